@@ -1,0 +1,72 @@
+// The ROCm releases that hipx is tested on besides the installed one, unpacked in the user's cache.
+import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { report } from '../../setup/build-step.js';
+import { HipxError } from '../../setup/error.js';
+import { type Build, buildIn, packageRoot, userCacheDir } from '../../setup/installation.js';
+import { withLock } from '../../setup/lock.js';
+import { formatVersion, type Rocm, rocmAt } from '../../setup/rocm.js';
+import { unpackSuite } from './debian-suite.js';
+
+/** Each is named for the HIP version that its suite had when it was added here; sid and experimental move on. */
+const SUITES = new Map([
+  ['5.7', ['trixie']],
+  ['6.4', ['sid']],
+  ['7.2', ['experimental', 'sid']],
+]);
+
+export const INSTALLED = 'installed';
+export const RELEASE_NAMES: readonly string[] = [INSTALLED, ...SUITES.keys()];
+
+/** The release is known, but this machine cannot get it. */
+export class DownloadError extends HipxError {}
+
+export function checkReleaseName(name: string): string {
+  if (RELEASE_NAMES.includes(name)) return name;
+  throw new HipxError(`unknown release "${name}"; the releases are ${RELEASE_NAMES.join(', ')}`);
+}
+
+export function releaseUnderTest(): string {
+  return checkReleaseName(process.env.HIPX_TEST_RELEASE || INSTALLED);
+}
+
+export function releaseDir(name: string): string {
+  return join(userCacheDir(), 'releases', name);
+}
+
+export function releaseBuild(name: string): Build {
+  return buildIn(join(packageRoot, 'build', `rocm-${name}`));
+}
+
+async function download(name: string, dir: string): Promise<void> {
+  const suites = SUITES.get(name) ?? [];
+  report(`downloading HIP ${name} from Debian ${suites.join(' and ')} into ${dir}`);
+  const unfinished = `${dir}.unfinished`;
+  rmSync(unfinished, { recursive: true, force: true });
+  try {
+    const packages = ['libamdhip64-dev', 'libhsa-runtime-dev'];
+    const optionalPackages = ['libroctx-dev', 'libhsa-amd-aqlprofile64-1-dev'];
+    await unpackSuite({ suites, packages, optionalPackages }, unfinished);
+  } catch (error) {
+    if (!(error instanceof HipxError)) throw error;
+    throw new DownloadError(`cannot download HIP ${name}: ${error.message}`);
+  }
+  // libLLVM has the RUNPATH $ORIGIN/../lib, which turns off the program's RPATH for what it needs.
+  // Without this link comgr fails to load, and HIP finds no device.
+  symlinkSync('x86_64-linux-gnu', join(unfinished, 'usr/lib/lib'));
+  renameSync(unfinished, dir);
+}
+
+/** Downloads the release, unless the cache has it. */
+export async function fetchRelease(name: string): Promise<Rocm> {
+  const dir = releaseDir(name);
+  await withLock(`${dir}.lock`, async () => {
+    if (!existsSync(dir)) await download(name, dir);
+  });
+  const rocm = rocmAt(dir);
+  if (!rocm) throw new HipxError(`${dir} holds no HIP headers; remove it to download it again`);
+  const version = formatVersion(rocm.version);
+  if (!version.startsWith(`${name}.`))
+    report(`Debian has moved on: the release "${name}" is now HIP ${version}`);
+  return rocm;
+}

@@ -1,0 +1,55 @@
+// Looks for a physical AMD GPU in the kernel driver's topology, without opening the device.
+import { accessSync, constants, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+export interface PhysicalGpu {
+  /** As `--offload-arch` takes it, such as gfx90a. */
+  gfx: string;
+  /** False when this user may not open the driver: not in the group render, or a container without it. */
+  accessible: boolean;
+}
+
+export interface DriverPaths {
+  device: string;
+  nodes: string;
+}
+
+const KFD: DriverPaths = { device: '/dev/kfd', nodes: '/sys/devices/virtual/kfd/kfd/topology/nodes' };
+
+/** The driver gives major * 10000 + minor * 100 + stepping; the name has the last two in hexadecimal. */
+export function gfxName(targetVersion: number): string {
+  const major = Math.floor(targetVersion / 10_000);
+  const minor = Math.floor(targetVersion / 100) % 100;
+  const stepping = targetVersion % 100;
+  return `gfx${major}${minor.toString(16)}${stepping.toString(16)}`;
+}
+
+/** 0 for a CPU, and for a GPU that this process's cgroup hides. */
+function targetVersion(node: string): number {
+  try {
+    return Number(
+      /^gfx_target_version (\d+)$/m.exec(readFileSync(join(node, 'properties'), 'utf8'))?.[1] ?? 0,
+    );
+  } catch {
+    return 0;
+  }
+}
+
+function canOpen(device: string): boolean {
+  try {
+    accessSync(device, constants.R_OK | constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The first AMD GPU of this machine, if it has one. */
+export function findPhysicalGpu(driver: DriverPaths = KFD): PhysicalGpu | undefined {
+  if (!existsSync(driver.nodes)) return undefined;
+  const version = readdirSync(driver.nodes)
+    .sort((a, b) => Number(a) - Number(b))
+    .map((node) => targetVersion(join(driver.nodes, node)))
+    .find((found) => found !== 0);
+  return version === undefined ? undefined : { gfx: gfxName(version), accessible: canOpen(driver.device) };
+}

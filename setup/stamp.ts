@@ -1,0 +1,54 @@
+// What a finished build was made from. It is written last, so a build that has one is whole.
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Build, stampPath } from './installation.js';
+import { findRocm, formatVersion, type Rocm, rocmAt } from './rocm.js';
+
+export interface Stamp {
+  /** The result of `buildState` when the build ended. */
+  state: string;
+  /** The ROCm that --rocm named, which later commands keep to while ROCM_PATH stays as it was then. */
+  pinned?: { root: string; rocmPath: string };
+}
+
+export function readStamp(build: Build): Stamp | undefined {
+  try {
+    return JSON.parse(readFileSync(stampPath(build), 'utf8')) as Stamp;
+  } catch {
+    return undefined;
+  }
+}
+
+export function chooseRocm(
+  explicit: string | undefined,
+  stamp?: Stamp,
+): Pick<Stamp, 'pinned'> & { rocm: Rocm } {
+  const rocmPath = process.env.ROCM_PATH ?? '';
+  if (explicit !== undefined) {
+    const rocm = findRocm(explicit);
+    return { rocm, pinned: { root: rocm.root, rocmPath } };
+  }
+  const kept = stamp?.pinned?.rocmPath === rocmPath ? rocmAt(stamp.pinned.root) : undefined;
+  return kept ? { rocm: kept, pinned: stamp?.pinned } : { rocm: findRocm() };
+}
+
+export function fileState(path: string): string {
+  const stat = statSync(path, { throwIfNoEntry: false });
+  return stat ? `${stat.size}@${Math.trunc(stat.mtimeMs / 1000)}` : 'missing';
+}
+
+export function generatedState(build: Build): string {
+  return fileState(join(build.generatedDir, 'ts/api.js'));
+}
+
+/** Changes when ROCm is upgraded or swapped, or the build's output is removed or generated over. */
+export function buildState(build: Build, rocm: Rocm): string {
+  return [
+    rocm.root,
+    formatVersion(rocm.version),
+    fileState(join(rocm.includeDir, 'hip/hip_runtime_api.h')),
+    fileState(join(rocm.includeDir, 'hsa/hsa_ext_amd.h')),
+    generatedState(build),
+    fileState(join(build.prefix, 'lib/libhipx_sdk.so')) === 'missing' ? 'unbuilt' : 'built',
+  ].join(' ');
+}

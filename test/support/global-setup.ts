@@ -1,0 +1,7 @@
+import { pruneCompileCache } from './compile-cache.js';
+import { scratchRoot } from './scratch.js';
+
+export function setup(): void {
+  scratchRoot();
+  pruneCompileCache();
+}

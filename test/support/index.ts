@@ -1,0 +1,8 @@
+// All that an integration test needs. Unit tests import process.js and scratch.js, which need no ROCm.
+export { packageRoot } from '../../setup/installation.js';
+export * from './compile.js';
+export * from './process.js';
+export * from './release.js';
+export * from './run.js';
+export * from './scratch.js';
+export * from './skip.js';

@@ -1,0 +1,53 @@
+// The ROCm release and the GPU that the tests run on.
+import { join } from 'node:path';
+import { INSTALLED, releaseBuild, releaseDir, releaseUnderTest } from '../../scripts/lib/releases.js';
+import { findPhysicalGpu } from '../../setup/gpu.js';
+import { type Build, currentBuild } from '../../setup/installation.js';
+import { findRocm, type Rocm } from '../../setup/rocm.js';
+import { chooseRocm, readStamp } from '../../setup/stamp.js';
+
+export interface Release extends Rocm {
+  /** HIP's major.minor, such as "5.2". */
+  name: string;
+  /** hipx's build for this release. */
+  build: Build;
+  /** An unpacked release has its own glibc, and with it its own dynamic loader. */
+  loader: string | undefined;
+  /** Whether HIP is this major.minor or newer. */
+  atLeast(version: string): boolean;
+}
+
+/** One of the matrix's releases, which must have been fetched, or "installed". */
+export function findRelease(id: string): Release {
+  const installed = id === INSTALLED;
+  const build = installed ? currentBuild() : releaseBuild(id);
+  const rocm = installed ? chooseRocm(undefined, readStamp(build)).rocm : findRocm(releaseDir(id));
+  const { major, minor } = rocm.version;
+  return {
+    ...rocm,
+    name: `${major}.${minor}`,
+    build,
+    loader: installed ? undefined : join(rocm.libDir, 'ld-linux-x86-64.so.2'),
+    atLeast(version: string): boolean {
+      const [wantedMajor = 0, wantedMinor = 0] = version.split('.').map(Number);
+      return major > wantedMajor || (major === wantedMajor && minor >= wantedMinor);
+    },
+  };
+}
+
+export interface Gpu {
+  physical: boolean;
+  gfx: string;
+}
+
+function gpuUnderTest(): Gpu {
+  const wanted = process.env.HIPX_TEST_GPU || 'virtual';
+  if (wanted === 'virtual') return { physical: false, gfx: 'gfx90a' };
+  if (wanted !== 'physical') throw new Error(`HIPX_TEST_GPU is "${wanted}", not "virtual" or "physical"`);
+  const found = findPhysicalGpu();
+  if (!found?.accessible) throw new Error('HIPX_TEST_GPU is "physical", but no AMD GPU can be opened');
+  return { physical: true, gfx: found.gfx };
+}
+
+export const release: Release = findRelease(releaseUnderTest());
+export const gpu: Gpu = gpuUnderTest();

@@ -1,0 +1,21 @@
+// Skips a case with its reason, which the report lists. Each takes the context that vitest gives a test.
+import type { TestContext } from 'vitest';
+import { gpu, release } from './release.js';
+
+type Skippable = Pick<TestContext, 'skip'>;
+
+export function skipOn(context: Skippable, releases: readonly string[], reason: string): void {
+  context.skip(releases.includes(release.name), `HIP ${release.name}: ${reason}`);
+}
+
+export function skipBefore(context: Skippable, firstRelease: string, reason: string): void {
+  context.skip(!release.atLeast(firstRelease), `HIP before ${firstRelease}: ${reason}`);
+}
+
+export function needsVirtualGpu(context: Skippable, reason = 'it tests the virtual GPU itself'): void {
+  context.skip(gpu.physical, `a physical GPU: ${reason}`);
+}
+
+export function needsInstalledRelease(context: Skippable, reason: string): void {
+  context.skip(release.loader !== undefined, `an unpacked release: ${reason}`);
+}

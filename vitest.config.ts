@@ -1,0 +1,31 @@
+import { availableParallelism } from 'node:os';
+import { defineConfig } from 'vitest/config';
+import { INSTALLED, releaseBuild, releaseUnderTest } from './scripts/lib/releases.js';
+import { SkipReporter } from './test/support/skip-reporter.js';
+
+const release = releaseUnderTest();
+
+export default defineConfig({
+  // Not in node_modules, which checkouts may share.
+  cacheDir: 'build/vitest',
+  test: {
+    globalSetup: 'test/support/global-setup.ts',
+    reporters: ['default', new SkipReporter()],
+    // vitest would keep one core for itself, though its main process only waits.
+    maxWorkers: availableParallelism(),
+    // Generous, since a case may compile first on a busy machine. Each process has a limit of its own.
+    testTimeout: 180_000,
+    hookTimeout: 300_000,
+    projects: [
+      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } },
+      {
+        extends: true,
+        test: {
+          name: 'integration',
+          include: ['test/integration/**/*.test.ts'],
+          env: release === INSTALLED ? {} : { HIPX_BUILD_DIR: releaseBuild(release).dir },
+        },
+      },
+    ],
+  },
+});
