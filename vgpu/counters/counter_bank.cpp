@@ -1,0 +1,122 @@
+#include "counters/counter_bank.h"
+
+#include <utility>
+
+#include "common/clock.h"
+
+namespace vgpu {
+namespace {
+
+constexpr u32 kGrbmCount = 0, kGrbmGuiActive = 2;
+
+// What feeds an SQ event of gfx90a, or null.
+u64 ExecutionCounts::* sqSource(u32 event) {
+  switch (event) {
+    case 4: return &ExecutionCounts::waves;
+    case 26: return &ExecutionCounts::vectorAlu;
+    case 53: return &ExecutionCounts::vectorMemoryWrites;
+    case 54: return &ExecutionCounts::vectorMemoryReads;
+    case 56: return &ExecutionCounts::scalarAlu;
+    case 57: return &ExecutionCounts::scalarMemory;
+    case 58: return &ExecutionCounts::flat;
+    case 60: return &ExecutionCounts::lds;
+    default: return nullptr;
+  }
+}
+
+[[noreturn]] void refuse(const std::string& message) { throw WaveError{WaveError::kBadPacket, message}; }
+
+[[noreturn]] void refuseRegister(u32 address) {
+  refuse("register " + hexadecimal(address) + " is not modelled: only the SQ and GRBM blocks have counters");
+}
+
+[[noreturn]] void refuseEvent(const pm4::Block& block, u32 event) {
+  refuse("event " + std::to_string(event) + " of the " + block.name + " counter block is not modelled");
+}
+
+}  // namespace
+
+void CounterBank::write(u32 address, u32 value) {
+  if (u32 number = address - pm4::kSq.firstSelect; number < pm4::kSq.counterCount) {
+    const u32 event = bitField(value, 0, pm4::kSq.eventBits);
+    if (!sqSource(event)) refuseEvent(pm4::kSq, event);
+    sq_[number].event = event;
+    return;
+  }
+  if (u32 number = address - pm4::kGrbm.firstSelect; number < pm4::kGrbm.counterCount) {
+    const u32 event = bitField(value, 0, pm4::kGrbm.eventBits);
+    if (event != kGrbmCount && event != kGrbmGuiActive) refuseEvent(pm4::kGrbm, event);
+    grbm_[number].event = event;
+    return;
+  }
+  switch (address) {
+    case pm4::kCounterControl: return control(value);
+    case pm4::kEngineChoice: engineChoice_ = value; return;
+    case pm4::kSqStages: sqStages_ = value; return;
+    case pm4::kSqUnitMask:
+    case pm4::kCounterClock: return;
+    default: refuseRegister(address);
+  }
+}
+
+void CounterBank::control(u32 value) {
+  countCycles();
+  const u32 state = bitField(value, 0, 4);
+  const bool samples = value & pm4::kSample;
+  if (samples && !counting_) refuse("counters were read while they were not started");
+  if (!samples && counting_ && state != pm4::kStop) {
+    refuse("counters were started a second time: a GPU has one set, which all its queues share");
+  }
+  for (auto* block : {&sq_, &grbm_}) {
+    for (auto& [number, counter] : *block) {
+      if (samples) counter.sampled = counter.live;
+      if (state == pm4::kReset) counter = {counter.event};
+    }
+  }
+  counting_ = state == pm4::kStart;
+}
+
+u32 CounterBank::read(u32 address) const {
+  for (auto [block, counters] : {std::pair{&pm4::kSq, &sq_}, std::pair{&pm4::kGrbm, &grbm_}}) {
+    const u32 number = (address - block->firstValue) / block->valueStride;
+    const u32 half = (address - block->firstValue) % block->valueStride;
+    if (number >= block->counterCount || half > 1) continue;
+
+    auto counter = counters->find(number);
+    if (counter == counters->end())
+      refuse(std::string("a counter of ") + block->name + " was read with no event");
+    const bool chosen = block->inEveryEngine && !(engineChoice_ & pm4::kAllEngines);
+    const u32 engine = chosen ? bitField(engineChoice_, 16, 8) : 0;
+    if (engine >= kShaderEngines) refuse("there is no shader engine " + std::to_string(engine));
+    return counter->second.sampled[engine] >> 32 * half;
+  }
+  refuseRegister(address);
+}
+
+void CounterBank::kernelStarted() {
+  countCycles();
+  runningKernels_++;
+}
+
+void CounterBank::kernelEnded(const CountsByEngine& counts) {
+  countCycles();
+  runningKernels_--;
+  if (!counting_ || !(sqStages_ & pm4::kSqComputeStage)) return;
+  for (auto& [number, counter] : sq_) {
+    for (u32 engine = 0; engine < kShaderEngines; engine++) {
+      counter.live[engine] += counts[engine].*sqSource(counter.event);
+    }
+  }
+}
+
+void CounterBank::countCycles() {
+  const u64 now = hostNanoseconds();
+  const u64 elapsed = now - std::exchange(cyclesCountedUntil_, now);
+  if (!counting_) return;
+  for (auto& [number, counter] : grbm_) {
+    if (counter.event == kGrbmCount || runningKernels_ > 0)
+      counter.live[0] += elapsed * kEngineClockMhz / 1000;
+  }
+}
+
+}  // namespace vgpu

@@ -1,0 +1,139 @@
+#include "counters/pm4_engine.h"
+
+namespace vgpu {
+namespace {
+
+using pm4::Opcode;
+
+[[noreturn]] void refuse(const std::string& message) { throw WaveError{WaveError::kBadPacket, message}; }
+
+u32 leastOperands(Opcode opcode) {
+  switch (opcode) {
+    case Opcode::Nop:
+    case Opcode::EventWrite: return 1;
+    case Opcode::SetShaderRegister:
+    case Opcode::SetConfigRegister: return 2;
+    case Opcode::CopyData: return 5;
+    case Opcode::AcquireMemory: return 6;
+    default: refuse("PM4 command " + hexadecimal(static_cast<u32>(opcode)) + " is not modelled");
+  }
+}
+
+template <class Visit>
+void forEachCommand(const std::vector<u32>& words, Visit visit) {
+  for (size_t at = 0; at < words.size();) {
+    const u32 header = words[at++], count = pm4::operandCountOf(header);
+    if (!pm4::isHeader(header) || count > words.size() - at || count < leastOperands(pm4::opcodeOf(header))) {
+      refuse("a PM4 buffer holds the malformed command " + hexadecimal(header));
+    }
+    visit(pm4::opcodeOf(header), &words[at], count);
+    at += count;
+  }
+}
+
+u32 copyDestinationKind(const u32* operands) { return bitField(operands[0], 8, 4); }
+u64 copyDestination(const u32* operands) { return joinWords(operands[3], operands[4]); }
+u32 configRegister(const u32* operands) { return pm4::kConfigRegisterBase + bitField(operands[0], 0, 16); }
+
+}  // namespace
+
+std::vector<u32> Pm4Engine::fetch(u64 address, u32 wordCount) const {
+  std::vector<u32> words(wordCount);
+  gpu_.memory.read(address, words.data(), wordCount * sizeof(u32), Access::Execute);
+  return words;
+}
+
+void Pm4Engine::submit(const pm4::AqlPacket& packet) {
+  if (!pm4::isHeader(packet.jumpHeader) || pm4::opcodeOf(packet.jumpHeader) != Opcode::IndirectBuffer) {
+    refuse("a PM4 packet does not point to a command buffer");
+  }
+  const u64 address = joinWords(packet.addressLow & ~3u, packet.addressHigh);
+  CommandBuffer buffer{address, fetch(address, bitField(packet.control, 0, 20))};
+  forEachCommand(buffer.words, [&](Opcode opcode, const u32* operands, u32) {
+    if (opcode == Opcode::EventWrite) buffer.waitsForKernels = true;
+    if (opcode == Opcode::SetConfigRegister && configRegister(operands) == pm4::kCounterControl) {
+      buffer.readsOrStopsCounters |= operands[1] & (pm4::kSample | pm4::kStop);
+    }
+    if (opcode == Opcode::CopyData && copyDestinationKind(operands) == pm4::kToMemory &&
+        !buffer.firstOutput) {
+      buffer.firstOutput = copyDestination(operands);
+    }
+  });
+  for (const CommandBuffer& earlier : inFlight_) {
+    if (buffer.firstOutput && buffer.firstOutput == earlier.firstOutput) {
+      refuse("the counters' output buffer at " + hexadecimal(buffer.firstOutput) +
+             " was reused while in flight");
+    }
+  }
+  inFlight_.push_back(std::move(buffer));
+}
+
+bool Pm4Engine::tryRunOldest(bool barrierBit, bool queueIsIdle) {
+  if (inFlight_.empty()) refuse("a packet was changed after it was submitted");
+  const CommandBuffer& buffer = inFlight_.front();
+  if (buffer.readsOrStopsCounters && !barrierBit)
+    refuse("a packet that reads or stops counters has no barrier bit");
+  if (buffer.waitsForKernels && !queueIsIdle) return false;
+  if (fetch(buffer.address, buffer.words.size()) != buffer.words) {
+    refuse("the command buffer at " + hexadecimal(buffer.address) + " was changed while in flight");
+  }
+  forEachCommand(buffer.words,
+                 [this](Opcode opcode, const u32* operands, u32 count) { run(opcode, operands, count); });
+  inFlight_.pop_front();
+  return true;
+}
+
+void Pm4Engine::checkDispatch(bool barrierBit) const {
+  if (startedCounters_ && !barrierBit) refuse("a counted dispatch has no barrier bit");
+}
+
+void Pm4Engine::run(Opcode opcode, const u32* operands, u32 operandCount) {
+  switch (opcode) {
+    case Opcode::SetShaderRegister:
+    case Opcode::SetConfigRegister: {
+      const u32 base =
+          opcode == Opcode::SetShaderRegister ? pm4::kShaderRegisterBase : pm4::kConfigRegisterBase;
+      const u32 first = base + bitField(operands[0], 0, 16);
+      for (u32 i = 1; i < operandCount; i++) writeRegister(first + i - 1, operands[i]);
+      return;
+    }
+    case Opcode::CopyData: return copyData(operands);
+    case Opcode::AcquireMemory:
+      // aqlprofile asks for this after every read too, but only for its output, where there is no code.
+      if (operands[0] & pm4::kInvalidateInstructionCache && operands[1] == ~0u) {
+        gpu_.shader.invalidateInstructionCache();
+      }
+      return;
+    default: return;
+  }
+}
+
+void Pm4Engine::copyData(const u32* operands) {
+  const u32 from = bitField(operands[0], 0, 4), to = copyDestinationKind(operands);
+  if (from == pm4::kFromImmediate && (to == pm4::kToRegister || to == pm4::kToCounter)) {
+    return writeRegister(operands[3], operands[1]);
+  }
+  if ((from != pm4::kFromRegister && from != pm4::kFromCounter) || to != pm4::kToMemory) {
+    refuse("the PM4 copy of kind " + hexadecimal(operands[0]) + " is not modelled");
+  }
+  const u64 address = copyDestination(operands);
+  if (!gpu_.memory.find(address, Access::Write).uncached) {
+    refuse("the counters' output buffer at " + hexadecimal(address) +
+           " is cached: take it from the kernarg pool");
+  }
+  const u32 wordCount = operands[0] & pm4::kCopy64Bits ? 2 : 1;
+  for (u32 i = 0; i < wordCount; i++) {
+    gpu_.memory.at<u32>(address + i * sizeof(u32)) = gpu_.counters.read(operands[1] + i);
+  }
+}
+
+void Pm4Engine::writeRegister(u32 address, u32 value) {
+  if (address == pm4::kQueueCountingEnable) {
+    countingEnabled_ = value & 1;
+    return;
+  }
+  gpu_.counters.write(address, value);
+  if (address == pm4::kCounterControl) startedCounters_ = bitField(value, 0, 4) == pm4::kStart;
+}
+
+}  // namespace vgpu

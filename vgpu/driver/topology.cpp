@@ -1,0 +1,149 @@
+#include "driver/topology.h"
+
+#include <unistd.h>
+
+#include <map>
+#include <vector>
+
+#include "common/clock.h"
+#include "driver/settings.h"
+#include "shader/shader_core.h"
+
+namespace vgpu {
+namespace {
+
+using Files = std::map<std::string, std::string, std::less<>>;
+using Properties = std::vector<std::pair<const char*, u64>>;
+
+constexpr u32 kCpuNode = 0;
+constexpr u32 kComputeUnitsPerEngine = 2;
+constexpr u32 kSimdsPerComputeUnit = 4;
+
+std::string text(const Properties& properties) {
+  std::string result;
+  for (auto [key, value] : properties) result += key + (" " + std::to_string(value)) + "\n";
+  return result;
+}
+
+Properties link(u32 from, u32 to) {
+  constexpr u32 kPcie = 2, kXgmi = 11, kEnabled = 1;
+  bool betweenGpus = from != kCpuNode && to != kCpuNode;
+  return {{"type", betweenGpus ? kXgmi : kPcie},
+          {"node_from", from},
+          {"node_to", to},
+          {"weight", betweenGpus ? 15 : 20},
+          {"min_bandwidth", 50000},
+          {"max_bandwidth", 50000},
+          {"flags", kEnabled}};
+}
+
+struct Node {
+  u32 gpuId = 0;
+  Properties properties;
+  std::vector<Properties> memoryBanks, caches, links;
+};
+
+Node cpuNode() {
+  Node node;
+  node.properties = {{"cpu_cores_count", sysconf(_SC_NPROCESSORS_ONLN)},
+                     {"simd_count", 0},
+                     {"cpu_core_id_base", 0},
+                     {"max_engine_clk_ccompute", 2000}};
+  node.memoryBanks = {{{"heap_type", 0}, {"size_in_bytes", sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)}}};
+  // HIP takes a link from the CPU to mean that the CPU can write VRAM, whatever the heap's type.
+  if (settings().largeBar) {
+    for (u32 gpu = 1; gpu <= settings().gpuCount; gpu++) node.links.push_back(link(kCpuNode, gpu));
+  }
+  return node;
+}
+
+Node gpuNode(u32 index) {
+  constexpr u32 kPublicHeap = 1, kPrivateHeap = 2, kGpuDataCache = 9;
+  constexpr u32 kDoorbellHolds64Bits = 2 << 12;
+  const u32 number = index + 1;
+  const u32 firstSimd = 4096 * number;
+  const bool hasPeers = settings().gpuCount > 1;
+
+  Node node;
+  node.gpuId = kFirstGpuId + index;
+  node.properties = {{"cpu_cores_count", 0},
+                     {"simd_count", kShaderEngines * kComputeUnitsPerEngine * kSimdsPerComputeUnit},
+                     {"simd_id_base", firstSimd},
+                     {"array_count", kShaderEngines},
+                     {"simd_arrays_per_engine", 1},
+                     {"cu_per_simd_array", kComputeUnitsPerEngine},
+                     {"simd_per_cu", kSimdsPerComputeUnit},
+                     {"max_waves_per_simd", 8},
+                     {"wave_front_size", 64},
+                     {"lds_size_in_kb", 64},
+                     {"max_slots_scratch_cu", 32},
+                     {"num_gws", kGlobalWaveSyncResources},
+                     {"gfx_target_version", 90010},
+                     {"vendor_id", 0x1002},
+                     {"device_id", 0x740f},
+                     {"location_id", (3 + index) << 8},
+                     {"unique_id", number},
+                     {"hive_id", hasPeers},
+                     {"drm_render_minor", kFirstRenderMinor + index},
+                     {"capability", kDoorbellHolds64Bits},
+                     {"num_sdma_engines", 2},
+                     {"num_sdma_xgmi_engines", hasPeers ? 3 : 0},
+                     {"num_sdma_queues_per_engine", 8},
+                     {"num_cp_queues", 24},
+                     {"num_xcc", 1},
+                     {"fw_version", 78},
+                     {"sdma_fw_version", 8},
+                     {"max_engine_clk_fcompute", kEngineClockMhz}};
+  node.memoryBanks = {{{"heap_type", settings().largeBar ? kPublicHeap : kPrivateHeap},
+                       {"size_in_bytes", settings().vramBytes},
+                       {"width", 4096},
+                       {"mem_clk_max", 1600}}};
+  auto cache = [&](u32 level, u32 kilobytes, u32 lineBytes) -> Properties {
+    return {{"processor_id_low", firstSimd},
+            {"level", level},
+            {"size", kilobytes},
+            {"cache_line_size", lineBytes},
+            {"type", kGpuDataCache}};
+  };
+  node.caches = {cache(1, 16, 64), cache(2, 8192, 128)};
+  for (u32 other = kCpuNode; other <= settings().gpuCount; other++) {
+    if (other != number) node.links.push_back(link(number, other));
+  }
+  return node;
+}
+
+void addNode(Files& files, u32 number, Node node) {
+  const std::string folder = "nodes/" + std::to_string(number) + "/";
+  auto addList = [&](const char* name, const char* countKey, const std::vector<Properties>& list) {
+    node.properties.emplace_back(countKey, list.size());
+    for (size_t i = 0; i < list.size(); i++) {
+      files[folder + name + "/" + std::to_string(i) + "/properties"] = text(list[i]);
+    }
+  };
+  addList("mem_banks", "mem_banks_count", node.memoryBanks);
+  addList("caches", "caches_count", node.caches);
+  addList("io_links", "io_links_count", node.links);
+  files[folder + "gpu_id"] = std::to_string(node.gpuId) + "\n";
+  files[folder + "properties"] = text(node.properties);
+}
+
+Files allFiles() {
+  Files files;
+  files["generation_id"] = "1\n";
+  files["system_properties"] = text({{"platform_oem", 0}, {"platform_id", 0}, {"platform_rev", 0}});
+  addNode(files, kCpuNode, cpuNode());
+  for (u32 index = 0; index < settings().gpuCount; index++) addNode(files, index + 1, gpuNode(index));
+  return files;
+}
+
+}  // namespace
+
+std::optional<std::string> topologyFile(std::string_view name) {
+  // Never destroyed: the runtimes still call in from their exit handlers.
+  static const Files& files = *new Files(allFiles());
+  auto found = files.find(name);
+  if (found == files.end()) return std::nullopt;
+  return found->second;
+}
+
+}  // namespace vgpu

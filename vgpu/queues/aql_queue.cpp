@@ -1,0 +1,201 @@
+#include "queues/aql_queue.h"
+
+#include <hsa/amd_hsa_signal.h>
+
+#include <algorithm>
+#include <cinttypes>
+
+#include "driver/settings.h"
+
+namespace vgpu {
+namespace {
+
+constexpr u32 kMaxOverlappingKernels = 4;
+
+// AMD's barrier that waits until `signal & mask` compares true with `value`.
+struct BarrierValuePacket {
+  static constexpr u8 kFormat = 2;
+
+  u16 header;
+  u8 format;
+  hsa_signal_t signal;
+  i64 value, mask;
+  u32 condition;
+
+  bool holdsFor(i64 signalValue) const {
+    switch (condition) {
+      case HSA_SIGNAL_CONDITION_EQ: return (signalValue & mask) == value;
+      case HSA_SIGNAL_CONDITION_NE: return (signalValue & mask) != value;
+      case HSA_SIGNAL_CONDITION_LT: return (signalValue & mask) < value;
+      case HSA_SIGNAL_CONDITION_GTE: return (signalValue & mask) >= value;
+    }
+    throw WaveError{WaveError::kBadPacket, "a barrier packet has the condition " + std::to_string(condition)};
+  }
+};
+
+// The event is read first: once the value changes, a waiter is free to destroy the signal.
+template <class Change>
+void changeSignal(Gpu& gpu, hsa_signal_t handle, Change change) {
+  auto& signal = gpu.memory.at<amd_signal_t>(handle.handle);
+  const bool hasEvent = signal.event_mailbox_ptr != 0;
+  const u32 eventId = signal.event_id;
+  change(&signal.value);
+  if (hasEvent) gpu.events.raise(eventId);
+}
+
+}  // namespace
+
+union AqlQueue::Packet {
+  u16 header;
+  hsa_kernel_dispatch_packet_t dispatch;
+  hsa_barrier_and_packet_t barrier;  // the same layout as barrier-OR
+  BarrierValuePacket barrierValue;
+  pm4::AqlPacket pm4;
+
+  u8 type() const { return __atomic_load_n(&header, __ATOMIC_ACQUIRE) & 0xff; }
+  bool hasBarrierBit() const { return header >> HSA_PACKET_HEADER_BARRIER & 1; }
+  u8 vendorFormat() const { return barrierValue.format; }
+  hsa_signal_t completionSignal() const { return dispatch.completion_signal; }
+};
+
+AqlQueue::AqlQueue(Gpu& gpu, const kfd::CreateQueue& description, u64* doorbell)
+    : Queue(gpu, description, doorbell),
+      queueAddress_(description.readPointerAddress - offsetof(amd_queue_t, read_dispatch_id)),
+      pm4_(gpu) {}
+
+u64 AqlQueue::packetAddress(u64 index) const {
+  return description_.ringAddress + index * sizeof(Packet) % description_.ringBytes;
+}
+
+bool AqlQueue::advance(std::vector<Job>& jobs) {
+  noticeNewPackets();
+  const u64 first = nextIndex();
+  while (nextIndex() < noticedIndex_ && tryStart(nextIndex(), jobs)) {
+  }
+  return nextIndex() != first;
+}
+
+void AqlQueue::noticeNewPackets() {
+  // Producers reserve slots beyond a full ring, and fill them when there is room.
+  const u64 end = std::min(writePosition(), readIndex_ + description_.ringBytes / sizeof(Packet));
+  for (; noticedIndex_ < end; noticedIndex_++) {
+    const auto& packet = gpu_.memory.at<const Packet>(packetAddress(noticedIndex_));
+    const u8 type = packet.type();
+    if (type == HSA_PACKET_TYPE_INVALID) return;
+    if (type == HSA_PACKET_TYPE_VENDOR_SPECIFIC && packet.vendorFormat() == pm4::AqlPacket::kFormat) {
+      pm4_.submit(packet.pm4);
+    }
+  }
+}
+
+bool AqlQueue::tryStart(u64 index, std::vector<Job>& jobs) {
+  const auto& packet = gpu_.memory.at<const Packet>(packetAddress(index));
+  if (packet.hasBarrierBit() && runningKernels_ > 0) return false;
+
+  const u64 startTicks = gpu_.clock.ticks();
+  switch (packet.type()) {
+    case HSA_PACKET_TYPE_KERNEL_DISPATCH:
+      if (runningKernels_ == kMaxOverlappingKernels) return false;
+      jobs.push_back(kernelJob(packet, index));
+      started_.push_back(false);
+      return true;
+    case HSA_PACKET_TYPE_BARRIER_AND:
+    case HSA_PACKET_TYPE_BARRIER_OR:
+      if (!dependenciesMet(packet)) return false;
+      break;
+    case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
+      if (!tryVendorPacket(packet)) return false;
+      break;
+    default: throw WaveError{WaveError::kBadPacket, "unknown packet type " + std::to_string(packet.type())};
+  }
+  started_.push_back(false);
+  complete(index, startTicks);
+  return true;
+}
+
+bool AqlQueue::tryVendorPacket(const Packet& packet) {
+  switch (packet.vendorFormat()) {
+    case pm4::AqlPacket::kFormat: return pm4_.tryRunOldest(packet.hasBarrierBit(), runningKernels_ == 0);
+    case BarrierValuePacket::kFormat: {
+      const BarrierValuePacket& barrier = packet.barrierValue;
+      return !barrier.signal.handle || barrier.holdsFor(signalValue(barrier.signal));
+    }
+  }
+  throw WaveError{WaveError::kBadPacket,
+                  "unknown vendor packet format " + std::to_string(packet.vendorFormat())};
+}
+
+bool AqlQueue::dependenciesMet(const Packet& packet) const {
+  u32 given = 0, met = 0;
+  for (hsa_signal_t signal : packet.barrier.dep_signal) {
+    if (!signal.handle) continue;
+    given++;
+    met += signalValue(signal) == 0;
+  }
+  return met == given || (packet.type() == HSA_PACKET_TYPE_BARRIER_OR && met > 0);
+}
+
+Job AqlQueue::kernelJob(const Packet& packet, u64 index) {
+  pm4_.checkDispatch(packet.hasBarrierBit());
+  struct Kernel {
+    Dispatch dispatch{};
+    u64 startTicks = 0;
+    CountsByEngine counts;
+  };
+  auto kernel = std::make_shared<Kernel>();
+  Dispatch& dispatch = kernel->dispatch;
+  dispatch.packet = packet.dispatch;
+  dispatch.packetAddress = packetAddress(index);
+  dispatch.queueAddress = queueAddress_;
+  dispatch.index = index;
+  dispatch.cooperative = cooperative_;
+  dispatch.trapHandler = gpu_.trap.current();
+  dispatch.cancelled = &stopped_;
+  logLine("dispatch %#" PRIx64 ", grid %u x %u x %u", dispatch.packet.kernel_object,
+          dispatch.packet.grid_size_x, dispatch.packet.grid_size_y, dispatch.packet.grid_size_z);
+
+  runningKernels_++;
+  gpu_.counters.kernelStarted();
+  auto run = [this, kernel] {
+    kernel->startTicks = gpu_.clock.ticks();
+    kernel->counts = gpu_.shader.run(kernel->dispatch);
+  };
+  auto finish = [this, kernel, counted = pm4_.countingEnabled()] {
+    runningKernels_--;
+    gpu_.counters.kernelEnded(counted ? kernel->counts : CountsByEngine{});
+    complete(kernel->dispatch.index, kernel->startTicks);
+  };
+  return {this, run, finish};
+}
+
+void AqlQueue::complete(u64 index, u64 startTicks) {
+  const hsa_signal_t signal = gpu_.memory.at<const Packet>(packetAddress(index)).completionSignal();
+  const u32 properties = gpu_.memory.at<const amd_queue_t>(queueAddress_).queue_properties;
+  if (signal.handle && properties & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) {
+    auto& timed = gpu_.memory.at<amd_signal_t>(signal.handle);
+    timed.start_ts = startTicks;
+    timed.end_ts = gpu_.clock.ticks();
+  }
+
+  // Slots are given back in order, and not before the end: a kernel reads its own packet.
+  started_[index - readIndex_] = true;
+  for (; !started_.empty() && started_.front(); started_.pop_front()) {
+    u16& header = gpu_.memory.at<Packet>(packetAddress(readIndex_++)).header;
+    __atomic_store_n(&header, HSA_PACKET_TYPE_INVALID, __ATOMIC_RELEASE);
+  }
+  publishReadPosition(readIndex_);
+
+  if (!signal.handle) return;
+  changeSignal(gpu_, signal, [](volatile i64* value) { __atomic_fetch_sub(value, 1, __ATOMIC_ACQ_REL); });
+}
+
+i64 AqlQueue::signalValue(hsa_signal_t signal) const {
+  return __atomic_load_n(&gpu_.memory.at<const amd_signal_t>(signal.handle).value, __ATOMIC_ACQUIRE);
+}
+
+void AqlQueue::interrupt(u32 errorCode) {
+  changeSignal(gpu_, gpu_.memory.at<const amd_queue_t>(queueAddress_).queue_inactive_signal,
+               [&](volatile i64* value) { __atomic_store_n(value, errorCode, __ATOMIC_RELEASE); });
+}
+
+}  // namespace vgpu
