@@ -1,10 +1,9 @@
 // npm run build [-- --rocm DIR]
 import { parseArgs } from 'node:util';
-import { ensureBuilt } from '../setup/build.js';
 import { main } from './lib/script.js';
+import { setUp } from './lib/set-up.js';
 
 await main(async () => {
-  const { values } = parseArgs({ options: { rocm: { type: 'string' } } });
-  await ensureBuilt({ rocm: values.rocm, checkSources: true });
+  await setUp('build', parseArgs({ options: { rocm: { type: 'string' } } }).values.rocm);
   return 0;
 });

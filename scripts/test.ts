@@ -1,9 +1,9 @@
 // npm test [-- FILTER... VITEST_OPTION...]
-import { prepareRelease } from './lib/prepare-release.js';
 import { releaseUnderTest } from './lib/releases.js';
 import { main, npmProgram, runVisibly } from './lib/script.js';
+import { setUp, setUpRelease } from './lib/set-up.js';
 
 await main(async () => {
-  await prepareRelease(releaseUnderTest());
+  await setUpRelease(releaseUnderTest(), await setUp('test'));
   return runVisibly(npmProgram('vitest'), ['run', ...process.argv.slice(2)]);
 });

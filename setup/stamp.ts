@@ -19,17 +19,20 @@ export function readStamp(build: Build): Stamp | undefined {
   }
 }
 
+function rocmPath(): string {
+  return process.env.ROCM_PATH ?? '';
+}
+
+export function pinnedRocm(stamp: Stamp | undefined): Rocm | undefined {
+  return stamp?.pinned?.rocmPath === rocmPath() ? rocmAt(stamp.pinned.root) : undefined;
+}
+
 export function chooseRocm(
   explicit: string | undefined,
   stamp?: Stamp,
 ): Pick<Stamp, 'pinned'> & { rocm: Rocm } {
-  const rocmPath = process.env.ROCM_PATH ?? '';
-  if (explicit !== undefined) {
-    const rocm = findRocm(explicit);
-    return { rocm, pinned: { root: rocm.root, rocmPath } };
-  }
-  const kept = stamp?.pinned?.rocmPath === rocmPath ? rocmAt(stamp.pinned.root) : undefined;
-  return kept ? { rocm: kept, pinned: stamp?.pinned } : { rocm: findRocm() };
+  const named = explicit === undefined ? pinnedRocm(stamp) : findRocm(explicit);
+  return named ? { rocm: named, pinned: { root: named.root, rocmPath: rocmPath() } } : { rocm: findRocm() };
 }
 
 export function fileState(path: string): string {

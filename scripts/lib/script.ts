@@ -35,3 +35,14 @@ export function runVisibly(program: string, args: readonly string[], options: Sp
 export function npmProgram(name: string): string {
   return join(packageRoot, 'node_modules/.bin', name);
 }
+
+export function runIntegrationTests(args: readonly string[], env: NodeJS.ProcessEnv): number {
+  return runVisibly(npmProgram('vitest'), ['run', '--project=integration', ...args], {
+    env: { ...process.env, ...env },
+  });
+}
+
+/** Given no files, most tools would take all of them, or read stdin. */
+export function runOnFiles(program: string, options: readonly string[], files: readonly string[]): number {
+  return files.length > 0 ? runVisibly(program, [...options, '--', ...files]) : 0;
+}

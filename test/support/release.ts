@@ -1,4 +1,5 @@
 // The ROCm release and the GPU that the tests run on.
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { INSTALLED, releaseBuild, releaseDir, releaseUnderTest } from '../../scripts/lib/releases.js';
 import { findPhysicalGpu } from '../../setup/gpu.js';
@@ -23,11 +24,12 @@ export function findRelease(id: string): Release {
   const build = installed ? currentBuild() : releaseBuild(id);
   const rocm = installed ? chooseRocm(undefined, readStamp(build)).rocm : findRocm(releaseDir(id));
   const { major, minor } = rocm.version;
+  const loader = join(rocm.libDir, 'ld-linux-x86-64.so.2');
   return {
     ...rocm,
     name: `${major}.${minor}`,
     build,
-    loader: installed ? undefined : join(rocm.libDir, 'ld-linux-x86-64.so.2'),
+    loader: rocm.root !== '/usr' && existsSync(loader) ? loader : undefined,
     atLeast(version: string): boolean {
       const [wantedMajor = 0, wantedMinor = 0] = version.split('.').map(Number);
       return major > wantedMajor || (major === wantedMajor && minor >= wantedMinor);

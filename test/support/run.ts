@@ -1,5 +1,6 @@
 // Runs programs, and hipx itself, on the release and the GPU under test.
 import { join } from 'node:path';
+import { INSTALLED, releaseUnderTest } from '../../scripts/lib/releases.js';
 import { packageRoot, userCacheDir } from '../../setup/installation.js';
 import { findProgram } from '../../setup/programs.js';
 import { type ProcessOptions, runProcess, type Running, type RunResult, startProcess } from './process.js';
@@ -22,7 +23,7 @@ function processOptions({ vgpu, ...options }: RunOptions): ProcessOptions {
   const env: NodeJS.ProcessEnv = {
     AMD_COMGR_CACHE_DIR: join(userCacheDir(), 'comgr'),
     HIP_PLATFORM: 'amd',
-    ...(release.loader && { HIPX_BUILD_DIR: release.build.dir }),
+    ...(releaseUnderTest() !== INSTALLED && { HIPX_BUILD_DIR: release.build.dir }),
     ...options.env,
   };
   if (vgpu && !gpu.physical) {

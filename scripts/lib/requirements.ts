@@ -1,0 +1,78 @@
+// What each npm script needs of the machine. A need is met by a program or a file, wherever that came from.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { findProgram } from '../../setup/programs.js';
+import type { Rocm } from '../../setup/rocm.js';
+
+export type Purpose = 'build' | 'test' | 'bench' | 'lint';
+
+export interface MissingPackages {
+  /** Nothing works without these. */
+  essential: string[];
+  /** Only some tests, benchmarks or linters use these. */
+  extra: string[];
+}
+
+/** By Debian package: programs and absolute paths, any one of which meets the need. */
+type Needs = Record<string, readonly string[]>;
+
+const BUILD: Needs = { 'g++': ['g++'], cmake: ['cmake'], 'ninja-build': ['ninja', 'make'] };
+
+const DEBIAN_ROCM: Needs = {
+  hipcc: ['/usr/bin/hipcc'], // brings the clang that the generator runs
+  'libamdhip64-dev': ['/usr/include/hip/hip_runtime_api.h'],
+  'libhsa-runtime-dev': ['/usr/include/hsa/hsa.h'],
+};
+
+const DEBIAN_ROCM_LIBRARIES: Needs = {
+  'librocprim-dev': ['/usr/include/rocprim'],
+  'librocrand-dev': ['/usr/include/rocrand'],
+};
+
+/** Compiles kernels against the unpacked releases' headers. */
+const CLANG: Needs = {
+  'clang-19': ['clang++-19'],
+  'clang-tools-19': ['clang-offload-bundler-19'],
+  'lld-19': ['ld.lld-19'],
+  'llvm-19': ['llvm-objdump-19'],
+};
+
+const TEST: Needs = {
+  ...CLANG,
+  gdb: ['gdb'],
+  git: ['git'],
+  make: ['make'],
+  mpich: ['mpiexec'],
+  'libmpich-dev': ['/usr/include/x86_64-linux-gnu/mpich/mpi.h'],
+  'pkg-config': ['pkg-config'],
+  python3: ['/usr/bin/python3'],
+  strace: ['strace'],
+  time: ['time'],
+  valgrind: ['valgrind'],
+};
+
+const EXTRA: Record<Purpose, Needs> = {
+  build: {},
+  test: TEST,
+  bench: { ...CLANG, ltrace: ['ltrace'], time: ['time'], uftrace: ['uftrace'], valgrind: ['valgrind'] },
+  // clang-tidy reads the tests' programs, and so their headers.
+  lint: { ...TEST, 'clang-format-19': ['clang-format-19'], 'clang-tidy-19': ['clang-tidy-19'] },
+};
+
+function unmet(needs: Needs): string[] {
+  const exists = (name: string): boolean => (name.startsWith('/') ? existsSync(name) : !!findProgram(name));
+  return Object.entries(needs).flatMap(([debianPackage, signs]) => (signs.some(exists) ? [] : debianPackage));
+}
+
+/** Debian's ROCm packages are asked for only if the machine has no ROCm, or has Debian's. */
+export function missingPackages(purpose: Purpose, rocm: Rocm | undefined): MissingPackages {
+  const usesDebianRocm = rocm === undefined || rocm.root === '/usr';
+  const bringsClang = rocm !== undefined && existsSync(join(rocm.root, 'bin/hipcc'));
+  const compiler = usesDebianRocm ? DEBIAN_ROCM : bringsClang ? {} : CLANG;
+  const libraries = usesDebianRocm && purpose !== 'build' ? DEBIAN_ROCM_LIBRARIES : {};
+  const essential = unmet({ ...BUILD, ...compiler });
+  return {
+    essential,
+    extra: unmet({ ...EXTRA[purpose], ...libraries }).filter((name) => !essential.includes(name)),
+  };
+}

@@ -1,0 +1,22 @@
+// From a machine that has only Node to a finished build. Quick when there is nothing to do.
+import { ensureBuilt } from '../../setup/build.js';
+import { updateBuild } from '../../setup/builder.js';
+import { type Build, currentBuild } from '../../setup/installation.js';
+import { lookForRocm } from '../../setup/rocm.js';
+import { pinnedRocm, readStamp } from '../../setup/stamp.js';
+import { installMissing } from './apt.js';
+import { missingPackages, type Purpose } from './requirements.js';
+import { fetchRelease, INSTALLED, releaseBuild } from './releases.js';
+
+export async function setUp(purpose: Purpose, explicitRocm?: string): Promise<Build> {
+  const named = explicitRocm ?? pinnedRocm(readStamp(currentBuild()))?.root;
+  installMissing(() => missingPackages(purpose, lookForRocm(named)));
+  return ensureBuilt({ rocm: explicitRocm, checkSources: true });
+}
+
+/** Fetches a release of the matrix and builds for it, beside the finished build for the `installed` one. */
+export async function setUpRelease(name: string, installed: Build): Promise<void> {
+  if (name === INSTALLED) return;
+  const rocm = await fetchRelease(name);
+  await updateBuild(releaseBuild(name), { rocm: rocm.root, shareWith: installed });
+}
