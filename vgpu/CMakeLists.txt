@@ -1,7 +1,3 @@
-if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/shader/CMakeLists.txt")
-  return()
-endif()
-
 find_package(Threads REQUIRED)
 
 include_directories("${CMAKE_CURRENT_SOURCE_DIR}")

@@ -90,7 +90,11 @@ void Driver::serve(kfd::Request request, void* argument) {
     case Request::GetVersion: as<kfd::Version>(argument) = kVersion; return;
     case Request::GetApertures: return getApertures(as<kfd::GetApertures>(argument));
     case Request::GetClockCounters: return getClockCounters(as<kfd::ClockCounters>(argument));
-    case Request::AcquireVm: return gpu(as<kfd::AcquireVm>(argument).gpuId).trap.reset();
+    case Request::AcquireVm: {
+      Gpu& acquired = gpu(as<kfd::AcquireVm>(argument).gpuId);
+      acquired.shader.invalidateInstructionCache();  // a restarted runtime reuses addresses
+      return acquired.trap.reset();
+    }
     case Request::SetTrapHandler: {
       auto& handler = as<kfd::SetTrapHandler>(argument);
       return gpu(handler.gpuId).trap.set(handler.entry, handler.memory);

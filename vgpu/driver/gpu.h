@@ -26,7 +26,7 @@ class TrapSetting {
   void set(u64 entry, u64 memory) {
     std::lock_guard lock(mutex_);
     if (runtimeEntry_ == 0) runtimeEntry_ = entry;
-    handler_ = {entry, memory, entry == runtimeEntry_};
+    handler_ = {entry, memory, entry == runtimeEntry_, runtimeEntry_};
   }
 
   TrapHandler current() const {
@@ -50,7 +50,7 @@ struct Gpu {
         clock(index),
         doorbellPage(file.allocate(kDoorbellPageBytes, kDoorbellPageAlignment)),
         events(events),
-        shader(memory, [&events](u32 eventId) { events.raise(eventId); }) {}
+        shader(memory, clock, [&events](u32 eventId) { events.raise(eventId); }) {}
 
   const u32 id;
   const GpuClock clock;

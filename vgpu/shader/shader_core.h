@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 
+#include "common/clock.h"
 #include "common/gpu_memory.h"
 
 namespace vgpu {
@@ -44,6 +45,7 @@ struct TrapHandler {
   u64 entry = 0;
   u64 memory = 0;
   bool belongsToRuntime = true;  // ROCr's own is not run: its report is made for it
+  u64 runtimeEntry = 0;          // to which a handler may pass a trap on
 };
 
 struct Dispatch {
@@ -59,7 +61,7 @@ struct Dispatch {
 // One for each GPU. Any number of threads may call run at once, and their kernels may wait for each other.
 class ShaderCore {
  public:
-  ShaderCore(const GpuMemory& memory, std::function<void(u32 eventId)> raiseEvent);
+  ShaderCore(const GpuMemory& memory, const GpuClock& clock, std::function<void(u32 eventId)> raiseEvent);
   ~ShaderCore();
 
   // Returns when the kernel has ended. Throws MemoryFault or WaveError.

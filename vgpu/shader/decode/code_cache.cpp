@@ -1,0 +1,94 @@
+#include "shader/decode/code_cache.h"
+
+#include <cstdio>
+#include <utility>
+
+#include "common/bit_field.h"
+#include "shader/decode/disassembler.h"
+#include "shader/isa/table.h"
+#include "shader/shader_core.h"
+
+namespace vgpu {
+namespace {
+
+u32 fetchWord(const GpuMemory& memory, u64 address) {
+  const Mapping mapping = memory.find(address, Access::Execute);
+  u32 word;
+  memcpy(&word, mapping.host + (address - mapping.address), sizeof word);
+  return word;
+}
+
+// Fills in the text and size, and returns the bytes.
+u64 fetch(const GpuMemory& memory, Instruction& instruction) {
+  u32 words[2] = {fetchWord(memory, instruction.address), 0};
+  std::optional<MemoryFault> secondWordFault;
+  try {
+    words[1] = fetchWord(memory, instruction.address + 4);
+  } catch (const MemoryFault& fault) {
+    secondWordFault = fault;
+  }
+  Disassembly disassembly = disassemble(reinterpret_cast<const u8*>(words), sizeof words);
+  if (secondWordFault && disassembly.size > 4) throw *secondWordFault;
+  if (disassembly.size == 0) {
+    char text[32];
+    snprintf(text, sizeof text, ".long 0x%08x", words[0]);
+    disassembly = {text, 4};
+  }
+  instruction.text = std::move(disassembly.text);
+  instruction.size = disassembly.size;
+  return joinWords(words[0], words[1]);
+}
+
+void executePrivileged(Wave& wave, const Instruction& instruction) {
+  if (!wave.inTrapHandler) refuseInstruction("ttmp registers are used outside a trap handler");
+  instruction.privileged(wave, instruction);
+}
+
+void resolve(Instruction& instruction, u64 encoding) {
+  Assembly assembly(instruction.text, encoding);
+  const Definition* definition = instructionTable().find(assembly.mnemonic());
+  if (definition == nullptr) refuseInstruction("unknown instruction");
+  instruction.definition = definition;
+  instruction.execute = definition->execute;
+  instruction.unit = definition->unit;
+  instruction.parameter = definition->parameter;
+  definition->decode(instruction, assembly);
+  assembly.refuseLeftovers();
+  if (assembly.usesTrapTemporaries())
+    instruction.privileged = std::exchange(instruction.execute, executePrivileged);
+}
+
+// Refusing only now lets the wave's runner name the instruction, as it does for any other refusal.
+void executeRefused(Wave&, const Instruction& instruction) { refuseInstruction(instruction.refusal); }
+
+std::unique_ptr<Instruction> decode(const GpuMemory& memory, u64 address) {
+  if (address % 4 != 0) refuseInstruction("jump to an address that is not a multiple of 4");
+  auto instruction = std::make_unique<Instruction>();
+  instruction->address = address;
+  const u64 encoding = fetch(memory, *instruction);
+  try {
+    resolve(*instruction, encoding);
+    instructionTable().noteUsed(*instruction->definition);
+  } catch (const WaveError& error) {
+    instruction->execute = executeRefused;
+    instruction->refusal = error.message;
+  }
+  return instruction;
+}
+
+}  // namespace
+
+const Instruction* CodeCache::at(u64 address) {
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<Instruction>& instruction = instructions_[address];
+  if (!instruction) instruction = decode(memory_, address);
+  return instruction.get();
+}
+
+const Instruction* CodeCache::link(std::atomic<const Instruction*>& from, u64 address) {
+  const Instruction* instruction = at(address);
+  from.store(instruction, std::memory_order_release);
+  return instruction;
+}
+
+}  // namespace vgpu

@@ -1,0 +1,37 @@
+// Decoded instructions by address, shared by all threads. They last as long as the cache.
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+
+#include "common/gpu_memory.h"
+#include "shader/instruction.h"
+
+namespace vgpu {
+
+class CodeCache {
+ public:
+  explicit CodeCache(const GpuMemory& memory) : memory_(memory) {}
+
+  // An instruction that cannot be decoded refuses when it is executed. Throws MemoryFault.
+  const Instruction* at(u64 address);
+
+  const Instruction* after(const Instruction& instruction) {
+    const Instruction* next = instruction.next.load(std::memory_order_acquire);
+    return next != nullptr ? next : link(instruction.next, instruction.end());
+  }
+
+  const Instruction* target(const Instruction& jump, u64 address) {
+    const Instruction* last = jump.lastTarget.load(std::memory_order_acquire);
+    return last != nullptr && last->address == address ? last : link(jump.lastTarget, address);
+  }
+
+ private:
+  const Instruction* link(std::atomic<const Instruction*>& from, u64 address);
+
+  const GpuMemory& memory_;
+  std::mutex mutex_;
+  std::unordered_map<u64, std::unique_ptr<Instruction>> instructions_;
+};
+
+}  // namespace vgpu

@@ -1,0 +1,183 @@
+#include "shader/isa/addressing.h"
+
+#include "shader/launch.h"
+
+namespace vgpu {
+namespace {
+
+[[noreturn]] void refuseRange(const char* what, u64 offset, u32 size, u32 limit) {
+  refuseAccess("access to " + std::to_string(size) + " bytes at offset " + std::to_string(offset) + " of " +
+               what + ", of which the dispatch has " + std::to_string(limit) + " bytes");
+}
+
+// The compiler may widen an aligned read of the last variable, so such a read need only start inside.
+u32 usableBytes(u32 limit, u32 size, Access access) {
+  const u32 alignment = access == Access::Read ? size & -size : 1;
+  return (limit + alignment - 1) & -alignment;
+}
+
+u8* ldsPlace(const Wave& wave, u32 offset, u32 size, Access access) {
+  if (u64{offset} + size > usableBytes(wave.ldsSize, size, access))
+    refuseRange("LDS", offset, size, wave.ldsSize);
+  return wave.lds + offset;
+}
+
+u8* scratchPlace(const Wave& wave, u32 lane, u32 offset, u32 size, Access access) {
+  if (u64{offset} + size > usableBytes(wave.scratchSize, size, access)) {
+    refuseRange("scratch", offset, size, wave.scratchSize);
+  }
+  return wave.scratch + size_t{lane} * wave.scratchStride + offset;
+}
+
+void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32 size, Access access,
+               Places& places) {
+  const u32* addresses = wave.v[instruction.sources[kAddress].index];
+  if (wave.exec() != kAllLanes) {
+    forEachLane(wave.exec(), [&](u32 lane) {
+      places.lanes[lane] = ldsPlace(wave, addresses[lane] + offset, size, access);
+    });
+    return;
+  }
+  u32 highest = 0;
+  u32 irregular = 0;
+  for (u32 lane = 0; lane < kLanes; lane++) {
+    highest = std::max(highest, addresses[lane] + offset);
+    irregular |= addresses[lane] - addresses[0] - lane * size;
+  }
+  ldsPlace(wave, highest, size, access);
+  u8* const lds = wave.lds;
+  if (irregular == 0) {
+    places.consecutive = lds + (addresses[0] + offset);
+    return;
+  }
+  for (u32 lane = 0; lane < kLanes; lane++) places.lanes[lane] = lds + (addresses[lane] + offset);
+}
+
+// Compute kernels use buffer instructions for scratch only. The scalar offset counts bytes of the whole wave.
+void locateBuffer(const Wave& wave, const Instruction& instruction, u32 offset, u32 size, Access access,
+                  Places& places) {
+  if (memcmp(&wave.s[instruction.sources[kBase].index], kScratchDescriptor, sizeof kScratchDescriptor) != 0) {
+    refuseInstruction("unknown buffer: only the scratch descriptor is modelled");
+  }
+  offset += wave.word(instruction.sources[kScalarOffset]) / kLanes;
+  const Operand& address = instruction.sources[kAddress];
+  if (address.present()) {
+    forEachLane(wave.exec(), [&](u32 lane) {
+      places.lanes[lane] = scratchPlace(wave, lane, wave.v[address.index][lane] + offset, size, access);
+    });
+    return;
+  }
+  u8* const first = scratchPlace(wave, 0, offset, size, access);
+  const size_t stride = wave.scratchStride;
+  for (u32 lane = 0; lane < kLanes; lane++) places.lanes[lane] = first + lane * stride;
+}
+
+void computeAddresses(const Wave& wave, const Instruction& instruction, i64 offset, u64* addresses) {
+  const u32* address = wave.v[instruction.sources[kAddress].index];
+  if (!instruction.sources[kBase].present()) {
+    for (u32 lane = 0; lane < kLanes; lane++) addresses[lane] = readPair(address, lane) + offset;
+    return;
+  }
+  const u64 base = wave.doubleWord(instruction.sources[kBase]);
+  for (u32 lane = 0; lane < kLanes; lane++) addresses[lane] = base + offset + address[lane];
+  if (wave.context->launch.pointsIntoArguments(base)) {
+    forEachLane(wave.exec(), [&](u32 lane) { checkArgumentRead(wave, base, addresses[lane]); });
+  }
+}
+
+// The usual case, in which all 64 lanes lie in one mapping.
+bool locateInOneMapping(MemoryView& memory, u32 size, Access access, Places& places) {
+  const u64* addresses = places.addresses;
+  const Mapping& mapping = memory.find(addresses[0], access);
+  u64 irregular = 0;
+  u64 expected = addresses[0];
+  for (u32 lane = 0; lane < kLanes; lane++, expected += size) irregular |= addresses[lane] ^ expected;
+  if (irregular == 0 && contains(mapping, addresses[0], kLanes * size)) {
+    places.consecutive = mapping.host + (addresses[0] - mapping.address);
+    return true;
+  }
+  const u64 first = mapping.address;
+  const u64 last = mapping.address + mapping.size - size;
+  const u64 toHost = reinterpret_cast<u64>(mapping.host) - first;
+  u64 outside = 0;  // in the sign bit
+  for (u32 lane = 0; lane < kLanes; lane++) {
+    outside |= (addresses[lane] - first) | (last - addresses[lane]);
+    places.lanes[lane] = reinterpret_cast<u8*>(addresses[lane] + toHost);
+  }
+  return outside >> 63 == 0;
+}
+
+u8* globalPlace(MemoryView& memory, u32 lane, u32 size, Access access, Places& places) {
+  const u64 address = places.addresses[lane];
+  if (u8* host = memory.translate(address, size, access)) return host;
+  if (access == Access::Read) memory.read(address, places.copies[lane], size);
+  places.split |= u64{1} << lane;
+  return places.copies[lane];
+}
+
+void locateFlat(Wave& wave, const Instruction& instruction, bool apertures, i32 offset, u32 size,
+                Access access, Places& places) {
+  computeAddresses(wave, instruction, offset, places.addresses);
+  MemoryView& memory = wave.context->memory;
+  const bool startsGlobal = places.addresses[0] < kLdsAperture;
+  if (wave.exec() == kAllLanes && startsGlobal && locateInOneMapping(memory, size, access, places)) return;
+  forEachLane(wave.exec(), [&](u32 lane) {
+    const u64 address = places.addresses[lane];
+    const u64 window = apertures ? address >> 32 << 32 : 0;
+    places.lanes[lane] = window == kScratchAperture ? scratchPlace(wave, lane, address, size, access)
+                         : window == kLdsAperture   ? ldsPlace(wave, address, size, access)
+                                                    : globalPlace(memory, lane, size, access, places);
+  });
+}
+
+void decodeBufferAccess(Instruction& instruction, Assembly& assembly, bool returns) {
+  const Operand data = assembly.takeOperand(Type::B32);
+  instruction.sources[kData] = data;
+  if (returns) instruction.destination = data;
+  instruction.sources[kAddress] = assembly.takeOperand(Type::B32);
+  instruction.sources[kBase] = assembly.takeOperand(Type::B32);
+  instruction.sources[kScalarOffset] = assembly.takeOperand(Type::B32);
+  assembly.takeFlag("offen");  // says only that there is an address operand
+}
+
+}  // namespace
+
+void decodeAccess(Instruction& instruction, Assembly& assembly, Space space, bool returns, u32 dataOperands) {
+  if (space == Space::Buffer) {
+    decodeBufferAccess(instruction, assembly, returns);
+  } else {
+    if (returns) instruction.destination = assembly.takeOperand(Type::B32);
+    instruction.sources[kAddress] = assembly.takeOperand(Type::B32);
+    for (u32 n = 0; n < dataOperands; n++) instruction.sources[kData + n] = assembly.takeOperand(Type::B32);
+    if (space == Space::Global) instruction.sources[kBase] = assembly.takeOperand(Type::B64);
+  }
+  instruction.offsets[0] = assembly.takeNumber("offset").value_or(0);
+  instruction.coherent |= assembly.takeFlag("glc");
+  assembly.takeFlag("slc");  // a hint for caches
+}
+
+void locate(Wave& wave, const Instruction& instruction, Space space, i32 offset, u32 size, Access access,
+            Places& places) {
+  places.consecutive = nullptr;
+  places.split = 0;
+  if (space == Space::Lds) return locateLds(wave, instruction, offset, size, access, places);
+  if (space == Space::Buffer) return locateBuffer(wave, instruction, offset, size, access, places);
+  locateFlat(wave, instruction, space == Space::Flat, offset, size, access, places);
+}
+
+void finishSplitStores(Wave& wave, const Places& places, u32 size) {
+  forEachLane(places.split, [&](u32 lane) {
+    wave.context->memory.write(places.addresses[lane], places.copies[lane], size);
+  });
+}
+
+// Only the start counts: the compiler widens a scalar load of the last arguments to a power of two.
+void checkArgumentRead(const Wave& wave, u64 base, u64 address) {
+  const Launch& launch = wave.context->launch;
+  if (!launch.pointsIntoArguments(base) || launch.pointsIntoArguments(address)) return;
+  refuseAccess("access at offset " + std::to_string(static_cast<i64>(address - launch.arguments)) +
+               " of the kernel arguments, which have " + std::to_string(launch.descriptor.argumentBytes) +
+               " bytes");
+}
+
+}  // namespace vgpu

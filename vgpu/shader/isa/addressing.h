@@ -1,0 +1,47 @@
+// Where in host memory each lane's access goes, with every check that can refuse it.
+#pragma once
+
+#include "shader/isa/table.h"
+
+namespace vgpu {
+
+enum class Space : u8 { Flat, Global, Buffer, Lds };
+
+// The roles of a memory instruction's sources.
+constexpr u32 kAddress = 0;
+constexpr u32 kBase = 1;  // a scalar base, or a buffer's descriptor
+constexpr u32 kData = 2;
+constexpr u32 kSecondData = 3;
+constexpr u32 kScalarOffset = 3;  // of a buffer instruction, which has no second data
+
+constexpr u32 kWidestAccess = 16;
+
+// What a wave is given as its scratch descriptor: swizzled by lane, from address 0.
+constexpr u32 kScratchDescriptor[4] = {0, 0x80000000, 0xffffffff, 0x00ea4fac};
+
+struct Places {
+  u8* consecutive;  // if not null, all 64 lanes follow each other from here, and `lanes` is not filled in
+  u8* lanes[kLanes];
+
+  // An access that lies across two mappings goes through a copy.
+  u64 split;
+  u64 addresses[kLanes];
+  u8 copies[kLanes][kWidestAccess];
+
+  u8* at(u32 lane, u32 size) const {
+    return consecutive != nullptr ? consecutive + lane * size : lanes[lane];
+  }
+};
+
+// The operands of a load, store or atomic, whose order differs between the spaces.
+void decodeAccess(Instruction& instruction, Assembly& assembly, Space space, bool returns, u32 dataOperands);
+
+// For the active lanes, of which there must be some. After a store, call finishSplitStores.
+void locate(Wave& wave, const Instruction& instruction, Space space, i32 offset, u32 size, Access access,
+            Places& places);
+void finishSplitStores(Wave& wave, const Places& places, u32 size);
+
+// Refuses a read that goes from a pointer into the kernel's arguments to an address past them.
+void checkArgumentRead(const Wave& wave, u64 base, u64 address);
+
+}  // namespace vgpu

@@ -1,0 +1,71 @@
+// Scalar loads and stores, and the clocks.
+#include "shader/isa/scalar_memory.h"
+
+#include "shader/isa/addressing.h"
+#include "shader/launch.h"
+
+namespace vgpu {
+namespace {
+
+template <u32 Words>
+void load(Wave& wave, const Instruction& instruction) {
+  const u64 address = scalarAddress(wave, instruction);
+  checkArgumentRead(wave, wave.doubleWord(instruction.sources[kBase]), address);
+  if (instruction.coherent) wave.notePoll();
+  MemoryView& memory = wave.context->memory;
+  u32* registers = &wave.s[instruction.destination.index];
+  if (const u8* host = memory.translate(address, 4 * Words, Access::Read))
+    memcpy(registers, host, 4 * Words);
+  else
+    memory.read(address, registers, 4 * Words);
+}
+
+template <u32 Words>
+void store(Wave& wave, const Instruction& instruction) {
+  wave.context->memory.write(scalarAddress(wave, instruction), &wave.s[instruction.destination.index],
+                             4 * Words);
+}
+
+void decodeClock(Instruction& instruction, Assembly& assembly) {
+  instruction.destination = assembly.takeOperand(Type::B64);
+}
+
+// The parameter is the number of counts in each tick of the GPU's clock.
+void readClock(Wave& wave, const Instruction& instruction) {
+  wave.notePoll();
+  wave.setPair(instruction.destination.index,
+               wave.context->launch.device.clock.ticks() * instruction.parameter);
+}
+
+}  // namespace
+
+void decodeScalarAccess(Instruction& instruction, Assembly& assembly) {
+  instruction.destination = assembly.takeOperand(Type::B32);
+  instruction.sources[kBase] = assembly.takeOperand(Type::B64);
+  const Operand offset = assembly.takeOperand(Type::B32);
+  instruction.offsets[0] = assembly.takeNumber("offset").value_or(0);
+  if (offset.kind == Operand::Kind::Scalar)
+    instruction.sources[kScalarOffset] = offset;
+  else
+    instruction.offsets[0] += static_cast<i32>(offset.constant);
+  instruction.coherent = assembly.takeFlag("glc");
+}
+
+u64 scalarAddress(const Wave& wave, const Instruction& instruction) {
+  const u64 base = wave.doubleWord(instruction.sources[kBase]);
+  return (base + wave.word(instruction.sources[kScalarOffset]) + instruction.offsets[0]) & ~u64{3};
+}
+
+void addScalarMemory(Table& table) {
+  const std::pair<const char*, Execute> accesses[] = {
+      {"s_load_dword", load<1>},     {"s_load_dwordx2", load<2>},   {"s_load_dwordx4", load<4>},
+      {"s_load_dwordx8", load<8>},   {"s_load_dwordx16", load<16>}, {"s_store_dword", store<1>},
+      {"s_store_dwordx2", store<2>}, {"s_store_dwordx4", store<4>}};
+  for (const auto& [name, execute] : accesses)
+    table.add(name, {Unit::ScalarMemory, decodeScalarAccess, execute});
+  table.add("s_memrealtime", {Unit::ScalarMemory, decodeClock, readClock, 1});
+  table.add("s_memtime",
+            {Unit::ScalarMemory, decodeClock, readClock, kEngineClockMhz * 1'000'000 / kGpuClockHz});
+}
+
+}  // namespace vgpu

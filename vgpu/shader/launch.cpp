@@ -1,0 +1,80 @@
+#include "shader/launch.h"
+
+#include "shader/isa/addressing.h"
+#include "shader/kernel_name.h"
+
+namespace vgpu {
+namespace {
+
+constexpr u32 kMaxGroupSize = 1024;
+constexpr u32 kMaxLdsBytes = 64 * 1024;
+constexpr u32 kMaxScratchBytes = 8191 * 1024 / kLanes;
+
+void check(const Launch& launch) {
+  const hsa_kernel_dispatch_packet_t& packet = launch.dispatch.packet;
+  const auto require = [&](const char* what, u64 value, u64 least, u64 most) {
+    if (value >= least && value <= most) return;
+    const std::string bound =
+        value < least ? "least " + std::to_string(least) : "most " + std::to_string(most);
+    throw WaveError{WaveError::kBadPacket, "the packet's " + std::string(what) + " is " +
+                                               std::to_string(value) + ", but must be at " + bound +
+                                               " for kernel " + launch.kernelName()};
+  };
+  const auto& size = launch.groupSize;
+  require("work-group size", u64{size[0]} * size[1] * size[2], 1, kMaxGroupSize);
+  require("LDS size", packet.group_segment_size, launch.descriptor.ldsBytes, kMaxLdsBytes);
+  require("scratch size", packet.private_segment_size, launch.descriptor.scratchBytes, kMaxScratchBytes);
+  if (launch.descriptor.argumentPreload != 0) {
+    refuseInstruction("kernel " + launch.kernelName() + " preloads its arguments, which is not modelled");
+  }
+}
+
+// The registers that the descriptor asks for are packed in the order of its bits.
+void layOutUserRegisters(Launch& launch) {
+  const Dispatch& dispatch = launch.dispatch;
+  u32* next = launch.userRegisters.data();
+  u32 wanted = launch.descriptor.userRegisters;
+  const auto offer = [&](const auto& value) {
+    if (wanted & 1) {
+      memcpy(next, &value, sizeof value);
+      next += sizeof(value) / sizeof(u32);
+    }
+    wanted >>= 1;
+  };
+  offer(kScratchDescriptor);
+  offer(dispatch.packetAddress);
+  offer(dispatch.queueAddress);
+  offer(launch.arguments);
+  offer(dispatch.index);
+  offer(u64{0});  // the base of flat scratch
+  offer(dispatch.packet.private_segment_size);
+}
+
+}  // namespace
+
+Launch::Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCache> code)
+    : device(device),
+      dispatch(dispatch),
+      code(std::move(code)),
+      arguments(reinterpret_cast<u64>(dispatch.packet.kernarg_address)),
+      gridSize{dispatch.packet.grid_size_x, dispatch.packet.grid_size_y, dispatch.packet.grid_size_z},
+      groupSize{dispatch.packet.workgroup_size_x, dispatch.packet.workgroup_size_y,
+                dispatch.packet.workgroup_size_z} {
+  MemoryView(device.memory).read(dispatch.packet.kernel_object, &descriptor, sizeof descriptor);
+  check(*this);
+  groupCount = 1;
+  for (u32 axis = 0; axis < 3; axis++) {
+    groupCounts[axis] = (u64{gridSize[axis]} + groupSize[axis] - 1) / groupSize[axis];
+    groupCount *= groupCounts[axis];
+  }
+  layOutUserRegisters(*this);
+  const u64 entryAddress = dispatch.packet.kernel_object + descriptor.entryOffset;
+  device.memory.find(entryAddress, Access::Execute);  // even if the code is still cached
+  entry = this->code->at(entryAddress);
+}
+
+std::string Launch::kernelName() const {
+  return findKernelName(device.memory, dispatch.packet.kernel_object);
+}
+
+}  // namespace vgpu

@@ -1,0 +1,57 @@
+// A dispatch that has been checked against its kernel, in the form that its waves use.
+#pragma once
+
+#include <memory>
+
+#include "shader/decode/code_cache.h"
+#include "shader/global_barriers.h"
+#include "shader/shader_core.h"
+
+namespace vgpu {
+
+// What all the kernels on one GPU share.
+struct Device {
+  const GpuMemory& memory;
+  const GpuClock& clock;
+  std::function<void(u32 eventId)> raiseEvent;
+  GlobalBarriers globalBarriers;
+};
+
+// ROCr's own kernels have the older, longer header, which agrees with this wherever it is not zero.
+struct KernelDescriptor {
+  u32 ldsBytes;
+  u32 scratchBytes;
+  u32 argumentBytes;  // 0 if not stated
+  u32 reserved0;
+  i64 entryOffset;
+  u32 reserved1[5];
+  u32 resources3;
+  u32 resources1;
+  u32 resources2;
+  u16 userRegisters;
+  u16 argumentPreload;
+  u32 reserved2;
+};
+static_assert(sizeof(KernelDescriptor) == 64);
+
+struct Launch {
+  // Throws WaveError if the packet does not suit the kernel or the GPU.
+  Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCache> code);
+
+  bool pointsIntoArguments(u64 address) const { return address - arguments < descriptor.argumentBytes; }
+  std::string kernelName() const;
+
+  Device& device;
+  const Dispatch& dispatch;
+  std::shared_ptr<CodeCache> code;
+  KernelDescriptor descriptor;
+  const Instruction* entry;
+  u64 arguments;
+  std::array<u32, 3> gridSize;  // in work-items
+  std::array<u32, 3> groupSize;
+  std::array<u32, 3> groupCounts;
+  u64 groupCount;
+  std::array<u32, 16> userRegisters{};  // the same for every wave
+};
+
+}  // namespace vgpu
