@@ -7,6 +7,11 @@ add_compile_options(-ffunction-sections -fdata-sections)
 # These libraries are loaded into programs that may bring another libstdc++.
 add_link_options(-static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed LINKER:-z,defs)
 
+function(export_only target list)
+  target_link_options(${target} PRIVATE "LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/${list}")
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${list}")
+endfunction()
+
 add_subdirectory(shader)
 
 add_library(hipx_vgpu SHARED
@@ -27,6 +32,13 @@ add_library(hipx_vgpu SHARED
   queues/sdma_queue.cpp
 )
 target_link_libraries(hipx_vgpu PRIVATE vgpu_shader Threads::Threads ${CMAKE_DL_LIBS})
-set(exports "${CMAKE_CURRENT_SOURCE_DIR}/interpose/exports.map")
-target_link_options(hipx_vgpu PRIVATE "LINKER:--version-script,${exports}")
-set_target_properties(hipx_vgpu PROPERTIES LINK_DEPENDS "${exports}")
+export_only(hipx_vgpu interpose/exports.map)
+
+# In a folder of its own, which is on the library path only where the virtual GPU is in use.
+add_library(hipx_vgpu_aqlprofile SHARED aqlprofile/commands.cpp aqlprofile/extension.cpp)
+target_link_libraries(hipx_vgpu_aqlprofile PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(hipx_vgpu_aqlprofile PROPERTIES
+  OUTPUT_NAME hsa-amd-aqlprofile64
+  LIBRARY_OUTPUT_DIRECTORY "${HIPX_PREFIX}/lib/hipx-vgpu"
+)
+export_only(hipx_vgpu_aqlprofile aqlprofile/exports.map)

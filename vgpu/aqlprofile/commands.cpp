@@ -1,0 +1,139 @@
+#include "aqlprofile/commands.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "shader/shader_core.h"
+
+namespace vgpu::aqlprofile {
+namespace {
+
+using pm4::Opcode;
+
+constexpr u32 kEverywhere = pm4::kAllEngines | pm4::kAllInstancesAndArrays;
+
+void append(Commands& commands, Opcode opcode, std::initializer_list<u32> operands) {
+  commands.push_back(pm4::makeHeader(opcode, operands.size()));
+  commands.insert(commands.end(), operands);
+}
+
+void setRegister(Commands& commands, u32 address, u32 value) {
+  append(commands, Opcode::SetConfigRegister, {address - pm4::kConfigRegisterBase, value});
+}
+
+void setQueueCounting(Commands& commands, bool enable) {
+  append(commands, Opcode::SetShaderRegister, {pm4::kQueueCountingEnable - pm4::kShaderRegisterBase, enable});
+}
+
+void waitForKernels(Commands& commands) { append(commands, Opcode::EventWrite, {pm4::kWaitForKernels}); }
+
+void copyRegister(Commands& commands, u32 address, u64 to) {
+  constexpr u32 kStreamingAtBothEnds = 1 << 13 | 1 << 25;
+  constexpr u32 kKind = pm4::kFromRegister | pm4::kToMemory << 8 | kStreamingAtBothEnds;
+  append(commands, Opcode::CopyData, {kKind, address, 0, u32(to), u32(to >> 32)});
+}
+
+void flushCaches(Commands& commands, u64 address, u64 size) {
+  constexpr u32 kAllCaches = 0x28c40000, kLineBytes = 256, kPollInterval = 16;
+  const u32 lines = (address % kLineBytes + size + kLineBytes - 1) / kLineBytes;
+  append(commands, Opcode::AcquireMemory,
+         {kAllCaches, lines, 0, u32(address >> 8), u8(address >> 40), kPollInterval});
+}
+
+void selectEvent(Commands& commands, const Counter& counter) {
+  constexpr u32 kAllSimdsAndCaches = 0x0f0ff000, kAllUnits = 0xffffffff, kAllStages = 0x57;
+  const u32 select = counter.block.firstSelect + counter.number;
+  setRegister(commands, pm4::kEngineChoice, kEverywhere);
+  if (&counter.block == &pm4::kSq) {
+    setRegister(commands, select, kAllSimdsAndCaches | counter.event.counter_id);
+    setRegister(commands, pm4::kSqUnitMask, kAllUnits);
+    setRegister(commands, pm4::kSqStages, kAllStages);
+  } else {
+    setRegister(commands, select, counter.event.counter_id);
+  }
+}
+
+}  // namespace
+
+const pm4::Block* findBlock(const Event& event) {
+  if (event.block_index != 0) return nullptr;
+  if (event.block_name == HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_SQ) return &pm4::kSq;
+  if (event.block_name == HSA_VEN_AMD_AQLPROFILE_BLOCK_NAME_GRBM) return &pm4::kGrbm;
+  return nullptr;
+}
+
+std::vector<Counter> assignCounters(const Profile& profile) {
+  if (profile.type != HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC) {
+    throw std::invalid_argument("the virtual GPU has counters, but no thread trace");
+  }
+  std::vector<Counter> counters;
+  for (u32 i = 0; i < profile.event_count; i++) {
+    const Event& event = profile.events[i];
+    const pm4::Block* block = findBlock(event);
+    if (!block) throw std::invalid_argument("the virtual GPU has only the SQ and GRBM counter blocks");
+    if (event.counter_id >> block->eventBits) {
+      throw std::invalid_argument(block->name + (" has no event " + std::to_string(event.counter_id)));
+    }
+    const u32 number = std::count_if(counters.begin(), counters.end(),
+                                     [&](const Counter& other) { return &other.block == block; });
+    if (number == block->counterCount) {
+      throw std::invalid_argument("the virtual GPU has only " + std::to_string(number) + " counters in " +
+                                  block->name);
+    }
+    counters.push_back({event, *block, number, block->inEveryEngine ? kShaderEngines : 1});
+  }
+  return counters;
+}
+
+Commands startCommands(const std::vector<Counter>& counters) {
+  Commands commands;
+  waitForKernels(commands);
+  setRegister(commands, pm4::kEngineChoice, kEverywhere);
+  setRegister(commands, pm4::kCounterClock, 1);
+  setRegister(commands, pm4::kCounterControl, pm4::kReset);
+  for (const Counter& counter : counters) selectEvent(commands, counter);
+  setRegister(commands, pm4::kEngineChoice, kEverywhere);
+  setQueueCounting(commands, true);
+  setRegister(commands, pm4::kCounterControl, pm4::kReset);
+  setRegister(commands, pm4::kCounterControl, pm4::kStart);
+  waitForKernels(commands);
+  return commands;
+}
+
+Commands readCommands(const std::vector<Counter>& counters, u64 outputAddress) {
+  Commands commands;
+  setRegister(commands, pm4::kCounterControl, pm4::kStart | pm4::kSample);
+  setRegister(commands, pm4::kEngineChoice, kEverywhere);
+  waitForKernels(commands);
+  u64 next = outputAddress;
+  for (const Counter& counter : counters) {
+    const u32 low = counter.block.firstValue + counter.number * counter.block.valueStride;
+    setRegister(commands, pm4::kEngineChoice, kEverywhere);
+    for (u32 engine = 0; engine < counter.sampleCount; engine++, next += sizeof(u64)) {
+      const u32 oneEngine = pm4::kAllInstancesAndArrays | engine << 16;
+      setRegister(commands, pm4::kEngineChoice, counter.block.inEveryEngine ? oneEngine : kEverywhere);
+      copyRegister(commands, low, next);
+      copyRegister(commands, low + 1, next + sizeof(u32));
+    }
+  }
+  setRegister(commands, pm4::kEngineChoice, kEverywhere);
+  flushCaches(commands, outputAddress, next - outputAddress);
+  return commands;
+}
+
+Commands stopCommands() {
+  Commands commands;
+  setRegister(commands, pm4::kEngineChoice, kEverywhere);
+  setRegister(commands, pm4::kCounterControl, pm4::kStop);
+  setRegister(commands, pm4::kCounterClock, 0);
+  waitForKernels(commands);
+  return commands;
+}
+
+Commands enableCommands(bool enable) {
+  Commands commands;
+  setQueueCounting(commands, enable);
+  return commands;
+}
+
+}  // namespace vgpu::aqlprofile
