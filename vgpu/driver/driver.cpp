@@ -99,6 +99,13 @@ void Driver::serve(kfd::Request request, void* argument) {
       auto& handler = as<kfd::SetTrapHandler>(argument);
       return gpu(handler.gpuId).trap.set(handler.entry, handler.memory);
     }
+    case Request::EnableRuntime: {
+      auto& enable = as<kfd::EnableRuntime>(argument);
+      runtimeEnabled_ = enable.mode & kfd::EnableRuntime::kEnable;
+      // Or ROCr would ask for the waves' state after an error, to write a core file of its own.
+      enable.capabilities = kfd::EnableRuntime::kDriverDumpsCore;
+      return;
+    }
     case Request::SetXnackMode:
       if (as<i32>(argument) > 0) throw kfd::Refusal{EPERM};
       as<i32>(argument) = 0;
@@ -237,7 +244,9 @@ void Driver::createQueue(kfd::CreateQueue& request) {
 
   std::shared_ptr<Queue> created;
   switch (request.type) {
-    case kfd::QueueType::Aql: created = std::make_shared<AqlQueue>(owner, request, doorbell); break;
+    case kfd::QueueType::Aql:
+      created = std::make_shared<AqlQueue>(owner, request, doorbell, runtimeEnabled_);
+      break;
     case kfd::QueueType::Sdma:
     case kfd::QueueType::SdmaXgmi: created = std::make_shared<SdmaQueue>(owner, request, doorbell); break;
     default: throw kfd::Refusal{EINVAL};

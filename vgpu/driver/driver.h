@@ -48,6 +48,7 @@ class Driver {
   Events events_;
   std::deque<Gpu> gpus_;
   Scheduler scheduler_;
+  std::atomic<bool> runtimeEnabled_{false};
 
   std::mutex mutex_;  // for the members below
   std::map<int, Gpu*> renderDevices_;

@@ -35,6 +35,7 @@ enum class Request : u32 {
   SetXnackMode = 0x21,
   AvailableMemory = 0x23,
   ExportDmaBuffer = 0x24,
+  EnableRuntime = 0x25,
 };
 
 // Thrown to fail a request.
@@ -53,6 +54,25 @@ struct CreateQueue {
   u32 ringBytes, gpuId;
   QueueType type;
   u32 percentage, priority, queueId;
+  u64 endOfPipeAddress, endOfPipeBytes, saveAreaAddress;
+};
+
+// The start of a queue's save area says where a runtime that has been enabled wants its errors.
+struct SaveAreaHeader {
+  u32 layout[6];
+  u64 errorsAddress;
+  u32 errorEventId;
+};
+
+// Each is reported as the bit `1 << (number - 1)`.
+enum class QueueError : u32 { Trap = 2, IllegalInstruction = 4, ApertureViolation = 6, BadPacket = 20 };
+
+struct EnableRuntime {
+  static constexpr u32 kEnable = 1;
+  static constexpr u32 kDriverDumpsCore = 1u << 31;
+
+  u64 loadedCodeList;
+  u32 mode, capabilities;
 };
 
 struct UpdateQueue {

@@ -60,6 +60,8 @@ Node cpuNode() {
 Node gpuNode(u32 index) {
   constexpr u32 kPublicHeap = 1, kPrivateHeap = 2, kGpuDataCache = 9;
   constexpr u32 kDoorbellHolds64Bits = 2 << 12;
+  // Without this, ROCr 6.4 and later only half shut down, and cannot start again.
+  constexpr u32 kFirmwareReportsExceptions = 1 << 29;
   const u32 number = index + 1;
   const u32 firstSimd = 4096 * number;
   const bool hasPeers = settings().gpuCount > 1;
@@ -85,7 +87,7 @@ Node gpuNode(u32 index) {
                      {"unique_id", number},
                      {"hive_id", hasPeers},
                      {"drm_render_minor", kFirstRenderMinor + index},
-                     {"capability", kDoorbellHolds64Bits},
+                     {"capability", kDoorbellHolds64Bits | kFirmwareReportsExceptions},
                      {"num_sdma_engines", 2},
                      {"num_sdma_xgmi_engines", hasPeers ? 3 : 0},
                      {"num_sdma_queues_per_engine", 8},

@@ -43,6 +43,15 @@ void changeSignal(Gpu& gpu, hsa_signal_t handle, Change change) {
   if (hasEvent) gpu.events.raise(eventId);
 }
 
+kfd::QueueError queueError(u32 errorCode) {
+  switch (errorCode) {
+    case WaveError::kTrap: return kfd::QueueError::Trap;
+    case WaveError::kIllegalInstruction: return kfd::QueueError::IllegalInstruction;
+    case WaveError::kMemoryViolation: return kfd::QueueError::ApertureViolation;
+    default: return kfd::QueueError::BadPacket;
+  }
+}
+
 }  // namespace
 
 union AqlQueue::Packet {
@@ -58,9 +67,10 @@ union AqlQueue::Packet {
   hsa_signal_t completionSignal() const { return dispatch.completion_signal; }
 };
 
-AqlQueue::AqlQueue(Gpu& gpu, const kfd::CreateQueue& description, u64* doorbell)
+AqlQueue::AqlQueue(Gpu& gpu, const kfd::CreateQueue& description, u64* doorbell, bool errorsGoToSaveArea)
     : Queue(gpu, description, doorbell),
       queueAddress_(description.readPointerAddress - offsetof(amd_queue_t, read_dispatch_id)),
+      errorsGoToSaveArea_(errorsGoToSaveArea),
       pm4_(gpu) {}
 
 u64 AqlQueue::packetAddress(u64 index) const {
@@ -168,6 +178,10 @@ Job AqlQueue::kernelJob(const Packet& packet, u64 index) {
   return {this, run, finish};
 }
 
+void AqlQueue::abandonJobs() {
+  for (; runningKernels_ > 0; runningKernels_--) gpu_.counters.kernelEnded({});
+}
+
 void AqlQueue::complete(u64 index, u64 startTicks) {
   const hsa_signal_t signal = gpu_.memory.at<const Packet>(packetAddress(index)).completionSignal();
   const u32 properties = gpu_.memory.at<const amd_queue_t>(queueAddress_).queue_properties;
@@ -194,6 +208,12 @@ i64 AqlQueue::signalValue(hsa_signal_t signal) const {
 }
 
 void AqlQueue::interrupt(u32 errorCode) {
+  if (errorsGoToSaveArea_) {
+    const auto& header = gpu_.memory.at<const kfd::SaveAreaHeader>(description_.saveAreaAddress);
+    const u64 bit = u64{1} << (static_cast<u32>(queueError(errorCode)) - 1);
+    __atomic_fetch_or(&gpu_.memory.at<u64>(header.errorsAddress), bit, __ATOMIC_RELEASE);
+    return gpu_.events.raise(header.errorEventId);
+  }
   changeSignal(gpu_, gpu_.memory.at<const amd_queue_t>(queueAddress_).queue_inactive_signal,
                [&](volatile i64* value) { __atomic_store_n(value, errorCode, __ATOMIC_RELEASE); });
 }

@@ -14,9 +14,10 @@ namespace vgpu {
 
 class AqlQueue final : public Queue {
  public:
-  AqlQueue(Gpu& gpu, const kfd::CreateQueue& description, u64* doorbell);
+  AqlQueue(Gpu& gpu, const kfd::CreateQueue& description, u64* doorbell, bool errorsGoToSaveArea);
 
   bool advance(std::vector<Job>& jobs) override;
+  void abandonJobs() override;
 
  private:
   union Packet;
@@ -34,7 +35,8 @@ class AqlQueue final : public Queue {
   i64 signalValue(hsa_signal_t signal) const;
   void interrupt(u32 errorCode) override;
 
-  const u64 queueAddress_;  // of the runtime's amd_queue_t
+  const u64 queueAddress_;         // of the runtime's amd_queue_t
+  const bool errorsGoToSaveArea_;  // or else, as for ROCm 5.2, to the queue's own signal
   Pm4Engine pm4_;
   u64 readIndex_ = 0;
   u64 noticedIndex_ = 0;

@@ -25,6 +25,9 @@ class Queue {
   // Takes every packet that is ready, without waiting. True if there was one.
   virtual bool advance(std::vector<Job>& jobs) = 0;
 
+  // The queue is being destroyed, and its jobs will never finish.
+  virtual void abandonJobs() {}
+
   // Runs a step of this queue's work. If it fails, the queue stops and the runtime is told.
   template <class Step>
   void guarded(const Step& step) {

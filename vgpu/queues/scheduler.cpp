@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "driver/settings.h"
 
@@ -12,9 +13,9 @@ namespace vgpu {
 namespace {
 
 // Work that arrives after a pause waits for at most this share of the pause, within these bounds.
-constexpr int kPauseToDelayRatio = 8;
+constexpr int kPauseToDelayRatio = 16;
 constexpr std::chrono::nanoseconds kShortestDelay = std::chrono::microseconds(15);
-constexpr std::chrono::nanoseconds kLongestDelay = std::chrono::milliseconds(4);
+constexpr std::chrono::nanoseconds kLongestDelay = std::chrono::milliseconds(8);
 constexpr unsigned long kTimerSlackNanoseconds = 2000;
 
 // The program's signals must go to its own threads.
@@ -52,6 +53,7 @@ void Scheduler::remove(Queue& queue) {
   readyJobs_.erase(std::remove_if(readyJobs_.begin(), readyJobs_.end(), belongsToQueue), readyJobs_.end());
   jobEnded_.wait(lock, [&] { return runningJobs_[&queue] == 0; });
   runningJobs_.erase(&queue);
+  queue.abandonJobs();
 }
 
 void Scheduler::recruitThread() {
@@ -70,14 +72,15 @@ void Scheduler::work() {
   const std::thread::id self = std::this_thread::get_id(), nobody;
   Lock lock(mutex_);
   recruiting_ = false;
-  while (true) {
+  for (bool ranJob = false;;) {
     advanceQueues();
-    if (!readyJobs_.empty()) {
+    // After a job more work is likely, and the poller may have begun a long sleep.
+    const bool takesOver = std::exchange(ranJob, !readyJobs_.empty());
+    if (ranJob) {
       if (poller_ == self) poller_ = nobody;
       if (poller_ == nobody || readyJobs_.size() > 1) recruitThread();
       runNewestJob(lock);
-      poller_ = self;  // More work is likely now, and the poller may have begun a long sleep.
-    } else if (poller_ == self || poller_ == nobody) {
+    } else if (takesOver || poller_ == self || poller_ == nobody) {
       poller_ = self;
       sleepUntilNextPoll(lock);
     } else {
