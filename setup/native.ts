@@ -92,8 +92,16 @@ export async function compileAddon(build: Build, lock: number): Promise<void> {
   if (!existsSync(join(build.prefix, 'lib', ADDON))) throw new HipxError(`the build made no ${ADDON}`);
 }
 
+function releaseIndependentParts(build: Build): string[] {
+  return filesUnder(join(build.prefix, 'lib')).filter((file) => RELEASE_INDEPENDENT.test(file));
+}
+
 export function copyReleaseIndependentParts(from: Build, to: Build): void {
-  for (const file of filesUnder(join(from.prefix, 'lib')).filter((name) => RELEASE_INDEPENDENT.test(name))) {
+  const parts = releaseIndependentParts(from);
+  for (const file of parts) {
     replaceFile(join(to.prefix, 'lib', file), readFileSync(join(from.prefix, 'lib', file)), 0o755);
+  }
+  for (const file of releaseIndependentParts(to)) {
+    if (!parts.includes(file)) rmSync(join(to.prefix, 'lib', file));
   }
 }
