@@ -41,13 +41,13 @@ void flushCaches(Commands& commands, u64 address, u64 size) {
 }
 
 void selectEvent(Commands& commands, const Counter& counter) {
-  constexpr u32 kAllSimdsAndCaches = 0x0f0ff000, kAllUnits = 0xffffffff, kAllStages = 0x57;
+  constexpr u32 kAllSimdsAndCaches = 0x0f0ff000, kAllUnits = 0xffffffff, kAllStagesAndProcesses = 0xffff0057;
   const u32 select = counter.block.firstSelect + counter.number;
   setRegister(commands, pm4::kEngineChoice, kEverywhere);
   if (&counter.block == &pm4::kSq) {
     setRegister(commands, select, kAllSimdsAndCaches | counter.event.counter_id);
     setRegister(commands, pm4::kSqUnitMask, kAllUnits);
-    setRegister(commands, pm4::kSqStages, kAllStages);
+    setRegister(commands, pm4::kSqStages, kAllStagesAndProcesses);
   } else {
     setRegister(commands, select, counter.event.counter_id);
   }

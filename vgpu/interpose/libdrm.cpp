@@ -14,10 +14,14 @@
 namespace vgpu {
 namespace {
 
-// Not RTLD_NEXT, which misses a library that was loaded for a plug-in alone.
 void* realFunction(const char* name) {
+  if (void* next = dlsym(RTLD_NEXT, name)) return next;
+  // That misses a library that was loaded for a plug-in alone.
   const char* library = strncmp(name, "drm", 3) == 0 ? "libdrm.so.2" : "libdrm_amdgpu.so.1";
-  return dlsym(dlopen(library, RTLD_LAZY), name);
+  void* handle = dlopen(library, RTLD_LAZY);
+  if (void* function = handle ? dlsym(handle, name) : nullptr) return function;
+  report("%s was called for a real GPU, but there is no %s that has it", name, library);
+  _exit(127);  // as the dynamic linker would
 }
 
 // libdrm's own objects start with a reference count, which never comes near this.
