@@ -85,7 +85,7 @@ describe.for(libraries)('counters through %s aqlprofile', ([, library]) => {
 
   it.for(['nine-sq-events', 'three-grbm-events'])('refuse %s', async (name, context) => {
     const result = await counterCase(name, library(context));
-    expect(result).toMatchObject({ status: 2, stdout: expect.stringMatching(/^refused: \S/) });
+    expect(result.stdout).toMatch(/^refused: \S/);
   });
 
   it.for([

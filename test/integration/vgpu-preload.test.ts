@@ -43,6 +43,7 @@ describe('the virtual GPU, preloaded into any program', () => {
     ['ulimit -f 1000;', 'the limit on file size (ulimit -f) forbids'],
   ] as const)('refuses to open after %s, and says why', async ([prefix, reason]) => {
     const result = await run('sh', ['-c', `${prefix} head -c 0 /dev/kfd`], { vgpu: 1 });
-    expect(result).toMatchObject({ status: 1, stderr: expect.stringContaining(reason) });
+    expect(result.stderr).toContain(reason);
+    expect(result.status).toBe(1);
   });
 });
