@@ -1,0 +1,53 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import Handlebars from 'handlebars';
+
+import { sizeOf, type Type } from '../../sdk/ts/api/schema.js';
+import { packageRoot } from '../../setup/installation.js';
+import { perThreadSuffix } from '../data/notes.js';
+import type { Api, Export, Model, Parameter } from '../model/model.js';
+import { typeTables } from '../model/type-tables.js';
+import { BANNER, type OutputFile } from './output-file.js';
+
+/** Each is rendered from the template of the same file name. */
+const OUTPUTS = [
+  'include/hipx/generated/api.hpp',
+  'cpp/generated/release.h',
+  'cpp/exports.cpp',
+  'cpp/wrappers.cpp',
+  'cpp/natives.cpp',
+  'cpp/layout_checks.cpp',
+];
+
+export function emitCpp(model: Model): OutputFile[] {
+  const tables = typeTables(model);
+  const handlebars = Handlebars.create();
+  handlebars.registerHelper({
+    sizeOf: (type: Type) => sizeOf(type, tables),
+    capitalized: (word: string) => word.charAt(0).toUpperCase() + word.slice(1),
+    types: (fields: Parameter[]) => fields.map(({ spelling }) => spelling).join(', '),
+    names: (prefix: string, fields: Parameter[]) => fields.map(({ name }) => prefix + name).join(', '),
+    firstParagraph: (doc: string) => (doc.split('\n')[0] ?? '').replace(/\\+$/, ''),
+    isTwin: ({ name }: Api) => name.endsWith(perThreadSuffix),
+    captures: (entry: Export) => captureInitializers(entry, (type) => sizeOf(type, tables)),
+  });
+  handlebars.registerPartial('signature', readTemplate('signature'));
+  return OUTPUTS.map((path) => {
+    const template = handlebars.compile(readTemplate(path.split('/').at(-1) ?? ''), { noEscape: true });
+    return { path, text: `${BANNER}\n${template(model)}` };
+  });
+}
+
+function readTemplate(name: string): string {
+  return readFileSync(join(packageRoot, 'codegen/templates', `${name}.hbs`), 'utf8');
+}
+
+function captureInitializers({ api, captures }: Export, size: (type: Type) => number): string {
+  const initializers = captures.map(({ argument, when, elementSize, count }) => {
+    const counter = count === undefined ? undefined : api.args.fields[count];
+    const counterPlace = counter ? [counter.offset, size(counter.type)] : [0, 0];
+    return `{${[api.args.fields[argument]?.offset, elementSize, ...counterPlace, when === 'after'].join(', ')}}`;
+  });
+  return initializers.join(', ');
+}

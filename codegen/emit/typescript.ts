@@ -1,0 +1,156 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import {
+  type InterfaceDeclarationStructure,
+  type JSDocStructure,
+  type MethodSignatureStructure,
+  type OptionalKind,
+  Project,
+  type StatementStructures,
+  StructureKind,
+  VariableDeclarationKind,
+} from 'ts-morph';
+
+import { packageRoot } from '../../setup/installation.js';
+import type { Api, Member, Model } from '../model/model.js';
+import { BANNER, type OutputFile } from './output-file.js';
+import { argumentType, assignedType, valueType } from './type-text.js';
+
+const RESERVED_WORDS = new Set(['function', 'var', 'in', 'arguments', 'interface', 'package', 'with']);
+
+export function emitTypeScript(model: Model): OutputFile[] {
+  const valueTypes = readFileSync(join(packageRoot, 'sdk/ts/api/values.ts'), 'utf8');
+  const statements = [
+    importAll(valueTypes),
+    ...types(model),
+    ...model.apis.map((api) => struct(`${api.name}_args`, api.doc, api.args.fields)),
+    hookTable(model),
+    callable('HipFunctions', apisOf(model, 'hip')),
+    callable('HsaFunctions', apisOf(model, 'hsa')),
+    callable('NativeFunctions', model.natives),
+  ];
+  const file = new Project({ useInMemoryFileSystem: true }).createSourceFile('api.d.ts', { statements });
+  return [
+    { path: 'ts/values.d.ts', text: `${BANNER}\n${valueTypes}` },
+    { path: 'ts/api.d.ts', text: `${BANNER}\n${file.getFullText()}` },
+    { path: 'ts/api.js', text: `${BANNER}\n${values(model)}` },
+    { path: 'ts/package.json', text: '{ "type": "module" }\n' },
+  ];
+}
+
+function importAll(valueTypes: string): StatementStructures {
+  const namedImports = [...valueTypes.matchAll(/^export (?:type|interface) (\w+)/gm)].map(([, name = '']) => name);
+  return { kind: StructureKind.ImportDeclaration, isTypeOnly: true, namedImports, moduleSpecifier: './values.js' };
+}
+
+function types({ handles, enums, constants, records }: Model): StatementStructures[] {
+  return [
+    ...handles.map(
+      (name): StatementStructures => ({
+        kind: StructureKind.TypeAlias,
+        isExported: true,
+        name,
+        type: `Handle<'${name}'>`,
+      }),
+    ),
+    ...enums.map(
+      ({ name, doc, values }): StatementStructures => ({
+        kind: StructureKind.Enum,
+        isExported: true,
+        hasDeclareKeyword: true,
+        name,
+        docs: docs(doc),
+        members: values.map((each) => ({ name: each.name, value: each.value, docs: docs(each.doc) })),
+      }),
+    ),
+    ...constants.map(
+      ({ name, value }): StatementStructures => ({
+        kind: StructureKind.VariableStatement,
+        isExported: true,
+        hasDeclareKeyword: true,
+        declarationKind: VariableDeclarationKind.Const,
+        declarations: [{ name, type: String(value) }],
+      }),
+    ),
+    ...records.map(({ name, doc, fields }) => struct(name, doc, fields)),
+  ];
+}
+
+function struct(name: string, doc: string, fields: readonly Member[]): InterfaceDeclarationStructure {
+  // A pointer is read as an object and may be assigned an address, which takes a pair of accessors.
+  const pointers = fields.filter(({ type }) => type.kind === 'pointer');
+  return {
+    kind: StructureKind.Interface,
+    isExported: true,
+    name,
+    docs: docs(doc),
+    properties: fields
+      .filter((field) => !pointers.includes(field))
+      .map((field) => ({ name: field.name, type: valueType(field.type), docs: docs(field.doc) })),
+    getAccessors: pointers.map((field) => ({
+      name: field.name,
+      returnType: valueType(field.type),
+      docs: docs(field.doc),
+    })),
+    setAccessors: pointers.map((field) => ({
+      name: field.name,
+      parameters: [{ name: 'pointer', type: assignedType(field.type) }],
+    })),
+  };
+}
+
+function hookTable({ apis }: Model): InterfaceDeclarationStructure {
+  return {
+    kind: StructureKind.Interface,
+    isExported: true,
+    name: 'HookTable',
+    docs: docs('Every name that a hook can be registered under.'),
+    properties: [...byEveryName(apis)].map(([name, api]) => ({
+      name,
+      type: `{ args: ${api.name}_args; result: ${valueType(api.result)} }`,
+      docs: docs(api.doc),
+    })),
+  };
+}
+
+function apisOf({ exports }: Model, library: string): Api[] {
+  return exports.filter((entry) => entry.library === library).map(({ api }) => api);
+}
+
+function callable(name: string, apis: readonly Api[]): InterfaceDeclarationStructure {
+  const methods = [...byEveryName(apis)].map(
+    ([methodName, { args, result, doc }]): OptionalKind<MethodSignatureStructure> => ({
+      name: methodName,
+      parameters: args.fields.map((field) => ({
+        name: RESERVED_WORDS.has(field.name) ? `${field.name}_` : field.name,
+        type: argumentType(field.type),
+      })),
+      returnType: valueType(result),
+      docs: docs(doc),
+    }),
+  );
+  return { kind: StructureKind.Interface, isExported: true, name, methods };
+}
+
+/** Functions under their own names, and under those that macros give them. */
+function byEveryName(apis: readonly Api[]): Map<string, Api> {
+  return new Map([
+    ...apis.map((api) => [api.hookName, api] as const),
+    ...apis.map((api) => [api.name, api] as const),
+  ]);
+}
+
+function docs(text: string): OptionalKind<JSDocStructure>[] {
+  return text ? [{ description: text.replaceAll('*/', '* /') }] : [];
+}
+
+/** What api.d.ts declares that exists at run time. Enums map both ways, as TypeScript's do. */
+function values({ enums, constants }: Model): string {
+  const enumLines = enums.map(({ name, values: members }) => {
+    const names = members.toReversed().map((each) => [each.value, each.name] as const);
+    const numbers = members.map((each) => [each.name, each.value] as const);
+    return `export const ${name} = ${JSON.stringify(Object.fromEntries([...names, ...numbers]))};\n`;
+  });
+  return [...enumLines, ...constants.map(({ name, value }) => `export const ${name} = ${value};\n`)].join('');
+}

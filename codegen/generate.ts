@@ -1,0 +1,17 @@
+import { emitCpp } from './emit/cpp.js';
+import { emitSchema } from './emit/schema.js';
+import { emitTypeScript } from './emit/typescript.js';
+import { buildModel } from './model/build-model.js';
+import { parseHeaders } from './parse/headers.js';
+import { writeOutput } from './write-output.js';
+
+export interface GenerateOptions {
+  /** The folder that holds ROCm's hip/ and hsa/. */
+  readonly includeDir: string;
+  readonly outDir: string;
+}
+
+export async function generate({ includeDir, outDir }: GenerateOptions): Promise<void> {
+  const model = await buildModel(await parseHeaders(includeDir));
+  writeOutput(outDir, [...emitCpp(model), ...emitTypeScript(model), ...emitSchema(model)]);
+}

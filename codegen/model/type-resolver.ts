@@ -1,0 +1,161 @@
+import type { Type } from '../../sdk/ts/api/schema.js';
+import { HipxError } from '../../setup/error.js';
+import { type AstNode, childrenOf, spellingOf } from '../parse/ast.js';
+import { commentOf } from '../parse/comments.js';
+import { type Declarations, isTagDefinition } from '../parse/declarations.js';
+import type { Member, Named } from './model.js';
+
+export type UnplacedMember = Omit<Member, 'offset' | 'bits'>;
+
+export interface FoundRecord extends Named {
+  readonly union: boolean;
+  readonly fields: UnplacedMember[];
+}
+
+export interface FoundEnum extends Named {
+  readonly node: AstNode;
+}
+
+const integer = (size: number, signed: boolean): Type => ({ kind: 'int', size, signed });
+
+const BUILTIN_TYPES = new Map<string, Type>([
+  ['void', { kind: 'void' }],
+  ['bool', { kind: 'bool' }],
+  ['char', { kind: 'char' }],
+  ['float', { kind: 'float', size: 4 }],
+  ['double', { kind: 'float', size: 8 }],
+  ['signed char', integer(1, true)],
+  ['unsigned char', integer(1, false)],
+  ['short', integer(2, true)],
+  ['unsigned short', integer(2, false)],
+  ['int', integer(4, true)],
+  ['unsigned int', integer(4, false)],
+  ['long', integer(8, true)],
+  ['unsigned long', integer(8, false)],
+  ['long long', integer(8, true)],
+  ['unsigned long long', integer(8, false)],
+]);
+
+/** What a type can be only behind a pointer. */
+type Pointee = { readonly kind: 'function' } | { readonly kind: 'undefined'; readonly name: string };
+
+/** Resolves a name that file scope does not have: a type that is defined inside a struct. */
+type LocalScope = (name: string) => Type | undefined;
+
+/** Turns clang's spelling of types into the schema's, and collects the definitions that they reach. */
+export class TypeResolver {
+  readonly records = new Map<AstNode, FoundRecord>();
+  readonly enums = new Map<AstNode, FoundEnum>();
+  readonly handles = new Set<string>();
+
+  constructor(
+    private readonly declarations: Declarations,
+    private readonly sourceNames: ReadonlyMap<string, string>,
+  ) {}
+
+  resolve(spelling: string, local?: LocalScope): Type {
+    const type = this.parse(spelling, local);
+    if (type.kind === 'function' || type.kind === 'undefined') {
+      throw new HipxError(`the type ${spelling} cannot be described`);
+    }
+    return type;
+  }
+
+  /** Adds a struct, union or enum that is defined at file scope. */
+  define(tag: AstNode): Type {
+    const declared = this.declarations.nameOf(tag) ?? '';
+    return this.defineAs(tag, this.sourceNames.get(declared) ?? declared, `::${declared}`);
+  }
+
+  private parse(spelling: string, local?: LocalScope, typedefName?: string): Type | Pointee {
+    // The path in "(unnamed struct at PATH)" may hold any character.
+    const text = spelling.replace(/^.*\((?:unnamed|anonymous) .*:\d+:\d+\)/, '<unnamed>').trim();
+    if (text.includes('(*')) return { kind: 'address' };
+    if (text.endsWith(')')) return { kind: 'function' };
+
+    const array = /^([^[]*)\[(\d*)\](.*)$/.exec(text);
+    if (array) {
+      const element = this.resolve(`${array[1] ?? ''}${array[3] ?? ''}`, local);
+      return { kind: 'array', element, length: Number(array[2]) };
+    }
+    const pointee = /^(.*)\*[\w ]*$/.exec(text)?.[1]?.trim();
+    if (pointee !== undefined) {
+      const constant = /const$|^const [^*]*$/.test(pointee);
+      return this.pointerTo(this.parse(pointee, local), constant, typedefName);
+    }
+    const name = text.replace(/\b(const|volatile|struct|union|enum|class)\b|std::/g, '').trim();
+    return local?.(name) ?? BUILTIN_TYPES.get(name) ?? this.lookUp(name);
+  }
+
+  private pointerTo(target: Type | Pointee, constant: boolean, typedefName?: string): Type {
+    if (target.kind === 'void' || target.kind === 'function') return { kind: 'address' };
+    if (target.kind === 'undefined') return this.handle(this.handleName(target.name, typedefName));
+    if (target.kind === 'char' && constant) return { kind: 'string' };
+    return { kind: 'pointer', target, constant };
+  }
+
+  /** `ihipStream_t*` is the same handle however it is spelt, so it goes by its first typedef. */
+  private handleName(undefinedStruct: string, typedefName?: string): string {
+    const pointer = new RegExp(`^(struct )?${undefinedStruct} \\*$`);
+    for (const [name, typedef] of this.declarations.typedefs) {
+      if (pointer.test(spellingOf(typedef))) return name;
+    }
+    return typedefName ?? undefinedStruct;
+  }
+
+  private handle(name: string): Type {
+    this.handles.add(name);
+    return { kind: 'handle', name };
+  }
+
+  private lookUp(name: string): Type | Pointee {
+    const typedef = this.declarations.typedefs.get(name);
+    const tag = (typedef && this.declarations.tagNamedBy(typedef)) ?? this.declarations.tag(name);
+    if (tag) return this.define(tag);
+    const isOwnTag = typedef && spellingOf(typedef).replace(/^(struct|union) /, '') === name;
+    if (!typedef || isOwnTag) return { kind: 'undefined', name };
+    return this.parse(spellingOf(typedef), undefined, name);
+  }
+
+  private defineAs(tag: AstNode, name: string, cppType: string): Type {
+    const named = { name, cppType, doc: commentOf(tag).description };
+    if (tag.kind === 'EnumDecl') {
+      if (!this.enums.has(tag)) this.enums.set(tag, { ...named, node: tag });
+      return { kind: 'enum', name: this.enums.get(tag)?.name ?? name };
+    }
+    if (isHsaHandle(tag)) return this.handle(name);
+    let record = this.records.get(tag);
+    if (!record) {
+      // Listed before its fields are read, since they may point back to it.
+      record = { ...named, union: tag.tagUsed === 'union', fields: [] };
+      this.records.set(tag, record);
+      this.addFields(tag, record);
+    }
+    return { kind: 'record', name: record.name };
+  }
+
+  private addFields(scope: AstNode, record: FoundRecord): void {
+    const nestedTags: AstNode[] = [];
+    for (const node of scope.inner ?? []) {
+      if (isTagDefinition(node)) nestedTags.push(node);
+      if (node.kind !== 'FieldDecl') continue;
+      const latest = nestedTags.at(-1);
+      const name = node.name;
+      if (!name) {
+        if (node.isImplicit && latest) this.addFields(latest, record);
+        continue;
+      }
+      const local: LocalScope = (typeName) => {
+        const tag = typeName === '<unnamed>' ? latest : nestedTags.find((each) => each.name === typeName);
+        const cppType = `::hipx::detail::Innermost<decltype(${record.cppType}::${name})>`;
+        return tag && this.defineAs(tag, `${record.name}_${name}`, cppType);
+      };
+      record.fields.push({ name, type: this.resolve(spellingOf(node), local), doc: commentOf(node).description });
+    }
+  }
+}
+
+function isHsaHandle(tag: AstNode): boolean {
+  const [first, ...others] = childrenOf(tag, 'FieldDecl');
+  return first?.name === 'handle' && spellingOf(first) === 'uint64_t' && others.length === 0;
+}

@@ -1,0 +1,71 @@
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+
+import { HipxError } from '../../setup/error.js';
+
+const TIME_LIMIT_MS = 120_000;
+const OUTPUT_LIMIT_BYTES = 500 * 2 ** 20;
+
+/** `HIPX_CLANG`, else the ROCm tree's own clang, else the newest on PATH. */
+export function findClang(includeDir: string): string {
+  const chosen = process.env.HIPX_CLANG;
+  if (chosen) return chosen;
+  const bundled = ['../llvm/bin/clang', '../lib/llvm/bin/clang'].map((path) => join(includeDir, path));
+  const found = bundled.find((path) => existsSync(path)) ?? newestClangOnPath();
+  if (found) return found;
+  throw new HipxError("clang was not found, and it reads ROCm's headers. Install it, or set HIPX_CLANG.");
+}
+
+function newestClangOnPath(): string | undefined {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => existsSync(folder));
+  const candidates = folders.flatMap((folder) =>
+    readdirSync(folder).flatMap((name) => {
+      const match = /^clang(?:-(\d+))?$/.exec(name);
+      return match ? [{ path: join(folder, name), version: Number(match[1] ?? 0) }] : [];
+    }),
+  );
+  return candidates.sort((a, b) => b.version - a.version)[0]?.path;
+}
+
+/** Runs clang on C++ source text, and gives what it printed. */
+export class Clang {
+  constructor(
+    private readonly program: string,
+    private readonly includeDirs: readonly string[],
+  ) {}
+
+  dumpAst(source: string): Promise<string> {
+    const flags = ['-fsyntax-only', '-fretain-comments-from-system-headers', '-Xclang', '-ast-dump=json'];
+    return this.run(source, flags);
+  }
+
+  dumpLayouts(source: string): Promise<string> {
+    return this.run(source, ['-fsyntax-only', '-Xclang', '-fdump-record-layouts']);
+  }
+
+  dumpMacros(source: string): Promise<string> {
+    return this.run(source, ['-E', '-dM']);
+  }
+
+  private run(source: string, flags: readonly string[]): Promise<string> {
+    const includes = this.includeDirs.map((folder) => `-I${folder}`);
+    const command = ['-x', 'c++', '-std=c++17', '-w', '-ferror-limit=1', ...includes, ...flags, '-'];
+    const limits = { timeout: TIME_LIMIT_MS, maxBuffer: OUTPUT_LIMIT_BYTES };
+    return new Promise((resolve, reject) => {
+      const child = execFile(this.program, command, limits, (error, stdout, stderr) => {
+        if (error) reject(this.explain(error, stderr));
+        else resolve(stdout);
+      });
+      // A clang that could not start has closed the pipe; the callback above reports why.
+      child.stdin?.on('error', () => undefined).end(source);
+    });
+  }
+
+  private explain(error: Error & { code?: unknown }, stderr: string): HipxError {
+    if (error.code === 'ENOENT') return new HipxError(`clang was not found at ${this.program}`);
+    const diagnostic = stderr.split('\n').find((line) => line.includes('error:'));
+    if (diagnostic) return new HipxError(`ROCm's headers do not parse: ${diagnostic}`);
+    return new HipxError(`${this.program} failed: ${error.message.split('\n')[0] ?? ''}`);
+  }
+}

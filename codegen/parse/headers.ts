@@ -1,0 +1,48 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { HipxError } from '../../setup/error.js';
+import { packageRoot } from '../../setup/installation.js';
+import { type Header, headers } from '../data/notes.js';
+import type { AstNode } from './ast.js';
+import { Clang, findClang } from './clang.js';
+import { Declarations } from './declarations.js';
+import { type Layout, parseLayouts, probeSource } from './layouts.js';
+import { type Macros, parseMacros } from './macros.js';
+
+/** All that clang tells of one ROCm tree's headers, and of hipx's own C ABI. */
+export interface ParsedHeaders {
+  readonly present: readonly Header[];
+  readonly declarations: Declarations;
+  readonly macros: Macros;
+  /** Lays out C++ types, which may use `definitions` as well as the headers. */
+  layOut(definitions: string, types: readonly string[]): Promise<Layout[]>;
+}
+
+export async function parseHeaders(includeDir: string): Promise<ParsedHeaders> {
+  const present = headers.filter((header) => existsSync(join(includeDir, header.path)));
+  const missing = headers.find((header) => header.required && !present.includes(header));
+  if (missing) {
+    throw new HipxError(`${join(includeDir, missing.path)} is missing: install ROCm's development headers`);
+  }
+  const clang = new Clang(findClang(includeDir), [includeDir, join(packageRoot, 'sdk/include')]);
+  const source = translationUnit(present);
+  const [ast, macros] = await Promise.all([clang.dumpAst(source), clang.dumpMacros(source)]);
+  return {
+    present,
+    declarations: new Declarations(JSON.parse(ast) as AstNode),
+    macros: parseMacros(macros),
+    layOut: async (definitions, types) =>
+      parseLayouts(await clang.dumpLayouts([source, definitions, probeSource(types)].join('\n'))),
+  };
+}
+
+function translationUnit(present: readonly Header[]): string {
+  return [
+    '#define __HIP_PLATFORM_AMD__',
+    '#define AMD_INTERNAL_BUILD', // or hsa_api_trace.h looks for its neighbours under inc/
+    ...present.map((header) => `#include <${header.path}>`),
+    '#include <hipx/abi.h>',
+    readFileSync(join(packageRoot, 'codegen/data/undeclared.hpp'), 'utf8'),
+  ].join('\n');
+}
