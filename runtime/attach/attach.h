@@ -1,0 +1,45 @@
+// Routes every HIP, HSA and ROCTx export through a slot, whenever and however its library is loaded.
+// Nothing in attach/ needs more than libc, or waits for a constructor: it runs before those of any library.
+#pragma once
+
+#include "attach/exports.h"
+#include "attach/loaded_object.h"
+
+namespace hipx::attach {
+
+enum class Route : uint8_t {
+  NotLoaded,
+  Exports,      // its symbols were redirected before it ran
+  LateExports,  // it may have run already, so pointers that were copied earlier go round hipx
+  Table,        // it may have run already, so its own dispatch table was patched
+  Refused,      // another major release than this build's
+};
+
+struct Attachment {
+  LoadedObject object;
+  Route route = Route::NotLoaded;
+};
+
+const Attachment& attachmentOf(Library library);
+
+#pragma GCC visibility push(hidden)
+extern void* realFunctions[release::kFunctionCount];
+#pragma GCC visibility pop
+
+// The runtime's own code for an export, or null if it has none.
+inline void* realFunction(size_t index) { return __atomic_load_n(&realFunctions[index], __ATOMIC_ACQUIRE); }
+
+// Looks for runtimes that were loaded since the last look. `arrivedLate`: hipx itself was just opened by dlopen.
+void attachLoadedRuntimes(bool arrivedLate);
+
+// Catches a lazy binding that was under way while a running runtime was attached.
+void rebindLateRuntimes();
+
+// The last hsa_shut_down resets HSA's table. Call this before each hsa_init.
+void patchResetTables();
+
+// Supplied by the user of the slots, and called under the loader's lock whenever a library's real functions
+// change. It must fill that library's slots, and must not load anything.
+void onAttached(Library library);
+
+}  // namespace hipx::attach

@@ -1,0 +1,103 @@
+#include "attach/loaded_object.h"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "common/messages.h"
+
+namespace hipx::attach {
+namespace {
+
+constexpr uintptr_t kPageBytes = 4096;
+
+// Calls `matches(index)` for the symbols that may be called `name`, until it returns true.
+template <class Matches>
+void searchGnuHash(const uint32_t* table, const char* name, Matches matches) {
+  const uint32_t bucketCount = table[0];
+  const uint32_t firstHashed = table[1];
+  const uint32_t* buckets = table + 4 + size_t{2} * table[2];
+  const uint32_t* chain = buckets + bucketCount - firstHashed;
+  uint32_t hash = 5381;
+  for (const char* c = name; *c != 0; c++) hash = hash * 33 + static_cast<unsigned char>(*c);
+  uint32_t index = buckets[hash % bucketCount];
+  while (index != 0 && !matches(index)) index = (chain[index] & 1) != 0 ? 0 : index + 1;
+}
+
+}  // namespace
+
+LoadedObject::LoadedObject(const dl_phdr_info& info)
+    : base_(info.dlpi_addr), path_(info.dlpi_name), headers_(info.dlpi_phdr), headerCount_(info.dlpi_phnum) {
+  for (const Elf64_Phdr* header = headers_; header < headers_ + headerCount_; header++) {
+    if (header->p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<const Elf64_Dyn*>(base_ + header->p_vaddr);
+  }
+  symbols_ = tagPointer<Elf64_Sym>(DT_SYMTAB);
+  strings_ = tagPointer<char>(DT_STRTAB);
+}
+
+const char* LoadedObject::soname() const { return strings_ != nullptr ? strings_ + tagValue(DT_SONAME) : ""; }
+
+const Elf64_Phdr* LoadedObject::segment(uint32_t type, const void* address) const {
+  const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - base_;
+  for (const Elf64_Phdr* header = headers_; header < headers_ + headerCount_; header++) {
+    if (header->p_type == type && offset - header->p_vaddr < header->p_memsz) return header;
+  }
+  return nullptr;
+}
+
+uintptr_t LoadedObject::tagValue(int64_t tag) const {
+  for (const Elf64_Dyn* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; entry++) {
+    if (entry->d_tag == tag) return entry->d_un.d_val;
+  }
+  return 0;
+}
+
+// A name has one definition for each of its versions; `after` steps through them.
+Elf64_Sym* LoadedObject::definition(const char* name, const Elf64_Sym* after) const {
+  Elf64_Sym* found = nullptr;
+  const auto matches = [&](uint32_t index) {
+    Elf64_Sym* symbol = symbols_ + index;
+    const bool isLater = after == nullptr || symbol > after;
+    if (isLater && symbol->st_shndx != SHN_UNDEF && strcmp(strings_ + symbol->st_name, name) == 0) found = symbol;
+    return found != nullptr;
+  };
+  if (const auto* table = tagPointer<uint32_t>(DT_GNU_HASH)) {
+    searchGnuHash(table, name, matches);
+  } else if (const auto* oldTable = tagPointer<uint32_t>(DT_HASH)) {
+    const uint32_t symbolCount = oldTable[1];
+    for (uint32_t index = 1; index < symbolCount && !matches(index);) index++;
+  }
+  return found;
+}
+
+void* LoadedObject::find(const char* name) const {
+  const Elf64_Sym* symbol = definition(name, nullptr);
+  return symbol != nullptr ? reinterpret_cast<void*>(base_ + symbol->st_value) : nullptr;
+}
+
+void LoadedObject::redirect(const char* name, const void* to) const {
+  // The loader adds the base again, so wrapping round is harmless.
+  const auto* relative = reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(to) - base_);
+  for (Elf64_Sym* symbol = nullptr; (symbol = definition(name, symbol)) != nullptr;) {
+    store(reinterpret_cast<void**>(&symbol->st_value), relative);
+  }
+}
+
+void LoadedObject::store(void** where, const void* value) const {
+  auto* page = reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(where) & ~(kPageBytes - 1));
+  const uint32_t flags = segment(PT_LOAD, where)->p_flags;
+  // RELRO protects whole pages only.
+  const bool sealed = (flags & PF_W) == 0 || segment(PT_GNU_RELRO, page + kPageBytes - 1) != nullptr;
+  const int protection = PROT_READ | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
+  if (sealed && mprotect(page, kPageBytes, protection | PROT_WRITE) != 0) {
+    static bool warned = false;
+    if (!warned) warn("cannot patch %s, so its calls are not seen: %s", path_, strerror(errno));
+    warned = true;
+    return;
+  }
+  __atomic_store_n(where, const_cast<void*>(value), __ATOMIC_RELEASE);
+  if (sealed) mprotect(page, kPageBytes, protection);
+}
+
+}  // namespace hipx::attach

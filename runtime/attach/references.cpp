@@ -1,0 +1,80 @@
+#include "attach/references.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+
+#include "attach/attach.h"
+
+namespace hipx::attach {
+namespace {
+
+constexpr size_t kNoExport = release::kFunctionCount;
+
+int (*realDladdr)(const void*, Dl_info*);
+
+int dladdrThroughTrampolines(const void* address, Dl_info* info) {
+  const size_t index = (reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(hipx_trampolines)) /
+                       sizeof hipx_trampolines[0];
+  if (index >= release::kFunctionCount) return realDladdr(address, info);
+  if (realDladdr(realFunction(index), info) == 0) return 0;
+  info->dli_sname = kExports[index].symbol;
+  info->dli_saddr = hipx_trampolines[index];
+  return 1;
+}
+
+size_t indexOf(Library library, const char* symbol) {
+  for (size_t index = 0; index < release::kFunctionCount; index++) {
+    if (kExports[index].library == library && strcmp(kExports[index].symbol, symbol) == 0) return index;
+  }
+  return kNoExport;
+}
+
+// A word of data may be unaligned, and another thread may be binding a word of the PLT.
+void* valueOf(void** word) {
+  const bool isAligned = reinterpret_cast<uintptr_t>(word) % sizeof *word == 0;
+  return isAligned ? __atomic_load_n(word, __ATOMIC_RELAXED) : nullptr;
+}
+
+}  // namespace
+
+void bindOwnReferences(Library library, const LoadedObject& runtime) {
+  runtime.forEachReference([&](void** word, const char* name) {
+    const size_t index = runtime.find(name) != nullptr ? indexOf(library, name) : kNoExport;
+    if (index == kNoExport) return;
+    const bool someoneWrapsIt = LoadedObject::any(
+        [&](const LoadedObject& other) { return !(other == runtime) && other.find(name) != nullptr; });
+    if (!someoneWrapsIt) runtime.store(word, realFunction(index));
+  });
+}
+
+// Goes by a word's value, not only by its name. One that is bound to someone else's wrapper, or to the PLT
+// entry of a program that is not PIE, must stay; one that is not yet bound finds the trampoline by itself.
+void rebindReferences(Library library, const LoadedObject& runtime) {
+  LoadedObject::any([&](const LoadedObject& object) {
+    const bool isHipx = object.contains(hipx_trampolines);
+    object.forEachReference([&](void** word, const char* name) {
+      void* bound = valueOf(word);
+      if (bound == nullptr || isHipx) return;
+      if (bound == reinterpret_cast<void*>(realDladdr)) {
+        object.store(word, reinterpret_cast<void*>(dladdrThroughTrampolines));
+      }
+      if (object == runtime || !runtime.contains(bound)) return;
+      const size_t index = indexOf(library, name);
+      if (index == kNoExport || bound != realFunction(index)) return;
+      if (runtime.find(name) == hipx_trampolines[index]) object.store(word, hipx_trampolines[index]);
+    });
+    return false;
+  });
+}
+
+void redirectDladdr() {
+  if (realDladdr != nullptr) return;
+  LoadedObject::any([](const LoadedObject& object) {
+    realDladdr = reinterpret_cast<decltype(realDladdr)>(object.find("dladdr"));
+    if (realDladdr != nullptr) object.redirect("dladdr", reinterpret_cast<void*>(dladdrThroughTrampolines));
+    return realDladdr != nullptr;
+  });
+}
+
+}  // namespace hipx::attach

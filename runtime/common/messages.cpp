@@ -1,0 +1,60 @@
+#include "common/messages.h"
+
+#include <hipx/abi/common.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace hipx {
+namespace {
+
+constexpr size_t kMessageBytes = 2048;
+
+// Not thread_local: a library that is opened late has only a few hundred bytes of fast thread storage.
+char* errorBuffer() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  static pthread_key_t key;
+  pthread_once(&once, [] { pthread_key_create(&key, free); });
+  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, calloc(1, kMessageBytes));
+  return static_cast<char*>(pthread_getspecific(key));
+}
+
+}  // namespace
+
+void warn(const char* format, ...) {
+  const int savedErrno = errno;
+  char line[kMessageBytes] = "hipx: ";
+  const size_t prefix = strlen(line);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line + prefix, sizeof line - prefix, format, arguments);
+  va_end(arguments);
+  const size_t length = strlen(line);
+  // Names and paths come from the program, and must not drive the terminal.
+  for (size_t i = 0; i < length; i++) {
+    if (static_cast<unsigned char>(line[i]) < ' ') line[i] = ' ';
+  }
+  line[length] = '\n';
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line, length + 1);
+  errno = savedErrno;
+}
+
+int fail(const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  if (char* buffer = errorBuffer()) vsnprintf(buffer, kMessageBytes, format, arguments);
+  va_end(arguments);
+  return -1;
+}
+
+}  // namespace hipx
+
+const char* hipx_error() {
+  const char* buffer = hipx::errorBuffer();
+  return buffer != nullptr ? buffer : "out of memory";
+}

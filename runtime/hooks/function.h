@@ -1,0 +1,102 @@
+// What is known of each wrapped function, and how hipx's own code calls the real ones.
+#pragma once
+
+#include <hipx/abi/hooks.h>
+
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+#include "attach/attach.h"
+
+namespace hipx::hooks {
+
+// Memory behind a pointer argument that a record of the call holds. Offsets are into the arguments.
+struct Capture {
+  uint16_t pointerOffset;
+  uint32_t elementSize;  // 0 for text
+  uint16_t countOffset;
+  uint16_t countSize;  // 0 if there is one element
+  bool afterCall;
+};
+
+struct Function : hipx_function {
+  void* (*wrapper)();  // its address, which a constant expression cannot cast
+  // Calls `target` with the call's arguments, and stores its result there.
+  void (*invoke)(void* target, hipx_call* call);
+  bool underLocks;     // HIP must not be called from here
+  bool setsLastError;  // its result is HIP's last error afterwards
+  bool returnsStatus;  // a hipError_t or an hsa_status_t
+  const Capture* captures;
+  size_t captureCount;
+};
+
+#pragma GCC visibility push(hidden)
+// In the order of attach::kExports.
+extern const Function kFunctions[release::kFunctionCount];
+#pragma GCC visibility pop
+
+inline const Function& functionOf(const hipx_site& site) { return *static_cast<const Function*>(site.function); }
+inline size_t indexOf(const Function& function) { return &function - kFunctions; }
+inline char* argumentsOf(hipx_call* call) { return reinterpret_cast<char*>(call + 1); }
+
+// The first function with this name, which must exist.
+size_t indexOf(std::string_view name);
+
+// The functions whose name or hook name matches one of the names or globs, which have commas between them.
+// Empty, with the reason in hipx_error, if one of those matches nothing.
+std::vector<size_t> findFunctions(std::string_view patterns);
+
+// The runtime's own `Api`, or null if it is not loaded or lacks the function. No hook sees this call, but hooks
+// do see the HSA calls that HIP makes for it, unless a HiddenCalls is in scope.
+template <class Api>
+typename Api::Function* real() {
+  static const size_t index = indexOf(Api::name);
+  return reinterpret_cast<typename Api::Function*>(attach::realFunction(index));
+}
+
+// A call's header and its arguments, as the ABI lays them out.
+template <class Api>
+struct Frame {
+  hipx_call call;
+  typename Api::Args args;
+};
+
+template <class Api>
+typename Api::Args& argumentsOf(hipx_call* call) {
+  return *reinterpret_cast<typename Api::Args*>(call + 1);
+}
+
+template <class Result>
+Result resultOf(const hipx_call& call) {
+  if constexpr (!std::is_void_v<Result>) {
+    Result result;
+    std::memcpy(&result, call.result, sizeof result);
+    return result;
+  }
+}
+
+template <class Api>
+__attribute__((always_inline)) inline void invokeInline(void* target, hipx_call* call) {
+  auto* function = reinterpret_cast<typename Api::Function*>(target);
+  if constexpr (std::is_void_v<typename Api::Result>) {
+    Api::invoke(function, argumentsOf<Api>(call));
+  } else {
+    const typename Api::Result result = Api::invoke(function, argumentsOf<Api>(call));
+    static_assert(sizeof result <= sizeof call->result);
+    std::memcpy(call->result, &result, sizeof result);
+  }
+}
+
+template <class Api>
+void invoke(void* target, hipx_call* call) {
+  invokeInline<Api>(target, call);
+}
+
+// sizeof, but 0 for no result and for no arguments.
+template <class T>
+constexpr uint32_t kSizeOf = std::is_empty_v<T> ? 0 : sizeof(T);
+template <>
+inline constexpr uint32_t kSizeOf<void> = 0;
+
+}  // namespace hipx::hooks

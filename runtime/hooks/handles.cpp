@@ -1,0 +1,99 @@
+#include "hooks/handles.h"
+
+#include <dlfcn.h>
+
+#include <memory>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "common/immortal.h"
+#include "common/messages.h"
+#include "hooks/chain.h"
+#include "hooks/reclaim.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::hooks {
+namespace {
+
+struct Handles {
+  std::unordered_map<hipx_handle, std::function<void()>> removals;
+  hipx_handle last = 0;
+};
+
+void remove(const std::shared_ptr<Registration>& registration) {
+  {
+    const RegistryLock lock;
+    for (hipx_site& site : registration->sites) __atomic_store_n(&site.callback, &doNothing, __ATOMIC_SEQ_CST);
+    registration->unlink();
+  }
+  const auto destroyUser = [registration] {
+    if (auto* destroy = std::exchange(registration->destroy, nullptr)) destroy(registration->user);
+  };
+  // From inside a hook, waiting could deadlock with a thread that is removing this one.
+  if (!currentThread().hidesCalls()) {
+    waitUntilLeft(registration->sites);
+    destroyUser();
+  }
+  retire(destroyUser);
+  collectRetired(true);
+}
+
+}  // namespace
+
+hipx_handle issueHandle(std::function<void()> remove) {
+  const RegistryLock lock;
+  auto& handles = immortal<Handles>();
+  handles.removals.emplace(++handles.last, std::move(remove));
+  return handles.last;
+}
+
+hipx_handle issueHandle(Registration registration) {
+  return issueHandle([shared = std::make_shared<Registration>(std::move(registration))] { remove(shared); });
+}
+
+hipx_handle refuse(const hipx_origin& origin, void* user, void (*destroy)(void*)) {
+  if (origin.file != nullptr) warn("%s:%d: %s", origin.file, origin.line, hipx_error());
+  if (origin.file == nullptr) warn("%s", hipx_error());
+  if (destroy != nullptr) destroy(user);
+  return 0;
+}
+
+void keepLoaded(const void* code) {
+  const char* path = nullptr;
+  attach::LoadedObject::any([&](const attach::LoadedObject& object) {
+    if (object.contains(code) && !object.contains(hipx_trampolines) && *object.path() != 0) path = object.path();
+    return path != nullptr;
+  });
+  if (path == nullptr) return;
+  {
+    // dlopen waits for the loader's lock, which a hook should not have to.
+    const RegistryLock lock;
+    struct Kept : std::set<const char*> {};
+    if (!immortal<Kept>().insert(path).second) return;
+  }
+  dlopen(path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+}  // namespace hipx::hooks
+
+void hipx_remove(hipx_handle handle) {
+  using namespace hipx::hooks;
+  const hipx::detail::Preserved preserved(currentThread());
+  std::function<void()> removal;
+  {
+    const RegistryLock lock;
+    auto entry = hipx::immortal<Handles>().removals.extract(handle);
+    if (entry) removal = std::move(entry.mapped());
+  }
+  if (removal) removal();
+}
+
+void hipx_report_exception(const hipx_origin* origin, const char* message) {
+  struct Reported : std::set<std::pair<const char*, int>> {};
+  {
+    const hipx::hooks::RegistryLock lock;
+    if (!hipx::immortal<Reported>().emplace(origin->file, origin->line).second) return;
+  }
+  hipx::warn("%s:%d: the hook threw: %s", origin->file, origin->line, message);
+}

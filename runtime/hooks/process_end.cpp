@@ -1,0 +1,37 @@
+#include "hooks/process_end.h"
+
+#include <cstdlib>
+#include <vector>
+
+#include "common/immortal.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::hooks {
+namespace {
+
+struct Actions : std::vector<void (*)()> {};
+bool hasActions = false;
+
+void runActions(int, void*) {
+  Actions actions;
+  {
+    const RegistryLock lock;
+    actions.swap(immortal<Actions>());
+  }
+  for (auto action = actions.rbegin(); action != actions.rend(); ++action) (*action)();
+}
+
+// The loader runs all destructors from one exit handler, so a handler that is added meanwhile runs after them.
+__attribute__((destructor)) void deferPastDestructors() {
+  if (__atomic_load_n(&hasActions, __ATOMIC_ACQUIRE)) on_exit(runActions, nullptr);
+}
+
+}  // namespace
+
+void atVeryEnd(void (*action)()) {
+  const RegistryLock lock;
+  immortal<Actions>().push_back(action);
+  __atomic_store_n(&hasActions, true, __ATOMIC_RELEASE);
+}
+
+}  // namespace hipx::hooks

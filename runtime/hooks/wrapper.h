@@ -1,0 +1,44 @@
+// The template from which each function's wrapper is made.
+#pragma once
+
+#include <hipx/generated/api.hpp>
+
+#include "hooks/dispatch.h"
+
+namespace hipx::hooks {
+
+template <class Api, size_t Index, bool UnderLocks, class Signature = typename Api::Function>
+struct Wrapper;
+
+template <class Api, size_t Index, bool UnderLocks, class Result, class... Parameters>
+struct Wrapper<Api, Index, UnderLocks, Result(Parameters...)> {
+  static Result call(Parameters... parameters) {
+    Frame<Api> frame;
+    frame.args = {parameters...};
+    ThreadState& thread = *threadPointers.prepared[UnderLocks];
+    if (__builtin_expect(thread.activity == kIdle, 1)) {
+      publish(thread.activity, kInRuntime);
+      runHooked(thread, routes[Index], &frame.call, invokeInline<Api>);
+      thread.becomeIdle();
+    } else {
+      dispatchUnusual(Index, &frame.call);
+    }
+    return resultOf<Result>(frame.call);
+  }
+};
+
+// Constant, since calls can arrive before any constructor has run.
+template <class Api, size_t Index, bool UnderLocks, bool SetsLastError>
+constexpr Function describe(const Capture* captures = nullptr, size_t captureCount = 0) {
+  using Result = typename Api::Result;
+  return {{Api::name, Api::hookName, Api::layoutHash, kSizeOf<typename Api::Args>, kSizeOf<Result>},
+          [] { return reinterpret_cast<void*>(&Wrapper<Api, Index, UnderLocks>::call); },
+          invoke<Api>,
+          UnderLocks,
+          SetsLastError,
+          std::is_same_v<Result, hipError_t> || std::is_same_v<Result, hsa_status_t>,
+          captures,
+          captureCount};
+}
+
+}  // namespace hipx::hooks

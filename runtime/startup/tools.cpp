@@ -1,0 +1,91 @@
+#include "startup/tools.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <set>
+#include <string>
+
+#include "bridge/subscriptions.h"
+#include "common/immortal.h"
+#include "common/messages.h"
+#include "hooks/handles.h"
+#include "hooks/registry_lock.h"
+#include "attach/loaded_object.h"
+#include "startup/start_gate.h"
+
+namespace hipx::startup {
+namespace {
+
+using Init = void (*)();
+
+std::vector<Init> findLinkedTools() {
+  std::vector<Init> found;
+  attach::LoadedObject::any([&](const attach::LoadedObject& object) {
+    object.forEachNote([&](uint32_t type, const char* name, const char* description) {
+      if (type != HIPX_NOTE_TOOL || strncmp(name, HIPX_NOTE_NAME, sizeof HIPX_NOTE_NAME) != 0) return;
+      int32_t distance = 0;
+      std::memcpy(&distance, description, sizeof distance);
+      found.push_back(reinterpret_cast<Init>(const_cast<char*>(description + distance)));
+    });
+    return false;
+  });
+  return found;
+}
+
+void runLinkedTools() {
+  for (const Init init : findLinkedTools()) {
+    {
+      // Opening the tool's library also runs those of its constructors that are still to come.
+      const NeedsLoaderLock marker;
+      hooks::keepLoaded(reinterpret_cast<void*>(init));
+    }
+    hipx_run_tool(init);
+  }
+}
+
+bool isScript(std::string_view path) {
+  for (const std::string_view ending : {".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"}) {
+    if (path.size() > ending.size() && path.substr(path.size() - ending.size()) == ending) return true;
+  }
+  return false;
+}
+
+void loadLibrary(const std::string& path) {
+  const NeedsLoaderLock marker;
+  if (dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE) == nullptr) warn("cannot load a tool: %s", dlerror());
+}
+
+}  // namespace
+
+void loadTools() {
+  runLinkedTools();
+  const char* variable = secure_getenv("HIPX_TOOLS");
+  const std::string list = variable != nullptr ? variable : "";
+  uint32_t position = 0;
+  for (size_t start = 0; start < list.size();) {
+    const size_t end = std::min(list.find(':', start), list.size());
+    const std::string path = list.substr(start, end - start);
+    start = end + 1;
+    if (path.empty()) continue;
+    if (isScript(path)) {
+      bridge::subscribeToolsUpTo(position);
+    } else {
+      loadLibrary(path);
+    }
+    position++;
+  }
+  bridge::followSubscriptions();
+}
+
+}  // namespace hipx::startup
+
+void hipx_run_tool(void (*init)()) {
+  struct AlreadyRun : std::set<void (*)()> {};
+  {
+    const hipx::hooks::RegistryLock lock;
+    if (!hipx::immortal<AlreadyRun>().insert(init).second) return;
+  }
+  init();
+}

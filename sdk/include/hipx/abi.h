@@ -1,0 +1,6 @@
+/* The C ABI of libhipx_sdk: all that the library exports. Tools use it through hipx.hpp, or through Node.
+ * It only ever grows: a struct that starts with `size` gains fields at its end. */
+#pragma once
+
+#include "abi/common.h"
+#include "abi/hooks.h"
