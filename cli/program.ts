@@ -1,0 +1,35 @@
+// What the verbs that start a program have in common.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+import { type RunOptions, runProgram } from '../sdk/ts/core.js';
+import { endLike } from '../sdk/ts/session/launch.js';
+import { ensureBuilt } from '../setup/build.js';
+import { HipxError } from '../setup/error.js';
+
+const MAX_VIRTUAL_GPUS = 8;
+
+export interface ProgramOptions {
+  readonly vgpu?: number;
+}
+
+function parseGpuCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_VIRTUAL_GPUS) return Number(text);
+  throw new InvalidArgumentError(`It must be from 1 to ${MAX_VIRTUAL_GPUS}.`);
+}
+
+export function addProgramOptions(command: Command): Command {
+  const vgpu = new Option('--vgpu <N>', 'run on N virtual GPUs; on one if N is left out').argParser(parseGpuCount);
+  vgpu.flags = '--vgpu[=N]';
+  return command.addOption(vgpu);
+}
+
+/** Call this before registering any hook: it makes sure that there is a program, and a build. */
+export async function prepareToRun(command: Command, program: readonly string[]): Promise<void> {
+  if (!program[0]) throw new HipxError(`name the program after "--": hipx ${command.name()} ${command.usage()}`);
+  await ensureBuilt();
+}
+
+/** Runs the program, and ends as it did. */
+export async function runAndExit(options: RunOptions): Promise<never> {
+  return endLike(await runProgram(options));
+}

@@ -1,0 +1,9 @@
+import type { Command } from 'commander';
+
+/** What each file in verbs/ exports. */
+export interface Verb {
+  /** Gives `command` its arguments, options and action. `program` is what follows `--`. */
+  define(command: Command, program: readonly string[]): void;
+  /** The exit status if hipx itself fails. 125 unless a verb has its own convention. */
+  readonly failureStatus?: number;
+}

@@ -1,0 +1,29 @@
+import { resolve } from 'node:path';
+
+import { Command } from 'commander';
+
+import { HipxError } from '../setup/error.js';
+import { currentBuild } from '../setup/installation.js';
+import { findRocm } from '../setup/rocm.js';
+import { generate } from './generate.js';
+
+const options = new Command('npm run codegen --')
+  .description("Generate hipx's wrappers and types from ROCm's headers")
+  .option('--rocm <DIR>', 'the ROCm to read (default: ROCM_PATH, /opt/rocm or /usr)')
+  .option('--out <DIR>', 'where to write (default: generated/)')
+  .parse()
+  .opts<{ rocm?: string; out?: string }>();
+
+// npm runs scripts in the package's folder, but the user's paths start where they typed them.
+const fromUser = (path: string): string => resolve(process.env.INIT_CWD ?? '', path);
+
+try {
+  const { includeDir } = findRocm(options.rocm === undefined ? undefined : fromUser(options.rocm));
+  const outDir = options.out === undefined ? currentBuild().generatedDir : fromUser(options.out);
+  await generate({ includeDir, outDir });
+  console.error(`hipx: generated ${outDir} from ${includeDir}`);
+} catch (error) {
+  if (!(error instanceof HipxError)) throw error;
+  console.error(`hipx: ${error.message}`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,35 @@
+# libhipx_sdk, and the prefix that tools are compiled against.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB generated_sources CONFIGURE_DEPENDS "${HIPX_GENERATED_DIR}/cpp/*.cpp")
+if(NOT generated_sources)
+  message(FATAL_ERROR "${HIPX_GENERATED_DIR} holds no generated code. Run `npm run codegen` first.")
+endif()
+set(HIPX_SANITIZE "" CACHE STRING "Build libhipx_sdk with this sanitizer: thread or address")
+
+add_library(hipx_sdk SHARED ${generated_sources} ${sources})
+target_include_directories(hipx_sdk PRIVATE
+  . "${PROJECT_SOURCE_DIR}/sdk/include" "${HIPX_GENERATED_DIR}/include" "${HIPX_GENERATED_DIR}/cpp")
+target_include_directories(hipx_sdk SYSTEM PRIVATE "${HIPX_ROCM_INCLUDE_DIR}")
+target_compile_definitions(hipx_sdk PRIVATE __HIP_PLATFORM_AMD__)
+# Every hooked call pays for the general TLS model, and for the guards that some distributions turn on.
+target_compile_options(hipx_sdk PRIVATE -ftls-model=initial-exec -fno-plt -ffunction-sections)
+set_source_files_properties("${HIPX_GENERATED_DIR}/cpp/wrappers.cpp" PROPERTIES
+  COMPILE_OPTIONS "-fno-stack-protector;-g0")
+set_source_files_properties("${HIPX_GENERATED_DIR}/cpp/layout_checks.cpp" PROPERTIES
+  COMPILE_OPTIONS "-O2;-Wno-deprecated-declarations")
+# nodelete: the runtimes' symbol tables point into this library for good.
+target_link_options(hipx_sdk PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete,-z,now,--gc-sections")
+set_target_properties(hipx_sdk PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+find_package(Threads REQUIRED)
+target_link_libraries(hipx_sdk PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+if(HIPX_SANITIZE)
+  target_compile_options(hipx_sdk PRIVATE -fsanitize=${HIPX_SANITIZE})
+  target_link_options(hipx_sdk PRIVATE -fsanitize=${HIPX_SANITIZE})
+else()
+  # Preloading the system's libstdc++ would displace a newer one that the program brings, as conda's do.
+  target_link_options(hipx_sdk PRIVATE -static-libstdc++ "LINKER:--no-undefined")
+endif()
+
+include(package/prefix.cmake)

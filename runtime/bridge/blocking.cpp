@@ -1,0 +1,107 @@
+#include "bridge/blocking.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "bridge/commands.h"
+#include "bridge/connection.h"
+#include "bridge/slot_lease.h"
+#include "bridge/spin.h"
+#include "bridge/subscriptions.h"
+#include "hooks/function.h"
+#include "hooks/thread_state.h"
+
+namespace hipx::bridge {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint32_t kHostIsGone = ~0U;
+
+// Hands the slot to the host, and gives the state in which it comes back.
+uint32_t handOver(Channel& channel, Message& message, uint32_t state) {
+  const int cpu = message.cpu = sched_getcpu();
+  message.state.store(state);
+  wakeHost(channel);
+  const auto isBack = [&] { return (message.state.load(std::memory_order_acquire) & kStateMask) != state; };
+  // Spinning on the host's own core would only keep it from answering.
+  if (channel.hostCpu.load(std::memory_order_relaxed) == cpu || !spinUntil(isBack, 20us)) {
+    uint32_t expected = state;
+    message.state.compare_exchange_strong(expected, state | kThreadAsleep);
+    while (!isBack()) {
+      if (!checkHost(channel)) return kHostIsGone;
+      futexWait(message.state, state | kThreadAsleep, 50ms);
+    }
+  }
+  return message.state.load(std::memory_order_relaxed) & kStateMask;
+}
+
+// False if the host went away, in which case the message means nothing.
+bool runHook(Channel& channel, Slot& slot, void* subscription, hipx_call* call) {
+  slot.message.subscription = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(subscription));
+  uint32_t state = handOver(channel, slot.message, kRequest);
+  if (state == kCommand) {
+    CommandRunner runner(call);
+    do {
+      runner.run(slot.command);
+      state = handOver(channel, slot.message, kReply);
+    } while (state == kCommand);
+  }
+  return state == kDone;
+}
+
+// Returns the host's flags, having applied its changes.
+uint8_t forwardCall(hipx_call* call, const hipx_site* site, bool hasResult) {
+  Channel* channel = liveChannel();
+  if (channel == nullptr) return 0;
+  const hooks::ThreadState& thread = *hooks::threadPointers.own;
+  const detail::Preserved preserved(thread);
+  const SlotLease lease(*channel);
+  if (lease.get() == nullptr) return 0;
+
+  const hooks::Function& function = hooks::functionOf(*site);
+  const uint64_t callId = hipx_call_id(call);
+  Message& message = lease.get()->message;
+  char* result = message.payload + paddedTo8(function.args_size);
+  message.callId = callId;
+  message.function = static_cast<uint16_t>(hooks::indexOf(function));
+  message.flags = (call->flags & HIPX_CALL_SKIPPED) != 0 ? kWasSkipped : 0;
+  message.depth = static_cast<uint8_t>(thread.depth);
+  std::memcpy(message.payload, hooks::argumentsOf(call), function.args_size);
+  if (hasResult) std::memcpy(result, call->result, function.result_size);
+
+  const uint8_t flags = runHook(*channel, *lease.get(), site->user, call) ? message.flags : 0;
+  if ((flags & kKeepChanges) != 0) std::memcpy(hooks::argumentsOf(call), message.payload, function.args_size);
+  if ((flags & kSetResult) != 0) std::memcpy(call->result, result, function.result_size);
+  applySubscriptionChanges(*channel);
+  return flags;
+}
+
+}  // namespace
+
+int forwardEnter(hipx_call* call, const hipx_site* site) {
+  return (forwardCall(call, site, false) & kSetResult) != 0 ? 1 : 0;
+}
+
+int forwardExit(hipx_call* call, const hipx_site* site) {
+  if ((forwardCall(call, site, true) & kSetResult) != 0) hipx_result_changed(call, site);
+  return 0;
+}
+
+void forwardEvent(void* event, void* user) {
+  Channel* channel = liveChannel();
+  if (channel == nullptr) return;
+  const SlotLease lease(*channel);
+  if (lease.get() == nullptr) return;
+  Message& message = lease.get()->message;
+  const size_t size = std::min<size_t>(*static_cast<uint32_t*>(event), kPayloadBytes);
+  message.flags = 0;
+  std::memcpy(message.payload, event, size);
+  if (runHook(*channel, *lease.get(), user, nullptr) && (message.flags & kKeepChanges) != 0) {
+    std::memcpy(event, message.payload, size);
+  }
+  applySubscriptionChanges(*channel);
+}
+
+}  // namespace hipx::bridge

@@ -1,0 +1,95 @@
+#include "bridge/connection.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "bridge/natives.h"
+#include "common/messages.h"
+
+namespace hipx::bridge {
+namespace {
+
+static_assert(release::kFunctionCount <= kMaxFunctions);
+
+std::atomic<Channel*> live{nullptr};
+
+// The host works out the same from its schema. With it equal, positions in the tables mean the same.
+uint64_t digestOfBuild() {
+  constexpr uint64_t kMultiplier = 0x100000001b3;
+  uint64_t digest = 0;
+  const auto add = [&](const char* name, uint64_t layoutHash) {
+    uint32_t nameHash = 0;
+    for (; *name != 0; name++) nameHash = nameHash * 31 + static_cast<unsigned char>(*name);
+    digest = digest * kMultiplier + nameHash + layoutHash;
+  };
+  for (const hooks::Function& function : hooks::kFunctions) add(function.name, function.layout_hash);
+  for (size_t i = 0; i < kNativeCount; i++) add(kNatives[i].name, kNatives[i].layoutHash);
+  return digest;
+}
+
+Channel* mapChannel(const char* path) {
+  const int file = open(path, O_RDWR | O_CLOEXEC);
+  if (file < 0) {
+    warn("process %d runs without TypeScript hooks: cannot open %s: %s", getpid(), path, strerror(errno));
+    return nullptr;
+  }
+  struct stat status {};
+  const bool fits = fstat(file, &status) == 0 && status.st_size == sizeof(Channel);
+  void* memory = fits ? mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+  close(file);
+  auto* channel = static_cast<Channel*>(memory);
+  if (memory != MAP_FAILED && channel->protocolVersion == kProtocolVersion && channel->digest == digestOfBuild()) {
+    madvise(memory, sizeof(Channel), MADV_DONTDUMP);
+    return channel;
+  }
+  if (memory != MAP_FAILED) munmap(memory, sizeof(Channel));
+  warn("process %d runs without TypeScript hooks: its libhipx_sdk is from another build than the hipx command",
+       getpid());
+  return nullptr;
+}
+
+}  // namespace
+
+Channel* connect() {
+  static Channel* const channel = [] {
+    const char* path = secure_getenv(kChannelVariable);
+    live = path != nullptr && *path != 0 ? mapChannel(path) : nullptr;
+    return live.load();
+  }();
+  return channel;
+}
+
+Channel* liveChannel() { return live.load(std::memory_order_acquire); }
+
+bool checkHost(Channel& channel) {
+  const uint32_t state = channel.hostState.load();
+  if (state == kServing && hasLivingOwner(channel.hostAlive)) return true;
+  // A host that gave up on a hook has said so itself.
+  if (live.exchange(nullptr) != nullptr && state != kAbandoned) {
+    warn("Node has %s; process %d goes on without its TypeScript hooks", state == kFinished ? "finished" : "died",
+         getpid());
+  }
+  return false;
+}
+
+void reportAttachment(attach::Library library) {
+  const attach::Attachment& attachment = attach::attachmentOf(library);
+  Channel* channel = attachment.object ? connect() : nullptr;
+  if (channel == nullptr) return;
+  char line[PATH_MAX + 64];
+  const auto length = static_cast<uint32_t>(snprintf(line, sizeof line, "%d\t%d\t%d\t%.*s\n", getpid(),
+                                                     static_cast<int>(library), static_cast<int>(attachment.route),
+                                                     PATH_MAX, attachment.object.path()));
+  uint32_t start = channel->reportLength.load();
+  do {
+    if (start + length > sizeof channel->report) return;
+  } while (!channel->reportLength.compare_exchange_weak(start, start + length));
+  std::memcpy(channel->report + start, line, length);
+}
+
+}  // namespace hipx::bridge

@@ -1,0 +1,21 @@
+// This process's link to the host of its TypeScript hooks.
+#pragma once
+
+#include "attach/exports.h"
+#include "bridge/protocol.h"
+
+namespace hipx::bridge {
+
+// Maps the channel that HIPX_CHANNEL names, the first time. Null if there is none.
+Channel* connect();
+
+// Null unless `connect` has succeeded and the host still serves.
+Channel* liveChannel();
+
+// Looks whether the host still serves. If not, says so once, and the program goes on unhooked.
+bool checkHost(Channel& channel);
+
+// Tells the host which runtime was found, and how it was reached.
+void reportAttachment(attach::Library library);
+
+}  // namespace hipx::bridge

@@ -1,0 +1,121 @@
+#include "bridge/observer.h"
+
+#include <algorithm>
+
+#include "bridge/connection.h"
+#include "bridge/slot_lease.h"
+#include "hooks/captures.h"
+
+namespace hipx::bridge {
+namespace {
+
+using namespace std::chrono_literals;
+using hooks::Moment;
+
+constexpr uint32_t kWorthWakingFor = kRingBytes / 4;
+
+struct Observer {
+  uint32_t subscription;
+  std::atomic<uint64_t>* dropped;
+};
+
+// What is kept from entry to exit. The arguments follow.
+struct Entry {
+  const char* captures;
+  size_t captureBytes;
+};
+
+Entry& entryOf(hipx_call* call, const hipx_site* site) {
+  return *static_cast<Entry*>(hipx_call_state(call, site, sizeof(Entry) + site->function->args_size));
+}
+
+void askHostToDrain(Channel& channel) {
+  channel.ringIsFilling.store(1);
+  wakeHost(channel);
+}
+
+bool makeRoom(Channel& channel, Ring& ring, uint32_t size, bool mayWait) {
+  const uint32_t written = ring.written.load(std::memory_order_relaxed);
+  const auto fits = [&] { return written - ring.knownRead + size <= kRingBytes; };
+  if (!fits()) ring.knownRead = ring.read.load(std::memory_order_acquire);
+  while (!fits()) {
+    if (!mayWait || !checkHost(channel)) return false;
+    ring.writerAsleep.store(1);
+    askHostToDrain(channel);
+    futexWait(ring.read, ring.knownRead, 50ms);
+    ring.knownRead = ring.read.load(std::memory_order_acquire);
+  }
+  return true;
+}
+
+void append(Channel& channel, Ring& ring, const char* record, uint32_t size) {
+  const uint32_t written = ring.written.load(std::memory_order_relaxed);
+  const uint32_t start = written % kRingBytes;
+  const uint32_t beforeWrap = std::min(size, kRingBytes - start);
+  std::memcpy(ring.bytes + start, record, beforeWrap);
+  if (beforeWrap < size) std::memcpy(ring.bytes, record + beforeWrap, size - beforeWrap);
+  ring.written.store(written + size, std::memory_order_release);
+  if (written / kWorthWakingFor != (written + size) / kWorthWakingFor) askHostToDrain(channel);
+}
+
+int onEnter(hipx_call* call, const hipx_site* site) {
+  const hooks::Function& function = hooks::functionOf(*site);
+  Entry& entry = entryOf(call, site);
+  std::memcpy(&entry + 1, hooks::argumentsOf(call), function.args_size);
+  Channel* channel = liveChannel();
+  if (channel == nullptr || hooks::capturedBytesLimit(function, Moment::BeforeCall) == 0) return 0;
+
+  const detail::Preserved preserved(*call->thread);
+  const SlotLease lease(*channel);
+  if (lease.get() == nullptr) return 0;
+  char* scratch = lease.get()->command.data;
+  entry.captureBytes = writeCaptures(scratch, function, hooks::argumentsOf(call), Moment::BeforeCall, true) - scratch;
+  void* kept = hipx_call_state(call, &entry, entry.captureBytes);
+  entry.captures = static_cast<char*>(std::memcpy(kept, scratch, entry.captureBytes));
+  return 0;
+}
+
+uint32_t writeRecord(char* record, hipx_call* call, const hipx_site* site, uint32_t subscription) {
+  const hooks::Function& function = hooks::functionOf(*site);
+  const Entry& entry = entryOf(call, site);
+  const auto* arguments = reinterpret_cast<const char*>(&entry + 1);
+  char* at = record + sizeof(ObservedCall);
+  std::memcpy(at, arguments, function.args_size);
+  at += paddedTo8(function.args_size);
+  std::memcpy(at, call->result, sizeof call->result);
+  at += paddedTo8(function.result_size);
+  at = std::copy_n(entry.captures, entry.captureBytes, at);
+  at = writeCaptures(at, function, arguments, Moment::AfterCall, hooks::hasSucceeded(function, *call));
+
+  const auto size = static_cast<uint32_t>(paddedTo8(at - record));
+  const uint8_t flags = (call->flags & HIPX_CALL_SKIPPED) != 0 ? kWasSkipped : 0;
+  const auto index = static_cast<uint16_t>(hooks::indexOf(function));
+  new (record) ObservedCall{size, subscription, hipx_call_id(call), call->thread->pid, call->thread->tid, index, flags};
+  return size;
+}
+
+int onExit(hipx_call* call, const hipx_site* site) {
+  Channel* channel = liveChannel();
+  if (channel == nullptr) return 0;
+  const detail::Preserved preserved(*call->thread);
+  const SlotLease lease(*channel);
+  if (lease.get() == nullptr) return 0;
+  const auto& observer = *static_cast<const Observer*>(site->user);
+  Slot& slot = *lease.get();
+  const uint32_t size = writeRecord(slot.command.data, call, site, observer.subscription);
+  if (makeRoom(*channel, slot.ring, size, observer.dropped == nullptr)) {
+    append(*channel, slot.ring, slot.command.data, size);
+  } else if (observer.dropped != nullptr) {
+    observer.dropped->fetch_add(1, std::memory_order_relaxed);
+  }
+  return 0;
+}
+
+}  // namespace
+
+hooks::Hook makeObserver(uint32_t subscription, std::atomic<uint64_t>* dropped) {
+  return {onEnter, onExit, new Observer{subscription, dropped},
+          [](void* observer) { delete static_cast<Observer*>(observer); }};
+}
+
+}  // namespace hipx::bridge

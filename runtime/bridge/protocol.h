@@ -1,0 +1,138 @@
+// The memory that a program shares with the Node process that hosts its TypeScript hooks.
+//
+// A calling thread writes a message into its slot, sets kRequest and waits. The host runs the hook, may have
+// that thread carry out commands (kCommand, answered by kReply), and sets kDone. Observed calls go through
+// the slot's ring instead, and nobody waits. Both ends come from one build, which `digest` ensures.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "common/futex.h"
+
+namespace hipx::bridge {
+
+constexpr const char* kChannelVariable = "HIPX_CHANNEL";
+constexpr uint32_t kProtocolVersion = 1;
+
+constexpr uint32_t kSlotCount = 512;
+constexpr uint32_t kSubscriptionCount = 4096;
+constexpr size_t kMaxFunctions = 2048;
+constexpr size_t kOptionsBytes = 4096;
+constexpr size_t kPayloadBytes = 4096;
+constexpr size_t kDataBytes = size_t{256} << 10;
+constexpr uint32_t kRingBytes = uint32_t{512} << 10;
+
+enum class Kind : uint32_t { Enter, Exit, Observe, ObserveLossy, Listen };
+
+// A hook that the host wants every process to install.
+struct Subscription {
+  std::atomic<uint32_t> id;  // 0 if the entry is free. Ids rise, which gives the order of registration.
+  struct Terms {
+    Kind kind;
+    uint32_t tool;    // its position in HIPX_TOOLS
+    uint32_t native;  // for Listen: the hipx_on_* function
+    uint8_t functions[kMaxFunctions / 8];
+    char options[kOptionsBytes];
+  } terms;
+};
+
+enum SlotState : uint32_t { kDone, kRequest, kCommand, kReply, kStateMask = 0xff, kThreadAsleep = 0x100 };
+
+// The first is from the thread, the others from the host. On entry, setting a result skips the function.
+enum MessageFlags : uint8_t { kWasSkipped = 1, kKeepChanges = 2, kSetResult = 4 };
+
+// For a hook, the payload is the arguments, padded to 8 bytes, then the result. For a listener it is the event.
+// A small call fits in one cache line, state and all.
+struct alignas(64) Message {
+  std::atomic<uint32_t> state;
+  uint32_t subscription;
+  uint64_t callId;
+  uint16_t function;
+  uint8_t flags;
+  uint8_t depth;
+  int32_t cpu;
+  char payload[kPayloadBytes];
+};
+
+enum class Operation : uint32_t { Read, Write, ReadText, Allocate, AllocateForCall, Release, Call, CallNative };
+
+// `address` names the function for a call, and `data` holds a hipx_call with its arguments.
+struct alignas(64) Command {
+  Operation operation;
+  uint32_t failed;
+  uint64_t address;
+  uint64_t length;
+  alignas(64) char data[kDataBytes];
+};
+
+// Followed by the arguments and the result, each padded to 8 bytes, and the captures of before and after.
+struct ObservedCall {
+  uint32_t size;  // of all that, a multiple of 8
+  uint32_t subscription;
+  uint64_t callId;
+  int32_t pid;
+  int32_t tid;
+  uint16_t function;
+  uint8_t flags;
+};
+
+struct Ring {
+  alignas(64) std::atomic<uint32_t> written;  // both count bytes, and wrap round
+  uint32_t knownRead;                         // spares the writer a look at the host's cache line
+  alignas(64) std::atomic<uint32_t> read;
+  std::atomic<uint32_t> writerAsleep;
+  alignas(64) char bytes[kRingBytes];
+};
+
+struct Slot {
+  Message message;
+  alignas(64) int32_t pid;
+  int32_t tid;
+  Command command;
+  Ring ring;
+};
+
+enum HostState : uint32_t { kServing, kFinished, kAbandoned };
+
+struct Channel {
+  uint32_t protocolVersion;
+  uint64_t digest;  // of every function's name and layout
+  pthread_mutex_t hostAlive;  // robust, and held by the host
+
+  alignas(64) std::atomic<uint32_t> hostState;
+  std::atomic<uint32_t> hostAsleep;
+  std::atomic<int32_t> hostCpu;
+  std::atomic<uint32_t> subscriptionsVersion;
+  std::atomic<uint32_t> subscriptionsUsed;
+  std::atomic<uint32_t> slotsUsed;
+  std::atomic<uint32_t> ringIsFilling;
+
+  // A line for each runtime that a process found: pid, library, route and path, with tabs between.
+  alignas(64) std::atomic<uint32_t> reportLength;
+  char report[size_t{64} << 10];
+
+  Subscription subscriptions[kSubscriptionCount];
+  alignas(64) std::atomic<uint64_t> dropped[kSubscriptionCount];  // by lossy observers
+  // Robust, and held by each slot's thread, so that the kernel frees the slot at thread exit, exec or death.
+  pthread_mutex_t slotOwners[kSlotCount];
+  Slot slots[kSlotCount];
+};
+
+// Reads the lock word, since trying to take the mutex would make the caller its owner.
+inline bool hasLivingOwner(const pthread_mutex_t& robust) {
+  const auto word = static_cast<uint32_t>(__atomic_load_n(&robust.__data.__lock, __ATOMIC_ACQUIRE));
+  return (word & FUTEX_TID_MASK) != 0 && (word & FUTEX_OWNER_DIED) == 0;
+}
+
+// Call after a sequentially consistent write of whatever the host should see.
+inline void wakeHost(Channel& channel) {
+  if (channel.hostAsleep.load() != 0 && channel.hostAsleep.exchange(0) != 0) futexWakeAll(channel.hostAsleep);
+}
+
+constexpr size_t paddedTo8(size_t bytes) { return (bytes + 7) & ~size_t{7}; }
+
+}  // namespace hipx::bridge

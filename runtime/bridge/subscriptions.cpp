@@ -1,0 +1,146 @@
+#include "bridge/subscriptions.h"
+
+#include <map>
+#include <mutex>
+
+#include "bridge/blocking.h"
+#include "bridge/connection.h"
+#include "bridge/natives.h"
+#include "bridge/observer.h"
+#include "bridge/slot_lease.h"
+#include "common/background_thread.h"
+#include "common/immortal.h"
+#include "common/messages.h"
+#include "hooks/registry.h"
+
+namespace hipx::bridge {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint32_t kAllTools = ~0U;
+constexpr uint64_t kMustLookAgain = ~uint64_t{0};
+
+struct Installed {
+  std::map<uint32_t, hipx_handle> handles;  // by id
+};
+// Subscribing to an event may deliver one at once, which ends in another look.
+std::recursive_mutex* installing = nullptr;
+std::atomic<uint64_t> appliedVersion{kMustLookAgain};
+bool hasScripts = false;
+std::atomic<bool> isFollowing{false};
+std::atomic<bool> hasWatcher{false};
+
+std::vector<size_t> functionsIn(const Subscription::Terms& terms) {
+  std::vector<size_t> functions;
+  for (size_t index = 0; index < release::kFunctionCount; index++) {
+    if ((terms.functions[index / 8] >> index % 8 & 1) != 0) functions.push_back(index);
+  }
+  return functions;
+}
+
+hipx_handle listen(const Subscription::Terms& terms, void* user) {
+  const hipx_listener listener{sizeof listener, forwardEvent, user, nullptr, terms.options, {}};
+  struct {
+    hipx_call call;
+    const hipx_listener* argument;
+  } frame{{}, &listener};
+  kNatives[terms.native].invoke(&frame.call);
+  return hooks::resultOf<hipx_handle>(frame.call);
+}
+
+hipx_handle install(uint32_t id, const Subscription::Terms& terms, std::atomic<uint64_t>& dropped) {
+  void* user = reinterpret_cast<void*>(uintptr_t{id});
+  switch (terms.kind) {
+    case Kind::Enter: return hooks::addHook(functionsIn(terms), {forwardEnter, nullptr, user});
+    case Kind::Exit: return hooks::addHook(functionsIn(terms), {nullptr, forwardExit, user});
+    case Kind::Observe: return hooks::addHook(functionsIn(terms), makeObserver(id, nullptr));
+    case Kind::ObserveLossy: return hooks::addHook(functionsIn(terms), makeObserver(id, &dropped));
+    case Kind::Listen: return listen(terms, user);
+  }
+  return 0;
+}
+
+// From id to entry, which puts them in the order of registration.
+std::map<uint32_t, uint32_t> readWanted(Channel& channel) {
+  std::map<uint32_t, uint32_t> wanted;
+  for (uint32_t entry = 0; entry < channel.subscriptionsUsed.load(); entry++) {
+    if (const uint32_t id = channel.subscriptions[entry].id.load()) wanted.emplace(id, entry);
+  }
+  return wanted;
+}
+
+void synchronize(Channel& channel, uint32_t lastTool) {
+  const hooks::HiddenCalls hidden;
+  const std::lock_guard lock(*installing);
+  const uint32_t version = channel.subscriptionsVersion.load();
+  const auto wanted = liveChannel() != nullptr ? readWanted(channel) : std::map<uint32_t, uint32_t>();
+  auto& handles = immortal<Installed>().handles;
+  for (auto each = handles.begin(); each != handles.end();) {
+    if (wanted.count(each->first) == 0) hipx_remove(each->second);
+    each = wanted.count(each->first) == 0 ? handles.erase(each) : std::next(each);
+  }
+  for (const auto& [id, entry] : wanted) {
+    if (handles.count(id) != 0) continue;
+    const Subscription::Terms terms = channel.subscriptions[entry].terms;
+    const bool wasReusedMeanwhile = channel.subscriptions[entry].id.load() != id;
+    if (wasReusedMeanwhile || terms.tool > lastTool) continue;
+    handles[id] = 0;
+    const hipx_handle handle = install(id, terms, channel.dropped[entry]);
+    handles[id] = handle;
+  }
+  if (lastTool == kAllTools) appliedVersion = version;
+}
+
+// A hook that a timer adds must arrive although the program may never talk to the host.
+void* watch(void*) {
+  Channel& channel = *connect();
+  while (checkHost(channel)) {
+    futexWait(channel.subscriptionsVersion, static_cast<uint32_t>(appliedVersion.load()), 1s);
+    applySubscriptionChanges(channel);
+  }
+  synchronize(channel, kAllTools);
+  return nullptr;
+}
+
+// The child's watcher starts with its first hooked call, as most children only exec.
+void resetInChild() {
+  forgetOwnSlot();
+  new (installing) std::recursive_mutex();
+  hasWatcher = false;
+  appliedVersion = kMustLookAgain;
+}
+
+Channel* prepare() {
+  Channel* channel = connect();
+  if (channel == nullptr || installing != nullptr) return channel;
+  // Handlers run in reverse before a fork, so this lock is then taken before the registry's, as it is here.
+  installing = new std::recursive_mutex();
+  pthread_atfork([] { installing->lock(); }, [] { installing->unlock(); }, resetInChild);
+  return channel;
+}
+
+}  // namespace
+
+void subscribeToolsUpTo(uint32_t position) {
+  hasScripts = true;
+  if (Channel* channel = prepare()) synchronize(*channel, position);
+}
+
+void followSubscriptions() {
+  Channel* channel = prepare();
+  // With C++ tools alone, the host only hears what was attached.
+  if (channel == nullptr || (!hasScripts && channel->subscriptionsUsed == 0)) return;
+  isFollowing = true;
+  applySubscriptionChanges(*channel);
+}
+
+void applySubscriptionChanges(Channel& channel) {
+  if (appliedVersion.load(std::memory_order_acquire) == channel.subscriptionsVersion.load() || !isFollowing) return;
+  synchronize(channel, kAllTools);
+  if (!hasWatcher.exchange(true) && !startBackgroundThread("hipx-hooks", watch)) {
+    warn("cannot start a thread, so hooks that are added later may not take effect");
+  }
+}
+
+}  // namespace hipx::bridge

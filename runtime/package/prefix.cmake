@@ -1,0 +1,18 @@
+# Lays out the headers, hipx.pc and the CMake package beside the library. All paths in them are relative.
+foreach(root "${PROJECT_SOURCE_DIR}/sdk/include" "${HIPX_GENERATED_DIR}/include")
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*")
+  foreach(header IN LISTS headers)
+    set(copy "${HIPX_PREFIX}/include/${header}")
+    add_custom_command(OUTPUT "${copy}" DEPENDS "${root}/${header}" VERBATIM
+      COMMAND "${CMAKE_COMMAND}" -E copy "${root}/${header}" "${copy}")
+    list(APPEND header_copies "${copy}")
+  endforeach()
+endforeach()
+add_custom_target(hipx_headers ALL DEPENDS ${header_copies})
+
+string(REPLACE " " "\\ " HIPX_ESCAPED_ROCM_INCLUDE_DIR "${HIPX_ROCM_INCLUDE_DIR}")
+configure_file(package/hipx.pc.in "${HIPX_PREFIX}/lib/pkgconfig/hipx.pc" @ONLY)
+configure_file(package/hipx-config.cmake.in "${HIPX_PREFIX}/lib/cmake/hipx/hipx-config.cmake" @ONLY)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file("${HIPX_PREFIX}/lib/cmake/hipx/hipx-config-version.cmake"
+  COMPATIBILITY AnyNewerVersion)

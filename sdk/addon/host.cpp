@@ -1,0 +1,138 @@
+#include "host.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <system_error>
+
+#include "bridge/spin.h"
+
+namespace hipx::addon {
+
+using namespace bridge;
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+namespace {
+
+constexpr auto kSlice = 1ms;
+
+void initializeRobust(pthread_mutex_t& mutex) {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_init(&mutex, &attributes);
+  pthread_mutexattr_destroy(&attributes);
+}
+
+uint32_t stateOf(const Slot& slot) { return slot.message.state.load() & kStateMask; }
+
+}  // namespace
+
+Host::Host(uint64_t digest) {
+  const int file = memfd_create("hipx", MFD_CLOEXEC);
+  const bool isSized = file >= 0 && fchmod(file, S_IRUSR | S_IWUSR) == 0 && ftruncate(file, sizeof(Channel)) == 0;
+  void* memory = isSized ? mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+  if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot make shared memory");
+  path_ = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file);
+
+  channel_ = static_cast<Channel*>(memory);
+  channel_->protocolVersion = kProtocolVersion;
+  channel_->digest = digest;
+  initializeRobust(channel_->hostAlive);
+  pthread_mutex_lock(&channel_->hostAlive);
+  for (pthread_mutex_t& owner : channel_->slotOwners) initializeRobust(owner);
+}
+
+void Host::noteProgress(uint32_t subscription) {
+  runningSubscription.store(subscription, std::memory_order_relaxed);
+  progress.store(progress.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+// Takes the slots in turns, so that no thread starves.
+int32_t Host::findWork() {
+  if (channel_->ringIsFilling.load() != 0) {
+    channel_->ringIsFilling.store(0);
+    return kRingFilling;
+  }
+  const uint32_t used = channel_->slotsUsed.load();
+  for (uint32_t tried = 0; tried < used; tried++) {
+    cursor_ = cursor_ + 1 < used ? cursor_ + 1 : 0;
+    const Slot& slot = channel_->slots[cursor_];
+    if (stateOf(slot) != kRequest || serving_[cursor_]) continue;
+    serving_[cursor_] = true;
+    requesterCpu_ = slot.message.cpu;
+    noteProgress(slot.message.subscription);
+    return static_cast<int32_t>(cursor_);
+  }
+  return kIdle;
+}
+
+template <class Poll>
+int32_t Host::wait(Poll poll, std::chrono::nanoseconds limit) {
+  const int cpu = sched_getcpu();
+  if (channel_->hostCpu.load(std::memory_order_relaxed) != cpu) channel_->hostCpu.store(cpu);
+  int32_t outcome = kIdle;
+  const auto hasCome = [&] { return (outcome = poll()) != kIdle; };
+  // Spinning on the core of the program's thread would only keep it from running.
+  if (requesterCpu_ != cpu && spinUntil(hasCome, 50us)) return outcome;
+  channel_->hostAsleep.store(1);
+  if (!hasCome()) futexWait(channel_->hostAsleep, 1, limit);
+  channel_->hostAsleep.store(0);
+  return outcome != kIdle ? outcome : poll();
+}
+
+void Host::post(uint32_t slot, uint32_t state) {
+  std::atomic<uint32_t>& word = channel_->slots[slot].message.state;
+  if ((word.exchange(state) & kThreadAsleep) != 0) futexWakeAll(word);
+}
+
+void Host::beginSlice() {
+  sliceEnd_ = Clock::now() + kSlice;
+  servedInSlice_ = false;
+}
+
+void Host::finish(uint32_t slot) {
+  post(slot, kDone);
+  serving_[slot] = false;
+  noteProgress(0);
+}
+
+int32_t Host::next(int32_t doneSlot) {
+  if (doneSlot >= 0) finish(doneSlot);
+  for (auto now = Clock::now(); now < sliceEnd_; now = Clock::now()) {
+    const int32_t outcome = wait([this] { return findWork(); }, sliceEnd_ - now);
+    if (outcome == kIdle) continue;
+    servedInSlice_ = true;
+    return outcome;
+  }
+  noteProgress(0);
+  return servedInSlice_ ? kSliceOver : kIdle;
+}
+
+void Host::sendCommand(uint32_t slot) { post(slot, kCommand); }
+
+int32_t Host::awaitReply(uint32_t slot, bool serveOthers) {
+  const uint32_t subscription = channel_->slots[slot].message.subscription;
+  const auto poll = [&]() -> int32_t {
+    if (stateOf(channel_->slots[slot]) == kReply) return kReplied;
+    return serveOthers ? findWork() : kIdle;
+  };
+  for (runningSubscription.store(subscription, std::memory_order_relaxed);;) {
+    const int32_t outcome = wait(poll, 50ms);
+    if (outcome != kIdle) return outcome;
+    if (!hasLivingOwner(channel_->slotOwners[slot])) return kThreadDied;
+    noteProgress(subscription);  // a real function may take as long as it likes
+  }
+}
+
+bool Host::isAwaited() const {
+  for (uint32_t slot = 0; slot < channel_->slotsUsed.load(); slot++) {
+    if (stateOf(channel_->slots[slot]) != kDone) return true;
+  }
+  return channel_->ringIsFilling.load() != 0;
+}
+
+}  // namespace hipx::addon

@@ -1,0 +1,65 @@
+// The host's side of the protocol, on Node's main thread.
+#pragma once
+
+#include <bitset>
+#include <string>
+
+#include "bridge/protocol.h"
+
+namespace hipx::addon {
+
+// What `Host::next` and `Host::awaitReply` give, if not the number of a slot with a request.
+enum Outcome : int32_t {
+  kSliceOver = -1,   // let the event loop run, then come back
+  kIdle = -2,        // nothing came for a whole slice
+  kRingFilling = -3,
+  kReplied = -4,
+  kThreadDied = -5,
+};
+
+class Host {
+ public:
+  // Throws std::system_error.
+  explicit Host(uint64_t digest);
+
+  bridge::Channel& channel() const { return *channel_; }
+
+  // By which other processes of this user open the channel.
+  const std::string& path() const { return path_; }
+
+  void beginSlice();
+
+  // Lets the thread of `doneSlot` go on, if it is not negative, and waits for more work.
+  int32_t next(int32_t doneSlot);
+
+  void finish(uint32_t slot);
+  void sendCommand(uint32_t slot);
+
+  // With `serveOthers`, also returns for other work, which the command may be waiting for.
+  int32_t awaitReply(uint32_t slot, bool serveOthers);
+
+  // Whether a thread of the program waits for the host. Any thread may ask.
+  bool isAwaited() const;
+
+  // For the watchdog.
+  std::atomic<uint64_t> progress{0};
+  std::atomic<uint32_t> runningSubscription{0};
+
+ private:
+  int32_t findWork();
+  void post(uint32_t slot, uint32_t state);
+  void noteProgress(uint32_t subscription);
+
+  template <class Poll>
+  int32_t wait(Poll poll, std::chrono::nanoseconds limit);
+
+  bridge::Channel* channel_ = nullptr;
+  std::string path_;
+  std::bitset<bridge::kSlotCount> serving_;
+  uint32_t cursor_ = 0;
+  int32_t requesterCpu_ = -1;
+  bool servedInSlice_ = false;
+  std::chrono::steady_clock::time_point sliceEnd_;
+};
+
+}  // namespace hipx::addon

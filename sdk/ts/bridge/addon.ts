@@ -1,0 +1,65 @@
+// The native half of the host, from sdk/addon. runtime/bridge/protocol.h explains the protocol.
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+
+import { currentBuild } from '../../../setup/installation.js';
+
+type Numbers<Name extends string> = Readonly<Record<Name, number>>;
+
+export type SubscriptionKind = 'Enter' | 'Exit' | 'Observe' | 'ObserveLossy' | 'Listen';
+export type Operation =
+  | 'Read'
+  | 'Write'
+  | 'ReadText'
+  | 'Allocate'
+  | 'AllocateForCall'
+  | 'Release'
+  | 'Call'
+  | 'CallNative';
+
+/** Byte offsets and the protocol's numbers, as the compiler has them. */
+export interface Layout {
+  readonly channel: Numbers<'slots' | 'slotsUsed' | 'report' | 'reportLength' | 'dropped'>;
+  readonly slot: Numbers<'size' | 'pid' | 'tid' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'> &
+    Numbers<'payload' | 'operation' | 'failed' | 'address' | 'length' | 'data' | 'dataBytes'>;
+  readonly observed: Numbers<'headerBytes' | 'size' | 'subscription' | 'callId' | 'pid' | 'tid' | 'function' | 'flags'>;
+  readonly flags: Numbers<'wasSkipped' | 'keepChanges' | 'setResult'>;
+  /** What `next` and `awaitReply` give, if not the number of a slot with a request. */
+  readonly outcomes: Numbers<'sliceOver' | 'idle' | 'ringFilling' | 'replied' | 'threadDied'>;
+  readonly kinds: Numbers<SubscriptionKind>;
+  readonly operations: Numbers<Operation>;
+}
+
+export interface SubscriptionRequest {
+  readonly id: number;
+  readonly kind: number;
+  readonly tool: number;
+  readonly native: number;
+  readonly functions: readonly number[];
+  readonly options: string;
+  /** For the message if it hangs. */
+  readonly description: string;
+}
+
+export interface Addon {
+  readonly layout: Layout;
+  open(digest: bigint, onWork: () => void): { memory: ArrayBuffer; path: string };
+  close(): void;
+  /** Gives the subscription's entry in the channel. */
+  subscribe(request: SubscriptionRequest): number;
+  unsubscribe(entry: number): void;
+  beginSlice(): void;
+  next(doneSlot: number): number;
+  finish(slot: number): void;
+  /** Has `onWork` called once, when the program next wants something. */
+  wakeOnWork(): void;
+  sendCommand(slot: number): void;
+  awaitReply(slot: number, serveOthers: boolean): number;
+  takeObserved(slot: number): ArrayBuffer | undefined;
+  watch(programPid: number, giveUpSeconds: number): void;
+  pauseWatch(paused: boolean): void;
+}
+
+export function loadAddon(): Addon {
+  return createRequire(import.meta.url)(join(currentBuild().prefix, 'lib/hipx_addon.node')) as Addon;
+}

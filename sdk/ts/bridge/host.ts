@@ -1,0 +1,112 @@
+// Serves the program's threads: in slices while they are busy, and not at all while they are not.
+import { HipxError } from '../../../setup/error.js';
+import type { Schema } from '../api/schema.js';
+import { buildSchema } from '../build-schema.js';
+import { type Addon, type Layout, loadAddon } from './addon.js';
+import { withoutThread } from './waiting-thread.js';
+
+/** What receives the messages of one subscription. Neither method may throw. */
+export interface Receiver {
+  /** A thread waits in the slot that starts at byte `at`. Gives the flags of the answer. */
+  answer?(slot: number, at: number): number;
+  /** A record starts at byte `at` of the batch. */
+  observe?(batch: DataView, at: number): void;
+}
+
+/** runtime/bridge/connection.cpp works out the same from its tables. */
+function digestOf({ functions, natives }: Schema): bigint {
+  let digest = 0n;
+  for (const { name, layoutHash } of [...functions, ...natives]) {
+    let nameHash = 0;
+    for (let at = 0; at < name.length; at++) nameHash = (Math.imul(nameHash, 31) + name.charCodeAt(at)) >>> 0;
+    digest = BigInt.asUintN(64, digest * 0x100000001b3n + BigInt(nameHash) + BigInt(`0x${layoutHash}`));
+  }
+  return digest;
+}
+
+export class Host {
+  readonly addon: Addon = loadAddon();
+  readonly layout: Layout = this.addon.layout;
+  /** The whole channel. */
+  readonly view: DataView;
+  readonly path: string;
+  readonly receivers = new Map<number, Receiver>();
+  private isDelivering = false;
+
+  constructor() {
+    try {
+      const { memory, path } = this.addon.open(digestOf(buildSchema()), this.serveSlice);
+      this.view = new DataView(memory);
+      this.path = path;
+    } catch (error) {
+      throw error instanceof HipxError ? error : new HipxError((error as Error).message);
+    }
+    this.addon.wakeOnWork();
+  }
+
+  /** Has a waiting thread carry out the command in its slot. False if the thread has died. */
+  runCommand(slot: number, mayBlock: boolean): boolean {
+    const { replied, threadDied, ringFilling } = this.layout.outcomes;
+    this.addon.sendCommand(slot);
+    for (;;) {
+      // A real function may wait for another thread, whose hooks must then run meanwhile.
+      const outcome = this.addon.awaitReply(slot, mayBlock);
+      if (outcome === replied || outcome === threadDied) return outcome === replied;
+      if (outcome === ringFilling) {
+        this.deliverObserved();
+      } else {
+        this.answer(outcome);
+        this.addon.finish(outcome);
+      }
+    }
+  }
+
+  deliverObserved(): void {
+    // An observer that removes itself comes back here, and must not jump the queue.
+    if (this.isDelivering) return;
+    this.isDelivering = true;
+    withoutThread(() => {
+      this.deliverRings();
+    });
+    this.isDelivering = false;
+  }
+
+  private deliverRings(): void {
+    const { observed, channel } = this.layout;
+    const slotsUsed = this.view.getUint32(channel.slotsUsed, true);
+    for (let slot = 0; slot < slotsUsed; slot++) {
+      const taken = this.addon.takeObserved(slot);
+      if (!taken) continue;
+      const batch = new DataView(taken);
+      for (let at = 0; at < taken.byteLength; at += batch.getUint32(at + observed.size, true) || Infinity) {
+        this.receivers.get(batch.getUint32(at + observed.subscription, true))?.observe?.(batch, at);
+      }
+    }
+  }
+
+  private answer(slot: number): void {
+    const { channel, slot: fields } = this.layout;
+    const at = channel.slots + slot * fields.size;
+    const receiver = this.receivers.get(this.view.getUint32(at + fields.subscription, true));
+    this.view.setUint8(at + fields.flags, receiver?.answer?.(slot, at) ?? 0);
+  }
+
+  private readonly serveSlice = (): void => {
+    const { ringFilling, idle } = this.layout.outcomes;
+    this.addon.beginSlice();
+    let outcome = this.addon.next(-1);
+    for (; outcome >= 0 || outcome === ringFilling; outcome = this.addon.next(outcome)) {
+      if (outcome >= 0) this.answer(outcome);
+      else this.deliverObserved();
+    }
+    if (outcome === idle) this.addon.wakeOnWork();
+    else setImmediate(this.serveSlice);
+  };
+}
+
+let instance: Host | undefined;
+
+/** The one host of this process, made on first use. */
+export function host(): Host {
+  return (instance ??= new Host());
+}

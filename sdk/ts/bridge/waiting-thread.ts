@@ -1,0 +1,156 @@
+import { bytesOf, formatAddress, type Memory } from '../api/storage.js';
+import type { Operation } from './addon.js';
+import type { Host } from './host.js';
+
+const MAX_TEXT_BYTES = 64 * 2 ** 20;
+const CALL_HEADER_BYTES = 64;
+const RESULT_OFFSET = 32;
+
+let current: WaitingThread | undefined;
+
+/** The thread whose hook is running. */
+export function waitingThread(user: string): WaitingThread {
+  if (current) return current;
+  throw new Error(`${user} works only inside a hook that the program waits for`);
+}
+
+/** Runs an observer, which has no thread to itself even if another hook is further up the stack. */
+export function withoutThread(work: () => void): void {
+  const outer = current;
+  current = undefined;
+  try {
+    work();
+  } finally {
+    current = outer;
+  }
+}
+
+/** A thread of the program, for as long as it waits for one hook. It makes the hook's copies and calls. */
+export class WaitingThread implements Memory {
+  private isWaiting = true;
+  private readonly outer = current;
+  /** Blocks that `allocate` has made and `releaseSince` has not freed. */
+  allocationCount = 0;
+
+  constructor(
+    private readonly host: Host,
+    private readonly slot: number,
+    private readonly at: number,
+    /** Why HIP must not be called now, if so. */
+    readonly holdsLocksFor: string | undefined,
+  ) {
+    // eslint-disable-next-line @typescript-eslint/no-this-alias -- `hip.*` and `memory.*` find it there
+    current = this;
+  }
+
+  get pid(): number {
+    this.checkValid();
+    return this.host.view.getInt32(this.at + this.host.layout.slot.pid, true);
+  }
+
+  get tid(): number {
+    this.checkValid();
+    return this.host.view.getInt32(this.at + this.host.layout.slot.tid, true);
+  }
+
+  letGo(): void {
+    this.isWaiting = false;
+    current = this.outer;
+  }
+
+  checkValid(): void {
+    if (!this.isWaiting) throw new Error("a hook's arguments are valid only until it returns; copy what you need");
+  }
+
+  read(address: bigint, into: Uint8Array): void {
+    this.inPieces(address, into, (from, piece) => {
+      if (!this.command('Read', from, piece.length)) throw badAddress('read', address, into.length);
+      piece.set(this.data(piece.length));
+    });
+  }
+
+  write(address: bigint, bytes: Uint8Array): void {
+    this.inPieces(address, bytes, (to, piece) => {
+      this.data(piece.length).set(piece);
+      if (!this.command('Write', to, piece.length)) throw badAddress('write', address, bytes.length);
+    });
+  }
+
+  readText(address: bigint): string {
+    const { dataBytes } = this.host.layout.slot;
+    const pieces: Buffer[] = [];
+    for (let done = 0; done < MAX_TEXT_BYTES; done += dataBytes) {
+      if (!this.command('ReadText', address + BigInt(done), dataBytes)) {
+        throw new RangeError(`the program cannot read text at ${formatAddress(address)}`);
+      }
+      const length = Number(this.reply('length'));
+      pieces.push(Buffer.from(this.data(length)));
+      if (length < dataBytes) return Buffer.concat(pieces).toString();
+    }
+    throw new RangeError(`the text at ${formatAddress(address)} is longer than ${MAX_TEXT_BYTES} bytes`);
+  }
+
+  lend(bytes: Uint8Array): bigint {
+    return this.copyIn('AllocateForCall', bytes);
+  }
+
+  /** Like `lend`, but freed by `releaseSince`, or when the hook returns. */
+  allocate(bytes: Uint8Array): bigint {
+    this.allocationCount++;
+    return this.copyIn('Allocate', bytes);
+  }
+
+  releaseSince(allocationCount: number): void {
+    if (this.allocationCount > allocationCount) this.command('Release', 0n, this.allocationCount - allocationCount);
+    this.allocationCount = allocationCount;
+  }
+
+  /** Gives the bytes of the result, or nothing if the process lacks the function. */
+  call(operation: 'Call' | 'CallNative', index: number, args: Uint8Array): Uint8Array | undefined {
+    this.data(CALL_HEADER_BYTES + args.length).set(args, CALL_HEADER_BYTES);
+    if (!this.command(operation, BigInt(index), 0)) return undefined;
+    return this.data(CALL_HEADER_BYTES).slice(RESULT_OFFSET);
+  }
+
+  private copyIn(operation: Operation, bytes: Uint8Array): bigint {
+    if (!this.command(operation, 0n, bytes.length)) {
+      throw new RangeError(`the program cannot allocate ${bytes.length} bytes`);
+    }
+    const address = this.reply('address');
+    this.write(address, bytes);
+    return address;
+  }
+
+  private inPieces(address: bigint, bytes: Uint8Array, copy: (address: bigint, piece: Uint8Array) => void): void {
+    const { dataBytes } = this.host.layout.slot;
+    for (let done = 0; done < bytes.length; done += dataBytes) {
+      copy(address + BigInt(done), bytes.subarray(done, done + dataBytes));
+    }
+  }
+
+  private data(length: number): Uint8Array {
+    this.checkValid();
+    return bytesOf(this.host.view, this.at + this.host.layout.slot.data, length);
+  }
+
+  private reply(field: 'address' | 'length'): bigint {
+    return this.host.view.getBigUint64(this.at + this.host.layout.slot[field], true);
+  }
+
+  private command(operation: Operation, address: bigint, length: number): boolean {
+    this.checkValid();
+    if (BigInt.asUintN(64, address) !== address) return false;
+    const { view, layout } = this.host;
+    view.setUint32(this.at + layout.slot.operation, layout.operations[operation], true);
+    view.setBigUint64(this.at + layout.slot.address, address, true);
+    view.setBigUint64(this.at + layout.slot.length, BigInt(length), true);
+    if (!this.host.runCommand(this.slot, operation === 'Call' || operation === 'CallNative')) {
+      throw new Error("the program's thread ended while its hook was running");
+    }
+    return view.getUint32(this.at + layout.slot.failed, true) === 0;
+  }
+}
+
+function badAddress(verb: string, address: bigint, length: number): RangeError {
+  return new RangeError(`the program cannot ${verb} ${length} bytes at ${formatAddress(address)}`);
+}

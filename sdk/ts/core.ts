@@ -1,0 +1,11 @@
+// All of `import ... from 'hipx'` that does not depend on the ROCm release.
+export type * from './api/values.js';
+export type * from './call-types.js';
+export type { HookHandle, Synchronous } from './bridge/subscription.js';
+export { onFinish, type ProgramEnd } from './finish.js';
+export { hip, hsa } from './functions.js';
+export { onEnter, onExit } from './hooks.js';
+export { type Address, memory, type ScalarName } from './memory.js';
+export { observe, type ObserveOptions, type Observer } from './observe.js';
+export type { Attachment } from './session/attachments.js';
+export { type RunOptions, runProgram, type RunResult, withoutTimeLimit } from './session/run-program.js';

@@ -1,0 +1,71 @@
+// The real functions, called from a hook on the program's own thread.
+import type { HipFunctions, HsaFunctions, NativeFunctions } from '#generated';
+
+import type { Library, Signature } from './api/schema.js';
+import { accessorsFor, accessorsOf } from './bridge/accessors.js';
+import { callInProgram } from './bridge/marshal.js';
+import { waitingThread } from './bridge/waiting-thread.js';
+import { buildSchema } from './build-schema.js';
+import { suggestion } from './suggest.js';
+
+type Callable = (...values: unknown[]) => unknown;
+
+/** An object whose methods are made when they are first named. */
+function lazyMethods(owner: string, make: (name: string) => Callable | undefined, names: () => string[]): unknown {
+  const made = new Map<string, Callable>();
+  return new Proxy(Object.create(null), {
+    get(_, name) {
+      if (typeof name !== 'string' || name === 'then') return undefined;
+      const method = made.get(name) ?? make(name);
+      if (!method) throw new TypeError(`${owner} has no function ${name}${suggestion(name, names())}`);
+      made.set(name, method);
+      return method;
+    },
+  });
+}
+
+function runtime(library: Library): unknown {
+  const make = (name: string): Callable | undefined => {
+    const indexBy = (key: 'name' | 'hookName'): number =>
+      buildSchema().functions.findIndex((each) => each.library === library && each[key] === name);
+    const index = indexBy('name') >= 0 ? indexBy('name') : indexBy('hookName');
+    if (index < 0) return undefined;
+    return (...values) => {
+      const thread = waitingThread(`${library}.${name}`);
+      if (library === 'hip' && thread.holdsLocksFor) {
+        throw new Error(`hip.${name} could deadlock here: HIP may hold its locks during ${thread.holdsLocksFor}`);
+      }
+      return callInProgram(thread, 'Call', index, accessorsOf(index), values);
+    };
+  };
+  const names = (): string[] =>
+    buildSchema().functions.flatMap((each) => (each.library === library ? [each.hookName] : []));
+  return lazyMethods(library, make, names);
+}
+
+/** HIP's functions. No tool sees these calls, and they leave the program's last error as it was. */
+export const hip = runtime('hip') as HipFunctions;
+
+/** HSA's functions. No tool sees these calls. */
+export const hsa = runtime('hsa') as HsaFunctions;
+
+export function nativeIndex(name: string): number {
+  return buildSchema().natives.findIndex((each) => each.name === name);
+}
+
+/** libhipx_sdk's C ABI, for the SDK's own use. */
+export const native = lazyMethods(
+  'libhipx_sdk',
+  (name) => {
+    const index = nativeIndex(name);
+    if (index < 0) return undefined;
+    const accessors = accessorsFor(buildSchema().natives[index] as Signature);
+    return (...values) => callInProgram(waitingThread('this'), 'CallNative', index, accessors, values);
+  },
+  () => [],
+) as NativeFunctions;
+
+/** Throws what hipx_error says if one of the ABI's functions has failed. */
+export function checkNative(status: number): void {
+  if (status < 0) throw new Error(native.hipx_error() ?? 'libhipx_sdk failed');
+}

@@ -1,0 +1,2 @@
+export * from '#generated';
+export * from './core.js';

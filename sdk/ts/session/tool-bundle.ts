@@ -1,0 +1,102 @@
+// Turns a .ts or .js tool into one module that Node can import, and keeps it until its sources change.
+import { createHash } from 'node:crypto';
+import { readFileSync, statSync } from 'node:fs';
+import { dirname, extname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+
+import type { BuildFailure, Plugin } from 'esbuild';
+
+import { HipxError } from '../../../setup/error.js';
+import { replaceFile } from '../../../setup/files.js';
+import { currentBuild, packageRoot } from '../../../setup/installation.js';
+
+/** Changes whenever bundles are made differently. */
+const RECIPE = 1;
+const HEADER = '// hipx sources: ';
+
+function stampOf(paths: readonly string[]): string {
+  const stamps = paths.map((path) => {
+    const status = statSync(path, { throwIfNoEntry: false });
+    return [path, `${status?.size} ${status?.mtimeMs} ${status?.ctimeMs}`];
+  });
+  return JSON.stringify(Object.fromEntries(stamps));
+}
+
+function isFresh(bundle: string): boolean {
+  try {
+    const text = readFileSync(bundle, 'utf8');
+    const stamp = text.slice(text.lastIndexOf(HEADER) + HEADER.length).trimEnd();
+    return stamp === stampOf(Object.keys(JSON.parse(stamp) as object));
+  } catch {
+    return false;
+  }
+}
+
+/** Keeps `hipx`, packages and `import.meta` what they would be if the tool ran where it lies. */
+function inPlace(sdkModule: string, transform: typeof import('esbuild').transform): Plugin {
+  return {
+    name: 'hipx',
+    setup(build) {
+      build.onResolve({ filter: /^hipx$/ }, () => ({ path: pathToFileURL(sdkModule).href, external: true }));
+      build.onResolve({ filter: /^[^./]/ }, async ({ path, pluginData, kind, resolveDir }) => {
+        if (pluginData) return undefined;
+        const found = await build.resolve(path, { kind, resolveDir, pluginData: 'resolving' });
+        const isPackage = found.path.includes('/node_modules/') && kind !== 'require-call';
+        return isPackage ? { path: pathToFileURL(found.path).href, external: true } : undefined;
+      });
+      build.onLoad({ filter: /\.[cm]?[jt]s$/ }, async ({ path }) => {
+        const source = readFileSync(path, 'utf8');
+        if (!source.includes('import.meta')) return undefined;
+        const meta = { url: pathToFileURL(path).href, filename: path, dirname: dirname(path) };
+        const define = Object.entries(meta).map(([key, value]) => [`import.meta.${key}`, JSON.stringify(value)] as const);
+        const loader = extname(path).endsWith('ts') ? 'ts' : 'js';
+        const options = { loader, sourcefile: path, sourcemap: 'inline', define: Object.fromEntries(define) } as const;
+        return { contents: (await transform(source, options)).code };
+      });
+    },
+  };
+}
+
+function explain(tool: string, failure: BuildFailure): HipxError {
+  const lines = failure.errors.map(({ location, text }) =>
+    location ? `${location.file}:${location.line}:${location.column + 1}: ${text}` : `${tool}: ${text}`,
+  );
+  return new HipxError(lines.join('\n'));
+}
+
+async function compile(tool: string, bundle: string): Promise<void> {
+  const { build, transform } = await import('esbuild');
+  // Each build has its own enums, and all share the SDK that is running.
+  const parts = [join(packageRoot, 'dist/core.js'), join(currentBuild().generatedDir, 'ts/api.js')];
+  const sdkModule = `${bundle}.hipx.mjs`;
+  replaceFile(sdkModule, parts.map((path) => `export * from ${JSON.stringify(pathToFileURL(path))};\n`).join(''));
+
+  const { outputFiles, metafile } = await build({
+    entryPoints: [tool],
+    outfile: bundle,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    mainFields: ['main'],
+    target: `node${process.versions.node}`,
+    banner: { js: `const require = (await import('node:module')).createRequire(${JSON.stringify(tool)});` },
+    sourcemap: 'inline',
+    sourcesContent: false,
+    metafile: true,
+    write: false,
+    logLevel: 'silent',
+    plugins: [inPlace(sdkModule, transform)],
+  }).catch((failure: unknown) => {
+    throw failure instanceof Error && 'errors' in failure ? explain(tool, failure as BuildFailure) : failure;
+  });
+  const sources = Object.keys(metafile.inputs).map((path) => join(process.cwd(), path));
+  replaceFile(bundle, `${outputFiles[0]?.text ?? ''}${HEADER}${stampOf([...sources, sdkModule])}\n`);
+}
+
+/** `tool` is an absolute path. Gives the path of its bundle, within `cacheDir`. */
+export async function bundleTool(tool: string, cacheDir: string): Promise<string> {
+  const identity = [RECIPE, tool, packageRoot, currentBuild().generatedDir, process.versions.node].join('\n');
+  const bundle = join(cacheDir, `${createHash('sha256').update(identity).digest('hex').slice(0, 24)}.mjs`);
+  if (!isFresh(bundle)) await compile(tool, bundle);
+  return bundle;
+}

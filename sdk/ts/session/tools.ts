@@ -1,0 +1,68 @@
+// Loads the TypeScript and JavaScript tools, and checks the compiled ones, before the program starts.
+import { closeSync, mkdirSync, mkdtempSync, openSync, readSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+
+import { HipxError } from '../../../setup/error.js';
+import { isWritable, userCacheDir } from '../../../setup/installation.js';
+import { asTool } from '../bridge/subscription.js';
+import { describeFailure } from '../messages.js';
+import { bundleTool } from './tool-bundle.js';
+
+const SCRIPT = /\.[cm]?[jt]s$/;
+const ELF_MAGIC = '\x7fELF';
+
+function firstBytes(tool: string): string {
+  try {
+    const file = openSync(tool, 'r');
+    const bytes = Buffer.alloc(ELF_MAGIC.length);
+    try {
+      return bytes.toString('latin1', 0, readSync(file, bytes));
+    } finally {
+      closeSync(file);
+    }
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new HipxError(`cannot read the tool ${tool}: ${code === 'ENOENT' ? 'there is no such file' : message}`);
+  }
+}
+
+/** Absolute, since the program may change its folder. */
+function checkedPath(tool: string): string {
+  if (firstBytes(tool) !== ELF_MAGIC && !SCRIPT.test(tool)) {
+    throw new HipxError(`${tool} is no tool: that is a .ts or .js file, or a shared library`);
+  }
+  if (resolve(tool).includes(':')) throw new HipxError(`a tool's path cannot hold a colon: ${resolve(tool)}`);
+  return resolve(tool);
+}
+
+function bundleCache(): string {
+  const cache = join(userCacheDir(), 'tools');
+  try {
+    mkdirSync(cache, { recursive: true, mode: 0o700 });
+    if (isWritable(cache)) return realpathSync(cache);
+  } catch {
+    // A home that cannot be written only makes each start slower.
+  }
+  const temporary = mkdtempSync(join(tmpdir(), 'hipx-'));
+  process.once('exit', () => {
+    rmSync(temporary, { recursive: true, force: true });
+  });
+  return temporary;
+}
+
+/** Gives the value of HIPX_TOOLS for them. */
+export async function loadTools(tools: readonly string[]): Promise<string> {
+  const paths = tools.map(checkedPath);
+  process.setSourceMapsEnabled(true);
+  for (const [position, path] of paths.entries()) {
+    if (!SCRIPT.test(path)) continue;
+    const bundle = await bundleTool(path, bundleCache());
+    await asTool(position, () => import(pathToFileURL(bundle).href)).catch((error: unknown) => {
+      const message = describeFailure('', error, path).replace(/The requested module '.*\.hipx\.mjs'/, "'hipx'");
+      throw new HipxError(message);
+    });
+  }
+  return paths.join(':');
+}
