@@ -20,7 +20,9 @@ const VERBS: Record<string, readonly [summary: string, load: () => Promise<Verb>
 };
 
 function rootCommand(): Command {
-  const { version } = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')) as { version: string };
+  const { version } = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')) as {
+    version: string;
+  };
   return new Command('hipx')
     .description('Stand in front of every HIP and HSA call of an unmodified AMD GPU program.')
     .version(version)
@@ -34,7 +36,9 @@ function rootCommand(): Command {
 
 function statusFor(error: unknown, failureStatus: number): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : failureStatus;
-  warn(error instanceof HipxError ? error.message : `internal error: ${(error as Error).stack ?? String(error)}`);
+  warn(
+    error instanceof HipxError ? error.message : `internal error: ${(error as Error).stack ?? String(error)}`,
+  );
   return error instanceof LaunchError ? error.status : failureStatus;
 }
 

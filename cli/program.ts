@@ -18,14 +18,17 @@ function parseGpuCount(text: string): number {
 }
 
 export function addProgramOptions(command: Command): Command {
-  const vgpu = new Option('--vgpu <N>', 'run on N virtual GPUs; on one if N is left out').argParser(parseGpuCount);
+  const vgpu = new Option('--vgpu <N>', 'run on N virtual GPUs; on one if N is left out').argParser(
+    parseGpuCount,
+  );
   vgpu.flags = '--vgpu[=N]';
   return command.addOption(vgpu);
 }
 
 /** Call this before registering any hook: it makes sure that there is a program, and a build. */
 export async function prepareToRun(command: Command, program: readonly string[]): Promise<void> {
-  if (!program[0]) throw new HipxError(`name the program after "--": hipx ${command.name()} ${command.usage()}`);
+  if (!program[0])
+    throw new HipxError(`name the program after "--": hipx ${command.name()} ${command.usage()}`);
   await ensureBuilt();
 }
 

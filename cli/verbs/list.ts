@@ -13,7 +13,9 @@ export function define(command: Command): void {
       const { functions } = buildSchema();
       const glob = String(pattern);
       const isPart = !/[*?]/.test(glob) && functions.some(({ name }) => name.includes(glob));
-      const found = findFunctions(functions, [isPart ? `*${glob}*` : glob]).flatMap((index) => functions[index] ?? []);
+      const found = findFunctions(functions, [isPart ? `*${glob}*` : glob]).flatMap(
+        (index) => functions[index] ?? [],
+      );
       const names = new Set(found.flatMap(({ name, hookName }) => [hookName, name]));
       console.log([...names].sort().join('\n'));
     });

@@ -11,6 +11,7 @@ export interface Header {
 /** Read in this order, where the release has them. */
 export const headers: readonly Header[] = [
   { path: 'hip/hip_runtime_api.h', required: true, definesTypes: true },
+  { path: 'hip/library_types.h', definesTypes: true },
   { path: 'hip/hip_ext.h', required: true },
   { path: 'hip/hip_deprecated.h', definesTypes: true },
   { path: 'hip/hip_gl_interop.h', definesTypes: true },

@@ -40,39 +40,40 @@ export function emitTypeScript(model: Model): OutputFile[] {
 }
 
 function importAll(valueTypes: string): StatementStructures {
-  const namedImports = [...valueTypes.matchAll(/^export (?:type|interface) (\w+)/gm)].map(([, name = '']) => name);
-  return { kind: StructureKind.ImportDeclaration, isTypeOnly: true, namedImports, moduleSpecifier: './values.js' };
+  const namedImports = [...valueTypes.matchAll(/^export (?:type|interface) (\w+)/gm)].map(
+    ([, name = '']) => name,
+  );
+  return {
+    kind: StructureKind.ImportDeclaration,
+    isTypeOnly: true,
+    namedImports,
+    moduleSpecifier: './values.js',
+  };
 }
 
 function types({ handles, enums, constants, records }: Model): StatementStructures[] {
   return [
-    ...handles.map(
-      (name): StatementStructures => ({
-        kind: StructureKind.TypeAlias,
-        isExported: true,
-        name,
-        type: `Handle<'${name}'>`,
-      }),
-    ),
-    ...enums.map(
-      ({ name, doc, values }): StatementStructures => ({
-        kind: StructureKind.Enum,
-        isExported: true,
-        hasDeclareKeyword: true,
-        name,
-        docs: docs(doc),
-        members: values.map((each) => ({ name: each.name, value: each.value, docs: docs(each.doc) })),
-      }),
-    ),
-    ...constants.map(
-      ({ name, value }): StatementStructures => ({
-        kind: StructureKind.VariableStatement,
-        isExported: true,
-        hasDeclareKeyword: true,
-        declarationKind: VariableDeclarationKind.Const,
-        declarations: [{ name, type: String(value) }],
-      }),
-    ),
+    ...handles.map((name): StatementStructures => ({
+      kind: StructureKind.TypeAlias,
+      isExported: true,
+      name,
+      type: `Handle<'${name}'>`,
+    })),
+    ...enums.map(({ name, doc, values }): StatementStructures => ({
+      kind: StructureKind.Enum,
+      isExported: true,
+      hasDeclareKeyword: true,
+      name,
+      docs: docs(doc),
+      members: values.map((each) => ({ name: each.name, value: each.value, docs: docs(each.doc) })),
+    })),
+    ...constants.map(({ name, value }): StatementStructures => ({
+      kind: StructureKind.VariableStatement,
+      isExported: true,
+      hasDeclareKeyword: true,
+      declarationKind: VariableDeclarationKind.Const,
+      declarations: [{ name, type: String(value) }],
+    })),
     ...records.map(({ name, doc, fields }) => struct(name, doc, fields)),
   ];
 }

@@ -11,7 +11,15 @@ export function describeApi(declared: Declared, layout: Layout, tables: TypeTabl
   // C++ gives an empty struct one byte, which holds nothing.
   const size = parameters.length ? layout.size : 0;
   const args = { size, union: false, fields: place(parameters, layout, name) };
-  return { name, hookName: name, doc, args, result, resultSpelling, layoutHash: layoutHash(args, result, tables) };
+  return {
+    name,
+    hookName: name,
+    doc,
+    args,
+    result,
+    resultSpelling,
+    layoutHash: layoutHash(args, result, tables),
+  };
 }
 
 /** Puts each function under the name that it has in the user's source, where the layouts allow one hook. */
@@ -19,7 +27,8 @@ export function shareHooks(apis: readonly Api[], sourceNames: ReadonlyMap<string
   const renamed = apis.map((api) => ({ ...api, hookName: sourceNames.get(api.name) ?? api.name }));
   const byName = new Map(renamed.map((api) => [api.name, api]));
   return renamed.map((api) => {
-    const plain = api.name.endsWith(perThreadSuffix) && byName.get(api.name.slice(0, -perThreadSuffix.length));
+    const plain =
+      api.name.endsWith(perThreadSuffix) && byName.get(api.name.slice(0, -perThreadSuffix.length));
     // The twin takes the plain function's parameter names too, as one hook reads both.
     return plain && plain.layoutHash === api.layoutHash ? { ...plain, name: api.name } : api;
   });

@@ -38,7 +38,9 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
     const layout = layoutOf(record.cppType);
     return { ...record, size: layout.size, fields: place(record.fields, layout, record.name) };
   });
-  const enums = sortedByName(types.enums.values()).map((each) => describeEnum(each, layoutOf(each.cppType).size));
+  const enums = sortedByName(types.enums.values()).map((each) =>
+    describeEnum(each, layoutOf(each.cppType).size),
+  );
   const tables = typeTables({ records, enums });
   const describe = (declared: Declared): Api =>
     describeApi(declared, layoutOf(argsStructName(declared)), tables);
@@ -57,8 +59,8 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
     records,
     enums,
     handles: [...types.handles].sort(),
-    constants: sortedByName([...macros.numbers].map(([name, value]) => ({ name, value }))).filter(({ name }) =>
-      /^hip[A-Z]/.test(name),
+    constants: sortedByName([...macros.numbers].map(([name, value]) => ({ name, value }))).filter(
+      ({ name }) => /^hip[A-Z]/.test(name),
     ),
   };
 }

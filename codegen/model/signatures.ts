@@ -22,11 +22,14 @@ export function readSignatures(declarations: readonly AstNode[], types: TypeReso
     const earlier = byName.get(node.name ?? '');
     if (!earlier || !commentOf(earlier).description) byName.set(node.name ?? '', node);
   }
-  return [...byName].sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, node]) => readSignature(name, node, types));
+  return [...byName]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([name, node]) => readSignature(name, node, types));
 }
 
 function readSignature(name: string, node: AstNode, types: TypeResolver): Declared {
-  if (node.variadic) throw new HipxError(`${name} takes a variable number of arguments, so it cannot be wrapped`);
+  if (node.variadic)
+    throw new HipxError(`${name} takes a variable number of arguments, so it cannot be wrapped`);
   const comment = commentOf(node);
   const resultSpelling = spellingOf(node).split('(')[0]?.trim() ?? '';
   const parameters = childrenOf(node, 'ParmVarDecl').map((parameter, position) => ({

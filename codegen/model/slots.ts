@@ -23,7 +23,8 @@ export class Slots {
       const majorVersion = macros.numbers.get(versionMacro) ?? 0;
       this.tables.push({ name: table, size: layout?.size ?? 0, majorVersion });
       for (const [member, { offset }] of layout?.members ?? []) {
-        if (member.endsWith(SLOT_SUFFIX)) this.byName.set(member.slice(0, -SLOT_SUFFIX.length), { table, offset });
+        if (member.endsWith(SLOT_SUFFIX))
+          this.byName.set(member.slice(0, -SLOT_SUFFIX.length), { table, offset });
       }
     }
   }

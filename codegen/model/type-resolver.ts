@@ -150,7 +150,11 @@ export class TypeResolver {
         const cppType = `::hipx::detail::Innermost<decltype(${record.cppType}::${name})>`;
         return tag && this.defineAs(tag, `${record.name}_${name}`, cppType);
       };
-      record.fields.push({ name, type: this.resolve(spellingOf(node), local), doc: commentOf(node).description });
+      record.fields.push({
+        name,
+        type: this.resolve(spellingOf(node), local),
+        doc: commentOf(node).description,
+      });
     }
   }
 }

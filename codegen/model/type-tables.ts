@@ -15,5 +15,9 @@ export function typeTables({ records, enums }: Pick<Model, 'records' | 'enums'>)
 }
 
 export function recordSchema({ size, union, fields }: RecordModel): RecordSchema {
-  return { size, union, fields: fields.map(({ name, type, offset, bits }) => ({ name, type, offset, bits })) };
+  return {
+    size,
+    union,
+    fields: fields.map(({ name, type, offset, bits }) => ({ name, type, offset, bits })),
+  };
 }

@@ -19,7 +19,10 @@ const MEMBER_INDENT = 5;
 /** Source text that makes clang lay out each of these C++ types. */
 export function probeSource(types: readonly string[]): string {
   return types
-    .map((type, index) => `struct ${PROBE}${index} { ${type} value; };\nstatic_assert(sizeof(${PROBE}${index}));`)
+    .map(
+      (type, index) =>
+        `struct ${PROBE}${index} { ${type} value; };\nstatic_assert(sizeof(${PROBE}${index}));`,
+    )
     .join('\n');
 }
 

@@ -36,7 +36,9 @@ void forEachExport(Library library, Visit visit) {
   }
 }
 
-void setReal(size_t index, void* function) { __atomic_store_n(&realFunctions[index], function, __ATOMIC_RELEASE); }
+void setReal(size_t index, void* function) {
+  __atomic_store_n(&realFunctions[index], function, __ATOMIC_RELEASE);
+}
 
 bool isLoadedBeforeHipx(const LoadedObject& library) {
   bool before = false;
@@ -96,9 +98,11 @@ bool isUsable(Library library, const LoadedObject& object) {
   if (library != Library::Hip) return attachmentOf(Library::Hip).route != Route::Refused;
   const int major = hipMajorOf(object);
   if (major == release::kHipMajor) return true;
-  warn("%s is HIP %d, but this hipx was built for HIP %d.%d, so nothing is hooked. Run `hipx build --rocm DIR` "
-       "with the headers of HIP %d.",
-       object.path(), major, release::kHipMajor, release::kHipMinor, major);
+  warn(
+      "%s is HIP %d, but this hipx was built for HIP %d.%d, so nothing is hooked. Run `hipx build --rocm "
+      "DIR` "
+      "with the headers of HIP %d.",
+      object.path(), major, release::kHipMajor, release::kHipMinor, major);
   return false;
 }
 
@@ -127,7 +131,8 @@ void lookFor(Library library, bool arrivedLate) {
   }
   // The address alone would not do: a reloaded library can get the same one.
   const bool isRedirected = !first.contains(first.find(identity.keySymbol));
-  const bool isSettled = current.object == first && (current.route == Route::Table || current.route == Route::Refused);
+  const bool isSettled =
+      current.object == first && (current.route == Route::Table || current.route == Route::Refused);
   if (isRedirected || isSettled) return;
   if (isUsable(library, first)) {
     attach(library, first, arrivedLate && isLoadedBeforeHipx(first));
@@ -141,7 +146,8 @@ void lookFor(Library library, bool arrivedLate) {
 const Attachment& attachmentOf(Library library) { return attachments[static_cast<size_t>(library)]; }
 
 void attachLoadedRuntimes(bool arrivedLate) {
-  for (size_t library = 0; library < kLibraryCount; library++) lookFor(static_cast<Library>(library), arrivedLate);
+  for (size_t library = 0; library < kLibraryCount; library++)
+    lookFor(static_cast<Library>(library), arrivedLate);
 }
 
 void rebindLateRuntimes() {

@@ -29,7 +29,8 @@ extern void* realFunctions[release::kFunctionCount];
 // The runtime's own code for an export, or null if it has none.
 inline void* realFunction(size_t index) { return __atomic_load_n(&realFunctions[index], __ATOMIC_ACQUIRE); }
 
-// Looks for runtimes that were loaded since the last look. `arrivedLate`: hipx itself was just opened by dlopen.
+// Looks for runtimes that were loaded since the last look. `arrivedLate`: hipx itself was just opened by
+// dlopen.
 void attachLoadedRuntimes(bool arrivedLate);
 
 // Catches a lazy binding that was under way while a running runtime was attached.

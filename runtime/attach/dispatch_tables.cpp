@@ -46,9 +46,12 @@ Code targetOf(Code distance) { return distance + 4 + readInt32(distance); }
 // Whether the stub goes on to load, call or jump through `offset(%rax)`.
 bool usesSlot(Code code, uint32_t offset) {
   for (Code at = code; at < code + kStubBytes; at++) {
-    const bool isShort = startsWith(at, "\x48\x8b\x40") || startsWith(at + 1, "\xff\x60") || startsWith(at + 1, "\xff\x50");
-    const bool isLong = startsWith(at, "\x48\x8b\x80") || startsWith(at + 1, "\xff\xa0") || startsWith(at + 1, "\xff\x90");
-    if ((isShort && at[3] == offset) || (isLong && readInt32(at + 3) == static_cast<int32_t>(offset))) return true;
+    const bool isShort =
+        startsWith(at, "\x48\x8b\x40") || startsWith(at + 1, "\xff\x60") || startsWith(at + 1, "\xff\x50");
+    const bool isLong =
+        startsWith(at, "\x48\x8b\x80") || startsWith(at + 1, "\xff\xa0") || startsWith(at + 1, "\xff\x90");
+    if ((isShort && at[3] == offset) || (isLong && readInt32(at + 3) == static_cast<int32_t>(offset)))
+      return true;
   }
   return false;
 }
@@ -105,7 +108,8 @@ size_t usableBytes(const char* start, Table table) {
   const release::TableLayout& expected = release::kTableLayouts[static_cast<size_t>(table)];
   const auto& version = *reinterpret_cast<const HsaTableVersion*>(start);
   // Within major version 1, slots were inserted in the middle. Later versions only append.
-  const bool isKnown = version.major == expected.majorVersion && (version.major > 1 || version.size == expected.size);
+  const bool isKnown =
+      version.major == expected.majorVersion && (version.major > 1 || version.size == expected.size);
   return isKnown ? version.size : 0;
 }
 
@@ -117,7 +121,8 @@ void** findTableSlot(const LoadedObject& runtime, release::Slot slot) {
   if (found.start == nullptr || found.runtimeBase != runtime.base()) {
     found = {runtime.base(), decodeTable(runtime, slot.table)};
   }
-  if (found.start == nullptr || slot.offset + sizeof(void*) > usableBytes(found.start, slot.table)) return nullptr;
+  if (found.start == nullptr || slot.offset + sizeof(void*) > usableBytes(found.start, slot.table))
+    return nullptr;
   return reinterpret_cast<void**>(found.start + slot.offset);
 }
 

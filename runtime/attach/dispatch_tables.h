@@ -6,7 +6,8 @@
 
 namespace hipx::attach {
 
-// Null if the runtime has no such table, if it is laid out otherwise than this build's, or if it is too short.
+// Null if the runtime has no such table, if it is laid out otherwise than this build's, or if it is too
+// short.
 void** findTableSlot(const LoadedObject& runtime, release::Slot slot);
 
 }  // namespace hipx::attach

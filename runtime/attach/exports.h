@@ -26,20 +26,22 @@ extern char hipx_trampolines[release::kFunctionCount][8];
 }
 #pragma GCC visibility pop
 
-#define HIPX_DEFINE_TRAMPOLINES(count)        \
-  void* hipx_slots[count];                    \
-  __asm__(".pushsection .text\n"              \
-          ".balign 8\n"                       \
-          ".globl hipx_trampolines\n"         \
-          ".hidden hipx_trampolines\n"        \
-          "hipx_trampolines: .cfi_startproc\n" \
-          ".set .Lslot, 0\n"                  \
-          ".rept " #count "\n"                \
-          "jmp *hipx_slots + 8 * .Lslot(%rip)\n" \
-          ".balign 8\n"                       \
-          ".set .Lslot, .Lslot + 1\n"         \
-          ".endr\n"                           \
-          ".cfi_endproc\n"                    \
-          ".popsection")
+#define HIPX_DEFINE_TRAMPOLINES(count)       \
+  void* hipx_slots[count];                   \
+  __asm__(                                   \
+      ".pushsection .text\n"                 \
+      ".balign 8\n"                          \
+      ".globl hipx_trampolines\n"            \
+      ".hidden hipx_trampolines\n"           \
+      "hipx_trampolines: .cfi_startproc\n"   \
+      ".set .Lslot, 0\n"                     \
+      ".rept " #count                        \
+      "\n"                                   \
+      "jmp *hipx_slots + 8 * .Lslot(%rip)\n" \
+      ".balign 8\n"                          \
+      ".set .Lslot, .Lslot + 1\n"            \
+      ".endr\n"                              \
+      ".cfi_endproc\n"                       \
+      ".popsection")
 
 }  // namespace hipx::attach

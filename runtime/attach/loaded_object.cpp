@@ -59,7 +59,8 @@ Elf64_Sym* LoadedObject::definition(const char* name, const Elf64_Sym* after) co
   const auto matches = [&](uint32_t index) {
     Elf64_Sym* symbol = symbols_ + index;
     const bool isLater = after == nullptr || symbol > after;
-    if (isLater && symbol->st_shndx != SHN_UNDEF && strcmp(strings_ + symbol->st_name, name) == 0) found = symbol;
+    if (isLater && symbol->st_shndx != SHN_UNDEF && strcmp(strings_ + symbol->st_name, name) == 0)
+      found = symbol;
     return found != nullptr;
   };
   if (const auto* table = tagPointer<uint32_t>(DT_GNU_HASH)) {

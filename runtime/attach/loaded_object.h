@@ -57,7 +57,8 @@ class LoadedObject {
         const uintptr_t description = (at + sizeof *note + note->n_namesz + mask) & ~mask;
         at = (description + note->n_descsz + mask) & ~mask;
         if (at > end || note->n_namesz == 0) continue;
-        visit(note->n_type, reinterpret_cast<const char*>(note + 1), reinterpret_cast<const char*>(description));
+        visit(note->n_type, reinterpret_cast<const char*>(note + 1),
+              reinterpret_cast<const char*>(description));
       }
     }
   }

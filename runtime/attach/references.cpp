@@ -14,8 +14,9 @@ constexpr size_t kNoExport = release::kFunctionCount;
 int (*realDladdr)(const void*, Dl_info*);
 
 int dladdrThroughTrampolines(const void* address, Dl_info* info) {
-  const size_t index = (reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(hipx_trampolines)) /
-                       sizeof hipx_trampolines[0];
+  const size_t index =
+      (reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(hipx_trampolines)) /
+      sizeof hipx_trampolines[0];
   if (index >= release::kFunctionCount) return realDladdr(address, info);
   if (realDladdr(realFunction(index), info) == 0) return 0;
   info->dli_sname = kExports[index].symbol;

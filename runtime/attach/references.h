@@ -6,7 +6,8 @@
 
 namespace hipx::attach {
 
-// A runtime calls a few of its own exports. Bound to the real code, these do not look like the program's calls.
+// A runtime calls a few of its own exports. Bound to the real code, these do not look like the program's
+// calls.
 void bindOwnReferences(Library library, const LoadedObject& runtime);
 
 // Points other objects' references to the runtime's redirected exports at the trampolines.

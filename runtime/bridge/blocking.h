@@ -1,7 +1,7 @@
 // The callbacks that hand a call or an event to the host, and wait for its hook.
 #pragma once
 
-#include <hipx/abi.h>
+#include <hipx/abi/hooks.h>
 
 namespace hipx::bridge {
 

@@ -30,7 +30,9 @@ bool CommandRunner::succeeds(Command& command) {
   auto* address = reinterpret_cast<char*>(command.address);
   auto* frame = reinterpret_cast<hipx_call*>(command.data);
   const size_t length = std::min<size_t>(command.length, kDataBytes);
-  const auto answer = [&](void* memory) { return (command.address = reinterpret_cast<uintptr_t>(memory)) != 0; };
+  const auto answer = [&](void* memory) {
+    return (command.address = reinterpret_cast<uintptr_t>(memory)) != 0;
+  };
   switch (command.operation) {
     case Operation::Read: return readGuarded(command.data, address, length);
     case Operation::Write: return writeGuarded(address, command.data, length);

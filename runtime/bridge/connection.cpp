@@ -38,18 +38,21 @@ Channel* mapChannel(const char* path) {
     warn("process %d runs without TypeScript hooks: cannot open %s: %s", getpid(), path, strerror(errno));
     return nullptr;
   }
-  struct stat status {};
+  struct stat status{};
   const bool fits = fstat(file, &status) == 0 && status.st_size == sizeof(Channel);
-  void* memory = fits ? mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+  void* memory =
+      fits ? mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
   close(file);
   auto* channel = static_cast<Channel*>(memory);
-  if (memory != MAP_FAILED && channel->protocolVersion == kProtocolVersion && channel->digest == digestOfBuild()) {
+  if (memory != MAP_FAILED && channel->protocolVersion == kProtocolVersion &&
+      channel->digest == digestOfBuild()) {
     madvise(memory, sizeof(Channel), MADV_DONTDUMP);
     return channel;
   }
   if (memory != MAP_FAILED) munmap(memory, sizeof(Channel));
-  warn("process %d runs without TypeScript hooks: its libhipx_sdk is from another build than the hipx command",
-       getpid());
+  warn(
+      "process %d runs without TypeScript hooks: its libhipx_sdk is from another build than the hipx command",
+      getpid());
   return nullptr;
 }
 
@@ -71,8 +74,8 @@ bool checkHost(Channel& channel) {
   if (state == kServing && hasLivingOwner(channel.hostAlive)) return true;
   // A host that gave up on a hook has said so itself.
   if (live.exchange(nullptr) != nullptr && state != kAbandoned) {
-    warn("Node has %s; process %d goes on without its TypeScript hooks", state == kFinished ? "finished" : "died",
-         getpid());
+    warn("Node has %s; process %d goes on without its TypeScript hooks",
+         state == kFinished ? "finished" : "died", getpid());
   }
   return false;
 }
@@ -82,9 +85,9 @@ void reportAttachment(attach::Library library) {
   Channel* channel = attachment.object ? connect() : nullptr;
   if (channel == nullptr) return;
   char line[PATH_MAX + 64];
-  const auto length = static_cast<uint32_t>(snprintf(line, sizeof line, "%d\t%d\t%d\t%.*s\n", getpid(),
-                                                     static_cast<int>(library), static_cast<int>(attachment.route),
-                                                     PATH_MAX, attachment.object.path()));
+  const auto length = static_cast<uint32_t>(
+      snprintf(line, sizeof line, "%d\t%d\t%d\t%.*s\n", getpid(), static_cast<int>(library),
+               static_cast<int>(attachment.route), PATH_MAX, attachment.object.path()));
   uint32_t start = channel->reportLength.load();
   do {
     if (start + length > sizeof channel->report) return;

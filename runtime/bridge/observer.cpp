@@ -69,7 +69,8 @@ int onEnter(hipx_call* call, const hipx_site* site) {
   const SlotLease lease(*channel);
   if (lease.get() == nullptr) return 0;
   char* scratch = lease.get()->command.data;
-  entry.captureBytes = writeCaptures(scratch, function, hooks::argumentsOf(call), Moment::BeforeCall, true) - scratch;
+  entry.captureBytes =
+      writeCaptures(scratch, function, hooks::argumentsOf(call), Moment::BeforeCall, true) - scratch;
   void* kept = hipx_call_state(call, &entry, entry.captureBytes);
   entry.captures = static_cast<char*>(std::memcpy(kept, scratch, entry.captureBytes));
   return 0;
@@ -90,7 +91,8 @@ uint32_t writeRecord(char* record, hipx_call* call, const hipx_site* site, uint3
   const auto size = static_cast<uint32_t>(paddedTo8(at - record));
   const uint8_t flags = (call->flags & HIPX_CALL_SKIPPED) != 0 ? kWasSkipped : 0;
   const auto index = static_cast<uint16_t>(hooks::indexOf(function));
-  new (record) ObservedCall{size, subscription, hipx_call_id(call), call->thread->pid, call->thread->tid, index, flags};
+  new (record) ObservedCall{size,  subscription, hipx_call_id(call), call->thread->pid, call->thread->tid,
+                            index, flags};
   return size;
 }
 

@@ -45,8 +45,8 @@ enum SlotState : uint32_t { kDone, kRequest, kCommand, kReply, kStateMask = 0xff
 // The first is from the thread, the others from the host. On entry, setting a result skips the function.
 enum MessageFlags : uint8_t { kWasSkipped = 1, kKeepChanges = 2, kSetResult = 4 };
 
-// For a hook, the payload is the arguments, padded to 8 bytes, then the result. For a listener it is the event.
-// A small call fits in one cache line, state and all.
+// For a hook, the payload is the arguments, padded to 8 bytes, then the result. For a listener it is the
+// event. A small call fits in one cache line, state and all.
 struct alignas(64) Message {
   std::atomic<uint32_t> state;
   uint32_t subscription;
@@ -58,7 +58,16 @@ struct alignas(64) Message {
   char payload[kPayloadBytes];
 };
 
-enum class Operation : uint32_t { Read, Write, ReadText, Allocate, AllocateForCall, Release, Call, CallNative };
+enum class Operation : uint32_t {
+  Read,
+  Write,
+  ReadText,
+  Allocate,
+  AllocateForCall,
+  Release,
+  Call,
+  CallNative
+};
 
 // `address` names the function for a call, and `data` holds a hipx_call with its arguments.
 struct alignas(64) Command {
@@ -100,7 +109,7 @@ enum HostState : uint32_t { kServing, kFinished, kAbandoned };
 
 struct Channel {
   uint32_t protocolVersion;
-  uint64_t digest;  // of every function's name and layout
+  uint64_t digest;            // of every function's name and layout
   pthread_mutex_t hostAlive;  // robust, and held by the host
 
   alignas(64) std::atomic<uint32_t> hostState;

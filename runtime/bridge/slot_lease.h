@@ -4,8 +4,8 @@
 
 namespace hipx::bridge {
 
-// The use of a slot for one message. A thread keeps its first slot for life; it borrows another if that one is
-// in use further up its stack, or if there are more threads than slots.
+// The use of a slot for one message. A thread keeps its first slot for life; it borrows another if that one
+// is in use further up its stack, or if there are more threads than slots.
 class SlotLease {
  public:
   explicit SlotLease(Channel& channel);

@@ -136,7 +136,8 @@ void followSubscriptions() {
 }
 
 void applySubscriptionChanges(Channel& channel) {
-  if (appliedVersion.load(std::memory_order_acquire) == channel.subscriptionsVersion.load() || !isFollowing) return;
+  if (appliedVersion.load(std::memory_order_acquire) == channel.subscriptionsVersion.load() || !isFollowing)
+    return;
   synchronize(channel, kAllTools);
   if (!hasWatcher.exchange(true) && !startBackgroundThread("hipx-hooks", watch)) {
     warn("cannot start a thread, so hooks that are added later may not take effect");

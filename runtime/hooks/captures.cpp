@@ -9,7 +9,9 @@ namespace {
 
 constexpr size_t padded(size_t bytes) { return (bytes + 3) & ~size_t{3}; }
 
-bool belongsTo(const Capture& capture, Moment moment) { return capture.afterCall == (moment == Moment::AfterCall); }
+bool belongsTo(const Capture& capture, Moment moment) {
+  return capture.afterCall == (moment == Moment::AfterCall);
+}
 
 size_t limitOf(const Capture& capture) {
   // An output buffer need not end in a zero byte, so less of it is read.
@@ -37,12 +39,14 @@ uint32_t copyPointee(char* out, const Capture& capture, const char* arguments) {
 size_t capturedBytesLimit(const Function& function, Moment moment) {
   size_t bytes = 0;
   for (size_t i = 0; i < function.captureCount; i++) {
-    if (belongsTo(function.captures[i], moment)) bytes += sizeof(uint32_t) + padded(limitOf(function.captures[i]));
+    if (belongsTo(function.captures[i], moment))
+      bytes += sizeof(uint32_t) + padded(limitOf(function.captures[i]));
   }
   return bytes;
 }
 
-char* writeCaptures(char* out, const Function& function, const char* arguments, Moment moment, bool succeeded) {
+char* writeCaptures(char* out, const Function& function, const char* arguments, Moment moment,
+                    bool succeeded) {
   for (size_t i = 0; i < function.captureCount; i++) {
     if (!belongsTo(function.captures[i], moment)) continue;
     char* bytes = out + sizeof(uint32_t);

@@ -18,7 +18,8 @@ enum class Moment : bool { BeforeCall, AfterCall };
 size_t capturedBytesLimit(const Function& function, Moment moment);
 
 // `arguments` are laid out as the function's struct. Returns the end of what it wrote.
-char* writeCaptures(char* out, const Function& function, const char* arguments, Moment moment, bool succeeded);
+char* writeCaptures(char* out, const Function& function, const char* arguments, Moment moment,
+                    bool succeeded);
 
 // False for a HIP or HSA status other than success.
 bool hasSucceeded(const Function& function, const hipx_call& call);

@@ -55,7 +55,8 @@ struct Route {
 extern Route routes[release::kFunctionCount] __attribute__((visibility("hidden")));
 
 // Saying which site runs comes first: whoever removes it waits for that to change.
-__attribute__((always_inline)) inline int runSite(ThreadState& thread, const hipx_site* site, hipx_call* call) {
+__attribute__((always_inline)) inline int runSite(ThreadState& thread, const hipx_site* site,
+                                                  hipx_call* call) {
   publish(thread.activity, reinterpret_cast<uintptr_t>(site));
   return observe(site->callback)(call, site);
 }

@@ -13,7 +13,8 @@ __attribute__((always_inline)) inline void runHooked(ThreadState& thread, const 
   const Chain& chain = *observe(route.chain);
   call->thread = &thread;
   call->flags = 0;
-  if (__builtin_expect(runSite(thread, chain.enter, call) != 0, 0)) return finishSkippedCall(thread, chain, call);
+  if (__builtin_expect(runSite(thread, chain.enter, call) != 0, 0))
+    return finishSkippedCall(thread, chain, call);
   publish(thread.activity, kInRuntime);
   noteStickyError(thread, call);
   invokeTarget(observe(route.target), call);

@@ -17,7 +17,8 @@ std::string trimmed(std::string_view text) {
 }
 
 bool matches(const std::string& pattern, const Function& function) {
-  return fnmatch(pattern.c_str(), function.hook_name, 0) == 0 || fnmatch(pattern.c_str(), function.name, 0) == 0;
+  return fnmatch(pattern.c_str(), function.hook_name, 0) == 0 ||
+         fnmatch(pattern.c_str(), function.name, 0) == 0;
 }
 
 }  // namespace

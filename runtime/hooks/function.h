@@ -36,7 +36,9 @@ struct Function : hipx_function {
 extern const Function kFunctions[release::kFunctionCount];
 #pragma GCC visibility pop
 
-inline const Function& functionOf(const hipx_site& site) { return *static_cast<const Function*>(site.function); }
+inline const Function& functionOf(const hipx_site& site) {
+  return *static_cast<const Function*>(site.function);
+}
 inline size_t indexOf(const Function& function) { return &function - kFunctions; }
 inline char* argumentsOf(hipx_call* call) { return reinterpret_cast<char*>(call + 1); }
 
@@ -47,8 +49,8 @@ size_t indexOf(std::string_view name);
 // Empty, with the reason in hipx_error, if one of those matches nothing.
 std::vector<size_t> findFunctions(std::string_view patterns);
 
-// The runtime's own `Api`, or null if it is not loaded or lacks the function. No hook sees this call, but hooks
-// do see the HSA calls that HIP makes for it, unless a HiddenCalls is in scope.
+// The runtime's own `Api`, or null if it is not loaded or lacks the function. No hook sees this call, but
+// hooks do see the HSA calls that HIP makes for it, unless a HiddenCalls is in scope.
 template <class Api>
 typename Api::Function* real() {
   static const size_t index = indexOf(Api::name);

@@ -24,7 +24,8 @@ struct Handles {
 void remove(const std::shared_ptr<Registration>& registration) {
   {
     const RegistryLock lock;
-    for (hipx_site& site : registration->sites) __atomic_store_n(&site.callback, &doNothing, __ATOMIC_SEQ_CST);
+    for (hipx_site& site : registration->sites)
+      __atomic_store_n(&site.callback, &doNothing, __ATOMIC_SEQ_CST);
     registration->unlink();
   }
   const auto destroyUser = [registration] {
@@ -62,7 +63,8 @@ hipx_handle refuse(const hipx_origin& origin, void* user, void (*destroy)(void*)
 void keepLoaded(const void* code) {
   const char* path = nullptr;
   attach::LoadedObject::any([&](const attach::LoadedObject& object) {
-    if (object.contains(code) && !object.contains(hipx_trampolines) && *object.path() != 0) path = object.path();
+    if (object.contains(code) && !object.contains(attach::hipx_trampolines) && *object.path() != 0)
+      path = object.path();
     return path != nullptr;
   });
   if (path == nullptr) return;

@@ -30,9 +30,11 @@ ThreadStorage hipThreadStorage() {
   dl_iterate_phdr(
       [](dl_phdr_info* info, size_t, void* out) {
         if (!(attach::LoadedObject(*info) == attach::attachmentOf(attach::Library::Hip).object)) return 0;
-        for (const Elf64_Phdr* header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++) {
+        for (const Elf64_Phdr* header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum;
+             header++) {
           if (header->p_type != PT_TLS || info->dlpi_tls_data == nullptr) continue;
-          *static_cast<ThreadStorage*>(out) = {static_cast<int*>(info->dlpi_tls_data), header->p_memsz / sizeof(int)};
+          *static_cast<ThreadStorage*>(out) = {static_cast<int*>(info->dlpi_tls_data),
+                                               header->p_memsz / sizeof(int)};
         }
         return 1;
       },
@@ -52,9 +54,10 @@ void checkMinorVersion(int version) {
   constexpr int kPerMinor = 100'000;
   const int minor = version / kPerMinor % 100;
   if (minor == release::kHipMinor) return;
-  warn("this hipx was built for HIP %d.%d and the program runs HIP %d.%d, so structs and enums may differ. "
-       "Run `hipx build --rocm DIR` with the program's headers.",
-       release::kHipMajor, release::kHipMinor, release::kHipMajor, minor);
+  warn(
+      "this hipx was built for HIP %d.%d and the program runs HIP %d.%d, so structs and enums may differ. "
+      "Run `hipx build --rocm DIR` with the program's headers.",
+      release::kHipMajor, release::kHipMinor, release::kHipMajor, minor);
 }
 
 // Makes two harmless calls fail in different ways, and sees which words follow.

@@ -10,10 +10,10 @@ namespace hipx::checks {
 
 using hooks::kSizeOf;
 
-#define HIPX_CHECK_FIELD(Record, field, offset, size)                               \
-  static_assert(offsetof(Record, field) == (offset) &&                              \
-                    ((size) == 0 || kSizeOf<decltype(Record::field)> == (size)),    \
-                #Record "::" #field)
+#define HIPX_CHECK_FIELD(Record, field, offset, size)                                                     \
+  static_assert(                                                                                          \
+      offsetof(Record, field) == (offset) && ((size) == 0 || kSizeOf<decltype(Record::field)> == (size)), \
+      #Record "::" #field)
 
 __attribute__((error("a bit-field is not where the schema says"))) void misplacedBitField();
 
@@ -34,8 +34,8 @@ __attribute__((always_inline)) inline void checkBits(size_t offset, int shift, i
   if (__builtin_constant_p(misplaced) && misplaced) misplacedBitField();
 }
 
-#define HIPX_CHECK_BIT_FIELD(Record, field, offset, shift, width)                      \
-  __attribute__((used)) static void check##Record##field() {                           \
+#define HIPX_CHECK_BIT_FIELD(Record, field, offset, shift, width)                       \
+  __attribute__((used)) static void check##Record##field() {                            \
     checkBits<Record>(offset, shift, width, [](Record& record) { record.field = {}; }); \
   }
 

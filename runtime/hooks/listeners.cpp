@@ -20,12 +20,14 @@ void Listeners::change(Edit edit) {
 
 hipx_handle Listeners::add(const hipx_listener& listener, Context context) {
   keepLoaded(reinterpret_cast<void*>(listener.callback));
-  Registration registration{{hipx_site{nullptr, listener.user, nullptr}}, listener.user, listener.destroy, {}};
+  Registration registration{
+      {hipx_site{nullptr, listener.user, nullptr}}, listener.user, listener.destroy, {}};
   const hipx_site* site = registration.sites.data();
   change([&](Entries& entries) { entries.push_back({site, listener.callback, std::move(context)}); });
   registration.unlink = [this, site] {
     change([&](Entries& entries) {
-      entries.erase(std::find_if(entries.begin(), entries.end(), [&](const Entry& e) { return e.site == site; }));
+      entries.erase(
+          std::find_if(entries.begin(), entries.end(), [&](const Entry& e) { return e.site == site; }));
     });
   };
   return issueHandle(std::move(registration));

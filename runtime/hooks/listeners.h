@@ -1,7 +1,7 @@
 // The listeners to one kind of event, called by the rules of a hook and without a lock.
 #pragma once
 
-#include <hipx/abi.h>
+#include <hipx/abi/hooks.h>
 
 #include <atomic>
 #include <memory>

@@ -21,7 +21,8 @@ void runActions(int, void*) {
   for (auto action = actions.rbegin(); action != actions.rend(); ++action) (*action)();
 }
 
-// The loader runs all destructors from one exit handler, so a handler that is added meanwhile runs after them.
+// The loader runs all destructors from one exit handler, so a handler that is added meanwhile runs after
+// them.
 __attribute__((destructor)) void deferPastDestructors() {
   if (__atomic_load_n(&hasActions, __ATOMIC_ACQUIRE)) on_exit(runActions, nullptr);
 }

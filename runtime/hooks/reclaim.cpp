@@ -41,14 +41,16 @@ struct Retired {
 // Taking a page away makes the kernel interrupt every core that runs this process.
 void barrierByShootdown() {
   constexpr size_t kPageBytes = 4096;
-  void* page = mmap(nullptr, kPageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  void* page =
+      mmap(nullptr, kPageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   if (page != MAP_FAILED) munmap(page, kPageBytes);
 }
 
 void barrierOnAllThreads() {
   const auto membarrier = [](int command) { return syscall(SYS_membarrier, command, 0, 0) == 0; };
   if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) return;
-  if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) return;
+  if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+    return;
   barrierByShootdown();
 }
 
@@ -62,7 +64,8 @@ void seal(Retired& retired) {
 
 bool isDue(Batch& batch) {
   auto& readers = batch.readers;
-  readers.erase(std::remove_if(readers.begin(), readers.end(), std::mem_fn(&BusyThread::hasMovedOn)), readers.end());
+  readers.erase(std::remove_if(readers.begin(), readers.end(), std::mem_fn(&BusyThread::hasMovedOn)),
+                readers.end());
   return readers.empty();
 }
 

@@ -47,14 +47,16 @@ void updateSlot(size_t index) {
   __atomic_store_n(&routes[index].target, target, __ATOMIC_RELEASE);
   if (routes[index].chain == nullptr) __atomic_store_n(&routes[index].chain, &kNoHooks, __ATOMIC_RELEASE);
   const bool needsWrapper = !layers.links.empty() || !immortal<Registry>().isSettled;
-  __atomic_store_n(&attach::hipx_slots[index], needsWrapper ? kFunctions[index].wrapper() : target, __ATOMIC_RELEASE);
+  __atomic_store_n(&attach::hipx_slots[index], needsWrapper ? kFunctions[index].wrapper() : target,
+                   __ATOMIC_RELEASE);
 }
 
 void updateChain(size_t index) {
   const std::vector<Link>& links = layersOf(index).links;
   const Chain* fresh = links.empty() ? &kNoHooks : new OwnedChain(links);
   const Chain* stale = __atomic_exchange_n(&routes[index].chain, fresh, __ATOMIC_SEQ_CST);
-  if (stale != nullptr && stale != &kNoHooks) retire([stale] { delete static_cast<const OwnedChain*>(stale); });
+  if (stale != nullptr && stale != &kNoHooks)
+    retire([stale] { delete static_cast<const OwnedChain*>(stale); });
   updateSlot(index);
 }
 
@@ -67,7 +69,9 @@ void link(size_t index, const Link& added) {
 
 void unlink(size_t index, const Link& removed) {
   std::vector<Link>& links = layersOf(index).links;
-  const auto isIt = [&](const Link& other) { return other.enter == removed.enter && other.exit == removed.exit; };
+  const auto isIt = [&](const Link& other) {
+    return other.enter == removed.enter && other.exit == removed.exit;
+  };
   links.erase(std::find_if(links.begin(), links.end(), isIt));
   updateChain(index);
 }
@@ -85,9 +89,11 @@ std::vector<size_t> functionsNamed(std::string_view name) {
 bool haveLayout(const std::vector<size_t>& functions, uint64_t layoutHash) {
   for (const size_t index : functions) {
     if (layoutHash == 0 || kFunctions[index].layout_hash == layoutHash) continue;
-    fail("the arguments of %s are laid out otherwise in HIP %d.%d than in the headers that the tool was compiled "
-         "with; compile it again",
-         kFunctions[index].name, release::kHipMajor, release::kHipMinor);
+    fail(
+        "the arguments of %s are laid out otherwise in HIP %d.%d than in the headers that the tool was "
+        "compiled "
+        "with; compile it again",
+        kFunctions[index].name, release::kHipMajor, release::kHipMinor);
     return false;
   }
   return !functions.empty();

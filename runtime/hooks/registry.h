@@ -20,14 +20,15 @@ hipx_handle addHook(const std::vector<size_t>& functions, const Hook& hook);
 
 void addUnderlay(const char* name, void* function);
 
-// Puts hipx's own `function` directly above the real `Api` for good, beneath all hooks and replacements. It sees
-// hidden calls too, and calls real<Api>() itself. A function has at most one.
+// Puts hipx's own `function` directly above the real `Api` for good, beneath all hooks and replacements. It
+// sees hidden calls too, and calls real<Api>() itself. A function has at most one.
 template <class Api>
 void underlay(typename Api::Function* function) {
   addUnderlay(Api::name, reinterpret_cast<void*>(function));
 }
 
-// Calls a function as a hook would: through its replacements and hipx's tracking. False if the runtime lacks it.
+// Calls a function as a hook would: through its replacements and hipx's tracking. False if the runtime lacks
+// it.
 bool callFromHook(const Function& function, hipx_call* call);
 
 // Until this is called every slot holds its wrapper, so that the first call of any function starts hipx.

@@ -2,8 +2,8 @@
 
 namespace hipx::hooks {
 
-// Guards every change to hooks, listeners and slots. Calls never take it. It can be taken twice by one thread,
-// is held across fork, and must not be held while a tool's code runs or a library is loaded.
+// Guards every change to hooks, listeners and slots. Calls never take it. It can be taken twice by one
+// thread, is held across fork, and must not be held while a tool's code runs or a library is loaded.
 class RegistryLock {
  public:
   RegistryLock();

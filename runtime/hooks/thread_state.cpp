@@ -41,7 +41,8 @@ ThreadState& takeUnusedOrNew() {
   }
   auto* state = new ThreadState();
   state->next = firstThreadState();
-  while (!__atomic_compare_exchange_n(&allStates, &state->next, state, true, __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE)) {
+  while (!__atomic_compare_exchange_n(&allStates, &state->next, state, true, __ATOMIC_SEQ_CST,
+                                      __ATOMIC_ACQUIRE)) {
   }
   return *state;
 }

@@ -18,7 +18,7 @@ constexpr uintptr_t kInHipx = 2;     // hipx's own work
 // Never freed, as other threads look at it; a new thread takes over that of one that has ended.
 struct alignas(64) ThreadState : hipx_thread {
   uintptr_t activity = kIdle;
-  uint64_t completedCalls = 0;  // outermost ones
+  uint64_t completedCalls = 0;       // outermost ones
   int* stickyError = &unknownError;  // HIP's last error, on releases where success does not clear it
 
   int unknownError = 0;  // stands in for HIP's last errors until they have been found
@@ -47,7 +47,8 @@ struct ThreadPointers {
   ThreadState* prepared[2];
   ThreadState* own;
 };
-extern __thread ThreadPointers threadPointers __attribute__((tls_model("initial-exec"), visibility("hidden")));
+extern __thread ThreadPointers threadPointers
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
 
 ThreadState& claimThreadState();
 
@@ -72,9 +73,12 @@ class ActivityScope {
     }
   }
   ~ActivityScope() {
-    if (outer_ == kIdle) return thread_.becomeIdle();
-    thread_.depth--;
-    publish(thread_.activity, outer_);
+    if (outer_ == kIdle) {
+      thread_.becomeIdle();
+    } else {
+      thread_.depth--;
+      publish(thread_.activity, outer_);
+    }
   }
   ActivityScope(const ActivityScope&) = delete;
   ActivityScope& operator=(const ActivityScope&) = delete;
@@ -87,7 +91,8 @@ class ActivityScope {
   const uintptr_t outer_;
 };
 
-// While one lives, the thread's calls are hidden from tools. errno and HIP's last error are put back afterwards.
+// While one lives, the thread's calls are hidden from tools. errno and HIP's last error are put back
+// afterwards.
 class HiddenCalls {
  public:
   HiddenCalls() : HiddenCalls(currentThread()) {}

@@ -7,12 +7,12 @@
 #include <set>
 #include <string>
 
+#include "attach/loaded_object.h"
 #include "bridge/subscriptions.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "hooks/handles.h"
 #include "hooks/registry_lock.h"
-#include "attach/loaded_object.h"
 #include "startup/start_gate.h"
 
 namespace hipx::startup {

@@ -52,12 +52,18 @@ Napi::Value subscribe(const Arguments& arguments) {
   Subscription* entry = std::find_if(std::begin(channel.subscriptions), std::end(channel.subscriptions),
                                      [](const Subscription& each) { return each.id == 0; });
   if (entry == std::end(channel.subscriptions)) {
-    throw Napi::RangeError::New(arguments.Env(), "at most " + std::to_string(kSubscriptionCount) + " hooks can be registered at a time");
+    throw Napi::RangeError::New(arguments.Env(), "at most " + std::to_string(kSubscriptionCount) +
+                                                     " hooks can be registered at a time");
   }
   if (options.size() >= kOptionsBytes) {
-    throw Napi::RangeError::New(arguments.Env(), "a hook's options must be shorter than " + std::to_string(kOptionsBytes) + " bytes");
+    throw Napi::RangeError::New(
+        arguments.Env(), "a hook's options must be shorter than " + std::to_string(kOptionsBytes) + " bytes");
   }
-  entry->terms = {static_cast<Kind>(integer(request["kind"])), integer(request["tool"]), integer(request["native"]), {}, {}};
+  entry->terms = {static_cast<Kind>(integer(request["kind"])),
+                  integer(request["tool"]),
+                  integer(request["native"]),
+                  {},
+                  {}};
   options.copy(entry->terms.options, options.size());
   const auto functions = request.Get("functions").As<Napi::Array>();
   for (uint32_t i = 0; i < functions.Length(); i++) {
@@ -74,7 +80,8 @@ Napi::Value subscribe(const Arguments& arguments) {
 }
 
 void unsubscribe(const Arguments& arguments) {
-  watchdog->describe(host->channel().subscriptions[integer(arguments[0]) % kSubscriptionCount].id.exchange(0), "");
+  watchdog->describe(host->channel().subscriptions[integer(arguments[0]) % kSubscriptionCount].id.exchange(0),
+                     "");
   announceSubscriptions();
 }
 
@@ -107,7 +114,9 @@ napi_value next(napi_env env, napi_callback_info info) {
 }
 
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
-  const auto define = [&](const char* name, auto function) { exports[name] = Napi::Function::New(env, function); };
+  const auto define = [&](const char* name, auto function) {
+    exports[name] = Napi::Function::New(env, function);
+  };
   exports["layout"] = describeLayout(env);
   define("open", open);
   define("subscribe", subscribe);
@@ -118,7 +127,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define("finish", [](const Arguments& arguments) { host->finish(slotNumber(arguments[0])); });
   define("sendCommand", [](const Arguments& arguments) { host->sendCommand(slotNumber(arguments[0])); });
   define("awaitReply", [](const Arguments& arguments) {
-    return Napi::Number::New(arguments.Env(), host->awaitReply(slotNumber(arguments[0]), arguments[1].ToBoolean()));
+    return Napi::Number::New(arguments.Env(),
+                             host->awaitReply(slotNumber(arguments[0]), arguments[1].ToBoolean()));
   });
   define("watch", [](const Arguments& arguments) {
     watchdog->start(static_cast<pid_t>(integer(arguments[0])), arguments[1].As<Napi::Number>().DoubleValue());

@@ -33,9 +33,12 @@ uint32_t stateOf(const Slot& slot) { return slot.message.state.load() & kStateMa
 
 Host::Host(uint64_t digest) {
   const int file = memfd_create("hipx", MFD_CLOEXEC);
-  const bool isSized = file >= 0 && fchmod(file, S_IRUSR | S_IWUSR) == 0 && ftruncate(file, sizeof(Channel)) == 0;
-  void* memory = isSized ? mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
-  if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot make shared memory");
+  const bool isSized =
+      file >= 0 && fchmod(file, S_IRUSR | S_IWUSR) == 0 && ftruncate(file, sizeof(Channel)) == 0;
+  void* memory =
+      isSized ? mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+  if (memory == MAP_FAILED)
+    throw std::system_error(errno, std::generic_category(), "cannot make shared memory");
   path_ = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file);
 
   channel_ = static_cast<Channel*>(memory);

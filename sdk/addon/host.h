@@ -10,8 +10,8 @@ namespace hipx::addon {
 
 // What `Host::next` and `Host::awaitReply` give, if not the number of a slot with a request.
 enum Outcome : int32_t {
-  kSliceOver = -1,   // let the event loop run, then come back
-  kIdle = -2,        // nothing came for a whole slice
+  kSliceOver = -1,  // let the event loop run, then come back
+  kIdle = -2,       // nothing came for a whole slice
   kRingFilling = -3,
   kReplied = -4,
   kThreadDied = -5,

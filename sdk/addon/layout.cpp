@@ -18,17 +18,36 @@ Napi::Object describeLayout(Napi::Env env) {
   Napi::Object layout = Napi::Object::New(env);
   layout["channel"] = group({AT(Channel, slots), AT(Channel, slotsUsed), AT(Channel, report),
                              AT(Channel, reportLength), AT(Channel, dropped)});
-  layout["slot"] = group({{"size", sizeof(Slot)}, AT(Slot, pid), AT(Slot, tid), IN_SLOT(message, subscription),
-                          IN_SLOT(message, callId), IN_SLOT(message, function), IN_SLOT(message, flags),
-                          IN_SLOT(message, depth), IN_SLOT(message, payload), IN_SLOT(command, operation),
-                          IN_SLOT(command, failed), IN_SLOT(command, address), IN_SLOT(command, length),
-                          IN_SLOT(command, data), {"dataBytes", kDataBytes}});
-  layout["observed"] = group({{"headerBytes", sizeof(ObservedCall)}, AT(ObservedCall, size),
-                              AT(ObservedCall, subscription), AT(ObservedCall, callId), AT(ObservedCall, pid),
-                              AT(ObservedCall, tid), AT(ObservedCall, function), AT(ObservedCall, flags)});
-  layout["flags"] = group({{"wasSkipped", kWasSkipped}, {"keepChanges", kKeepChanges}, {"setResult", kSetResult}});
-  layout["outcomes"] = group({{"sliceOver", kSliceOver}, {"idle", kIdle}, {"ringFilling", kRingFilling},
-                              {"replied", kReplied}, {"threadDied", kThreadDied}});
+  layout["slot"] = group({{"size", sizeof(Slot)},
+                          AT(Slot, pid),
+                          AT(Slot, tid),
+                          IN_SLOT(message, subscription),
+                          IN_SLOT(message, callId),
+                          IN_SLOT(message, function),
+                          IN_SLOT(message, flags),
+                          IN_SLOT(message, depth),
+                          IN_SLOT(message, payload),
+                          IN_SLOT(command, operation),
+                          IN_SLOT(command, failed),
+                          IN_SLOT(command, address),
+                          IN_SLOT(command, length),
+                          IN_SLOT(command, data),
+                          {"dataBytes", kDataBytes}});
+  layout["observed"] = group({{"headerBytes", sizeof(ObservedCall)},
+                              AT(ObservedCall, size),
+                              AT(ObservedCall, subscription),
+                              AT(ObservedCall, callId),
+                              AT(ObservedCall, pid),
+                              AT(ObservedCall, tid),
+                              AT(ObservedCall, function),
+                              AT(ObservedCall, flags)});
+  layout["flags"] =
+      group({{"wasSkipped", kWasSkipped}, {"keepChanges", kKeepChanges}, {"setResult", kSetResult}});
+  layout["outcomes"] = group({{"sliceOver", kSliceOver},
+                              {"idle", kIdle},
+                              {"ringFilling", kRingFilling},
+                              {"replied", kReplied},
+                              {"threadDied", kThreadDied}});
   layout["kinds"] = group({NUMBER(Kind, Enter), NUMBER(Kind, Exit), NUMBER(Kind, Observe),
                            NUMBER(Kind, ObserveLossy), NUMBER(Kind, Listen)});
   layout["operations"] =

@@ -10,7 +10,8 @@ Waker::Waker(Host& host, const Napi::Function& onWork)
     : host_(host), onWork_(Napi::ThreadSafeFunction::New(onWork.Env(), onWork, "hipx", 0, 1)) {
   onWork_.Unref(onWork.Env());
   const auto body = [](void* self) -> void* { return static_cast<Waker*>(self)->run(), nullptr; };
-  if (!startBackgroundThread("hipx-waker", body, this)) throw Napi::Error::New(onWork.Env(), "cannot start a thread");
+  if (!startBackgroundThread("hipx-waker", body, this))
+    throw Napi::Error::New(onWork.Env(), "cannot start a thread");
 }
 
 void Waker::arm() {

@@ -36,7 +36,8 @@ void Watchdog::describe(uint32_t subscription, std::string description) {
 void Watchdog::complain(const char* what, double seconds) {
   const std::lock_guard lock(mutex_);
   const auto found = descriptions_.find(host_.runningSubscription.load());
-  const char* culprit = found != descriptions_.end() ? found->second.c_str() : "a tool's code outside its hooks";
+  const char* culprit =
+      found != descriptions_.end() ? found->second.c_str() : "a tool's code outside its hooks";
   dprintf(STDERR_FILENO, "hipx: %s has not returned after %.0f s; %s\n", culprit, seconds, what);
 }
 
@@ -59,7 +60,8 @@ void Watchdog::run() {
     const bool hasMoved = host_.progress.load() != progress;
     progress = host_.progress.load();
     stuck = hasMoved || isPaused_ || !host_.isAwaited() ? 0 : stuck + kTickSeconds;
-    if (stuck >= kSecondsToOutliveProgram || (stuck > 0 && state == bridge::kAbandoned)) endIfProgramHas(stuck);
+    if (stuck >= kSecondsToOutliveProgram || (stuck > 0 && state == bridge::kAbandoned))
+      endIfProgramHas(stuck);
     if (state == bridge::kAbandoned) continue;
     if (giveUpSeconds_ > 0 && stuck >= giveUpSeconds_) {
       complain("the program goes on without TypeScript hooks (HIPX_HOOK_TIMEOUT sets this limit)", stuck);

@@ -26,7 +26,10 @@ export interface EventSource {
  * Calls `handle` with each event, as a live struct, while the thread that has it waits. Changes to the struct
  * go back unless `handle` throws. It returns whatever the user's hook did.
  */
-export function listen(source: EventSource, handle: (event: never, thread: WaitingThread) => unknown): HookHandle {
+export function listen(
+  source: EventSource,
+  handle: (event: never, thread: WaitingThread) => unknown,
+): HookHandle {
   const { title, options } = source;
   requireFunction(source.hook, title);
   const server = host();

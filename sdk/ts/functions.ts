@@ -11,7 +11,11 @@ import { suggestion } from './suggest.js';
 type Callable = (...values: unknown[]) => unknown;
 
 /** An object whose methods are made when they are first named. */
-function lazyMethods(owner: string, make: (name: string) => Callable | undefined, names: () => string[]): unknown {
+function lazyMethods(
+  owner: string,
+  make: (name: string) => Callable | undefined,
+  names: () => string[],
+): unknown {
   const made = new Map<string, Callable>();
   return new Proxy(Object.create(null), {
     get(_, name) {
@@ -33,7 +37,9 @@ function runtime(library: Library): unknown {
     return (...values) => {
       const thread = waitingThread(`${library}.${name}`);
       if (library === 'hip' && thread.holdsLocksFor) {
-        throw new Error(`hip.${name} could deadlock here: HIP may hold its locks during ${thread.holdsLocksFor}`);
+        throw new Error(
+          `hip.${name} could deadlock here: HIP may hold its locks during ${thread.holdsLocksFor}`,
+        );
       }
       return callInProgram(thread, 'Call', index, accessorsOf(index), values);
     };

@@ -23,7 +23,11 @@ export function onExit<P extends Pattern>(
   return addHook('Exit', functions, hook);
 }
 
-function addHook(kind: 'Enter' | 'Exit', functions: unknown, hook: (args: never, call: never) => unknown): HookHandle {
+function addHook(
+  kind: 'Enter' | 'Exit',
+  functions: unknown,
+  hook: (args: never, call: never) => unknown,
+): HookHandle {
   const selection = select(`on${kind}`, functions);
   requireFunction(hook, selection.title);
   const server = host();

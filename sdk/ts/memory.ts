@@ -32,7 +32,9 @@ const SCALARS = {
 } as const satisfies Record<string, Type>;
 
 export type ScalarName = keyof typeof SCALARS;
-export type ScalarValue<Name extends ScalarName> = Name extends 'int64' | 'uint64' | 'address' ? bigint : number;
+export type ScalarValue<Name extends ScalarName> = Name extends 'int64' | 'uint64' | 'address'
+  ? bigint
+  : number;
 
 export function checkedAddress(address: Address): bigint {
   return checkedInteger(addressOf(address), 64, false, 'an address');
@@ -74,9 +76,15 @@ export const memory = {
 
   /** Gives an untyped address a type: `memory.pointer('float', address).value *= 2`. */
   pointer<Name extends ScalarName>(type: Name, address: Address): Pointer<ScalarValue<Name>> {
-    if (!Object.hasOwn(SCALARS, type)) throw new TypeError(`the type must be one of ${Object.keys(SCALARS).join(', ')}`);
+    if (!Object.hasOwn(SCALARS, type))
+      throw new TypeError(`the type must be one of ${Object.keys(SCALARS).join(', ')}`);
     const target = buildCodecs().of(SCALARS[type]);
-    const pointer = new ProgramPointer(checkedAddress(address), waitingThread('memory.pointer'), target, false);
+    const pointer = new ProgramPointer(
+      checkedAddress(address),
+      waitingThread('memory.pointer'),
+      target,
+      false,
+    );
     return pointer as Pointer<ScalarValue<Name>>;
   },
 };

@@ -25,14 +25,15 @@ export function warn(message: string): void {
 
 /** The places in a stack trace that are in the user's own files, innermost first, as `file:line:column`. */
 export function userFrames(stack: string | undefined): string[] {
-  return [...(stack ?? '').matchAll(/^\s+at (?:.*? \(|async )?((?:file:\/\/)?\/.*?)(:\d+:\d+)\)?$/gm)].flatMap(
-    ([, file = '', position = '']) => {
-      const path = file.startsWith('file:') ? fileURLToPath(file) : file;
-      if (OWN_FOLDERS.some((folder) => path.startsWith(folder)) || path.includes('/node_modules/commander/')) return [];
-      const short = relative(process.cwd(), path);
-      return [`${short.startsWith('..') ? path : short}${position}`];
-    },
-  );
+  return [
+    ...(stack ?? '').matchAll(/^\s+at (?:.*? \(|async )?((?:file:\/\/)?\/.*?)(:\d+:\d+)\)?$/gm),
+  ].flatMap(([, file = '', position = '']) => {
+    const path = file.startsWith('file:') ? fileURLToPath(file) : file;
+    if (OWN_FOLDERS.some((folder) => path.startsWith(folder)) || path.includes('/node_modules/commander/'))
+      return [];
+    const short = relative(process.cwd(), path);
+    return [`${short.startsWith('..') ? path : short}${position}`];
+  });
 }
 
 /** "file:line: what: message", and the rest of the user's stack beneath it. */

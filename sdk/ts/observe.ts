@@ -107,7 +107,8 @@ export function observe<P extends Pattern>(
 
   let droppedWhenRemoved: number | undefined;
   const dropped = (): number =>
-    droppedWhenRemoved ?? Number(server.view.getBigUint64(server.layout.channel.dropped + 8 * subscription.entry, true));
+    droppedWhenRemoved ??
+    Number(server.view.getBigUint64(server.layout.channel.dropped + 8 * subscription.entry, true));
   if (options.lossy) {
     onFinish(() => {
       if (dropped() > 0) warn(`${subscription.describe()} dropped ${dropped()} calls`);

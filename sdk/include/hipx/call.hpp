@@ -4,7 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "abi.h"
+#include "abi/hooks.h"
 
 namespace hipx {
 

@@ -9,11 +9,13 @@
 namespace hipx {
 
 /// Calls `callback(args)` or `callback(args, call)` before each call of `Api`. It may change `args`.
-/// HIP holds its locks while it calls HSA, so a hook on an HSA function or on __hipRegister* must not call HIP.
+/// HIP holds its locks while it calls HSA, so a hook on an HSA function or on __hipRegister* must not call
+/// HIP.
 template <class Api, class Callback>
 Handle onEnter(Callback callback, Origin origin = Origin()) {
-  return detail::addHook(Api::registeredName, Api::layoutHash, detail::EnterThunk<Api>::template run<Callback>,
-                         nullptr, std::move(callback), origin);
+  return detail::addHook(Api::registeredName, Api::layoutHash,
+                         detail::EnterThunk<Api>::template run<Callback>, nullptr, std::move(callback),
+                         origin);
 }
 
 /// Calls `callback(args)` or `callback(args, call)` after each call of `Api`. It may change `call.result`.
@@ -26,13 +28,15 @@ Handle onExit(Callback callback, Origin origin = Origin()) {
 /// Calls `callback(AnyCall&)` before each call that `functions` matches: names or globs, with commas between.
 template <class Callback>
 Handle onEnter(const char* functions, Callback callback, Origin origin = Origin()) {
-  return detail::addHook(functions, 0, detail::runUntypedHook<Callback>, nullptr, std::move(callback), origin);
+  return detail::addHook(functions, 0, detail::runUntypedHook<Callback>, nullptr, std::move(callback),
+                         origin);
 }
 
 /// Calls `callback(AnyCall&)` after each call that `functions` matches.
 template <class Callback>
 Handle onExit(const char* functions, Callback callback, Origin origin = Origin()) {
-  return detail::addHook(functions, 0, nullptr, detail::runUntypedHook<Callback>, std::move(callback), origin);
+  return detail::addHook(functions, 0, nullptr, detail::runUntypedHook<Callback>, std::move(callback),
+                         origin);
 }
 
 template <class Function>
@@ -46,7 +50,8 @@ class Original<Result(Parameters...)> : public Handle {
   Original(hipx_handle handle, void* const* cell) : Handle(handle), cell_(cell) {}
 
   Result operator()(Parameters... parameters) const {
-    return reinterpret_cast<Result (*)(Parameters...)>(__atomic_load_n(cell_, __ATOMIC_ACQUIRE))(parameters...);
+    return reinterpret_cast<Result (*)(Parameters...)>(__atomic_load_n(cell_, __ATOMIC_ACQUIRE))(
+        parameters...);
   }
 
  private:

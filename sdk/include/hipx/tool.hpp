@@ -5,7 +5,7 @@
 // tool's static initialisers have run by then; in an executable they may not have.
 #pragma once
 
-#include "abi.h"
+#include "abi/hooks.h"
 #include "detail/guarded.hpp"
 
 #ifdef __HIP_DEVICE_COMPILE__
@@ -15,17 +15,19 @@
 #endif
 
 #define HIPX_DETAIL_TOOL(init, number) HIPX_DETAIL_NUMBERED_TOOL(init, number)
-#define HIPX_DETAIL_NUMBERED_TOOL(init, number)                                                     \
-  static void hipxToolEntry##number() { ::hipx::detail::completes(::hipx::Origin(), init); }        \
-  [[maybe_unused]] static const bool hipxToolAnnounced##number = [] {                               \
-    __asm__(".pushsection .note.hipx, \"a\", @note\n"                                               \
-            ".balign 4\n"                                                                           \
-            ".long %c0, 4, %c1\n"                                                                   \
-            ".asciz \"" HIPX_NOTE_NAME "\"\n"                                                       \
-            ".balign 4\n"                                                                           \
-            ".long %P2 - .\n"                                                                       \
-            ".popsection" ::"i"(sizeof HIPX_NOTE_NAME),                                             \
-            "i"(HIPX_NOTE_TOOL), "X"(hipxToolEntry##number));                                       \
-    hipx_run_tool(hipxToolEntry##number); /* for a tool that is loaded after the first call */      \
-    return true;                                                                                    \
+#define HIPX_DETAIL_NUMBERED_TOOL(init, number)                                                \
+  static void hipxToolEntry##number() { ::hipx::detail::completes(::hipx::Origin(), init); }   \
+  [[maybe_unused]] static const bool hipxToolAnnounced##number = [] {                          \
+    __asm__(                                                                                   \
+        ".pushsection .note.hipx, \"a\", @note\n"                                              \
+        ".balign 4\n"                                                                          \
+        ".long %c0, 4, %c1\n"                                                                  \
+        ".asciz \"" HIPX_NOTE_NAME                                                             \
+        "\"\n"                                                                                 \
+        ".balign 4\n"                                                                          \
+        ".long %P2 - .\n"                                                                      \
+        ".popsection" ::"i"(sizeof HIPX_NOTE_NAME),                                            \
+        "i"(HIPX_NOTE_TOOL), "X"(hipxToolEntry##number));                                      \
+    hipx_run_tool(hipxToolEntry##number); /* for a tool that is loaded after the first call */ \
+    return true;                                                                               \
   }()

@@ -65,7 +65,8 @@ export class CapturedMemory implements Memory {
     this.blocks ??= this.readBlocks();
     const holds = ({ address: start, bytes }: CapturedBlock): boolean =>
       address >= start && address + BigInt(length) <= start + BigInt(bytes.length);
-    const block = this.blocks.find((each) => each.address === address && holds(each)) ?? this.blocks.find(holds);
+    const block =
+      this.blocks.find((each) => each.address === address && holds(each)) ?? this.blocks.find(holds);
     if (block) return block.bytes.subarray(Number(address - block.address));
     throw new RangeError(
       `the memory at ${formatAddress(address)} was not recorded: a call's record holds what its arguments ` +

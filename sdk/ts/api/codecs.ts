@@ -94,7 +94,8 @@ export class Codecs {
   private scalar(type: Type): Scalar {
     if (type.kind === 'bool') return boolScalar;
     if (type.kind === 'float') return floatScalar(type.size);
-    if (type.kind === 'enum') return integerScalar(definitionOf(this.tables.enums, type.name).size, this.isSigned(type));
+    if (type.kind === 'enum')
+      return integerScalar(definitionOf(this.tables.enums, type.name).size, this.isSigned(type));
     return integerScalar(type.kind === 'int' ? type.size : 1, this.isSigned(type));
   }
 

@@ -10,7 +10,8 @@ export function matchesGlob(glob: string, name: string): boolean {
   let [inGlob, inName, star, nameAtStar] = [0, 0, -1, 0];
   while (inName < name.length) {
     if (glob[inGlob] === '*') [star, nameAtStar] = [inGlob++, inName];
-    else if (glob[inGlob] === '?' || glob[inGlob] === name[inName]) [inGlob, inName] = [inGlob + 1, inName + 1];
+    else if (glob[inGlob] === '?' || glob[inGlob] === name[inName])
+      [inGlob, inName] = [inGlob + 1, inName + 1];
     else if (star >= 0) [inGlob, inName] = [star + 1, ++nameAtStar];
     else return false;
   }

@@ -37,7 +37,8 @@ export function recordCodec(typeName: string, size: number, members: readonly Me
     }
 
     toJSON(): unknown {
-      const field = ({ codec, offset }: MemberCodec): unknown => codec.read(this.#storage, this.#start + offset);
+      const field = ({ codec, offset }: MemberCodec): unknown =>
+        codec.read(this.#storage, this.#start + offset);
       return Object.fromEntries(members.map((member) => [member.name, snapshot(field(member))]));
     }
 
@@ -58,7 +59,10 @@ export function recordCodec(typeName: string, size: number, members: readonly Me
       const misspelt = (_: object, key: string | symbol): never => {
         throw noSuchField(typeName, String(key), members);
       };
-      Object.setPrototypeOf(Struct.prototype, new Proxy(Object.create(LiveValue.prototype), { set: misspelt }));
+      Object.setPrototypeOf(
+        Struct.prototype,
+        new Proxy(Object.create(LiveValue.prototype), { set: misspelt }),
+      );
     }
   }
 
@@ -71,7 +75,8 @@ export function recordCodec(typeName: string, size: number, members: readonly Me
         for (const [key, field] of Object.entries(value)) {
           const member = members.find((each) => each.name === key);
           if (!member) throw noSuchField(typeName, key, members);
-          if (field !== undefined) member.codec.write(draft, member.offset, snapshot(field), `${name}.${key}`);
+          if (field !== undefined)
+            member.codec.write(draft, member.offset, snapshot(field), `${name}.${key}`);
         }
       });
     },

@@ -127,7 +127,8 @@ export function bitFieldScalar(shift: number, width: number, signed: boolean, de
     set(view, at, value, name) {
       const field = checkedInteger(typeof value === 'boolean' ? Number(value) : value, width, signed, name);
       const bits = (load(view, at) & ~mask) | ((field << BigInt(shift)) & mask);
-      for (let byte = 0; byte < size; byte++) view.setUint8(at + byte, Number((bits >> BigInt(8 * byte)) & 0xffn));
+      for (let byte = 0; byte < size; byte++)
+        view.setUint8(at + byte, Number((bits >> BigInt(8 * byte)) & 0xffn));
     },
   };
 }

@@ -58,9 +58,4 @@ export type AddressArgument = bigint | null | { readonly address: bigint } | Arr
 
 /** As well as an address: `{ value }` or an array, which are lent to the program and filled in by the call. */
 export type PointerArgument<T> =
-  | bigint
-  | null
-  | ArrayBufferView
-  | ConstPointer<T>
-  | { value: Initializer<T> }
-  | Initializer<T>[];
+  bigint | null | ArrayBufferView | ConstPointer<T> | { value: Initializer<T> } | Initializer<T>[];

@@ -37,5 +37,8 @@ export function select(verb: string, functions: unknown): { functions: number[];
     throw new TypeError(`${verb} takes a function's name, a glob, or a list of them`);
   }
   const shown = patterns.length > 3 ? [...patterns.slice(0, 3), '...'] : patterns;
-  return { functions: findFunctions(buildSchema().functions, patterns), title: `${verb}(${shown.join(', ')})` };
+  return {
+    functions: findFunctions(buildSchema().functions, patterns),
+    title: `${verb}(${shown.join(', ')})`,
+  };
 }

@@ -8,21 +8,18 @@ type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 
 export type SubscriptionKind = 'Enter' | 'Exit' | 'Observe' | 'ObserveLossy' | 'Listen';
 export type Operation =
-  | 'Read'
-  | 'Write'
-  | 'ReadText'
-  | 'Allocate'
-  | 'AllocateForCall'
-  | 'Release'
-  | 'Call'
-  | 'CallNative';
+  'Read' | 'Write' | 'ReadText' | 'Allocate' | 'AllocateForCall' | 'Release' | 'Call' | 'CallNative';
 
 /** Byte offsets and the protocol's numbers, as the compiler has them. */
 export interface Layout {
   readonly channel: Numbers<'slots' | 'slotsUsed' | 'report' | 'reportLength' | 'dropped'>;
-  readonly slot: Numbers<'size' | 'pid' | 'tid' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'> &
+  readonly slot: Numbers<
+    'size' | 'pid' | 'tid' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'
+  > &
     Numbers<'payload' | 'operation' | 'failed' | 'address' | 'length' | 'data' | 'dataBytes'>;
-  readonly observed: Numbers<'headerBytes' | 'size' | 'subscription' | 'callId' | 'pid' | 'tid' | 'function' | 'flags'>;
+  readonly observed: Numbers<
+    'headerBytes' | 'size' | 'subscription' | 'callId' | 'pid' | 'tid' | 'function' | 'flags'
+  >;
   readonly flags: Numbers<'wasSkipped' | 'keepChanges' | 'setResult'>;
   /** What `next` and `awaitReply` give, if not the number of a slot with a request. */
   readonly outcomes: Numbers<'sliceOver' | 'idle' | 'ringFilling' | 'replied' | 'threadDied'>;

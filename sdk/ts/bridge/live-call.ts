@@ -77,7 +77,13 @@ export class LiveCall extends LiveValue {
 
   toJSON(): unknown {
     const { name, id, pid, thread } = this;
-    return { name, id, pid, thread, ...(this.isExit && { result: snapshot(this.result), skipped: this.skipped }) };
+    return {
+      name,
+      id,
+      pid,
+      thread,
+      ...(this.isExit && { result: snapshot(this.result), skipped: this.skipped }),
+    };
   }
 
   private setResult(result: unknown): void {

@@ -17,7 +17,13 @@ function blank(thread: WaitingThread, size: number): Storage {
   return new LocalStorage(thread, new DataView(new ArrayBuffer(size)));
 }
 
-function lendElements(thread: WaitingThread, name: string, element: Codec, values: unknown[], done: () => void): Loan {
+function lendElements(
+  thread: WaitingThread,
+  name: string,
+  element: Codec,
+  values: unknown[],
+  done: () => void,
+): Loan {
   const storage = blank(thread, values.length * element.size);
   values.forEach((value, index) => {
     if (value !== undefined) element.write(storage, index * element.size, snapshot(value), name);
@@ -33,7 +39,8 @@ function loanFor(thread: WaitingThread, { name, type }: Field, value: unknown): 
   if (type.kind === 'string') return value === null ? undefined : { bytes: terminated(value, name) };
   if (type.kind !== 'address' && type.kind !== 'pointer') return undefined;
   if (ArrayBuffer.isView(value)) return { bytes: bytesOf(value), takeBack: () => undefined };
-  if (type.kind !== 'pointer' || typeof value !== 'object' || !value || value instanceof ProgramPointer) return undefined;
+  if (type.kind !== 'pointer' || typeof value !== 'object' || !value || value instanceof ProgramPointer)
+    return undefined;
 
   const element = buildCodecs().of(type.target);
   if (Array.isArray(value)) return lendElements(thread, name, element, value, () => undefined);

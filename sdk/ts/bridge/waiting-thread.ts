@@ -59,7 +59,8 @@ export class WaitingThread implements Memory {
   }
 
   checkValid(): void {
-    if (!this.isWaiting) throw new Error("a hook's arguments are valid only until it returns; copy what you need");
+    if (!this.isWaiting)
+      throw new Error("a hook's arguments are valid only until it returns; copy what you need");
   }
 
   read(address: bigint, into: Uint8Array): void {
@@ -101,7 +102,8 @@ export class WaitingThread implements Memory {
   }
 
   releaseSince(allocationCount: number): void {
-    if (this.allocationCount > allocationCount) this.command('Release', 0n, this.allocationCount - allocationCount);
+    if (this.allocationCount > allocationCount)
+      this.command('Release', 0n, this.allocationCount - allocationCount);
     this.allocationCount = allocationCount;
   }
 
@@ -121,7 +123,11 @@ export class WaitingThread implements Memory {
     return address;
   }
 
-  private inPieces(address: bigint, bytes: Uint8Array, copy: (address: bigint, piece: Uint8Array) => void): void {
+  private inPieces(
+    address: bigint,
+    bytes: Uint8Array,
+    copy: (address: bigint, piece: Uint8Array) => void,
+  ): void {
     const { dataBytes } = this.host.layout.slot;
     for (let done = 0; done < bytes.length; done += dataBytes) {
       copy(address + BigInt(done), bytes.subarray(done, done + dataBytes));

@@ -19,14 +19,18 @@ export interface Launched {
   readonly ended: Promise<ProgramEnd>;
 }
 
-export async function launch([program = '', ...args]: readonly string[], env: NodeJS.ProcessEnv): Promise<Launched> {
+export async function launch(
+  [program = '', ...args]: readonly string[],
+  env: NodeJS.ProcessEnv,
+): Promise<Launched> {
   // Node makes a pipe non-blocking when it first writes to it. Doing that now lets the spawn undo it.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
 
   const child = spawn(program, args, { env, stdio: 'inherit' });
   await new Promise((resolve, reject) => {
     child.once('spawn', resolve).once('error', ({ code, message }: NodeJS.ErrnoException) => {
-      const reason = { ENOENT: 'there is no such program', EACCES: 'permission denied' }[code ?? ''] ?? message;
+      const reason =
+        { ENOENT: 'there is no such program', EACCES: 'permission denied' }[code ?? ''] ?? message;
       reject(new LaunchError(`cannot run ${program}: ${reason}`, code === 'ENOENT' ? 127 : 126));
     });
   });

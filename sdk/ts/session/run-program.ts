@@ -47,7 +47,10 @@ export async function runProgram({ command, tools = [], vgpu, env }: RunOptions)
     warn(describeFailure('a tool threw outside its hooks', error));
   });
 
-  const environment = programEnvironment({ ...process.env, ...env, HIPX_TOOLS, HIPX_CHANNEL: server.path }, vgpu);
+  const environment = programEnvironment(
+    { ...process.env, ...env, HIPX_TOOLS, HIPX_CHANNEL: server.path },
+    vgpu,
+  );
   const { pid, ended } = await launch(command, environment);
   server.addon.watch(pid, giveUpSeconds);
   const end = await ended;
@@ -56,7 +59,9 @@ export async function runProgram({ command, tools = [], vgpu, env }: RunOptions)
   server.deliverObserved();
   const attachments = readAttachments(server);
   if (attachments.length === 0) {
-    warn(`nothing was hooked: ${command[0]} loaded neither HIP nor HSA. \`hipx doctor -- PROGRAM\` tells more.`);
+    warn(
+      `nothing was hooked: ${command[0]} loaded neither HIP nor HSA. \`hipx doctor -- PROGRAM\` tells more.`,
+    );
   }
   await runFinishCallbacks(end);
   return { ...end, attachments };

@@ -48,9 +48,16 @@ function inPlace(sdkModule: string, transform: typeof import('esbuild').transfor
         const source = readFileSync(path, 'utf8');
         if (!source.includes('import.meta')) return undefined;
         const meta = { url: pathToFileURL(path).href, filename: path, dirname: dirname(path) };
-        const define = Object.entries(meta).map(([key, value]) => [`import.meta.${key}`, JSON.stringify(value)] as const);
+        const define = Object.entries(meta).map(
+          ([key, value]) => [`import.meta.${key}`, JSON.stringify(value)] as const,
+        );
         const loader = extname(path).endsWith('ts') ? 'ts' : 'js';
-        const options = { loader, sourcefile: path, sourcemap: 'inline', define: Object.fromEntries(define) } as const;
+        const options = {
+          loader,
+          sourcefile: path,
+          sourcemap: 'inline',
+          define: Object.fromEntries(define),
+        } as const;
         return { contents: (await transform(source, options)).code };
       });
     },
@@ -69,7 +76,10 @@ async function compile(tool: string, bundle: string): Promise<void> {
   // Each build has its own enums, and all share the SDK that is running.
   const parts = [join(packageRoot, 'dist/core.js'), join(currentBuild().generatedDir, 'ts/api.js')];
   const sdkModule = `${bundle}.hipx.mjs`;
-  replaceFile(sdkModule, parts.map((path) => `export * from ${JSON.stringify(pathToFileURL(path))};\n`).join(''));
+  replaceFile(
+    sdkModule,
+    parts.map((path) => `export * from ${JSON.stringify(pathToFileURL(path))};\n`).join(''),
+  );
 
   const { outputFiles, metafile } = await build({
     entryPoints: [tool],

@@ -24,7 +24,9 @@ function firstBytes(tool: string): string {
     }
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
-    throw new HipxError(`cannot read the tool ${tool}: ${code === 'ENOENT' ? 'there is no such file' : message}`);
+    throw new HipxError(
+      `cannot read the tool ${tool}: ${code === 'ENOENT' ? 'there is no such file' : message}`,
+    );
   }
 }
 
@@ -60,7 +62,10 @@ export async function loadTools(tools: readonly string[]): Promise<string> {
     if (!SCRIPT.test(path)) continue;
     const bundle = await bundleTool(path, bundleCache());
     await asTool(position, () => import(pathToFileURL(bundle).href)).catch((error: unknown) => {
-      const message = describeFailure('', error, path).replace(/The requested module '.*\.hipx\.mjs'/, "'hipx'");
+      const message = describeFailure('', error, path).replace(
+        /The requested module '.*\.hipx\.mjs'/,
+        "'hipx'",
+      );
       throw new HipxError(message);
     });
   }

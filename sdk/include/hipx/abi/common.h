@@ -32,7 +32,8 @@ typedef struct hipx_listener {
   hipx_origin origin;
 } hipx_listener;
 
-/** Outside a hook, this also waits until no other thread is inside the callback. Removing twice is harmless. */
+/** Outside a hook, this also waits until no other thread is inside the callback. Removing twice is harmless.
+ */
 HIPX_API void hipx_remove(hipx_handle handle);
 
 /** Why the last hipx function that failed on this thread did so. */
@@ -44,6 +45,7 @@ HIPX_API void hipx_report_exception(const hipx_origin* origin, const char* messa
 /** Runs a tool's `init` unless it has run already. */
 HIPX_API void hipx_run_tool(void (*init)(void));
 
-/** The ELF note by which hipx finds a tool's `init`. Its 4 bytes hold the distance from there to the function. */
+/** The ELF note by which hipx finds a tool's `init`. Its 4 bytes hold the distance from there to the
+ * function. */
 #define HIPX_NOTE_NAME "hipx"
 #define HIPX_NOTE_TOOL 1

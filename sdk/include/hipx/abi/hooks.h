@@ -61,7 +61,8 @@ HIPX_API hipx_handle hipx_add_hook(const hipx_hook* hook);
 HIPX_API hipx_handle hipx_replace(const char* name, uint64_t layout_hash, void* replacement,
                                   void* const** original, const hipx_origin* origin);
 
-/** Never 0, and unique in the process. The same each time, so a call that ignores it can be optimised away. */
+/** Never 0, and unique in the process. The same each time, so a call that ignores it can be optimised away.
+ */
 HIPX_API __attribute__((const)) uint64_t hipx_call_id(hipx_call* call);
 
 /** Zeroed memory that lasts until the call ends. The same `key` gives the same memory. */

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "../abi.h"
+#include "../abi/hooks.h"
 
 namespace hipx {
 

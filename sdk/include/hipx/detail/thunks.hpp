@@ -74,9 +74,9 @@ template <class Callback>
 Handle addHook(const char* functions, uint64_t layoutHash, Thunk enter, Thunk exit, Callback callback,
                Origin origin) {
   using Stored = Closure<Callback>;
-  const hipx_hook hook{
-      sizeof hook, functions, layoutHash, enter, exit, new Stored{std::move(callback), origin}, Stored::destroy,
-      origin};
+  const hipx_hook hook{sizeof hook,     functions, layoutHash,
+                       enter,           exit,      new Stored{std::move(callback), origin},
+                       Stored::destroy, origin};
   return Handle(hipx_add_hook(&hook));
 }
 
