@@ -2,6 +2,7 @@
 #include <hipx/generated/api.hpp>
 
 #include "bridge/connection.h"
+#include "gpu/kernels.h"
 #include "hooks/dispatch.h"
 #include "hooks/registry.h"
 #include "startup/start_gate.h"
@@ -18,6 +19,7 @@ hsa_status_t initializeHsa() {
 void start() {
   attach::rebindLateRuntimes();
   hooks::underlay<api::hsa_init>(initializeHsa);
+  gpu::trackKernels();
   startup::loadTools();
   hooks::settleSlots();
 }

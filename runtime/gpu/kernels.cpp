@@ -1,0 +1,138 @@
+#include "gpu/kernels.h"
+
+#include <atomic>
+#include <hipx/generated/api.hpp>
+#include <list>
+#include <map>
+
+#include "common/immortal.h"
+#include "gpu/elf/kernel_table.h"
+#include "gpu/loaded_code.h"
+#include "hooks/function.h"
+#include "hooks/registry.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::gpu {
+namespace {
+
+// Loading costs one of these, however many kernels there are. Nothing is read until one is asked for.
+struct Module {
+  LoadedCode code;
+  std::optional<elf::KernelTable> parsed = {};
+  std::unordered_map<uint64_t, const Kernel*> kernels = {};
+
+  elf::KernelTable& table() {
+    if (!parsed) parsed.emplace(elf::Image(code.image, elf::Image::Layout::Loaded));
+    return *parsed;
+  }
+};
+
+// Guarded by the RegistryLock.
+struct Loaded {
+  std::list<Module> modules;  // the latest first
+  std::map<uint64_t, Module*, std::greater<>> byBase;
+  std::vector<const Kernel*> byId;
+};
+
+constexpr unsigned kCacheBits = 12;
+std::atomic<const Kernel*> cache[1 << kCacheBits];
+
+std::atomic<const Kernel*>& cacheEntryFor(uint64_t object) {
+  constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  return cache[(object >> 6) * kGoldenRatio >> (64 - kCacheBits)];
+}
+
+const Kernel* recordOf(Module& module, const elf::KernelTable::Entry* entry) {
+  if (entry == nullptr) return nullptr;
+  const Kernel*& record = module.kernels[entry->address];
+  if (record != nullptr) return record;
+  std::vector<const Kernel*>& byId = immortal<Loaded>().byId;
+  auto* kernel = new Kernel{module.table().describe(*entry)};
+  byId.push_back(kernel);
+  kernel->id = byId.size();
+  kernel->agent = module.code.agent;
+  kernel->object = module.code.base + entry->address;
+  kernel->executable = module.code.executable;
+  return record = kernel;
+}
+
+void remember(hsa_executable_t executable) {
+  const std::vector<LoadedCode> found = loadedCodeOf(executable);
+  const hooks::RegistryLock lock;
+  Loaded& loaded = immortal<Loaded>();
+  for (const LoadedCode& code : found) {
+    Module*& module = loaded.byBase[code.base];
+    if (module == nullptr) module = &loaded.modules.emplace_front(Module{code});
+  }
+}
+
+template <class Predicate>
+void forgetIf(Predicate isGone) {
+  const hooks::RegistryLock lock;
+  Loaded& loaded = immortal<Loaded>();
+  loaded.modules.remove_if([&](const Module& module) {
+    if (!isGone(module.code)) return false;
+    for (const auto& [address, kernel] : module.kernels) cacheEntryFor(kernel->object).store(nullptr);
+    loaded.byBase.erase(module.code.base);
+    return true;
+  });
+}
+
+hsa_status_t freezeExecutable(hsa_executable_t executable, const char* options) {
+  const hsa_status_t status = hooks::real<api::hsa_executable_freeze>()(executable, options);
+  if (status == HSA_STATUS_SUCCESS) remember(executable);
+  return status;
+}
+
+hsa_status_t destroyExecutable(hsa_executable_t executable) {
+  forgetIf([&](const LoadedCode& code) { return code.executable.handle == executable.handle; });
+  return hooks::real<api::hsa_executable_destroy>()(executable);
+}
+
+// The last hsa_shut_down destroys the executables that are left.
+int afterShutDown(hipx_call*, const hipx_site*) {
+  if (!isHsaRunning()) forgetIf([](const LoadedCode&) { return true; });
+  return 0;
+}
+
+}  // namespace
+
+const Kernel* kernelAt(uint64_t object) {
+  std::atomic<const Kernel*>& cached = cacheEntryFor(object);
+  const Kernel* kernel = cached.load(std::memory_order_acquire);
+  if (kernel != nullptr && kernel->object == object) return kernel;
+
+  const hooks::RegistryLock lock;
+  Loaded& loaded = immortal<Loaded>();
+  const auto below = loaded.byBase.lower_bound(object);
+  if (below == loaded.byBase.end()) return nullptr;
+  Module& module = *below->second;
+  kernel = recordOf(module, module.table().at(object - module.code.base));
+  if (kernel != nullptr) cached.store(kernel, std::memory_order_release);
+  return kernel;
+}
+
+const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent) {
+  const hooks::RegistryLock lock;
+  for (Module& module : immortal<Loaded>().modules) {
+    if (module.code.agent.handle != agent.handle) continue;
+    if (const Kernel* kernel = recordOf(module, module.table().named(mangledName))) return kernel;
+  }
+  return nullptr;
+}
+
+const Kernel* kernelWithId(uint32_t id) {
+  const hooks::RegistryLock lock;
+  const std::vector<const Kernel*>& byId = immortal<Loaded>().byId;
+  return id >= 1 && id <= byId.size() ? byId[id - 1] : nullptr;
+}
+
+void trackKernels() {
+  hooks::underlay<api::hsa_executable_freeze>(freezeExecutable);
+  hooks::underlay<api::hsa_executable_destroy>(destroyExecutable);
+  hooks::addHook({hooks::indexOf(api::hsa_shut_down::name)},
+                 {nullptr, afterShutDown, nullptr, nullptr, hooks::Stage::Track});
+  for (const hsa_executable_t executable : loadedExecutables()) remember(executable);
+}
+
+}  // namespace hipx::gpu
