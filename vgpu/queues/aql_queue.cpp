@@ -169,6 +169,9 @@ Job AqlQueue::kernelJob(const Packet& packet, u64 index) {
   auto run = [this, kernel] {
     kernel->startTicks = gpu_.clock.ticks();
     kernel->counts = gpu_.shader.run(kernel->dispatch);
+    u64 instructions = 0;
+    for (const ExecutionCounts& engine : kernel->counts) instructions += engine.instructions;
+    logLine("kernel ended after %" PRIu64 " wave instructions", instructions);
   };
   auto finish = [this, kernel, counted = pm4_.countingEnabled()] {
     runningKernels_--;

@@ -1,0 +1,32 @@
+// How fast the virtual GPU executes kernels.
+import { benchProgram, compile, gpu, type Row, run, succeeded } from './harness/index.js';
+
+const KERNELS = { add: 'vector add', iterate: 'a loop of float arithmetic' };
+
+export default async function interpreter(): Promise<Row[]> {
+  if (gpu.physical) return [];
+  const program = await compile(benchProgram('vgpu_kernels.hip'), { flags: ['-ffp-contract=off'] });
+  const rows: Row[] = [];
+  for (const [name, title] of Object.entries(KERNELS)) {
+    const { stdout, stderr } = succeeded(
+      await run(program, [name], { vgpu: 1, env: { HIPX_VGPU_LOG: '1' } }),
+    );
+    const [onGpu = NaN, onHost = NaN] = stdout.split('\n').map(Number);
+    // Copies are kernels too, on some releases, but smaller ones.
+    const counts = [...stderr.matchAll(/(\d+) wave instructions/g)].map(([, count]) => Number(count));
+    rows.push(
+      {
+        figure: `Virtual GPU: ${title}`,
+        unit: 'M wave instructions/s',
+        ours: Math.max(...counts) / onGpu / 1e6,
+      },
+      {
+        figure: 'Its time',
+        unit: 'ms',
+        ours: onGpu * 1e3,
+        peer: { name: 'compiled for one host core', value: onHost * 1e3 },
+      },
+    );
+  }
+  return rows;
+}
