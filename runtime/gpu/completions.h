@@ -1,0 +1,61 @@
+// Signals of hipx's own, and threads that act when the GPU has finished with them.
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+namespace hipx::gpu {
+
+// A signal with the value 1, from a pool; its handle is 0 if HSA has none left. It raises no interrupt, so
+// only a GPU or a SignalWatcher should wait for it.
+hsa_signal_t takeSignal();
+
+// No packet may still wait for it, or be about to change it.
+void recycleSignal(hsa_signal_t signal);
+
+void storeSignal(hsa_signal_t signal, hsa_signal_value_t value);
+
+// Has a thread of its own, from its first use. Not HSA's handler thread, which a stream callback of the program
+// can hold up. Work that may wait for a GPU needs a watcher to itself. Never destroy one: see common/immortal.h.
+class SignalWatcher {
+ public:
+  explicit SignalWatcher(const char* threadName);
+
+  // Calls `action`, with calls hidden, once the signal is 0 or less. Signals with the same `lane` other than
+  // 0 are looked at in order, which keeps a long backlog cheap. It is never called if HSA shuts down first.
+  void watch(hsa_signal_t signal, uint64_t lane, std::function<void()> action);
+
+  // Looks at once, rather than at the next interval.
+  void hurry();
+
+ private:
+  struct Watched {
+    hsa_signal_t signal;
+    std::function<void()> action;
+  };
+  using Lanes = std::map<uint64_t, std::deque<Watched>>;
+
+  static void forgetAll();
+  static void stopAll();
+  void run();
+  std::vector<Watched> takeFinished();
+
+  const char* threadName_;
+  SignalWatcher* next_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Lanes lanes_;
+  bool hasThread_ = false;
+  bool isAsleep_ = false;
+  bool isActing_ = false;
+  std::chrono::steady_clock::time_point lastEvent_;
+};
+
+}  // namespace hipx::gpu

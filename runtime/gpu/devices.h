@@ -1,0 +1,46 @@
+// The CPUs and GPUs that HSA offers, and their memory.
+#pragma once
+
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+
+#include <atomic>
+#include <deque>
+#include <string>
+
+namespace hipx::gpu {
+
+constexpr int32_t kNoOrdinal = -1;
+
+// Never freed, so a pointer to one stays good after a shutdown, though its agent does not.
+struct Device {
+  hsa_agent_t agent{};
+  bool isGpu = false;
+  uint32_t node = 0;         // in the driver's topology, where CPUs are numbered too
+  std::string architecture;  // "gfx90a"
+  // What HIP calls it, once learnHipOrdinals has run. HIP_VISIBLE_DEVICES hides and reorders them.
+  mutable std::atomic<int32_t> hipOrdinal{kNoOrdinal};
+};
+
+// Empty while HSA is not running.
+const std::deque<Device>& devices();
+
+const Device* deviceOf(hsa_agent_t agent);
+const Device* deviceWithOrdinal(int32_t hipOrdinal);
+const Device* firstCpu();
+
+// Asks HIP, once. It starts HIP, and must be called only where HIP may be: never under its locks.
+void learnHipOrdinals();
+
+enum class HostMemory {
+  Coherent,    // fine-grained
+  Uncached,    // as for kernel arguments
+  Executable,  // for command buffers
+};
+
+// Whole pages, or null. Every GPU can reach those on the host. freeMemory takes either kind.
+void* allocateOnHost(size_t bytes, HostMemory kind);
+void* allocateOnDevice(const Device& gpu, size_t bytes);
+void freeMemory(void* memory);
+
+}  // namespace hipx::gpu

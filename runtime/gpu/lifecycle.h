@@ -1,0 +1,21 @@
+// HSA can start, shut down and start again in one process. What hipx has made with it does not outlive it.
+#pragma once
+
+namespace hipx::gpu {
+
+enum class HsaPhase {
+  BeforeStart,     // before the hsa_init that starts it
+  Started,         // inside that call, with HIP's locks perhaps held; not if HSA ran before hipx arrived
+  BeforeShutdown,  // inside the last hsa_shut_down, while all of HSA still works
+  ShutDown,        // its agents, queues, signals and memory are gone
+};
+
+// Calls `action` at each such moment from now on, with calls hidden. Later actions run first.
+void onHsaPhase(HsaPhase phase, void (*action)());
+
+bool isHsaRunning();
+
+// Called once, at start-up.
+void watchHsaLifecycle();
+
+}  // namespace hipx::gpu

@@ -1,0 +1,65 @@
+// The one AQL interceptor, and the stages that each packet passes through.
+//
+// A handler runs under the queue's lock, on whichever thread rang the doorbell, with calls hidden. It must not
+// call HIP, wait for Node, or wait for this queue.
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <functional>
+#include <vector>
+
+#include "gpu/queues.h"
+
+namespace hipx::gpu {
+
+union Packet {
+  uint16_t header;
+  hsa_kernel_dispatch_packet_t dispatch;
+  hsa_barrier_and_packet_t barrier;
+
+  hsa_packet_type_t type() const { return static_cast<hsa_packet_type_t>(header & 0xff); }
+};
+
+constexpr uint16_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
+
+// Waits for all earlier packets and for `waitFor`, then decrements `done`. Either signal may be {0}.
+// With `scope` system, what was written before it becomes visible to the host, and the host's writes to the GPU.
+Packet makeBarrier(hsa_signal_t waitFor, hsa_signal_t done, hsa_fence_scope_t scope = HSA_FENCE_SCOPE_NONE);
+
+// By bootTime().
+struct DeviceTimes {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+// One packet of the program's, on its way to the GPU.
+struct Submission {
+  Queue& queue;
+  Packet packet;
+  Reservation reservation;  // its submitter is null unless submitters are tracked
+
+  // A later stage's packets go nearer to the program's. The program's own completion signal fires only after
+  // all of them, and still gives the times of its dispatch.
+  void addBefore(std::initializer_list<Packet> packets) { before.insert(before.end(), packets); }
+  void addAfter(std::initializer_list<Packet> packets) { after.insert(after.begin(), packets); }
+
+  bool isDispatch() const { return packet.type() == HSA_PACKET_TYPE_KERNEL_DISPATCH; }
+  bool isHidden() const { return reservation.submitter != nullptr && reservation.submitter->isHidden; }
+
+  std::vector<Packet> before;
+  std::vector<Packet> after;
+  // For a dispatch. Each runs on a thread of hipx's when it has ended, and must not wait for anything.
+  std::vector<std::function<void(const DeviceTimes&)>> whenEnded;
+};
+
+// In the order in which they see a packet.
+enum class PacketStage { Tool, Replace, Snapshot, Activity };
+
+// A stage has one handler; null takes it away.
+void setPacketHandler(PacketStage stage, void (*handler)(Submission&));
+
+using PacketWriter = void (*)(const void* packets, uint64_t count);
+void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* queue, PacketWriter write);
+
+}  // namespace hipx::gpu

@@ -1,0 +1,40 @@
+// Which call made a packet.
+//
+// The thread in the interceptor need not be the one that wrote the packet: streams share queues, and whoever
+// rings the doorbell handles all that are ready. So the writer leaves its Submitter under the packet's index.
+#pragma once
+
+#include <hipx/abi/hooks.h>
+
+#include <memory>
+#include <string>
+
+namespace hipx::gpu {
+
+// Shared by all the packets and copies of one call, and released when the last of them is done with.
+struct Submitter {
+  uint64_t callId = 0;  // 0 outside a HIP launch, copy or fill, as in a plain HSA program
+  const hipx_function* function = nullptr;
+  int32_t thread = 0;
+  void* stream = nullptr;
+  std::shared_ptr<const std::string> annotation;
+  bool isHidden = false;  // the work is a tool's or hipx's own, and no tool is told of it
+  uint64_t time = 0;      // when the call began, by bootTime()
+  std::shared_ptr<void> transfer;  // device activity's record of a copy or a fill
+};
+
+// Submitters are known while at least one of these handles has not been removed.
+hipx_handle trackSubmitters();
+
+// That of the HIP call that this thread is in, or else a new one for the thread alone. Call it from a
+// Stage::Track hook, whose site this is.
+std::shared_ptr<Submitter> currentSubmitter(const hipx_site* site);
+
+// Called with each HIP call's new Submitter before the call, and again after it. There is one such observer.
+using SubmitterObserver = void (*)(Submitter& submitter, hipx_call* call, const hipx_site* site, bool hasReturned);
+void observeSubmitters(SubmitterObserver observer);
+
+// CLOCK_BOOTTIME in nanoseconds, which is the clock of HSA's timestamps.
+uint64_t bootTime();
+
+}  // namespace hipx::gpu
