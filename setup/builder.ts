@@ -1,5 +1,4 @@
 // Brings a build up to date: bundle, generate, compile. Each step does only what has changed.
-import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { report, runStep, whenChanged } from './build-step.js';
@@ -21,7 +20,6 @@ export interface UpdateOptions {
 }
 
 async function generate(build: Build, rocm: Rocm, lock: number): Promise<void> {
-  if (!existsSync(join(packageRoot, 'codegen/generate.ts'))) return; // NOT-LANDED
   const headers = ['hip', 'hsa', 'roctracer'].map((folder) => join(rocm.includeDir, folder));
   const inputs = digestOfFolders([join(packageRoot, 'codegen'), ...headers]);
   await whenChanged(

@@ -20,12 +20,10 @@ export function isCheckout(): boolean {
 export async function bundle(): Promise<void> {
   const esbuild = await import('esbuild');
   const outdir = join(packageRoot, 'dist');
-  const landed = ([name, source]: [string, string]): boolean =>
-    existsSync(join(packageRoot, name === 'generate' ? 'codegen/generate.ts' : source)); // NOT-LANDED
   const { outputFiles } = await esbuild
     .build({
       absWorkingDir: packageRoot,
-      entryPoints: Object.fromEntries(Object.entries(ENTRY_POINTS).filter(landed)),
+      entryPoints: ENTRY_POINTS,
       outdir,
       bundle: true,
       splitting: true, // the command and `import 'hipx'` share each module, and `import()` stays lazy

@@ -80,7 +80,6 @@ export async function compileLibraries(
 
 export async function compileAddon(build: Build, lock: number): Promise<void> {
   const source = join(packageRoot, 'sdk/addon');
-  if (!existsSync(join(source, 'CMakeLists.txt'))) return; // NOT-LANDED
   const dir = join(build.dir, 'addon');
   const cmakeJs = createRequire(import.meta.url).resolve('cmake-js/bin/cmake-js');
   const values = definitions('--CD', {

@@ -1,6 +1,6 @@
 // Runs clang-tidy on every core.
 import { execFile } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { extname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -18,7 +18,6 @@ const LANGUAGE_FLAGS: Record<string, string[]> = {
 function compilationDatabases(build: Build): Map<string, string> {
   const databases = new Map<string, string>();
   for (const dir of [join(build.dir, 'cmake'), join(build.dir, 'addon')]) {
-    if (!existsSync(join(dir, 'compile_commands.json'))) continue; // NOT-LANDED
     const commands = JSON.parse(readFileSync(join(dir, 'compile_commands.json'), 'utf8')) as {
       file: string;
     }[];
