@@ -1,8 +1,9 @@
 // Ties the parts together: what happens when a runtime is attached, and before the first intercepted call.
-#include <hipx/generated/api.hpp>
-
 #include "bridge/connection.h"
 #include "gpu/kernels.h"
+#include "gpu/lifecycle.h"
+#include "gpu/queues.h"
+#include "gpu/stand_ins.h"
 #include "hooks/dispatch.h"
 #include "hooks/registry.h"
 #include "startup/start_gate.h"
@@ -11,14 +12,11 @@
 namespace hipx {
 namespace {
 
-hsa_status_t initializeHsa() {
-  attach::patchResetTables();
-  return hooks::real<api::hsa_init>()();
-}
-
 void start() {
   attach::rebindLateRuntimes();
-  hooks::underlay<api::hsa_init>(initializeHsa);
+  gpu::watchHsaLifecycle();
+  gpu::interceptQueues();
+  gpu::answerForStandIns();
   gpu::trackKernels();
   startup::loadTools();
   hooks::settleSlots();

@@ -2,5 +2,7 @@
  * It only ever grows: a struct that starts with `size` gains fields at its end. */
 #pragma once
 
+#include "abi/annotations.h"
 #include "abi/common.h"
 #include "abi/hooks.h"
+#include "abi/packets.h"
