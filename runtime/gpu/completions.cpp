@@ -46,7 +46,9 @@ struct SignalPool {
 SignalWatcher* allWatchers = nullptr;
 
 // Where the GPU keeps it: HSA's own functions would only add a call.
-volatile int64_t& valueOf(hsa_signal_t signal) { return reinterpret_cast<amd_signal_t*>(signal.handle)->value; }
+volatile int64_t& valueOf(hsa_signal_t signal) {
+  return reinterpret_cast<amd_signal_t*>(signal.handle)->value;
+}
 
 }  // namespace
 
@@ -68,7 +70,8 @@ hsa_signal_t takeSignal() {
   }
   // The driver has only 4096 interrupt events for a process, which the program needs.
   const hooks::HiddenCalls hidden;
-  const hsa_status_t status = hooks::real<api::hsa_amd_signal_create>()(1, 0, nullptr, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal);
+  const hsa_status_t status =
+      hooks::real<api::hsa_amd_signal_create>()(1, 0, nullptr, HSA_AMD_SIGNAL_AMD_GPU_ONLY, &signal);
   return status == HSA_STATUS_SUCCESS ? signal : hsa_signal_t{};
 }
 
@@ -100,7 +103,8 @@ void SignalWatcher::forgetAll() {
 
 // Lets what has finished be acted on. The rest is dropped, since its signals are about to be freed.
 void SignalWatcher::stopAll() {
-  for (auto* watcher = __atomic_load_n(&allWatchers, __ATOMIC_ACQUIRE); watcher != nullptr; watcher = watcher->next_) {
+  for (auto* watcher = __atomic_load_n(&allWatchers, __ATOMIC_ACQUIRE); watcher != nullptr;
+       watcher = watcher->next_) {
     Lanes dropped;
     std::unique_lock lock(watcher->mutex_);
     watcher->changed_.notify_all();
@@ -129,12 +133,15 @@ void SignalWatcher::hurry() {
 }
 
 std::vector<SignalWatcher::Watched> SignalWatcher::takeFinished() {
-  const auto isPending = [](const Watched& each) { return __atomic_load_n(&valueOf(each.signal), __ATOMIC_ACQUIRE) > 0; };
+  const auto isPending = [](const Watched& each) {
+    return __atomic_load_n(&valueOf(each.signal), __ATOMIC_ACQUIRE) > 0;
+  };
   std::vector<Watched> finished;
   for (auto lane = lanes_.begin(); lane != lanes_.end();) {
     auto& watched = lane->second;
-    const auto end = lane->first != 0 ? std::find_if(watched.begin(), watched.end(), isPending)
-                                      : std::stable_partition(watched.begin(), watched.end(), std::not_fn(isPending));
+    const auto end = lane->first != 0
+                         ? std::find_if(watched.begin(), watched.end(), isPending)
+                         : std::stable_partition(watched.begin(), watched.end(), std::not_fn(isPending));
     std::move(watched.begin(), end, std::back_inserter(finished));
     watched.erase(watched.begin(), end);
     lane = watched.empty() ? lanes_.erase(lane) : std::next(lane);

@@ -22,8 +22,9 @@ void recycleSignal(hsa_signal_t signal);
 
 void storeSignal(hsa_signal_t signal, hsa_signal_value_t value);
 
-// Has a thread of its own, from its first use. Not HSA's handler thread, which a stream callback of the program
-// can hold up. Work that may wait for a GPU needs a watcher to itself. Never destroy one: see common/immortal.h.
+// Has a thread of its own, from its first use. Not HSA's handler thread, which a stream callback of the
+// program can hold up. Work that may wait for a GPU needs a watcher to itself. Never destroy one: see
+// common/immortal.h.
 class SignalWatcher {
  public:
   explicit SignalWatcher(const char* threadName);

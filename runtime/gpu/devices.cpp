@@ -107,7 +107,8 @@ void* allocate(const Device* owner, PoolSearch search, size_t bytes, bool execut
   void* memory = nullptr;
   const auto tryWith = [&](uint32_t flags) {
     const size_t pages = (bytes + kPageBytes - 1) & ~(kPageBytes - 1);
-    return real<api::hsa_amd_memory_pool_allocate>()(*search.found, pages, flags, &memory) == HSA_STATUS_SUCCESS;
+    return real<api::hsa_amd_memory_pool_allocate>()(*search.found, pages, flags, &memory) ==
+           HSA_STATUS_SUCCESS;
   };
   // A runtime that refuses the flag is old enough to make all memory executable.
   return search.found && ((executable && tryWith(kExecutableFlag)) || tryWith(0)) ? memory : nullptr;
@@ -152,8 +153,8 @@ void* allocateOnHost(size_t bytes, HostMemory kind) {
   for (const Device& device : devices()) {
     if (device.isGpu) gpus.push_back(device.agent);
   }
-  if (memory == nullptr ||
-      real<api::hsa_amd_agents_allow_access>()(gpus.size(), gpus.data(), nullptr, memory) == HSA_STATUS_SUCCESS) {
+  if (memory == nullptr || real<api::hsa_amd_agents_allow_access>()(gpus.size(), gpus.data(), nullptr,
+                                                                    memory) == HSA_STATUS_SUCCESS) {
     return memory;
   }
   freeMemory(memory);

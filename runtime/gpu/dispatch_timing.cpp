@@ -24,11 +24,13 @@ bool time(Submission& submission, hsa_signal_t programs) {
 
   Queue& queue = submission.queue;
   queue.timedDispatches++;
-  timingWatcher().watch(own, queue.id, [&queue, standIn = std::move(standIn), actions = std::move(submission.whenEnded)] {
-    const DeviceTimes times = standIn->finish();
-    for (const auto& action : actions) action(times);
-    if (--queue.timedDispatches == 0 && queuesBeingDestroyed != 0) futexWakeAll(queue.timedDispatches);
-  });
+  timingWatcher().watch(own, queue.id,
+                        [&queue, standIn = std::move(standIn), actions = std::move(submission.whenEnded)] {
+                          const DeviceTimes times = standIn->finish();
+                          for (const auto& action : actions) action(times);
+                          if (--queue.timedDispatches == 0 && queuesBeingDestroyed != 0)
+                            futexWakeAll(queue.timedDispatches);
+                        });
   return true;
 }
 

@@ -1,4 +1,5 @@
-// The last step of the interceptor: it puts hipx's signal on a dispatch, and the program's on a barrier behind.
+// The last step of the interceptor: it puts hipx's signal on a dispatch, and the program's on a barrier
+// behind.
 #pragma once
 
 #include "gpu/completions.h"

@@ -7,6 +7,7 @@
 
 #include "common/immortal.h"
 #include "gpu/elf/kernel_table.h"
+#include "gpu/lifecycle.h"
 #include "gpu/loaded_code.h"
 #include "hooks/function.h"
 #include "hooks/registry.h"

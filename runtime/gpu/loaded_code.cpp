@@ -21,12 +21,6 @@ std::optional<Loader> loaderExtension() {
 
 }  // namespace
 
-bool isHsaRunning() {
-  auto* getInfo = hooks::real<api::hsa_system_get_info>();
-  uint16_t version = 0;
-  return getInfo != nullptr && getInfo(HSA_SYSTEM_INFO_VERSION_MAJOR, &version) == HSA_STATUS_SUCCESS;
-}
-
 std::vector<LoadedCode> loadedCodeOf(hsa_executable_t executable) {
   const std::optional<Loader> loader = loaderExtension();
   if (!loader) return {};

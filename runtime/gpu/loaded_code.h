@@ -21,6 +21,4 @@ std::vector<LoadedCode> loadedCodeOf(hsa_executable_t executable);
 // None while HSA is not running.
 std::vector<hsa_executable_t> loadedExecutables();
 
-bool isHsaRunning();
-
 }  // namespace hipx::gpu

@@ -13,7 +13,9 @@ using Handler = void (*)(Submission&);
 std::atomic<Handler> handlers[static_cast<size_t>(PacketStage::Activity) + 1];
 
 bool isWanted(const Queue& queue) {
-  const auto isSet = [](const std::atomic<Handler>& handler) { return handler.load(std::memory_order_relaxed); };
+  const auto isSet = [](const std::atomic<Handler>& handler) {
+    return handler.load(std::memory_order_relaxed);
+  };
   return std::any_of(std::begin(handlers), std::end(handlers), isSet) || hasStandInSignals() ||
          queue.hasReservations.load(std::memory_order_relaxed);
 }
@@ -34,7 +36,8 @@ void process(Submission& submission, std::vector<Packet>& out) {
 Packet makeBarrier(hsa_signal_t waitFor, hsa_signal_t done, hsa_fence_scope_t scope) {
   Packet packet;
   packet.barrier = {};
-  packet.header = HSA_PACKET_TYPE_BARRIER_AND | kBarrierBit | scope << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+  packet.header = HSA_PACKET_TYPE_BARRIER_AND | kBarrierBit |
+                  scope << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
                   scope << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
   packet.barrier.dep_signal[0] = waitFor;
   packet.barrier.completion_signal = done;
@@ -46,7 +49,8 @@ void setPacketHandler(PacketStage stage, Handler handler) {
   if (handler != nullptr) requireQueues();
 }
 
-void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* data, PacketWriter write) {
+void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* data,
+                      PacketWriter write) {
   auto& queue = *static_cast<Queue*>(data);
   if (!isWanted(queue)) return write(packets, count);
 
@@ -55,7 +59,8 @@ void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, 
     const hooks::HiddenCalls hidden;
     out.reserve(2 * count);
     for (uint64_t i = 0; i < count; i++) {
-      Submission submission{queue, static_cast<const Packet*>(packets)[i], queue.claim(firstIndex + i), {}, {}, {}};
+      Submission submission{
+          queue, static_cast<const Packet*>(packets)[i], queue.claim(firstIndex + i), {}, {}, {}};
       process(submission, out);
     }
   }

@@ -1,7 +1,7 @@
 // The one AQL interceptor, and the stages that each packet passes through.
 //
-// A handler runs under the queue's lock, on whichever thread rang the doorbell, with calls hidden. It must not
-// call HIP, wait for Node, or wait for this queue.
+// A handler runs under the queue's lock, on whichever thread rang the doorbell, with calls hidden. It must
+// not call HIP, wait for Node, or wait for this queue.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -24,7 +24,8 @@ union Packet {
 constexpr uint16_t kBarrierBit = 1 << HSA_PACKET_HEADER_BARRIER;
 
 // Waits for all earlier packets and for `waitFor`, then decrements `done`. Either signal may be {0}.
-// With `scope` system, what was written before it becomes visible to the host, and the host's writes to the GPU.
+// With `scope` system, what was written before it becomes visible to the host, and the host's writes to the
+// GPU.
 Packet makeBarrier(hsa_signal_t waitFor, hsa_signal_t done, hsa_fence_scope_t scope = HSA_FENCE_SCOPE_NONE);
 
 // By bootTime().
@@ -60,6 +61,7 @@ enum class PacketStage { Tool, Replace, Snapshot, Activity };
 void setPacketHandler(PacketStage stage, void (*handler)(Submission&));
 
 using PacketWriter = void (*)(const void* packets, uint64_t count);
-void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* queue, PacketWriter write);
+void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* queue,
+                      PacketWriter write);
 
 }  // namespace hipx::gpu

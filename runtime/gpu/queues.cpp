@@ -28,8 +28,8 @@ uint64_t lastQueueId = 0;
 std::atomic<CreateQueue*> createPlain{nullptr};
 std::atomic<CreateQueue*> createInterceptible{nullptr};
 
-// HSA gives every caller the same cooperative queue, and destroying an intercepted queue destroys what it wraps.
-// So each GPU's is wrapped once, and kept.
+// HSA gives every caller the same cooperative queue, and destroying an intercepted queue destroys what it
+// wraps. So each GPU's is wrapped once, and kept.
 struct CooperativeQueues : std::map<uint64_t, hsa_queue_t*> {
   std::mutex mutex;
 };
@@ -40,7 +40,8 @@ std::atomic<bool> areRequired{false};
 void warnIfUnseen() {
   static std::atomic<bool> hasWarned{false};
   const char* reason = whyUnseen;
-  if (reason != nullptr && areRequired && !hasWarned.exchange(true)) warn("some device work is not seen: %s", reason);
+  if (reason != nullptr && areRequired && !hasWarned.exchange(true))
+    warn("some device work is not seen: %s", reason);
 }
 
 void noteUnseen(const char* reason) {
@@ -89,14 +90,16 @@ bool adopt(hsa_agent_t agent, hsa_queue_t* handle) {
 // In the slot of hsa_amd_queue_intercept_create, so that another tool's queues are seen too.
 hsa_status_t createAndAdopt(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type, OnQueueError onError,
                             void* data, uint32_t scratchBytes, uint32_t ldsBytes, hsa_queue_t** queue) {
-  const hsa_status_t status = createInterceptible.load()(agent, size, type, onError, data, scratchBytes, ldsBytes, queue);
+  const hsa_status_t status =
+      createInterceptible.load()(agent, size, type, onError, data, scratchBytes, ldsBytes, queue);
   if (status == HSA_STATUS_SUCCESS) adopt(agent, *queue);
   return status;
 }
 
 // In the slot of hsa_queue_create, beneath any other tool's wrapper.
-hsa_status_t createIntercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type, OnQueueError onError,
-                               void* data, uint32_t scratchBytes, uint32_t ldsBytes, hsa_queue_t** queue) {
+hsa_status_t createIntercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
+                               OnQueueError onError, void* data, uint32_t scratchBytes, uint32_t ldsBytes,
+                               hsa_queue_t** queue) {
   const auto create = [&](CreateQueue* function) {
     return function(agent, size, type, onError, data, scratchBytes, ldsBytes, queue);
   };
@@ -147,7 +150,8 @@ hsa_status_t onQueueCreate(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t 
 bool isKept(const hsa_queue_t* handle) {
   auto& cooperative = immortal<CooperativeQueues>();
   const std::lock_guard lock(cooperative.mutex);
-  return std::any_of(cooperative.begin(), cooperative.end(), [&](const auto& each) { return each.second == handle; });
+  return std::any_of(cooperative.begin(), cooperative.end(),
+                     [&](const auto& each) { return each.second == handle; });
 }
 
 hsa_status_t onQueueDestroy(hsa_queue_t* handle) {
@@ -199,7 +203,9 @@ void requireQueues() {
   warnIfUnseen();
 }
 
-void noteForeignQueue() { noteUnseen("its queue was made before hipx arrived; preload or link hipx instead"); }
+void noteForeignQueue() {
+  noteUnseen("its queue was made before hipx arrived; preload or link hipx instead");
+}
 
 void interceptQueues() {
   takeSlots();

@@ -1,5 +1,5 @@
-// The program's AQL queues. Each is made interceptible from the start, as one that exists cannot be converted;
-// packets pass straight through until some stage wants them (see packets.h).
+// The program's AQL queues. Each is made interceptible from the start, as one that exists cannot be
+// converted; packets pass straight through until some stage wants them (see packets.h).
 #pragma once
 
 #include <hsa/hsa.h>

@@ -35,12 +35,15 @@ bool answer(hsa_signal_t signal, Times* times) {
   return true;
 }
 
-hsa_status_t getDispatchTime(hsa_agent_t agent, hsa_signal_t signal, hsa_amd_profiling_dispatch_time_t* times) {
-  return answer(signal, times) ? HSA_STATUS_SUCCESS : real<api::hsa_amd_profiling_get_dispatch_time>()(agent, signal, times);
+hsa_status_t getDispatchTime(hsa_agent_t agent, hsa_signal_t signal,
+                             hsa_amd_profiling_dispatch_time_t* times) {
+  return answer(signal, times) ? HSA_STATUS_SUCCESS
+                               : real<api::hsa_amd_profiling_get_dispatch_time>()(agent, signal, times);
 }
 
 hsa_status_t getCopyTime(hsa_signal_t signal, hsa_amd_profiling_async_copy_time_t* times) {
-  return answer(signal, times) ? HSA_STATUS_SUCCESS : real<api::hsa_amd_profiling_get_async_copy_time>()(signal, times);
+  return answer(signal, times) ? HSA_STATUS_SUCCESS
+                               : real<api::hsa_amd_profiling_get_async_copy_time>()(signal, times);
 }
 
 hsa_status_t destroySignal(hsa_signal_t signal) {

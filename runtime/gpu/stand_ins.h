@@ -31,7 +31,8 @@ class StandIn {
   hsa_amd_profiling_dispatch_time_t ticks_{};
 };
 
-// Until the program uses its signal again, or destroys it, HSA's time getters answer for it from the stand-in.
+// Until the program uses its signal again, or destroys it, HSA's time getters answer for it from the
+// stand-in.
 void rememberStandIn(hsa_signal_t programs, std::shared_ptr<StandIn> standIn);
 void forgetStandIn(hsa_signal_t programs);
 bool hasStandInSignals();

@@ -36,7 +36,8 @@ int enterHipCall(hipx_call* call, const hipx_site* site) {
   if (users.load(std::memory_order_relaxed) == 0) return 0;
   const detail::Preserved preserved(*call->thread);
   if (hooks::currentThread().knowsLastError) learnHipOrdinals();
-  innermost = new (hipx_call_state(call, site->user, sizeof(OpenCall))) OpenCall{newSubmitter(site), innermost};
+  innermost =
+      new (hipx_call_state(call, site->user, sizeof(OpenCall))) OpenCall{newSubmitter(site), innermost};
   Submitter& submitter = *innermost->submitter;
   submitter.callId = hipx_call_id(call);
   submitter.function = site->function;
@@ -66,12 +67,15 @@ int leaveReservation(hipx_call* call, const hipx_site* site) {
   if (queue == nullptr || args.value > args.queue->size) return 0;
   const auto submitter = currentSubmitter(site);
   for (uint64_t i = 0; i < args.value; i++) {
-    queue->reserve({hooks::resultOf<uint64_t>(*call) + i, submitter, submitter->isHidden ? Ticket() : Ticket::issue()});
+    queue->reserve(
+        {hooks::resultOf<uint64_t>(*call) + i, submitter, submitter->isHidden ? Ticket() : Ticket::issue()});
   }
   return 0;
 }
 
-std::vector<size_t> functionsThatSubmit() { return hooks::findFunctions("hip*Launch*,hip*Memcpy*,hipMemset*"); }
+std::vector<size_t> functionsThatSubmit() {
+  return hooks::findFunctions("hip*Launch*,hip*Memcpy*,hipMemset*");
+}
 
 }  // namespace
 

@@ -18,8 +18,8 @@ struct Submitter {
   int32_t thread = 0;
   void* stream = nullptr;
   std::shared_ptr<const std::string> annotation;
-  bool isHidden = false;  // the work is a tool's or hipx's own, and no tool is told of it
-  uint64_t time = 0;      // when the call began, by bootTime()
+  bool isHidden = false;           // the work is a tool's or hipx's own, and no tool is told of it
+  uint64_t time = 0;               // when the call began, by bootTime()
   std::shared_ptr<void> transfer;  // device activity's record of a copy or a fill
 };
 
@@ -31,7 +31,8 @@ hipx_handle trackSubmitters();
 std::shared_ptr<Submitter> currentSubmitter(const hipx_site* site);
 
 // Called with each HIP call's new Submitter before the call, and again after it. There is one such observer.
-using SubmitterObserver = void (*)(Submitter& submitter, hipx_call* call, const hipx_site* site, bool hasReturned);
+using SubmitterObserver = void (*)(Submitter& submitter, hipx_call* call, const hipx_site* site,
+                                   bool hasReturned);
 void observeSubmitters(SubmitterObserver observer);
 
 // CLOCK_BOOTTIME in nanoseconds, which is the clock of HSA's timestamps.

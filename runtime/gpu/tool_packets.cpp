@@ -57,7 +57,8 @@ hipx_handle hipx_on_packet(const hipx_listener* listener) {
 int hipx_add_packet(hipx_packet_event* event, const void* packet, int after) {
   auto& own = *static_cast<Event*>(event);
   std::vector<Packet>& packets = after != 0 ? own.after : own.submission->before;
-  if (own.after.size() + own.submission->after.size() + own.submission->before.size() >= HIPX_MAX_ADDED_PACKETS) {
+  if (own.after.size() + own.submission->after.size() + own.submission->before.size() >=
+      HIPX_MAX_ADDED_PACKETS) {
     return hipx::fail("at most %d packets can be added around one", HIPX_MAX_ADDED_PACKETS);
   }
   std::memcpy(&packets.emplace_back(), packet, sizeof(Packet));

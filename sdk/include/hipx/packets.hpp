@@ -62,7 +62,8 @@ class Packet {
   hipx_packet_event& event_;
 };
 
-/// Calls `callback(Packet&)` for each packet, under its queue's lock: it must not call HIP, nor wait for that queue.
+/// Calls `callback(Packet&)` for each packet, under its queue's lock: it must not call HIP, nor wait for that
+/// queue.
 template <class Callback>
 Handle onPacket(Callback callback, Origin origin = Origin()) {
   auto deliver = [callback = std::move(callback)](hipx_packet_event& event) mutable {

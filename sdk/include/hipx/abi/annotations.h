@@ -1,4 +1,5 @@
-/* Names that a thread gives to stretches of its work. Device work carries those that were open at its launch. */
+/* Names that a thread gives to stretches of its work. Device work carries those that were open at its launch.
+ */
 #pragma once
 
 #include "common.h"
