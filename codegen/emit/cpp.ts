@@ -14,7 +14,9 @@ import { BANNER, type OutputFile } from './output-file.js';
 const OUTPUTS = [
   'include/hipx/generated/api.hpp',
   'cpp/generated/release.h',
+  'cpp/generated/roles.h',
   'cpp/exports.cpp',
+  'cpp/meanings.cpp',
   'cpp/wrappers.cpp',
   'cpp/natives.cpp',
   'cpp/layout_checks.cpp',

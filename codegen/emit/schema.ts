@@ -7,13 +7,14 @@ import type { OutputFile } from './output-file.js';
 export function emitSchema(model: Model): OutputFile[] {
   const schema: Schema = {
     hipVersion: model.hipVersion,
-    functions: model.exports.map(({ api, library, symbol, underLocks, captures }) => ({
+    functions: model.exports.map(({ api, library, symbol, underLocks, captures, operation }) => ({
       ...signature(api),
       library,
       symbol,
       hookName: api.hookName,
       underLocks,
       captures,
+      meaning: operation?.meaning,
     })),
     natives: model.natives.map(signature),
     ...typeTables(model),

@@ -1,4 +1,5 @@
 import { HipxError } from '../../setup/error.js';
+import { roles } from '../data/meanings.js';
 import { exporters, notWrapped, tableOnly } from '../data/notes.js';
 import type { ParsedHeaders } from '../parse/headers.js';
 import type { Layout } from '../parse/layouts.js';
@@ -53,6 +54,7 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
     headers: headers.present,
     apis,
     exports: apis.flatMap((api, index) => exportsOf(api, wrapped[index]?.symbol ?? api.name, slots, tables)),
+    roles,
     natives: natives.map(describe),
     tables: slots.tables,
     tableOnly: slots.matching(tableOnly),

@@ -1,6 +1,7 @@
 import type { TypeTables } from '../../sdk/ts/api/schema.js';
 import { exporters, olderSymbols, readsLastError, underLocks } from '../data/notes.js';
 import { capturesOf } from './captures.js';
+import { operationOf } from './meanings.js';
 import type { Api, Export } from './model.js';
 import type { Slots } from './slots.js';
 
@@ -27,6 +28,7 @@ export function exportsOf(api: Api, declaredSymbol: string, slots: Slots, tables
         underLocks: underLocks.test(api.name),
         setsLastError: returnsHipError && !readsLastError.test(api.name),
         captures: capturesOf(api.args.fields, tables),
+        operation: operationOf(api, tables),
       };
     }),
   );

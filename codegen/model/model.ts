@@ -1,5 +1,5 @@
 // The one description from which every output is emitted: the schema, plus what only emitters need.
-import type { Capture, Field, Library, Schema, Type } from '../../sdk/ts/api/schema.js';
+import type { Capture, Field, Library, Meaning, Schema, Type } from '../../sdk/ts/api/schema.js';
 import type { Header } from '../data/notes.js';
 
 export interface Member extends Field {
@@ -46,6 +46,28 @@ export interface TableSlot {
   readonly offset: number;
 }
 
+/** Where the value of a role lies. */
+export interface Binding {
+  readonly role: string;
+  readonly size: number;
+  /** Among the arguments, or else in each element behind the pointer at `pointerOffset`. */
+  readonly offset: number;
+  readonly pointerOffset: number;
+  /** The size of such an element; 0 if the value is among the arguments. */
+  readonly stride: number;
+}
+
+/** What a function does, by meaning. */
+export interface Operation {
+  readonly meaning: Meaning;
+  readonly memory: string;
+  readonly elementSize: number;
+  readonly isAsync: boolean;
+  /** Its null stream is the thread's own. */
+  readonly isPerThread: boolean;
+  readonly bindings: readonly Binding[];
+}
+
 /** One symbol of one library. Several may share an `Api`. */
 export interface Export {
   readonly api: Api;
@@ -57,6 +79,7 @@ export interface Export {
   readonly underLocks: boolean;
   readonly setsLastError: boolean;
   readonly captures: readonly Capture[];
+  readonly operation?: Operation;
 }
 
 export interface DispatchTable {
@@ -71,6 +94,7 @@ export interface Model {
   readonly headers: readonly Header[];
   readonly apis: readonly Api[];
   readonly exports: readonly Export[];
+  readonly roles: readonly string[];
   readonly natives: readonly Api[];
   readonly tables: readonly DispatchTable[];
   readonly tableOnly: readonly (TableSlot & { readonly name: string })[];

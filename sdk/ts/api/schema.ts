@@ -11,6 +11,8 @@ export interface Schema {
 
 export type Library = 'hip' | 'hsa' | 'roctx' | 'roctxSdk';
 
+export type Meaning = 'launch' | 'copy' | 'fill' | 'alloc' | 'free';
+
 export interface Signature {
   readonly name: string;
   /** The arguments, laid out as a struct. */
@@ -28,6 +30,7 @@ export interface FunctionSchema extends Signature {
   /** The runtime may hold its locks around this call, so a hook on it must not call HIP. */
   readonly underLocks: boolean;
   readonly captures: readonly Capture[];
+  readonly meaning?: Meaning;
 }
 
 /** Memory behind a pointer argument that is copied when a call is recorded. */

@@ -1,0 +1,54 @@
+#include "gpu/operands.h"
+
+#include "common/guarded_memory.h"
+
+namespace hipx::gpu {
+namespace {
+
+// A larger count is a mistake of the program's, such as a negative one, and HIP refuses the call.
+constexpr size_t kMaxOperations = size_t{1} << 24;
+
+}  // namespace
+
+char*& Operands::elementsOf(const Binding& binding) const {
+  return *reinterpret_cast<char**>(hooks::argumentsOf(call_) + binding.pointerOffset);
+}
+
+size_t Operands::count() const {
+  const size_t count = get(Role::Count, 1);
+  return count <= kMaxOperations ? count : 0;
+}
+
+uint64_t Operands::get(Role role, uint64_t otherwise) const {
+  const Binding& binding = bindingOf(role);
+  if (binding.size == 0) return otherwise;
+  uint64_t value = 0;
+  if (binding.stride == 0) {
+    std::memcpy(&value, hooks::argumentsOf(call_) + binding.offset, binding.size);
+    return value;
+  }
+  const uintptr_t place =
+      reinterpret_cast<uintptr_t>(elementsOf(binding)) + position_ * binding.stride + binding.offset;
+  return readGuarded(&value, reinterpret_cast<const void*>(place), binding.size) ? value : otherwise;
+}
+
+bool Operands::accepts(Role role, uint64_t value) const {
+  const unsigned bits = 8U * bindingOf(role).size;
+  return bits == 64 || (bits != 0 && value >> bits == 0);
+}
+
+void Operands::set(Role role, uint64_t value) const {
+  const Binding& binding = bindingOf(role);
+  char* place = hooks::argumentsOf(call_);
+  if (binding.stride != 0) {
+    char*& elements = elementsOf(binding);
+    const size_t size = count() * binding.stride;
+    auto* copy = static_cast<char*>(hipx_call_state(call_, static_cast<void*>(&elements), size));
+    if (copy != elements && !readGuarded(copy, elements, size)) return;
+    elements = copy;
+    place = copy + position_ * binding.stride;
+  }
+  std::memcpy(place + binding.offset, &value, binding.size);
+}
+
+}  // namespace hipx::gpu
