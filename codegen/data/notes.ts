@@ -80,6 +80,9 @@ export const readsLastError = /^hip(GetLastError|PeekAtLastError|ExtGetLastError
 /** Declared `char*`, but text that the function only reads. */
 export const textParameters: ReadonlySet<string> = new Set(['deviceFunction', 'hostVar', 'deviceVar']);
 
+/** Fields that are declared as arrays of `char`, but hold bytes, which a zero does not end. */
+export const byteFields = /^(bytes|luid|pad|reserved)$/;
+
 /** Structs that are passed by pointer to name an object. Their contents are not an argument. */
 export const objectRecords = /^(hsa_queue_t|hipArray|hipMipmappedArray)$/;
 

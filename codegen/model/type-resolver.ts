@@ -1,5 +1,6 @@
 import type { Type } from '../../sdk/ts/api/schema.js';
 import { HipxError } from '../../setup/error.js';
+import { byteFields } from '../data/notes.js';
 import { type AstNode, childrenOf, spellingOf } from '../parse/ast.js';
 import { commentOf } from '../parse/comments.js';
 import { type Declarations, isTagDefinition } from '../parse/declarations.js';
@@ -152,11 +153,15 @@ export class TypeResolver {
       };
       record.fields.push({
         name,
-        type: this.resolve(spellingOf(node), local),
+        type: this.resolve(fieldSpelling(name, spellingOf(node)), local),
         doc: commentOf(node).description,
       });
     }
   }
+}
+
+function fieldSpelling(name: string, declared: string): string {
+  return byteFields.test(name) ? declared.replace(/^char ?\[/, 'unsigned char[') : declared;
 }
 
 function isHsaHandle(tag: AstNode): boolean {

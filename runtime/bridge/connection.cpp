@@ -17,6 +17,7 @@ namespace {
 static_assert(release::kFunctionCount <= kMaxFunctions);
 
 std::atomic<Channel*> live{nullptr};
+uint32_t ownNumber = 0;
 
 // The host works out the same from its schema. With it equal, positions in the tables mean the same.
 uint64_t digestOfBuild() {
@@ -47,6 +48,7 @@ Channel* mapChannel(const char* path) {
   if (memory != MAP_FAILED && channel->protocolVersion == kProtocolVersion &&
       channel->digest == digestOfBuild()) {
     madvise(memory, sizeof(Channel), MADV_DONTDUMP);
+    ownNumber = ++channel->connectionCount;
     return channel;
   }
   if (memory != MAP_FAILED) munmap(memory, sizeof(Channel));
@@ -66,6 +68,8 @@ Channel* connect() {
   }();
   return channel;
 }
+
+uint32_t connectionNumber() { return ownNumber; }
 
 Channel* liveChannel() { return live.load(std::memory_order_acquire); }
 

@@ -9,6 +9,9 @@ namespace hipx::bridge {
 // Maps the channel that HIPX_CHANNEL names, the first time. Null if there is none.
 Channel* connect();
 
+// Differs for each program that has connected. The child of a fork keeps its parent's.
+uint32_t connectionNumber();
+
 // Null unless `connect` has succeeded and the host still serves.
 Channel* liveChannel();
 

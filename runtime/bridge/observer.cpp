@@ -4,6 +4,7 @@
 
 #include "bridge/connection.h"
 #include "bridge/slot_lease.h"
+#include "bridge/subscriptions.h"
 #include "hooks/captures.h"
 
 namespace hipx::bridge {
@@ -25,8 +26,9 @@ struct Entry {
   size_t captureBytes;
 };
 
+// The enter site and the exit site have only `user` in common.
 Entry& entryOf(hipx_call* call, const hipx_site* site) {
-  return *static_cast<Entry*>(hipx_call_state(call, site, sizeof(Entry) + site->function->args_size));
+  return *static_cast<Entry*>(hipx_call_state(call, site->user, sizeof(Entry) + site->function->args_size));
 }
 
 void askHostToDrain(Channel& channel) {
@@ -110,6 +112,7 @@ int onExit(hipx_call* call, const hipx_site* site) {
   } else if (observer.dropped != nullptr) {
     observer.dropped->fetch_add(1, std::memory_order_relaxed);
   }
+  applySubscriptionChanges(*channel);  // the child of a fork has no thread yet that would
   return 0;
 }
 

@@ -101,6 +101,7 @@ struct Slot {
   Message message;
   alignas(64) int32_t pid;
   int32_t tid;
+  uint32_t connection;  // tells a process from itself before exec, which had the same ids
   Command command;
   Ring ring;
 };
@@ -119,6 +120,7 @@ struct Channel {
   std::atomic<uint32_t> subscriptionsUsed;
   std::atomic<uint32_t> slotsUsed;
   std::atomic<uint32_t> ringIsFilling;
+  std::atomic<uint32_t> connectionCount;
 
   // A line for each runtime that a process found: pid, library, route and path, with tabs between.
   alignas(64) std::atomic<uint32_t> reportLength;

@@ -26,6 +26,7 @@ bool tryToTake(Slot& slot, pthread_mutex_t& owner) {
   }
   slot.pid = hooks::currentThread().pid;
   slot.tid = hooks::currentThread().tid;
+  slot.connection = connectionNumber();
   return true;
 }
 

@@ -21,6 +21,7 @@ Napi::Object describeLayout(Napi::Env env) {
   layout["slot"] = group({{"size", sizeof(Slot)},
                           AT(Slot, pid),
                           AT(Slot, tid),
+                          AT(Slot, connection),
                           IN_SLOT(message, subscription),
                           IN_SLOT(message, callId),
                           IN_SLOT(message, function),

@@ -1,6 +1,7 @@
 import { writeSync } from 'node:fs';
 import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { inspect } from 'node:util';
 
 import { packageRoot } from '../../setup/installation.js';
 
@@ -36,9 +37,15 @@ export function userFrames(stack: string | undefined): string[] {
   });
 }
 
+/** Anything can be thrown, even what has no `toString`. */
+function messageOf(error: unknown): string {
+  if (error instanceof Error) return error.message;
+  return typeof error === 'string' ? error : inspect(error, { customInspect: false, depth: 1 });
+}
+
 /** "file:line: what: message", and the rest of the user's stack beneath it. */
 export function describeFailure(what: string, error: unknown, fallbackPlace?: string): string {
   const [place = fallbackPlace, ...callers] = userFrames(error instanceof Error ? error.stack : undefined);
-  const headline = [place, what, error instanceof Error ? error.message : String(error)].filter(Boolean);
+  const headline = [place, what, messageOf(error)].filter(Boolean);
   return [headline.join(': '), ...callers.map((caller) => `    called from ${caller}`)].join('\n');
 }

@@ -1,4 +1,4 @@
-import { type Codec, snapshot } from './codec.js';
+import type { Codec } from './codec.js';
 import { checkedInteger, refuse } from './scalars.js';
 import { formatAddress, type Memory, RemoteStorage } from './storage.js';
 
@@ -28,7 +28,7 @@ export class ProgramPointer {
   }
 
   set value(value: unknown) {
-    this.#target.write(this.#storage(), 0, snapshot(value), 'value');
+    this.#target.write(this.#storage(), 0, value, 'value');
   }
 
   get text(): string {

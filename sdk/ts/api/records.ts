@@ -11,10 +11,19 @@ export interface MemberCodec {
   readonly codec: Codec;
 }
 
+/** A value that is being built. It starts zeroed, so its members are filled in place. */
+class Draft extends LocalStorage {}
+
 /** Builds the value apart and stores it whole, so that a refused member changes nothing. */
-function assign(storage: Storage, offset: number, size: number, fill: (draft: Storage) => void): void {
-  const draft = new LocalStorage(storage.memory, new DataView(new ArrayBuffer(size)));
-  fill(draft);
+function assign(
+  storage: Storage,
+  offset: number,
+  size: number,
+  fill: (draft: Draft, at: number) => void,
+): void {
+  if (storage instanceof Draft) return fill(storage, offset);
+  const draft = new Draft(storage.memory, new DataView(new ArrayBuffer(size)));
+  fill(draft, 0);
   const at = storage.edit(offset, size);
   bytesOf(storage.view, at, size).set(bytesOf(draft.view));
   storage.save(offset, size);
@@ -25,60 +34,75 @@ function noSuchField(owner: string, key: string, members: readonly MemberCodec[]
   return new TypeError(`${owner} has no field ${key}${suggestion(key, names)}`);
 }
 
+/** What stands behind a struct's proxy. */
+class Struct extends LiveValue {
+  constructor(
+    readonly members: readonly MemberCodec[],
+    readonly storage: Storage,
+    readonly start: number,
+  ) {
+    super();
+  }
+
+  read({ codec, offset }: MemberCodec): unknown {
+    return codec.read(this.storage, this.start + offset);
+  }
+
+  toJSON(): unknown {
+    return Object.fromEntries(this.members.map((member) => [member.name, snapshot(this.read(member))]));
+  }
+}
+
+const STRUCT = Symbol('struct');
+
+/** Fields must be own properties, or `{ ...args }` would be empty. Only a proxy has them at no cost to make. */
+function fieldHandler(typeName: string, members: readonly MemberCodec[]): ProxyHandler<Struct> {
+  const byName = new Map<string | symbol, MemberCodec>(members.map((member) => [member.name, member]));
+  return {
+    get(struct, key): unknown {
+      const member = byName.get(key);
+      if (member) return struct.read(member);
+      if (key === STRUCT) return struct;
+      return key === 'toJSON' ? () => struct.toJSON() : Reflect.get(LiveValue.prototype, key);
+    },
+    set({ storage, start }, key, value) {
+      const member = byName.get(key);
+      if (!member) throw noSuchField(typeName, String(key), members);
+      member.codec.write(storage, start + member.offset, value, member.name);
+      return true;
+    },
+    has: (_, key) => byName.has(key),
+    ownKeys: () => [...byName.keys()],
+    getOwnPropertyDescriptor(struct, key) {
+      const member = byName.get(key);
+      return member && { enumerable: true, configurable: true, get: () => struct.read(member) };
+    },
+  };
+}
+
 export function recordCodec(typeName: string, size: number, members: readonly MemberCodec[]): Codec {
-  class Struct extends LiveValue {
-    readonly #storage: Storage;
-    readonly #start: number;
+  const handler = fieldHandler(typeName, members);
 
-    constructor(storage: Storage, start: number) {
-      super();
-      this.#storage = storage;
-      this.#start = start;
+  function fillFrom(value: object, name: string, draft: Draft, at: number): void {
+    // Byte for byte where that can be done: a union's members do not all survive being read.
+    const live = (value as { [STRUCT]?: Struct })[STRUCT];
+    if (live?.members === members) {
+      const from = live.storage.load(live.start, size);
+      return bytesOf(draft.view, at, size).set(bytesOf(live.storage.view, from, size));
     }
-
-    toJSON(): unknown {
-      const field = ({ codec, offset }: MemberCodec): unknown =>
-        codec.read(this.#storage, this.#start + offset);
-      return Object.fromEntries(members.map((member) => [member.name, snapshot(field(member))]));
-    }
-
-    static {
-      for (const { name, offset, codec } of members) {
-        Object.defineProperty(Struct.prototype, name, {
-          enumerable: true,
-          configurable: true,
-          get(this: Struct) {
-            return codec.read(this.#storage, this.#start + offset);
-          },
-          set(this: Struct, value: unknown) {
-            codec.write(this.#storage, this.#start + offset, snapshot(value), name);
-          },
-        });
-      }
-      // Only an assignment to a name that is no field gets this far, so the proxy costs the others nothing.
-      const misspelt = (_: object, key: string | symbol): never => {
-        throw noSuchField(typeName, String(key), members);
-      };
-      Object.setPrototypeOf(
-        Struct.prototype,
-        new Proxy(Object.create(LiveValue.prototype), { set: misspelt }),
-      );
+    for (const [key, field] of Object.entries(value)) {
+      const member = members.find((each) => each.name === key);
+      if (!member) throw noSuchField(typeName, key, members);
+      if (field !== undefined) member.codec.write(draft, at + member.offset, field, `${name}.${key}`);
     }
   }
 
   return {
     size,
-    read: (storage, offset) => new Struct(storage, offset),
+    read: (storage, offset) => new Proxy(new Struct(members, storage, offset), handler),
     write(storage, offset, value, name) {
       if (typeof value !== 'object' || value === null) refuse(name, value, `a ${typeName}`);
-      assign(storage, offset, size, (draft) => {
-        for (const [key, field] of Object.entries(value)) {
-          const member = members.find((each) => each.name === key);
-          if (!member) throw noSuchField(typeName, key, members);
-          if (field !== undefined)
-            member.codec.write(draft, member.offset, snapshot(field), `${name}.${key}`);
-        }
-      });
+      assign(storage, offset, size, (draft, at) => fillFrom(value, name, draft, at));
     },
   };
 }
@@ -116,7 +140,7 @@ export function arrayCodec(element: Codec, length: number): Codec {
         },
         set(_, key, value) {
           const index = indexIn(key) ?? refuse('an index', key, `from 0 to ${length - 1}`, RangeError);
-          element.write(storage, offset + index * element.size, snapshot(value), `element ${index}`);
+          element.write(storage, offset + index * element.size, value, `element ${index}`);
           return true;
         },
       });
@@ -124,9 +148,9 @@ export function arrayCodec(element: Codec, length: number): Codec {
     write(storage, offset, value, name) {
       const isList = typeof value === 'object' && value !== null && 'length' in value;
       if (!isList || Number(value.length) > length) refuse(name, value, `a list of at most ${length}`);
-      assign(storage, offset, size, (draft) => {
+      assign(storage, offset, size, (draft, at) => {
         Array.from(value as ArrayLike<unknown>).forEach((item, index) => {
-          element.write(draft, index * element.size, snapshot(item), `${name}[${index}]`);
+          element.write(draft, at + index * element.size, item, `${name}[${index}]`);
         });
       });
     },
@@ -144,8 +168,8 @@ export function textArrayCodec(size: number): Codec {
     write(storage, offset, value, name) {
       const bytes = terminated(value, name);
       if (bytes.length > size + 1) refuse(name, value, `at most ${size} bytes long`, RangeError);
-      assign(storage, offset, size, (draft) => {
-        bytesOf(draft.view).set(bytes.subarray(0, size));
+      assign(storage, offset, size, (draft, at) => {
+        bytesOf(draft.view, at, size).set(bytes.subarray(0, size));
       });
     },
   };

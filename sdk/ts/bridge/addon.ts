@@ -14,7 +14,7 @@ export type Operation =
 export interface Layout {
   readonly channel: Numbers<'slots' | 'slotsUsed' | 'report' | 'reportLength' | 'dropped'>;
   readonly slot: Numbers<
-    'size' | 'pid' | 'tid' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'
+    'size' | 'pid' | 'tid' | 'connection' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'
   > &
     Numbers<'payload' | 'operation' | 'failed' | 'address' | 'length' | 'data' | 'dataBytes'>;
   readonly observed: Numbers<

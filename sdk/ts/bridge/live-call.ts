@@ -52,7 +52,9 @@ export class LiveCall extends LiveValue {
   }
 
   get state(): Record<string, unknown> {
-    const key = `${this.pid} ${this.thread} ${this.host.view.getUint8(this.field('depth'))}`;
+    const { view } = this.host;
+    const connection = view.getUint32(this.field('connection'), true);
+    const key = `${connection} ${this.pid} ${this.thread} ${view.getUint8(this.field('depth'))}`;
     let known = states.get(key);
     if (known?.id !== this.id) states.set(key, (known = { id: this.id, state: {} }));
     return known.state;
@@ -88,11 +90,11 @@ export class LiveCall extends LiveValue {
 
   private setResult(result: unknown): void {
     this.waiting.checkValid();
-    this.accessors.result.write(this.storage, this.accessors.resultOffset, snapshot(result), 'the result');
+    this.accessors.result.write(this.storage, this.accessors.resultOffset, result, 'the result');
     this.hasNewResult = true;
   }
 
-  private field(name: 'callId' | 'flags' | 'depth'): number {
+  private field(name: 'callId' | 'flags' | 'depth' | 'connection'): number {
     this.waiting.checkValid();
     return this.at + this.host.layout.slot[name];
   }

@@ -26,7 +26,7 @@ function lendElements(
 ): Loan {
   const storage = blank(thread, values.length * element.size);
   values.forEach((value, index) => {
-    if (value !== undefined) element.write(storage, index * element.size, snapshot(value), name);
+    if (value !== undefined) element.write(storage, index * element.size, value, name);
   });
   const takeBack = (): void => {
     for (const index of values.keys()) values[index] = snapshot(element.read(storage, index * element.size));
@@ -69,7 +69,7 @@ export function callInProgram(
     const returns = fields.flatMap((field, position) => {
       const loan = loanFor(thread, field, values[position]);
       if (!loan) {
-        buildCodecs().of(field.type).write(args, field.offset, snapshot(values[position]), field.name);
+        buildCodecs().of(field.type).write(args, field.offset, values[position], field.name);
         return [];
       }
       const address = thread.allocate(loan.bytes);

@@ -28,6 +28,8 @@ export function withoutThread(work: () => void): void {
 /** A thread of the program, for as long as it waits for one hook. It makes the hook's copies and calls. */
 export class WaitingThread implements Memory {
   private isWaiting = true;
+  /** It is in a real function, and other threads' hooks run meanwhile. */
+  private isBusy = false;
   private readonly outer = current;
   /** Blocks that `allocate` has made and `releaseSince` has not freed. */
   allocationCount = 0;
@@ -61,6 +63,7 @@ export class WaitingThread implements Memory {
   checkValid(): void {
     if (!this.isWaiting)
       throw new Error("a hook's arguments are valid only until it returns; copy what you need");
+    if (this.isBusy) throw new Error("a hook's arguments cannot be used from another thread's hook");
   }
 
   read(address: bigint, into: Uint8Array): void {
@@ -150,9 +153,10 @@ export class WaitingThread implements Memory {
     view.setUint32(this.at + layout.slot.operation, layout.operations[operation], true);
     view.setBigUint64(this.at + layout.slot.address, address, true);
     view.setBigUint64(this.at + layout.slot.length, BigInt(length), true);
-    if (!this.host.runCommand(this.slot, operation === 'Call' || operation === 'CallNative')) {
-      throw new Error("the program's thread ended while its hook was running");
-    }
+    this.isBusy = true;
+    const hasReplied = this.host.runCommand(this.slot, operation === 'Call' || operation === 'CallNative');
+    this.isBusy = false;
+    if (!hasReplied) throw new Error("the program's thread ended while its hook was running");
     return view.getUint32(this.at + layout.slot.failed, true) === 0;
   }
 }
