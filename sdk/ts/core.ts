@@ -7,5 +7,6 @@ export { hip, hsa } from './functions.js';
 export { onEnter, onExit } from './hooks.js';
 export { type Address, memory, type ScalarName } from './memory.js';
 export { observe, type ObserveOptions, type Observer } from './observe.js';
+export type * from './operations/types.js';
 export type { Attachment } from './session/attachments.js';
 export { type RunOptions, runProgram, type RunResult, withoutTimeLimit } from './session/run-program.js';
