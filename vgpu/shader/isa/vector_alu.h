@@ -55,7 +55,8 @@ struct LaneLoopOf {
     using Traits = ResultTraits<Result>;
     VGPU_INDEPENDENT_LANES
     for (u32 lane = 0; lane < kLanes; lane++) {
-      const Result result = revive<Lambda>()(readLane<Sources>(in.sources[N], lane, in.parameter)...);
+      // Not const, which would keep GCC from taking it apart.
+      Result result = revive<Lambda>()(readLane<Sources>(in.sources[N], lane, in.parameter)...);
       if constexpr (Traits::kType != Type::None) writeLane(in.result, lane, Traits::value(result));
       if constexpr (Traits::kHasFlag) in.flags[lane] = Traits::flag(result) ? ~0u : 0;
     }

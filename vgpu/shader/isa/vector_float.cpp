@@ -1,5 +1,7 @@
 // Vector float arithmetic. Where the hardware approximates (rcp, rsq, sqrt, exp, log, sin, cos), the result
 // here is the host's, which is at least as close.
+#include <algorithm>
+
 #include "shader/isa/floats.h"
 #include "shader/isa/vector_alu.h"
 
@@ -52,17 +54,39 @@ T fraction(T value, T largestBelowOne) {
   return difference > largestBelowOne ? largestBelowOne : difference;
 }
 
+// The next ones do what frexp and ldexp do, without a call for each lane.
+template <class T>
+T liftDenormal(T value) {
+  return biasedExponent(value) == 0 ? value * T{0x1p64} : value;
+}
+
+template <class T>
+bool hasExponent(T value) {
+  return (value != 0) & (std::abs(value) <= std::numeric_limits<T>::max());
+}
+
 template <class T>
 T mantissa(T value) {
-  int exponent;
-  return std::frexp(value, &exponent);
+  const auto exponentBits = bitsOf(std::numeric_limits<T>::infinity());
+  const T scaled = bitCast<T>((bitsOf(liftDenormal(value)) & ~exponentBits) | bitsOf(T{0.5}));
+  return hasExponent(value) ? scaled : quieted(value);
 }
 
 template <class T>
 i32 exponentOf(T value) {
-  int exponent = 0;
-  if (std::isfinite(value)) std::frexp(value, &exponent);
-  return exponent;
+  const i32 biased = biasedExponent(liftDenormal(value)) - (biasedExponent(value) == 0 ? 64 : 0);
+  return hasExponent(value) ? biased - FloatFormat<T>::kBias + 1 : 0;
+}
+
+f64 powerOfTwo(i32 exponent) {
+  return bitCast<f64>(static_cast<u64>(exponent + FloatFormat<f64>::kBias)
+                      << FloatFormat<f64>::kFractionBits);
+}
+
+f32 timesPowerOfTwo(f32 value, i32 exponent) { return value * powerOfTwo(std::clamp(exponent, -400, 400)); }
+
+f64 timesPowerOfTwo(f64 value, i32 exponent) {
+  return exponent > -1000 && exponent < 1000 ? value * powerOfTwo(exponent) : std::ldexp(value, exponent);
 }
 
 f32 median(f32 a, f32 b, f32 c) {
@@ -96,7 +120,7 @@ void addCommon(Table& table) {
   const Definition fma = lanewise([](T a, T b, T c) { return std::fma(a, b, c); });
   table.add("v_fma_*", type, fma);
   table.add("v_fmac_*", type, fma.with(kAccumulates));
-  table.add("v_ldexp_*", type, lanewise([](T a, i32 n) { return std::ldexp(a, n); }));
+  table.add("v_ldexp_*", type, lanewise([](T a, i32 n) { return timesPowerOfTwo(a, n); }));
   table.add("v_frexp_exp_i32_*", type, lanewise([](T a) { return exponentOf(a); }));
   table.add("v_fract_*", type,
             lanewise([](T a) { return fraction(a, 1 - std::numeric_limits<T>::epsilon() / 2); }));
@@ -137,7 +161,7 @@ void addHalves(Table& table) {
   for (const char* name : {"add", "mul", "min", "max"}) {
     table.add("v_pk_*_f16", name, table.find(std::string("v_") + name + "_f16")->with(kPacked));
   }
-  table.add("v_ldexp_f16", onHalves(lanewise([](f32 a, i16 n) { return std::ldexp(a, n); })));
+  table.add("v_ldexp_f16", onHalves(lanewise([](f32 a, i16 n) { return timesPowerOfTwo(a, n); })));
   table.add("v_frexp_exp_i16_f16", onHalves(lanewise([](f32 a) -> i16 { return exponentOf(a); })));
   table.add("v_fract_f16", onHalves(lanewise([](f32 a) { return fraction(a, 0x1.ffcp-1f); })));
   table.add("v_pack_b32_f16",

@@ -8,14 +8,16 @@ namespace {
 u32 low24(u32 value) { return value & 0xffffff; }
 i32 signed24(u32 value) { return static_cast<i32>(value << 8) >> 8; }
 
-Flagged<u32> addWithCarry(u32 a, u32 b, bool carry) {
-  const u32 partial = a + b;
-  const u32 sum = partial + carry;
-  return {sum, static_cast<bool>((partial < a) | (sum < partial))};
+// The carry is worked out from the top bits: `sum < a` would become the host's carry flag, which is scalar.
+template <class T>
+Flagged<T> addWithCarry(T a, T b, bool carry = false) {
+  const T sum = a + b + carry;
+  return {sum, static_cast<std::make_signed_t<T>>((a & b) | ((a | b) & ~sum)) < 0};
 }
 
-Flagged<u32> subtractWithBorrow(u32 a, u32 b, bool borrow) {
-  return {a - b - borrow, static_cast<bool>((a < b) | (a - b < u32{borrow}))};
+Flagged<u32> subtractWithBorrow(u32 a, u32 b, bool borrow = false) {
+  const u32 difference = a - b - borrow;
+  return {difference, static_cast<i32>((~a & b) | ((~a | b) & difference)) < 0};
 }
 
 u32 permuteBytes(u32 high, u32 low, u32 selectors) {
@@ -151,21 +153,19 @@ void addSums(Table& table, std::string_view type) {
 }
 
 void addCarries(Table& table) {
-  table.add("v_add_co_u32", lanewise([](u32 a, u32 b) { return Flagged{a + b, a + b < a}; }));
-  table.add("v_sub_co_u32", lanewise([](u32 a, u32 b) { return Flagged{a - b, a < b}; }));
-  table.add("v_subrev_co_u32", lanewise([](u32 a, u32 b) { return Flagged{b - a, b < a}; }));
+  table.add("v_add_co_u32", lanewise([](u32 a, u32 b) { return addWithCarry(a, b); }));
+  table.add("v_sub_co_u32", lanewise([](u32 a, u32 b) { return subtractWithBorrow(a, b); }));
+  table.add("v_subrev_co_u32", lanewise([](u32 a, u32 b) { return subtractWithBorrow(b, a); }));
   table.add("v_addc_co_u32", lanewise([](u32 a, u32 b, Flag c) { return addWithCarry(a, b, c.set); }));
   table.add("v_subb_co_u32", lanewise([](u32 a, u32 b, Flag c) { return subtractWithBorrow(a, b, c.set); }));
   table.add("v_subbrev_co_u32",
             lanewise([](u32 a, u32 b, Flag c) { return subtractWithBorrow(b, a, c.set); }));
-  table.add("v_mad_u64_u32", lanewise([](u32 a, u32 b, u64 c) {
-              const u64 sum = u64{a} * b + c;
-              return Flagged{sum, sum < c};
-            }));
-  // The flag is bit 64 of the exact sum, which is its sign.
+  table.add("v_mad_u64_u32", lanewise([](u32 a, u32 b, u64 c) { return addWithCarry(u64{a} * b, c); }));
+  // The flag is bit 64 of the exact sum.
   table.add("v_mad_i64_i32", lanewise([](i32 a, i32 b, i64 c) {
-              const __int128 sum = __int128{i64{a} * b} + c;
-              return Flagged{static_cast<i64>(sum), sum < 0};
+              const u64 product = i64{a} * b;
+              const auto [sum, carry] = addWithCarry<u64>(product, c);
+              return Flagged{sum, carry != (static_cast<i64>(product ^ c) < 0)};
             }));
 }
 
