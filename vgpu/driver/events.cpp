@@ -102,6 +102,12 @@ void Events::raise(u32 id) {
   if (found != events_.end() && found->second.type == kfd::EventType::Signal) raise(id, found->second);
 }
 
+// The device library sends only the low 8 bits of an id. Waking too many is harmless: waiters check their
+// signal.
+void Events::raiseFromKernel(u32 partialId) {
+  for (u32 id = partialId; id < kfd::kSignalEventLimit; id += 256) raise(id);
+}
+
 void Events::raiseMemoryFault(u32 gpuId, const MemoryFault& fault) {
   kfd::MemoryException exception{};
   exception.notPresent = !fault.mapped;

@@ -20,6 +20,7 @@ class Events {
 
   // An unknown id is ignored: its signal may have been destroyed as soon as its value changed.
   void raise(u32 id);
+  void raiseFromKernel(u32 partialId);
   void raiseMemoryFault(u32 gpuId, const MemoryFault& fault);
 
  private:

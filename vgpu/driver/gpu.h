@@ -50,7 +50,7 @@ struct Gpu {
         clock(index),
         doorbellPage(file.allocate(kDoorbellPageBytes, kDoorbellPageAlignment)),
         events(events),
-        shader(memory, clock, [&events](u32 eventId) { events.raise(eventId); }) {}
+        shader(memory, clock, [&events](u32 eventId) { events.raiseFromKernel(eventId); }) {}
 
   const u32 id;
   const GpuClock clock;

@@ -33,7 +33,7 @@ void check(const Launch& launch) {
 void layOutUserRegisters(Launch& launch) {
   const Dispatch& dispatch = launch.dispatch;
   u32* next = launch.userRegisters.data();
-  u32 wanted = launch.descriptor.userRegisters;
+  u32 wanted = launch.descriptor.properties;
   const auto offer = [&](const auto& value) {
     if (wanted & 1) {
       memcpy(next, &value, sizeof value);

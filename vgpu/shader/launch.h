@@ -19,6 +19,8 @@ struct Device {
 
 // ROCr's own kernels have the older, longer header, which agrees with this wherever it is not zero.
 struct KernelDescriptor {
+  static constexpr u16 kUsesDynamicStack = 1 << 11;
+
   u32 ldsBytes;
   u32 scratchBytes;
   u32 argumentBytes;  // 0 if not stated
@@ -28,7 +30,7 @@ struct KernelDescriptor {
   u32 resources3;
   u32 resources1;
   u32 resources2;
-  u16 userRegisters;
+  u16 properties;  // the low bits ask for user registers
   u16 argumentPreload;
   u32 reserved2;
 };

@@ -157,7 +157,7 @@ export const WAVE_CHECKS: Record<string, WaveCheck> = {
       expect(data[10]).toBe(1);
     },
   },
-  'a message interrupts the host about a signal': {
+  'a message interrupts the host about a signal, given only the low byte of its event': {
     covers: ['s_sendmsg'],
     launch: { interrupt: true },
     kernels: {
@@ -170,7 +170,7 @@ export const WAVE_CHECKS: Record<string, WaveCheck> = {
           s_mov_b64 s[24:25], 0
           s_atomic_swap_x2 s[24:25], s[20:21], 8 glc
           s_waitcnt 0
-          s_mov_b32 m0, s22
+          s_and_b32 m0, s22, 0xff
           s_sendmsg sendmsg(MSG_INTERRUPT)
           s_store_dword s24, s[10:11], 0`,
       },

@@ -4,7 +4,9 @@
 // This needs the one above.
 #include <hip/hip_cooperative_groups.h>
 
+#include <algorithm>
 #include <cassert>
+#include <cstring>
 #include <numeric>
 
 #include "device_array.h"
@@ -184,6 +186,10 @@ void failedAssertion() {
 
 int main(int argc, char** argv) {
   setvbuf(stdout, nullptr, _IOLBF, 0);
+#if __clang_major__ >= 17
+  // These compilers leave the size of a deep stack to HIP, whose 1 KiB is too little for malloc at -O0.
+  OK(hipDeviceSetLimit(hipLimitStackSize, 8192));
+#endif
   return runCase(argc, argv,
                  {{"lanes", lanesAndLds},
                   {"atomics", atomics},

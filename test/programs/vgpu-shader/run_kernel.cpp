@@ -94,7 +94,9 @@ int main(int argc, char** argv) {
     memcpy(data, &runtimeTrapHandler, sizeof runtimeTrapHandler);
     Kfd(device).setTrapHandler(entryOf(device, options["handler"]), data);
   }
-  const hsa_signal_t signal = newSignal();
+  hsa_signal_t signal = newSignal();
+  // So that the id of its event needs more than a byte.
+  for (int i = 0; options.count("interrupt") && i < 300; i++) signal = newSignal();
   const hsa_signal_t noticed = options.count("interrupt") ? watch(signal) : hsa_signal_t{};
   if (options.count("before")) device.run({device.kernel(options["before"].c_str(), data)});
   const hsa_signal_t done = submit(device.queue, {makePacket(device, argv[1], options, data, signal)});

@@ -5,9 +5,19 @@
 namespace vgpu {
 namespace {
 
-[[noreturn]] void refuseRange(const char* what, u64 offset, u32 size, u32 limit) {
-  refuseAccess("access to " + std::to_string(size) + " bytes at offset " + std::to_string(offset) + " of " +
-               what + ", of which the dispatch has " + std::to_string(limit) + " bytes");
+std::string describeRange(const char* what, u64 offset, u32 size, u32 limit) {
+  return "access to " + std::to_string(size) + " bytes at offset " + std::to_string(offset) + " of " + what +
+         ", of which the dispatch has " + std::to_string(limit) + " bytes";
+}
+
+[[noreturn]] void refuseLds(const Wave& wave, u32 offset, u32 size) {
+  refuseAccess(describeRange("LDS", offset, size, wave.ldsSize));
+}
+
+[[noreturn]] void refuseScratch(const Wave& wave, u32 offset, u32 size) {
+  const bool sizeIsAGuess = wave.context->launch.descriptor.properties & KernelDescriptor::kUsesDynamicStack;
+  refuseAccess(describeRange("scratch", offset, size, wave.scratchSize) +
+               (sizeIsAGuess ? " (the stack may need a higher hipLimitStackSize)" : ""));
 }
 
 // The compiler may widen an aligned read of the last variable, so such a read need only start inside.
@@ -17,14 +27,13 @@ u32 usableBytes(u32 limit, u32 size, Access access) {
 }
 
 u8* ldsPlace(const Wave& wave, u32 offset, u32 size, Access access) {
-  if (u64{offset} + size > usableBytes(wave.ldsSize, size, access))
-    refuseRange("LDS", offset, size, wave.ldsSize);
+  if (u64{offset} + size > usableBytes(wave.ldsSize, size, access)) refuseLds(wave, offset, size);
   return wave.lds + offset;
 }
 
 u8* scratchPlace(const Wave& wave, u32 lane, u32 offset, u32 size, Access access) {
   if (u64{offset} + size > usableBytes(wave.scratchSize, size, access)) {
-    refuseRange("scratch", offset, size, wave.scratchSize);
+    refuseScratch(wave, offset, size);
   }
   return wave.scratch + size_t{lane} * wave.scratchStride + offset;
 }
