@@ -6,7 +6,7 @@ import { HipxError } from '../../setup/error.js';
 import { type Build, buildIn, packageRoot, userCacheDir } from '../../setup/installation.js';
 import { withLock } from '../../setup/lock.js';
 import { formatVersion, type Rocm, rocmAt } from '../../setup/rocm.js';
-import { unpackSuite } from './debian-suite.js';
+import { type SuiteRequest, unpackSuite } from './debian-suite.js';
 
 /** Each is named for the HIP version that its suite had when it was added here; sid and experimental move on. */
 const SUITES = new Map([
@@ -38,18 +38,15 @@ export function releaseBuild(name: string): Build {
   return buildIn(join(packageRoot, 'build', `rocm-${name}`));
 }
 
-async function download(name: string, dir: string): Promise<void> {
-  const suites = SUITES.get(name) ?? [];
-  report(`downloading HIP ${name} from Debian ${suites.join(' and ')} into ${dir}`);
+async function download(title: string, request: SuiteRequest, dir: string): Promise<void> {
+  report(`downloading ${title} from Debian ${request.suites.join(' and ')} into ${dir}`);
   const unfinished = `${dir}.unfinished`;
   rmSync(unfinished, { recursive: true, force: true });
   try {
-    const packages = ['libamdhip64-dev', 'libhsa-runtime-dev'];
-    const optionalPackages = ['libroctx-dev', 'libhsa-amd-aqlprofile64-1-dev'];
-    await unpackSuite({ suites, packages, optionalPackages }, unfinished);
+    await unpackSuite(request, unfinished);
   } catch (error) {
     if (!(error instanceof HipxError)) throw error;
-    throw new DownloadError(`cannot download HIP ${name}: ${error.message}`);
+    throw new DownloadError(`cannot download ${title}: ${error.message}`);
   }
   // libLLVM has the RUNPATH $ORIGIN/../lib, which turns off the program's RPATH for what it needs.
   // Without this link comgr fails to load, and HIP finds no device.
@@ -57,11 +54,21 @@ async function download(name: string, dir: string): Promise<void> {
   renameSync(unfinished, dir);
 }
 
-/** Downloads the release, unless the cache has it. */
-export async function fetchRelease(name: string): Promise<Rocm> {
+/** Unpacks the packages in the cache under `name`, unless they are there already, and returns their root. */
+export async function fetchPackages(name: string, title: string, request: SuiteRequest): Promise<string> {
   const dir = releaseDir(name);
   await withLock(`${dir}.lock`, async () => {
-    if (!existsSync(dir)) await download(name, dir);
+    if (!existsSync(dir)) await download(title, request, dir);
+  });
+  return dir;
+}
+
+/** Downloads the release, unless the cache has it. */
+export async function fetchRelease(name: string): Promise<Rocm> {
+  const dir = await fetchPackages(name, `HIP ${name}`, {
+    suites: SUITES.get(name) ?? [],
+    packages: ['libamdhip64-dev', 'libhsa-runtime-dev'],
+    optionalPackages: ['libroctx-dev', 'libhsa-amd-aqlprofile64-1-dev'],
   });
   const rocm = rocmAt(dir);
   if (!rocm) throw new HipxError(`${dir} holds no HIP headers; remove it to download it again`);
