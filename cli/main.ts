@@ -1,22 +1,27 @@
+// First, since it puts the environment back as it was before bin/hipx.
+import '../sdk/ts/session/inheritance.js';
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { Command, CommanderError } from 'commander';
 
 import { warn } from '../sdk/ts/messages.js';
-import { LaunchError } from '../sdk/ts/session/launch.js';
+import { LaunchError } from '../sdk/ts/session/launch-error.js';
+import { useBlockingStreams } from '../sdk/ts/session/standard-streams.js';
 import { HipxError } from '../setup/error.js';
 import { packageRoot } from '../setup/installation.js';
 import type { Verb } from './verb.js';
 
 const HIPX_FAILED = 125;
 
-/** Only the verb that is used gets loaded. */
+/** Only the verb that is used gets loaded. One with no summary is not for users. */
 const VERBS: Record<string, readonly [summary: string, load: () => Promise<Verb>]> = {
   run: ['run a program under tools', () => import('./verbs/run.js')],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
   build: ['generate and compile hipx for a ROCm', () => import('./verbs/build.js')],
   prefix: ['print the folder that holds include/ and lib/', () => import('./verbs/prefix.js')],
+  host: ['', () => import('./verbs/host.js')],
 };
 
 function rootCommand(): Command {
@@ -51,7 +56,7 @@ async function main(words: readonly string[]): Promise<void> {
   try {
     const root = rootCommand();
     for (const [name, [summary, load]] of Object.entries(VERBS)) {
-      const command = root.command(name).summary(summary);
+      const command = root.command(name, { hidden: !summary }).summary(summary);
       if (name !== chosen) continue;
       verb = await load();
       verb.define(command, words.slice(separator + 1));
@@ -63,9 +68,10 @@ async function main(words: readonly string[]): Promise<void> {
 }
 
 // As in `hipx list | head`.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+useBlockingStreams((stream, error) => {
+  if (stream !== process.stdout) return;
   if (error.code !== 'EPIPE') warn(`cannot write the output: ${error.message}`);
-  if (process.stdout.listenerCount('error') === 1) process.exit(error.code === 'EPIPE' ? 0 : HIPX_FAILED);
+  process.exit(error.code === 'EPIPE' ? 0 : HIPX_FAILED);
 });
 
 await main(process.argv.slice(2));

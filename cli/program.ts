@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { type RunOptions, runProgram } from '../sdk/ts/core.js';
-import { endLike } from '../sdk/ts/session/launch.js';
+import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../setup/build.js';
 import { HipxError } from '../setup/error.js';
 

@@ -14,7 +14,7 @@ const ADDON = 'hipx_addon.node';
 const MEMORY_PER_JOB = 2 ** 30;
 
 /** What every ROCm release's build has alike, in lib/. */
-const RELEASE_INDEPENDENT = /^(hipx_addon\.node|libhipx_vgpu\.so|hipx-vgpu\/)/;
+const RELEASE_INDEPENDENT = /^(hipx_addon\.node|signal-witness|libhipx_vgpu\.so|hipx-vgpu\/)/;
 
 export function requireNativeTools(): void {
   const needs = {

@@ -16,6 +16,7 @@ namespace {
 
 static_assert(release::kFunctionCount <= kMaxFunctions);
 
+std::atomic<Channel*> mapped{nullptr};
 std::atomic<Channel*> live{nullptr};
 uint32_t ownNumber = 0;
 
@@ -60,18 +61,27 @@ Channel* mapChannel(const char* path) {
 
 }  // namespace
 
-Channel* connect() {
-  static Channel* const channel = [] {
-    const char* path = secure_getenv(kChannelVariable);
-    live = path != nullptr && *path != 0 ? mapChannel(path) : nullptr;
-    return live.load();
-  }();
+Channel* connectTo(const char* path) {
+  Channel* channel = mapChannel(path);
+  mapped = channel;
+  live = channel;
   return channel;
 }
 
 uint32_t connectionNumber() { return ownNumber; }
 
+Channel* connect() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    const char* path = secure_getenv(kChannelVariable);
+    if (path != nullptr && *path != 0) connectTo(path);
+  });
+  return mapped.load();
+}
+
 Channel* liveChannel() { return live.load(std::memory_order_acquire); }
+
+void disconnect() { live = nullptr; }
 
 bool checkHost(Channel& channel) {
   const uint32_t state = channel.hostState.load();

@@ -12,8 +12,14 @@ Channel* connect();
 // Differs for each program that has connected. The child of a fork keeps its parent's.
 uint32_t connectionNumber();
 
+// Maps the channel of a host that this process has started, which `connect` then gives.
+Channel* connectTo(const char* path);
+
 // Null unless `connect` has succeeded and the host still serves.
 Channel* liveChannel();
+
+// From now on no hook goes to the host, and its end is no news.
+void disconnect();
 
 // Looks whether the host still serves. If not, says so once, and the program goes on unhooked.
 bool checkHost(Channel& channel);

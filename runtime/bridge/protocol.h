@@ -108,10 +108,17 @@ struct Slot {
 
 enum HostState : uint32_t { kServing, kFinished, kAbandoned };
 
+// Of the process that started its own host, for want of a launcher.
+enum StarterState : uint32_t { kNoStarter, kStarterRunning, kStarterExiting, kStarterGaveUp };
+
 struct Channel {
   uint32_t protocolVersion;
   uint64_t digest;            // of every function's name and layout
   pthread_mutex_t hostAlive;  // robust, and held by the host
+
+  pthread_mutex_t starterAlive;  // robust too
+  std::atomic<uint32_t> starterState;
+  std::atomic<int32_t> starterStatus;
 
   alignas(64) std::atomic<uint32_t> hostState;
   std::atomic<uint32_t> hostAsleep;

@@ -11,8 +11,10 @@ namespace {
 
 struct Actions : std::vector<void (*)()> {};
 bool hasActions = false;
+int statusOfExit = 0;
 
-void runActions(int, void*) {
+void runActions(int status, void*) {
+  statusOfExit = status & 0xff;
   Actions actions;
   {
     const RegistryLock lock;
@@ -28,6 +30,8 @@ __attribute__((destructor)) void deferPastDestructors() {
 }
 
 }  // namespace
+
+int exitStatus() { return statusOfExit; }
 
 void atVeryEnd(void (*action)()) {
   const RegistryLock lock;

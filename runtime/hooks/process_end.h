@@ -6,4 +6,7 @@ namespace hipx::hooks {
 // Later actions run first. None runs after _exit or a fatal signal.
 void atVeryEnd(void (*action)());
 
+// For such an action: the status with which the process is about to end.
+int exitStatus();
+
 }  // namespace hipx::hooks

@@ -16,3 +16,9 @@ configure_file(package/hipx-config.cmake.in "${HIPX_PREFIX}/lib/cmake/hipx/hipx-
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file("${HIPX_PREFIX}/lib/cmake/hipx/hipx-config-version.cmake"
   COMPATIBILITY AnyNewerVersion)
+
+# By this link the library finds the command of its own build. It is relative, for a package that is moved.
+file(MAKE_DIRECTORY "${HIPX_PREFIX}/bin")
+get_filename_component(real_bin "${HIPX_PREFIX}/bin" REALPATH)
+file(RELATIVE_PATH command "${real_bin}" "${PROJECT_SOURCE_DIR}/bin/hipx")
+file(CREATE_LINK "${command}" "${HIPX_PREFIX}/bin/hipx" SYMBOLIC)

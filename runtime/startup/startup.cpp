@@ -6,6 +6,7 @@
 #include "gpu/stand_ins.h"
 #include "hooks/dispatch.h"
 #include "hooks/registry.h"
+#include "startup/own_host.h"
 #include "startup/start_gate.h"
 #include "startup/tools.h"
 
@@ -13,6 +14,7 @@ namespace hipx {
 namespace {
 
 void start() {
+  startup::ensureHost();
   attach::rebindLateRuntimes();
   gpu::watchHsaLifecycle();
   gpu::interceptQueues();
@@ -30,6 +32,7 @@ void attach::onAttached(Library library) {
   hooks::refreshSlots(library);
   if (library == Library::Hip) hooks::forgetLastErrorLocation();
   bridge::reportAttachment(library);
+  startup::ensureHostBeforeFork();
 }
 
 }  // namespace hipx

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <cstdlib>
 #include <cstring>
 #include <set>
 #include <string>
@@ -14,6 +13,7 @@
 #include "hooks/handles.h"
 #include "hooks/registry_lock.h"
 #include "startup/start_gate.h"
+#include "startup/tool_list.h"
 
 namespace hipx::startup {
 namespace {
@@ -45,13 +45,6 @@ void runLinkedTools() {
   }
 }
 
-bool isScript(std::string_view path) {
-  for (const std::string_view ending : {".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"}) {
-    if (path.size() > ending.size() && path.substr(path.size() - ending.size()) == ending) return true;
-  }
-  return false;
-}
-
 void loadLibrary(const std::string& path) {
   const NeedsLoaderLock marker;
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE) == nullptr) warn("cannot load a tool: %s", dlerror());
@@ -61,18 +54,12 @@ void loadLibrary(const std::string& path) {
 
 void loadTools() {
   runLinkedTools();
-  const char* variable = secure_getenv("HIPX_TOOLS");
-  const std::string list = variable != nullptr ? variable : "";
   uint32_t position = 0;
-  for (size_t start = 0; start < list.size();) {
-    const size_t end = std::min(list.find(':', start), list.size());
-    const std::string path = list.substr(start, end - start);
-    start = end + 1;
-    if (path.empty()) continue;
-    if (isScript(path)) {
+  for (const NamedTool& tool : namedTools()) {
+    if (tool.isScript) {
       bridge::subscribeToolsUpTo(position);
     } else {
-      loadLibrary(path);
+      loadLibrary(tool.path);
     }
     position++;
   }

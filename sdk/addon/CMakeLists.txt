@@ -15,3 +15,8 @@ target_compile_definitions(hipx_addon PRIVATE NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS
 target_compile_options(hipx_addon PRIVATE -Wall -Wextra)
 find_package(Threads REQUIRED)
 target_link_libraries(hipx_addon PRIVATE Threads::Threads ${CMAKE_JS_LIB})
+
+add_executable(signal-witness witness/main.cpp)
+set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+target_compile_options(signal-witness PRIVATE -Wall -Wextra)
+target_link_options(signal-witness PRIVATE LINKER:--as-needed)

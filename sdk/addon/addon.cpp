@@ -7,6 +7,8 @@
 
 #include "host.h"
 #include "layout.h"
+#include "process_functions.h"
+#include "starter.h"
 #include "waker.h"
 #include "watchdog.h"
 
@@ -130,9 +132,12 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
     return Napi::Number::New(arguments.Env(),
                              host->awaitReply(slotNumber(arguments[0]), arguments[1].ToBoolean()));
   });
-  define("watch", [](const Arguments& arguments) {
-    watchdog->start(static_cast<pid_t>(integer(arguments[0])), arguments[1].As<Napi::Number>().DoubleValue());
+  define("watch",
+         [](const Arguments& arguments) { watchdog->start(arguments[0].As<Napi::Number>().DoubleValue()); });
+  define("followStarter", [](const Arguments& arguments) {
+    followStarter(host->channel(), static_cast<int>(integer(arguments[0])));
   });
+  defineProcessFunctions(exports);
   define("pauseWatch", [](const Arguments& arguments) { watchdog->setPaused(arguments[0].ToBoolean()); });
   define("close", [](const Arguments&) {
     host->channel().hostState = kFinished;

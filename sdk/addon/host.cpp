@@ -46,6 +46,7 @@ Host::Host(uint64_t digest) {
   channel_->digest = digest;
   initializeRobust(channel_->hostAlive);
   pthread_mutex_lock(&channel_->hostAlive);
+  initializeRobust(channel_->starterAlive);
   for (pthread_mutex_t& owner : channel_->slotOwners) initializeRobust(owner);
 }
 

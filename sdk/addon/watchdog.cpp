@@ -1,12 +1,11 @@
 #include "watchdog.h"
 
-#include <sys/wait.h>
-
-#include <algorithm>
 #include <cstdio>
+#include <fstream>
 #include <thread>
 
 #include "common/background_thread.h"
+#include "program_end.h"
 
 namespace hipx::addon {
 namespace {
@@ -15,10 +14,17 @@ constexpr double kTickSeconds = 0.25;
 constexpr double kWarnSeconds = 5;
 constexpr double kSecondsToOutliveProgram = 2;
 
+// As in `hipx trace -- program 2>&1 | less`, where the reader takes its time.
+bool isWaitingToPrint() {
+  std::string call;
+  std::string descriptor;
+  std::ifstream("/proc/self/syscall") >> call >> descriptor;
+  return call == std::to_string(SYS_write) && (descriptor == "0x1" || descriptor == "0x2");
+}
+
 }  // namespace
 
-void Watchdog::start(pid_t program, double giveUpSeconds) {
-  program_ = program;
+void Watchdog::start(double giveUpSeconds) {
   giveUpSeconds_ = giveUpSeconds;
   const auto body = [](void* self) -> void* { return static_cast<Watchdog*>(self)->run(), nullptr; };
   startBackgroundThread("hipx-watchdog", body, this);
@@ -41,33 +47,40 @@ void Watchdog::complain(const char* what, double seconds) {
   dprintf(STDERR_FILENO, "hipx: %s has not returned after %.0f s; %s\n", culprit, seconds, what);
 }
 
-void Watchdog::endIfProgramHas(double stuckSeconds) {
-  siginfo_t end{};
-  if (waitid(P_PID, program_, &end, WEXITED | WNOHANG) != 0 || end.si_pid == 0) return;
-  if (host_.channel().hostState != bridge::kAbandoned) complain("the program has ended", stuckSeconds);
-  if (end.si_code == CLD_EXITED) _exit(end.si_status);
-  signal(end.si_status, SIG_DFL);
-  kill(getpid(), end.si_status);
-  _exit(128 + end.si_status);
+void Watchdog::judge(double stuckSeconds) {
+  std::atomic<uint32_t>& state = host_.channel().hostState;
+  const bool isOverdue = giveUpSeconds_ > 0 && stuckSeconds >= giveUpSeconds_;
+  if (const std::optional<ProgramEnd> end = programEnd()) {
+    if (state == bridge::kAbandoned) endLike(*end);
+    // A hook has nobody left to answer, but other code may be at work on its output.
+    const bool isInHook = host_.runningSubscription.load() != 0;
+    if (!isOverdue && !(isInHook && stuckSeconds >= kSecondsToOutliveProgram)) return;
+    complain("the program has ended", stuckSeconds);
+    endLike(*end);
+  }
+  if (state == bridge::kAbandoned) return;
+  if (isOverdue) {
+    complain("the program goes on without TypeScript hooks (HIPX_HOOK_TIMEOUT sets this limit)",
+             stuckSeconds);
+    state = bridge::kAbandoned;
+  } else if (stuckSeconds == kWarnSeconds) {
+    complain("the program is waiting for it", stuckSeconds);
+  }
 }
 
 // Counts ticks, not time, so that a stopped job or a suspended machine is not taken for a hang.
 void Watchdog::run() {
-  std::atomic<uint32_t>& state = host_.channel().hostState;
   uint64_t progress = 0;
-  for (double stuck = 0; state != bridge::kFinished;) {
+  for (double stuck = 0;;) {
     std::this_thread::sleep_for(std::chrono::duration<double>(kTickSeconds));
+    if (host_.channel().hostState == bridge::kFinished) return;
     const bool hasMoved = host_.progress.load() != progress;
     progress = host_.progress.load();
-    stuck = hasMoved || isPaused_ || !host_.isAwaited() ? 0 : stuck + kTickSeconds;
-    if (stuck >= kSecondsToOutliveProgram || (stuck > 0 && state == bridge::kAbandoned))
-      endIfProgramHas(stuck);
-    if (state == bridge::kAbandoned) continue;
-    if (giveUpSeconds_ > 0 && stuck >= giveUpSeconds_) {
-      complain("the program goes on without TypeScript hooks (HIPX_HOOK_TIMEOUT sets this limit)", stuck);
-      state = bridge::kAbandoned;
-    } else if (stuck == kWarnSeconds) {
-      complain("the program is waiting for it", stuck);
+    if (hasMoved || pauses_ > 0 || !(host_.isAwaited() || programEnd())) {
+      stuck = 0;
+    } else if (!isWaitingToPrint()) {
+      stuck += kTickSeconds;
+      judge(stuck);
     }
   }
 }

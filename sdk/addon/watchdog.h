@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
 #include <mutex>
 #include <string>
@@ -10,30 +8,29 @@
 
 namespace hipx::addon {
 
-// Notices, from a thread of its own, when JavaScript keeps the program waiting.
+// Notices, from a thread of its own, when JavaScript keeps the program waiting, or outlasts it.
 class Watchdog {
  public:
   explicit Watchdog(Host& host) : host_(host) {}
 
-  // After `giveUpSeconds` the program goes on unhooked; 0 means never. `program` is a child of this process,
-  // whose status this process takes if JavaScript is stuck when it ends.
-  void start(pid_t program, double giveUpSeconds);
+  // After `giveUpSeconds` the program goes on unhooked; 0 means never. If JavaScript is stuck when the
+  // program has ended, this process ends as the program did.
+  void start(double giveUpSeconds);
 
-  // While paused, JavaScript may take as long as it likes.
-  void setPaused(bool paused) { isPaused_ = paused; }
+  // While paused, JavaScript may take as long as it likes. Pauses nest.
+  void setPaused(bool paused) { pauses_ += paused ? 1 : -1; }
 
   // How a message names a subscription. An empty description forgets it.
   void describe(uint32_t subscription, std::string description);
 
  private:
   void run();
+  void judge(double stuckSeconds);
   void complain(const char* what, double seconds);
-  void endIfProgramHas(double stuckSeconds);
 
   Host& host_;
-  pid_t program_ = 0;
   double giveUpSeconds_ = 0;
-  std::atomic<bool> isPaused_{false};
+  std::atomic<int> pauses_{0};
   std::mutex mutex_;
   std::map<uint32_t, std::string> descriptions_;
 };

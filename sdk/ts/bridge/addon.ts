@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
 import { currentBuild } from '../../../setup/installation.js';
+import type { ProcessFunctions } from '../session/process-functions.js';
 
 type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 
@@ -38,7 +39,7 @@ export interface SubscriptionRequest {
   readonly description: string;
 }
 
-export interface Addon {
+export interface Addon extends ProcessFunctions {
   readonly layout: Layout;
   open(digest: bigint, onWork: () => void): { memory: ArrayBuffer; path: string };
   close(): void;
@@ -53,7 +54,7 @@ export interface Addon {
   sendCommand(slot: number): void;
   awaitReply(slot: number, serveOthers: boolean): number;
   takeObserved(slot: number): ArrayBuffer | undefined;
-  watch(programPid: number, giveUpSeconds: number): void;
+  watch(giveUpSeconds: number): void;
   pauseWatch(paused: boolean): void;
 }
 

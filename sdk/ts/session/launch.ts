@@ -1,55 +1,53 @@
-// Starts the program as this process's child.
-import { spawn } from 'node:child_process';
+// Starts the program as this process's child, with all that it would have inherited without hipx.
+import { join } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
 
 import { HipxError } from '../../../setup/error.js';
-import type { ProgramEnd } from '../finish.js';
+import { currentBuild } from '../../../setup/installation.js';
+import { loadAddon } from '../bridge/addon.js';
+import { commandBytes, environmentBytes, type Inheritance, inheritance } from './inheritance.js';
+import { LaunchError } from './launch-error.js';
+import { isPipeOrSocket } from './standard-streams.js';
 
-/** The program could not be started. `status` is what a shell would end with. */
-export class LaunchError extends HipxError {
-  constructor(
-    message: string,
-    readonly status: 126 | 127,
-  ) {
-    super(message);
+const FROM_A_SCRIPT: Inheritance = {
+  descriptors: [0, 1, 2],
+  ignoredSignals: 0n,
+  blockedSignals: 0n,
+  openFileLimit: 0,
+};
+
+function launchError(program: string, errno: number): LaunchError {
+  const [code, reason = `error ${-errno}`] = getSystemErrorMap().get(errno) ?? [];
+  return code === 'ENOENT'
+    ? new LaunchError(`cannot run ${program}: there is no such program`, 127)
+    : new LaunchError(`cannot run ${program}: ${reason}`, 126);
+}
+
+/** The other end of a pipe must notice when the program closes it. hipx keeps only those that it writes to. */
+function letGoOfPipes(descriptors: readonly number[], command: readonly string[]): void {
+  const ownWords = process.argv.slice(0, -command.length);
+  const isOwn = (descriptor: number): boolean =>
+    descriptor === 1 || descriptor === 2 || ownWords.some((word) => word.endsWith(`/fd/${descriptor}`));
+  for (const descriptor of descriptors) {
+    if (!isOwn(descriptor) && isPipeOrSocket(descriptor)) loadAddon().letGoOf(descriptor);
   }
 }
 
-export interface Launched {
-  readonly pid: number;
-  readonly ended: Promise<ProgramEnd>;
-}
-
-export async function launch(
-  [program = '', ...args]: readonly string[],
-  env: NodeJS.ProcessEnv,
-): Promise<Launched> {
-  // Node makes a pipe non-blocking when it first writes to it. Doing that now lets the spawn undo it.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
-
-  const child = spawn(program, args, { env, stdio: 'inherit' });
-  await new Promise((resolve, reject) => {
-    child.once('spawn', resolve).once('error', ({ code, message }: NodeJS.ErrnoException) => {
-      const reason =
-        { ENOENT: 'there is no such program', EACCES: 'permission denied' }[code ?? ''] ?? message;
-      reject(new LaunchError(`cannot run ${program}: ${reason}`, code === 'ENOENT' ? 127 : 126));
+export function launch(command: readonly string[], env: NodeJS.ProcessEnv): void {
+  const addon = loadAddon();
+  // A script may have printed already, for which Node makes a pipe non-blocking.
+  if (!inheritance) for (const descriptor of FROM_A_SCRIPT.descriptors) addon.makeBlocking(descriptor);
+  let pid: number;
+  try {
+    pid = addon.launch({
+      ...(inheritance ?? FROM_A_SCRIPT),
+      command: commandBytes(command),
+      environment: environmentBytes(env),
+      witness: join(currentBuild().prefix, 'lib/signal-witness'),
     });
-  });
-  // A terminal sends these to the program too, whose clean-up calls still need their hooks.
-  for (const signal of ['SIGINT', 'SIGQUIT'] as const) process.on(signal, () => undefined);
-  for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
-  const ended = new Promise<ProgramEnd>((resolve) => {
-    child.once('exit', (status, signal) => {
-      resolve({ status, signal });
-    });
-  });
-  return { pid: child.pid ?? 0, ended };
-}
-
-/** Ends this process as the program ended. */
-export function endLike({ status, signal }: ProgramEnd): never {
-  if (signal) {
-    process.removeAllListeners(signal);
-    process.kill(process.pid, signal);
+  } catch (error) {
+    throw new HipxError((error as Error).message);
   }
-  process.exit(status ?? 1);
+  if (pid < 0) throw launchError(command[0] ?? '', pid);
+  letGoOfPipes(inheritance?.descriptors ?? [], command);
 }

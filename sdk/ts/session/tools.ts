@@ -54,13 +54,12 @@ function bundleCache(): string {
   return temporary;
 }
 
-/** Gives the value of HIPX_TOOLS for them. */
-export async function loadTools(tools: readonly string[]): Promise<string> {
-  const paths = tools.map(checkedPath);
+/** Loads those of the tools that are scripts. */
+export async function loadScripts(paths: readonly string[]): Promise<void> {
   process.setSourceMapsEnabled(true);
   for (const [position, path] of paths.entries()) {
     if (!SCRIPT.test(path)) continue;
-    const bundle = await bundleTool(path, bundleCache());
+    const bundle = await bundleTool(checkedPath(path), bundleCache());
     await asTool(position, () => import(pathToFileURL(bundle).href)).catch((error: unknown) => {
       const message = describeFailure('', error, path).replace(
         /The requested module '.*\.hipx\.mjs'/,
@@ -69,5 +68,11 @@ export async function loadTools(tools: readonly string[]): Promise<string> {
       throw new HipxError(message);
     });
   }
+}
+
+/** Gives the value of HIPX_TOOLS for them. */
+export async function loadTools(tools: readonly string[]): Promise<string> {
+  const paths = tools.map(checkedPath);
+  await loadScripts(paths);
   return paths.join(':');
 }

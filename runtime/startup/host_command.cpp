@@ -1,0 +1,78 @@
+#include "startup/host_command.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+
+#include "attach/exports.h"
+#include "attach/loaded_object.h"
+#include "common/messages.h"
+#include "startup/tool_list.h"
+
+namespace hipx::startup {
+namespace {
+
+// These would put hipx, or what else is meant for the program, into Node and whatever a tool starts.
+constexpr std::string_view kWithheldVariables[] = {"LD_PRELOAD", "LD_AUDIT", "HSA_TOOLS_LIB", "HIPX_TOOLS"};
+
+std::string parentOf(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
+// The folder that holds this library's lib/.
+std::string ownPrefix() {
+  std::string library;
+  attach::LoadedObject::any([&](const attach::LoadedObject& object) {
+    library = object.path();
+    return object.contains(attach::hipx_trampolines);
+  });
+  library = fromStartDirectory(library);
+  char resolved[PATH_MAX];
+  return parentOf(parentOf(realpath(library.c_str(), resolved) != nullptr ? resolved : library));
+}
+
+std::string findCommand(const std::string& prefix) {
+  const char* path = getenv("PATH");
+  const std::string folders = prefix + "/bin:" + (path != nullptr ? path : "");
+  for (size_t start = 0; start < folders.size();) {
+    const size_t end = std::min(folders.find(':', start), folders.size());
+    std::string command = fromStartDirectory(folders.substr(start, end - start)) + "/hipx";
+    char resolved[PATH_MAX];
+    const bool isFolder = realpath((command + '/').c_str(), resolved) != nullptr;
+    if (!isFolder && access(command.c_str(), X_OK) == 0) return command;
+    start = end + 1;
+  }
+  return {};
+}
+
+std::vector<std::string> hostEnvironment() {
+  std::vector<std::string> kept;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; entry++) {
+    const std::string_view text = *entry;
+    const std::string_view name = text.substr(0, text.find('='));
+    if (std::count(std::begin(kWithheldVariables), std::end(kWithheldVariables), name) == 0) {
+      kept.emplace_back(text);
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+std::optional<UnseenProcess> hostProcess() {
+  const std::string prefix = ownPrefix();
+  const std::string command = findCommand(prefix);
+  if (command.empty()) {
+    warn(
+        "process %d runs without TypeScript hooks: they need the hipx command, which is neither in %s/bin "
+        "nor "
+        "on PATH",
+        getpid(), prefix.c_str());
+    return std::nullopt;
+  }
+  UnseenProcess process{{command, "host", "--prefix", prefix, "--"}, hostEnvironment(), startDirectory(), -1};
+  for (const NamedTool& tool : namedTools()) process.command.push_back(tool.path);
+  return process;
+}
+
+}  // namespace hipx::startup

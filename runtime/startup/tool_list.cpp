@@ -1,0 +1,60 @@
+#include "startup/tool_list.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+
+#include "common/immortal.h"
+
+namespace hipx::startup {
+namespace {
+
+struct StartDirectory {
+  StartDirectory() {
+    const int savedErrno = errno;
+    char buffer[PATH_MAX];
+    if (getcwd(buffer, sizeof buffer) != nullptr) path = buffer;
+    errno = savedErrno;
+  }
+  std::string path = ".";
+};
+
+__attribute__((constructor)) void noteStartDirectory() { startDirectory(); }
+
+bool isScript(std::string_view path) {
+  for (const std::string_view ending : {".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"}) {
+    if (path.size() > ending.size() && path.substr(path.size() - ending.size()) == ending) return true;
+  }
+  return false;
+}
+
+NamedTool toolNamed(const std::string& name) {
+  const std::string path = fromStartDirectory(name);
+  const bool isFile =
+      isScript(name) || name.find('/') != std::string::npos || access(path.c_str(), F_OK) == 0;
+  return {isFile ? path : name, isScript(name)};
+}
+
+}  // namespace
+
+const std::string& startDirectory() { return immortal<StartDirectory>().path; }
+
+std::string fromStartDirectory(const std::string& path) {
+  return path[0] == '/' ? path : startDirectory() + '/' + path;
+}
+
+std::vector<NamedTool> namedTools() {
+  const char* variable = secure_getenv("HIPX_TOOLS");
+  const std::string list = variable != nullptr ? variable : "";
+  std::vector<NamedTool> tools;
+  for (size_t start = 0; start < list.size();) {
+    const size_t end = std::min(list.find(':', start), list.size());
+    if (end > start) tools.push_back(toolNamed(list.substr(start, end - start)));
+    start = end + 1;
+  }
+  return tools;
+}
+
+}  // namespace hipx::startup

@@ -1,0 +1,23 @@
+// The tools that HIPX_TOOLS names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hipx::startup {
+
+struct NamedTool {
+  std::string path;  // absolute, unless it is a bare name for the loader to search for
+  bool isScript;
+};
+
+std::vector<NamedTool> namedTools();
+
+// The working directory when hipx was loaded. Relative paths start there, wherever the program has gone
+// since.
+const std::string& startDirectory();
+
+// `path` made absolute.
+std::string fromStartDirectory(const std::string& path);
+
+}  // namespace hipx::startup

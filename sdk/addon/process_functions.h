@@ -1,0 +1,10 @@
+#pragma once
+
+#include <napi.h>
+
+namespace hipx::addon {
+
+// What sdk/ts/session/process-functions.ts declares.
+void defineProcessFunctions(Napi::Object exports);
+
+}  // namespace hipx::addon

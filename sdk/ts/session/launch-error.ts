@@ -1,0 +1,11 @@
+import { HipxError } from '../../../setup/error.js';
+
+/** The program could not be started. `status` is what a shell would end with. */
+export class LaunchError extends HipxError {
+  constructor(
+    message: string,
+    readonly status: 126 | 127,
+  ) {
+    super(message);
+  }
+}
