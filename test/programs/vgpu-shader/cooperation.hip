@@ -33,7 +33,11 @@ struct Exchanged {
 };
 
 __global__ void exchange(Exchanged* results) {
+#if HIP_VERSION_MAJOR == 5 && __clang_major__ >= 19
+  __shared__ unsigned shared[kGroup];  // this HIP crashes on the hidden argument for dynamic LDS
+#else
   extern __shared__ unsigned shared[];
+#endif
   const unsigned value = threadIdx.x * threadIdx.x;
   unsigned sum = value;
   for (unsigned distance = 1; distance < kWave; distance *= 2) sum += __shfl_xor(sum, distance);
