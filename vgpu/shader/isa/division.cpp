@@ -59,8 +59,8 @@ template <class T>
 T fixUp(T quotient, T denominator, T numerator) {
   constexpr T kInfinity = std::numeric_limits<T>::infinity();
   constexpr int kUnderflow = -(FloatFormat<T>::kBias + FloatFormat<T>::kFractionBits);
-  if (numerator != numerator) return quieted(numerator);
-  if (denominator != denominator) return quieted(denominator);
+  if (std::isnan(numerator)) return quieted(numerator);
+  if (std::isnan(denominator)) return quieted(denominator);
   const bool infinite = denominator == 0 || std::isinf(numerator);
   const bool zero = numerator == 0 || std::isinf(denominator);
   if (infinite && zero) return -std::numeric_limits<T>::quiet_NaN();

@@ -29,12 +29,12 @@ int biasedExponent(T value) {
 
 template <class T>
 bool isSignalling(T value) {
-  return (value != value) & ((bitsOf(value) & FloatFormat<T>::kQuietBit) == 0);
+  return std::isnan(value) & ((bitsOf(value) & FloatFormat<T>::kQuietBit) == 0);
 }
 
 template <class T>
 T quieted(T value) {
-  return value != value ? bitCast<T>(bitsOf(value) | FloatFormat<T>::kQuietBit) : value;
+  return std::isnan(value) ? bitCast<T>(bitsOf(value) | FloatFormat<T>::kQuietBit) : value;
 }
 
 template <class T>
@@ -45,7 +45,7 @@ T flushed(T value) {
 // In IEEE mode: a quiet NaN loses, a signalling one wins, and -0 is below +0.
 template <class T>
 T pickNumber(T a, T b, T ifOrdered) {
-  const T number = a != a ? b : b != b ? a : ifOrdered;
+  const T number = std::isnan(a) ? b : std::isnan(b) ? a : ifOrdered;
   return isSignalling(a) ? quieted(a) : isSignalling(b) ? quieted(b) : number;
 }
 

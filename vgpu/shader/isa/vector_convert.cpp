@@ -9,7 +9,7 @@ namespace {
 // Towards zero, saturating, and NaN gives 0.
 template <class Integer>
 Integer toInteger(f64 value) {
-  return value != value ? 0 : saturate<Integer>(value);
+  return std::isnan(value) ? 0 : saturate<Integer>(value);
 }
 
 template <class Float, class Integer>

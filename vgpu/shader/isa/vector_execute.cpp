@@ -130,7 +130,9 @@ void modifyFloatResult(const Wave& wave, const Instruction& instruction, u32* la
   const Type type = instruction.destination.type;
   if (instruction.clamp) {
     const bool keepNan = !(wave.mode & kModeClampNanToZero);
-    mapFloats(type, lanes, lanes, [=](auto x) { return x > 1 ? 1 : (x > 0) | (keepNan & (x != x)) ? x : 0; });
+    mapFloats(type, lanes, lanes, [=](auto x) {
+      return x > 1 ? 1 : (x > 0) | (keepNan & std::isnan(x)) ? x : 0;
+    });
   }
   if (type == Type::F16) narrowToHalves(lanes);
   if (!keepsDenormals(wave, instruction, type, kKeepOutputDenormals)) flushDenormals(type, lanes, lanes);

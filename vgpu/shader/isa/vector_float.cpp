@@ -90,7 +90,7 @@ f64 timesPowerOfTwo(f64 value, i32 exponent) {
 }
 
 f32 median(f32 a, f32 b, f32 c) {
-  if (a != a || b != b || c != c) return minimum(minimum(a, b), c);
+  if (std::isnan(a) || std::isnan(b) || std::isnan(c)) return minimum(minimum(a, b), c);
   return maximum(minimum(a, b), minimum(maximum(a, b), c));
 }
 
