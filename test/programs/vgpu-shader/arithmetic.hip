@@ -53,7 +53,7 @@ void floatsOf() {
   EXACT(a < b ? -std::abs(c) : a != c ? std::copysign(a, b == b ? b : 1) : std::isinf(b) + std::isnan(c));
   EXACT(std::floor(a) + std::ceil(b) + std::trunc(c));
   EXACT(std::rint(a) - std::round(std::abs(b)));  // clang 15's round loses the sign of a zero
-  EXACT(std::abs(a) < 1e18 ? T(int64_t(a) / 3) + T(uint64_t(std::abs(a))) : float(b));
+  EXACT(std::abs(a) < 1e18 ? T(int64_t(a) >> 1) + T(uint64_t(std::abs(a))) : float(b));
 }
 
 using Half2 = Vector<_Float16, 2>;

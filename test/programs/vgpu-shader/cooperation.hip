@@ -94,7 +94,7 @@ void atomics() {
   OK(hipDeviceSynchronize());
   CHECK(totals->count == kItems + byHost && totals->wide == uint64_t{kItems} << 33 &&
         totals->largest == kItems - 1);
-  CHECK(totals->real == kGroups && totals->single == kGroups / 2);
+  CHECK(totals->real == kGroups && totals->single == kGroups / 2.0f);
 }
 
 // The last goes first, and none of them sleeps.
@@ -190,7 +190,7 @@ void failedAssertion() {
 
 int main(int argc, char** argv) {
   setvbuf(stdout, nullptr, _IOLBF, 0);
-#if __clang_major__ >= 17
+#if __clang_major__ >= 17 && HIP_VERSION >= 50700000
   // These compilers leave the size of a deep stack to HIP, whose 1 KiB is too little for malloc at -O0.
   OK(hipDeviceSetLimit(hipLimitStackSize, 8192));
 #endif
