@@ -57,6 +57,8 @@ extern Route routes[release::kFunctionCount] __attribute__((visibility("hidden")
 // Saying which site runs comes first: whoever removes it waits for that to change.
 __attribute__((always_inline)) inline int runSite(ThreadState& thread, const hipx_site* site,
                                                   hipx_call* call) {
+  // Both go straight into the registers of the call. GCC would copy them there, and save one more register.
+  __asm__ volatile("lea %2, %0" : "=D"(call), "+S"(site) : "m"(*call));
   publish(thread.activity, reinterpret_cast<uintptr_t>(site));
   return observe(site->callback)(call, site);
 }

@@ -35,7 +35,12 @@ __attribute__((always_inline)) inline void publish(T& word, T value) {
   word = value;
   std::atomic_signal_fence(std::memory_order_seq_cst);
 }
-__attribute__((always_inline)) inline void publishIncrement(uint64_t& word) { publish(word, word + 1); }
+__attribute__((always_inline)) inline void publishIncrement(uint64_t& word) {
+  __asm__ volatile("incq %0"
+                   : "+m"(word)
+                   :
+                   : "cc", "memory");  // between fences, GCC takes three instructions
+}
 
 #endif
 
