@@ -61,7 +61,9 @@ async function main(words: readonly string[]): Promise<void> {
       verb = await load();
       verb.define(command, words.slice(separator + 1));
     }
-    await root.parseAsync(own, { from: 'user' });
+    // For a verb that takes no program, "--" only ends the options.
+    const rest = verb?.define.length === 1 ? words.slice(separator) : [];
+    await root.parseAsync([...own, ...rest], { from: 'user' });
   } catch (error) {
     process.exit(statusFor(error, verb?.failureStatus ?? HIPX_FAILED));
   }

@@ -71,7 +71,9 @@ export class TypeResolver {
   private parse(spelling: string, local?: LocalScope, typedefName?: string): Type | Pointee {
     // The path in "(unnamed struct at PATH)" may hold any character.
     const text = spelling.replace(/^.*\((?:unnamed|anonymous) .*:\d+:\d+\)/, '<unnamed>').trim();
-    if (text.includes('(*')) return { kind: 'address' };
+    // What follows the first star in "int (*[4])(char)" applies to the address.
+    const aroundAddress = /^[^(]*\(\*([^()]*)/.exec(text)?.[1];
+    if (aroundAddress !== undefined) return this.parse(`void *${aroundAddress}`);
     if (text.endsWith(')')) return { kind: 'function' };
 
     const array = /^([^[]*)\[(\d*)\](.*)$/.exec(text);

@@ -17,10 +17,19 @@ export function findClang(includeDir: string): string {
   throw new HipxError("clang was not found, and it reads ROCm's headers. Install it, or set HIPX_CLANG.");
 }
 
+/** PATH may name what is missing, is no folder, or cannot be read. */
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
+}
+
 function newestClangOnPath(): string | undefined {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => existsSync(folder));
+  const folders = (process.env.PATH ?? '').split(delimiter);
   const candidates = folders.flatMap((folder) =>
-    readdirSync(folder).flatMap((name) => {
+    namesIn(folder).flatMap((name) => {
       const match = /^clang(?:-(\d+))?$/.exec(name);
       return match ? [{ path: join(folder, name), version: Number(match[1] ?? 0) }] : [];
     }),
@@ -35,9 +44,11 @@ export class Clang {
     private readonly includeDirs: readonly string[],
   ) {}
 
-  dumpAst(source: string): Promise<string> {
+  async dumpAst(source: string): Promise<string> {
     const flags = ['-fsyntax-only', '-fretain-comments-from-system-headers', '-Xclang', '-ast-dump=json'];
-    return this.run(source, flags);
+    const dump = await this.run(source, flags);
+    if (!dump.startsWith('{')) throw new HipxError(`${this.program} printed no syntax tree, as clang would`);
+    return dump;
   }
 
   dumpLayouts(source: string): Promise<string> {

@@ -5,12 +5,18 @@ export interface Macros {
   readonly sourceNames: ReadonlyMap<string, string>;
 }
 
+/** NaN for what is no literal. A cast to any type but `int` might change the value. */
+function integerIn(text: string): number {
+  const [, sign, digits = 'NaN'] = /^\(?(?:\(int\))?(-)?(0x[\da-f]+|\d+)[ul]*\)?$/i.exec(text) ?? [];
+  return (sign ? -1 : 1) * Number(digits.replace(/^0(?=\d)/, '0o'));
+}
+
 export function parseMacros(dump: string): Macros {
   const numbers = new Map<string, number>();
   const sourceNames = new Map<string, string>();
   for (const [, name = '', body = ''] of dump.matchAll(/^#define (\w+) (.+)$/gm)) {
-    const number = /^\(?(0x[\da-f]+|\d+)[ul]*\)?$/i.exec(body.trim())?.[1];
-    if (number && Number.isSafeInteger(Number(number))) numbers.set(name, Number(number));
+    const number = integerIn(body.trim());
+    if (Number.isSafeInteger(number)) numbers.set(name, number);
     else if (/^hip\w+$/.test(body) && /^R\d+$/.test(body.replace(name, ''))) sourceNames.set(body, name);
   }
   return { numbers, sourceNames };

@@ -167,9 +167,9 @@ export function textArrayCodec(size: number): Codec {
     },
     write(storage, offset, value, name) {
       const bytes = terminated(value, name);
-      if (bytes.length > size + 1) refuse(name, value, `at most ${size} bytes long`, RangeError);
+      if (bytes.length > size) refuse(name, value, `at most ${size - 1} bytes long`, RangeError);
       assign(storage, offset, size, (draft, at) => {
-        bytesOf(draft.view, at, size).set(bytes.subarray(0, size));
+        bytesOf(draft.view, at, size).set(bytes);
       });
     },
   };

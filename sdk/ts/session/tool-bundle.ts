@@ -37,7 +37,13 @@ function inPlace(sdkModule: string, transform: typeof import('esbuild').transfor
   return {
     name: 'hipx',
     setup(build) {
-      build.onResolve({ filter: /^hipx$/ }, () => ({ path: pathToFileURL(sdkModule).href, external: true }));
+      // `require` cannot load the SDK, so it gets a module of the bundle that imports it.
+      build.onResolve({ filter: /^hipx$/ }, ({ path, kind }) =>
+        kind === 'require-call'
+          ? { path, namespace: 'sdk' }
+          : { path: pathToFileURL(sdkModule).href, external: true },
+      );
+      build.onLoad({ filter: /^hipx$/, namespace: 'sdk' }, () => ({ contents: "export * from 'hipx';" }));
       build.onResolve({ filter: /^[^./]/ }, async ({ path, pluginData, kind, resolveDir }) => {
         if (pluginData) return undefined;
         const found = await build.resolve(path, { kind, resolveDir, pluginData: 'resolving' });
