@@ -1,0 +1,79 @@
+// What a hook adds to hipPeekAtLastError. HIPX_TEST_RELEASE chooses the HIP whose tracer callback is the peer.
+import { availableParallelism } from 'node:os';
+
+import {
+  benchProgram,
+  compile,
+  hipxOnGpu,
+  instructionsPerIteration,
+  release,
+  type Row,
+  succeeded,
+} from './harness/index.js';
+
+async function nativeRows(): Promise<Row[]> {
+  const plain = await compile(benchProgram('hooks.cpp'), { link: ['hip'] });
+  const hooked = await compile(benchProgram('hooks.cpp'), { link: ['hipx', 'hip'], flags: ['-DHOOKED'] });
+  const count = (program: string, mode: string): Promise<number> =>
+    instructionsPerIteration((calls) => [program, mode, String(calls)], { inside: 'callLoop', vgpu: 1 });
+  const bare = await count(plain, 'none');
+  const added = async (program: string, mode: string): Promise<number> =>
+    Math.round((await count(program, mode)) - bare);
+  const against = async (mode: string): Promise<Pick<Row, 'ours' | 'peer'>> => ({
+    ours: await added(hooked, mode),
+    peer: { name: `HIP ${release.name}'s tracer callback`, value: await added(plain, mode) },
+  });
+
+  const unit = 'instructions added';
+  return [
+    { figure: 'An unhooked call', unit, ours: await added(hooked, 'none'), aim: { atMost: 2 } },
+    { figure: 'C++ enter and exit hook', unit, ...(await against('inline')), aim: { ratioAtMost: 0.99 } },
+    {
+      figure: 'The same, each calling opaque code',
+      unit,
+      ...(await against('opaque')),
+      aim: { ratioAtMost: 2 },
+    },
+  ];
+}
+
+type Latencies = Record<
+  'bare' | 'roundTrip' | 'blocking' | 'observing' | 'apart100us' | 'apart10ms' | 'crowded' | 'calls',
+  number
+>;
+
+async function typeScriptRows(): Promise<Row[]> {
+  const program = await compile(benchProgram('hook_latency.cpp'), { link: ['hip'] });
+  const tool = benchProgram('hook-latency-tool.ts');
+  const { stdout } = succeeded(await hipxOnGpu(['run', tool], [program], { timeout: 300_000 }));
+  const [report = '', seen] = stdout.split('\n');
+  const times = JSON.parse(report) as Latencies;
+  if (Number(seen) !== times.calls) throw new Error(`the hooks saw ${seen} of ${times.calls} calls`);
+
+  const unit = 'ns added';
+  const blocking = times.blocking - times.bare;
+  return [
+    {
+      figure: 'Blocking TypeScript hook, each side pinned',
+      unit,
+      ours: blocking,
+      peer: { name: 'shared-memory round trip', value: times.roundTrip },
+      aim: { ratioAtMost: 2 },
+    },
+    { figure: 'The same, unpinned, calls 100 µs apart', unit, ours: times.apart100us - times.bare },
+    { figure: 'The same, unpinned, calls 10 ms apart', unit, ours: times.apart10ms - times.bare },
+    { figure: 'The same, unpinned, 8 threads', unit: 'million calls/s', ours: 1000 / times.crowded },
+    {
+      figure: 'observe, sustained, nothing dropped',
+      unit,
+      ours: times.observing - times.bare,
+      peer: { name: 'blocking hook', value: blocking },
+      aim: { ratioAtMost: 1 / 3 },
+    },
+  ];
+}
+
+export default async function hooks(): Promise<Row[]> {
+  // Pinning each side to a core takes two.
+  return [...(await nativeRows()), ...(availableParallelism() > 1 ? await typeScriptRows() : [])];
+}
