@@ -1,0 +1,35 @@
+// Checks tools against hipx's types, as a user's tsc would.
+import { join } from 'node:path';
+
+import ts from 'typescript';
+
+import { currentBuild, packageRoot } from '../../setup/installation.js';
+
+/** The errors in each source, as "line: message". Each is a module, and all are checked in one go. */
+export function typeErrors(sources: readonly string[]): string[][] {
+  const options: ts.CompilerOptions = {
+    target: ts.ScriptTarget.ES2023,
+    lib: ['lib.es2023.d.ts'],
+    module: ts.ModuleKind.NodeNext,
+    moduleDetection: ts.ModuleDetectionKind.Force,
+    strict: true,
+    types: ['node'],
+    typeRoots: [join(packageRoot, 'node_modules/@types')],
+    paths: {
+      hipx: [join(packageRoot, 'sdk/ts/index.ts')],
+      '#generated': [join(currentBuild().generatedDir, 'ts/api.d.ts')],
+    },
+  };
+  const paths = sources.map((_, index) => join(packageRoot, `test/source-${index}.ts`));
+  const host = ts.createCompilerHost(options);
+  host.readFile = (path) => sources[paths.indexOf(path)] ?? ts.sys.readFile(path);
+  const program = ts.createProgram(paths, options, host);
+  return paths.map((path) => {
+    const file = program.getSourceFile(path);
+    if (!file) throw new Error(`${path} was not read`);
+    return [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)].map(
+      ({ start = 0, messageText }) =>
+        `${file.getLineAndCharacterOfPosition(start).line + 1}: ${ts.flattenDiagnosticMessageText(messageText, ' ')}`,
+    );
+  });
+}
