@@ -5,6 +5,9 @@ import ts from 'typescript';
 
 import { currentBuild, packageRoot } from '../../setup/installation.js';
 
+/** A first comment that holds a path says where the source's relative imports start. */
+const placeOf = (source: string): string => /^\s*\/\/ (\S+\.ts)\n/.exec(source)?.[1] ?? 'source';
+
 /** The errors in each source, as "line: message". Each is a module, and all are checked in one go. */
 export function typeErrors(sources: readonly string[]): string[][] {
   const options: ts.CompilerOptions = {
@@ -20,7 +23,7 @@ export function typeErrors(sources: readonly string[]): string[][] {
       '#generated': [join(currentBuild().generatedDir, 'ts/api.d.ts')],
     },
   };
-  const paths = sources.map((_, index) => join(packageRoot, `test/source-${index}.ts`));
+  const paths = sources.map((source, index) => join(packageRoot, `${placeOf(source)}.${index}.ts`));
   const host = ts.createCompilerHost(options);
   host.readFile = (path) => sources[paths.indexOf(path)] ?? ts.sys.readFile(path);
   const program = ts.createProgram(paths, options, host);
