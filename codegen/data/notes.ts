@@ -21,6 +21,7 @@ export const headers: readonly Header[] = [
   { path: 'hsa/hsa_ext_image.h', required: true, definesTypes: true },
   { path: 'hsa/hsa_ext_finalize.h', definesTypes: true },
   { path: 'hsa/hsa_ven_amd_pc_sampling.h', definesTypes: true },
+  { path: 'hsa/hsa_amd_tool.h', definesTypes: true },
   { path: 'hsa/hsa_api_trace.h', required: true },
   { path: 'roctracer/roctx.h', definesTypes: true },
 ];
