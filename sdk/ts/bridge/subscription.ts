@@ -8,7 +8,6 @@ export interface HookHandle {
 }
 
 /** What a hook may return: anything but a promise, since the call cannot wait for one. */
-// eslint-disable-next-line @typescript-eslint/no-invalid-void-type -- the union is what refuses a promise
 export type Synchronous = void | null | boolean | number | bigint | string | (object & { then?: never });
 
 export interface Terms {

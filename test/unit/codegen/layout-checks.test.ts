@@ -8,7 +8,7 @@ import { compileText, release } from '../../support/index.js';
 
 const { generatedDir } = release.build;
 const [head = '', ...paragraphs] = readFileSync(join(generatedDir, 'cpp/layout_checks.cpp'), 'utf8').split(
-  /(?<=namespace hipx::checks \{\n)\n|\n\n(?=using |static_assert|\}  \/\/ namespace)/,
+  /(?<=namespace hipx::checks \{\n)\n|\n\n(?=using |static_assert|\} {2}\/\/ namespace)/,
 );
 
 /** The checks of one type or function, with one of their numbers raised by one. */
