@@ -19,6 +19,7 @@ const HIPX_FAILED = 125;
 const VERBS: Record<string, readonly [summary: string, load: () => Promise<Verb>]> = {
   run: ['run a program under tools', () => import('./verbs/run.js')],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
+  counters: ['list the hardware counters of the GPU', () => import('./verbs/counters.js')],
   build: ['generate and compile hipx for a ROCm', () => import('./verbs/build.js')],
   prefix: ['print the folder that holds include/ and lib/', () => import('./verbs/prefix.js')],
   host: ['', () => import('./verbs/host.js')],

@@ -5,6 +5,7 @@ import { type RunOptions, runProgram } from '../sdk/ts/core.js';
 import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../setup/build.js';
 import { HipxError } from '../setup/error.js';
+import { findPhysicalGpu, VIRTUAL_GFX } from '../setup/gpu.js';
 
 const MAX_VIRTUAL_GPUS = 8;
 
@@ -23,6 +24,11 @@ export function addProgramOptions(command: Command): Command {
   );
   vgpu.flags = '--vgpu[=N]';
   return command.addOption(vgpu);
+}
+
+/** That of the GPU which the program would get, if there is one. */
+export function architectureFor({ vgpu }: ProgramOptions): string | undefined {
+  return vgpu ? VIRTUAL_GFX : findPhysicalGpu()?.gfx;
 }
 
 /** Call this before registering any hook: it makes sure that there is a program, and a build. */

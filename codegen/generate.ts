@@ -1,3 +1,4 @@
+import { emitCounterTable } from './counters/table.js';
 import { emitCpp } from './emit/cpp.js';
 import { emitSchema } from './emit/schema.js';
 import { emitTypeScript } from './emit/typescript.js';
@@ -13,5 +14,5 @@ export interface GenerateOptions {
 
 export async function generate({ includeDir, outDir }: GenerateOptions): Promise<void> {
   const model = await buildModel(await parseHeaders(includeDir));
-  writeOutput(outDir, [...emitCpp(model), ...emitTypeScript(model), ...emitSchema(model)]);
+  writeOutput(outDir, [...emitCpp(model), ...emitTypeScript(model), ...emitSchema(model), ...emitCounterTable(includeDir)]);
 }

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { parseArgs } from 'node:util';
 import { report } from '../setup/build-step.js';
 import { HipxError } from '../setup/error.js';
-import { findPhysicalGpu } from '../setup/gpu.js';
+import { findPhysicalGpu, VIRTUAL_GFX } from '../setup/gpu.js';
 import { packageRoot } from '../setup/installation.js';
 import { formatVersion } from '../setup/rocm.js';
 import { INSTALLED } from './lib/releases.js';
@@ -12,7 +12,6 @@ import { setUp } from './lib/set-up.js';
 
 const APP = 'examples/demo/app.hip';
 const TOOL = 'examples/demo/tool.ts';
-const VIRTUAL_GFX = 'gfx90a';
 
 interface Choice {
   virtual: boolean;

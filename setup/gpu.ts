@@ -14,6 +14,8 @@ export interface DriverPaths {
   nodes: string;
 }
 
+export const VIRTUAL_GFX = 'gfx90a';
+
 const KFD: DriverPaths = { device: '/dev/kfd', nodes: '/sys/devices/virtual/kfd/kfd/topology/nodes' };
 
 /** The driver gives major * 10000 + minor * 100 + stepping; the name has the last two in hexadecimal. */

@@ -166,6 +166,11 @@ void SignalWatcher::run() {
       lastEvent_ = Clock::now();
       changed_.notify_all();
     }
+    if (void (*action)() = afterEachLook_) {
+      lock.unlock();
+      action();
+      lock.lock();
+    }
     const auto waited = Clock::now() - lastEvent_;
     // Lingering spares a busy program the system call that would wake this thread.
     isAsleep_ = lanes_.empty() && waited > kLingering;

@@ -3,6 +3,7 @@
 
 #include <hsa/hsa.h>
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -33,6 +34,9 @@ class SignalWatcher {
   // 0 are looked at in order, which keeps a long backlog cheap. It is never called if HSA shuts down first.
   void watch(hsa_signal_t signal, uint64_t lane, std::function<void()> action);
 
+  // Calls `action` after each look, which is at least every few milliseconds while anything is watched.
+  void afterEachLook(void (*action)()) { afterEachLook_ = action; }
+
   // Looks at once, rather than at the next interval.
   void hurry();
 
@@ -50,6 +54,7 @@ class SignalWatcher {
 
   const char* threadName_;
   SignalWatcher* next_;
+  std::atomic<void (*)()> afterEachLook_{nullptr};
   std::mutex mutex_;
   std::condition_variable changed_;
   Lanes lanes_;

@@ -4,6 +4,7 @@
 #include <hipx/generated/api.hpp>
 
 #include "common/immortal.h"
+#include "hooks/dispatch.h"
 #include "hooks/registry.h"
 #include "hooks/registry_lock.h"
 
@@ -60,6 +61,11 @@ bool isHsaRunning() {
   auto* getInfo = real<api::hsa_system_get_info>();
   uint16_t version = 0;
   return getInfo != nullptr && getInfo(HSA_SYSTEM_INFO_VERSION_MAJOR, &version) == HSA_STATUS_SUCCESS;
+}
+
+bool startHsa() {
+  hooks::ensureStarted();
+  return real<api::hsa_init>() != nullptr && initialize() == HSA_STATUS_SUCCESS;
 }
 
 void watchHsaLifecycle() {

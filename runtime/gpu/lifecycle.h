@@ -15,6 +15,9 @@ void onHsaPhase(HsaPhase phase, void (*action)());
 
 bool isHsaRunning();
 
+// Starts it for hipx, which never shuts it down.
+bool startHsa();
+
 // Called once, at start-up.
 void watchHsaLifecycle();
 

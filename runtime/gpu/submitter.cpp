@@ -4,6 +4,8 @@
 #include <hipx/generated/api.hpp>
 
 #include "gpu/annotations.h"
+#include "gpu/counters/selection.h"
+#include "gpu/operations.h"
 #include "gpu/queues.h"
 #include "hooks/handles.h"
 #include "hooks/registry.h"
@@ -23,12 +25,11 @@ std::atomic<SubmitterObserver> observer{nullptr};
 
 std::shared_ptr<Submitter> newSubmitter(const hipx_site* site) {
   const hooks::ThreadState& thread = hooks::currentThread();
-  auto submitter = std::make_shared<Submitter>();
+  auto submitter = unknownSubmitter();
   submitter->thread = thread.tid;
   submitter->annotation = currentAnnotation();
   // For a hidden call, the activity goes on naming the hook that made it.
   submitter->isHidden = thread.activity != reinterpret_cast<uintptr_t>(site);
-  submitter->time = bootTime();
   return submitter;
 }
 
@@ -41,6 +42,7 @@ int enterHipCall(hipx_call* call, const hipx_site* site) {
   Submitter& submitter = *innermost->submitter;
   submitter.callId = hipx_call_id(call);
   submitter.function = site->function;
+  submitter.stream = streamOf(Operands(hooks::functionOf(*site), call));
   if (const SubmitterObserver observe = observer) observe(submitter, call, site, false);
   return 0;
 }
@@ -74,7 +76,12 @@ int leaveReservation(hipx_call* call, const hipx_site* site) {
 }
 
 std::vector<size_t> functionsThatSubmit() {
-  return hooks::findFunctions("hip*Launch*,hip*Memcpy*,hipMemset*");
+  std::vector<size_t> all;
+  for (const Meaning meaning : {Meaning::Launch, Meaning::Copy, Meaning::Fill}) {
+    const std::vector<size_t> functions = functionsThat(meaning);
+    all.insert(all.end(), functions.begin(), functions.end());
+  }
+  return all;
 }
 
 }  // namespace
@@ -82,6 +89,7 @@ std::vector<size_t> functionsThatSubmit() {
 // The hooks stay once they are there: one that was removed in mid-call would leave that call open for good.
 hipx_handle trackSubmitters() {
   [[maybe_unused]] static const bool areHooked = [] {
+    trackOperations();
     hooks::addHook(functionsThatSubmit(), {enterHipCall, leaveHipCall, &users, nullptr, hooks::Stage::Track});
     hooks::addHook(hooks::findFunctions("hsa_queue_add_write_index_*"),
                    {nullptr, leaveReservation, nullptr, nullptr, hooks::Stage::Track});
@@ -96,6 +104,13 @@ std::shared_ptr<Submitter> currentSubmitter(const hipx_site* site) {
   const bool isHidden = hooks::currentThread().activity != reinterpret_cast<uintptr_t>(site);
   const bool isPartOfCall = innermost != nullptr && innermost->submitter->isHidden == isHidden;
   return isPartOfCall ? innermost->submitter : newSubmitter(site);
+}
+
+std::shared_ptr<Submitter> unknownSubmitter() {
+  auto submitter = std::make_shared<Submitter>();
+  submitter->time = bootTime();
+  submitter->counters = counters::setForLaunch();
+  return submitter;
 }
 
 void observeSubmitters(SubmitterObserver observe) { observer = observe; }

@@ -11,6 +11,11 @@
 
 namespace hipx::gpu {
 
+namespace counters {
+class CounterSet;
+}
+struct ActivityRecord;
+
 // Shared by all the packets and copies of one call, and released when the last of them is done with.
 struct Submitter {
   uint64_t callId = 0;  // 0 outside a HIP launch, copy or fill, as in a plain HSA program
@@ -20,7 +25,8 @@ struct Submitter {
   std::shared_ptr<const std::string> annotation;
   bool isHidden = false;           // the work is a tool's or hipx's own, and no tool is told of it
   uint64_t time = 0;               // when the call began, by bootTime()
-  std::shared_ptr<void> transfer;  // device activity's record of a copy or a fill
+  counters::CounterSet* counters = nullptr;
+  std::shared_ptr<ActivityRecord> transfer;  // for a copy or a fill, if activity is wanted
 };
 
 // Submitters are known while at least one of these handles has not been removed.
@@ -29,6 +35,9 @@ hipx_handle trackSubmitters();
 // That of the HIP call that this thread is in, or else a new one for the thread alone. Call it from a
 // Stage::Track hook, whose site this is.
 std::shared_ptr<Submitter> currentSubmitter(const hipx_site* site);
+
+// For a packet whose writer was not seen.
+std::shared_ptr<Submitter> unknownSubmitter();
 
 // Called with each HIP call's new Submitter before the call, and again after it. There is one such observer.
 using SubmitterObserver = void (*)(Submitter& submitter, hipx_call* call, const hipx_site* site,

@@ -22,3 +22,5 @@ file(MAKE_DIRECTORY "${HIPX_PREFIX}/bin")
 get_filename_component(real_bin "${HIPX_PREFIX}/bin" REALPATH)
 file(RELATIVE_PATH command "${real_bin}" "${PROJECT_SOURCE_DIR}/bin/hipx")
 file(CREATE_LINK "${command}" "${HIPX_PREFIX}/bin/hipx" SYMBOLIC)
+# The library reads this from beside itself, and only when a tool asks for counters.
+configure_file("${HIPX_GENERATED_DIR}/counters.tsv" "${HIPX_PREFIX}/share/hipx/counters.tsv" COPYONLY)

@@ -10,3 +10,5 @@ export { observe, type ObserveOptions, type Observer } from './observe.js';
 export type * from './operations/types.js';
 export type { Attachment } from './session/attachments.js';
 export { type RunOptions, runProgram, type RunResult, withoutTimeLimit } from './session/run-program.js';
+export { type Activity, type KernelActivity, onActivity, type TransferActivity } from './activity.js';
+export { counters, type SelectOptions } from './counters/counters.js';

@@ -2,7 +2,9 @@
  * It only ever grows: a struct that starts with `size` gains fields at its end. */
 #pragma once
 
+#include "abi/activity.h"
 #include "abi/annotations.h"
 #include "abi/common.h"
+#include "abi/counters.h"
 #include "abi/hooks.h"
 #include "abi/packets.h"

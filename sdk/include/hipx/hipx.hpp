@@ -1,7 +1,9 @@
 // The C++ SDK of hipx. Link with libhipx_sdk.
 #pragma once
 
+#include "activity.hpp"
 #include "annotation.hpp"
+#include "counters.hpp"
 #include "hooks.hpp"
 #include "packets.hpp"
 #include "tool.hpp"

@@ -8,6 +8,10 @@ const RESULT_OFFSET = 32;
 
 let current: WaitingThread | undefined;
 
+export function isInHook(): boolean {
+  return current !== undefined;
+}
+
 /** The thread whose hook is running. */
 export function waitingThread(user: string): WaitingThread {
   if (current) return current;

@@ -1,0 +1,122 @@
+// Device activity: the stage that makes a record of each dispatch, and the ABI.
+#include <cstdlib>
+
+#include "common/messages.h"
+#include "gpu/activity/copies.h"
+#include "gpu/activity/delivery.h"
+#include "gpu/activity/transfers.h"
+#include "gpu/counters/counting.h"
+#include "gpu/kernels.h"
+#include "gpu/lifecycle.h"
+#include "hooks/handles.h"
+#include "hooks/process_end.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::gpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view kHipKernelPrefix = "__amd_rocclr_";
+
+// HIP copies and fills by kernels of its own. In a graph, only their names tell.
+hipx_activity_kind kindOf(const Kernel* kernel) {
+  const std::string_view name = kernel != nullptr ? std::string_view(kernel->name) : "";
+  if (name.substr(0, kHipKernelPrefix.size()) != kHipKernelPrefix) return HIPX_ACTIVITY_KERNEL;
+  const std::string_view verb = name.substr(kHipKernelPrefix.size(), 4);
+  if (verb == "copy") return HIPX_ACTIVITY_COPY;
+  return verb == "fill" ? HIPX_ACTIVITY_FILL : HIPX_ACTIVITY_KERNEL;
+}
+
+void describe(const hsa_kernel_dispatch_packet_t& packet, const Kernel* kernel, ActivityRecord& record) {
+  static std::atomic<uint64_t> lastDispatchId{0};
+  record.name = record.mangled_name = "(unknown kernel)";
+  if (kernel != nullptr) {
+    record.name = kernel->name.c_str();
+    record.mangled_name = kernel->mangledName.c_str();
+  }
+  if (record.kind != HIPX_ACTIVITY_KERNEL) {
+    record.direction = HIPX_ACTIVITY_DEVICE_TO_DEVICE;
+    record.flags |= HIPX_ACTIVITY_SIZE_UNKNOWN;
+    return;
+  }
+  record.dispatch_id = ++lastDispatchId;
+  std::tie(record.grid[0], record.grid[1], record.grid[2]) = std::tie(packet.grid_size_x, packet.grid_size_y, packet.grid_size_z);
+  std::tie(record.block[0], record.block[1], record.block[2]) =
+      std::tie(packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z);
+  record.lds = packet.group_segment_size;
+  record.scratch = packet.private_segment_size;
+  if (kernel == nullptr) return;
+  record.kernel_id = kernel->id;
+  record.static_lds = kernel->ldsSize;
+  record.vgprs = kernel->vgprCount - kernel->agprCount;
+  record.agprs = kernel->agprCount;
+  record.sgprs = kernel->sgprCount;
+}
+
+std::shared_ptr<ActivityRecord> recordFor(Submission& submission) {
+  Reservation& reservation = submission.reservation;
+  if (reservation.submitter == nullptr) reservation.submitter = unknownSubmitter();
+  if (reservation.submitter->transfer != nullptr) return reservation.submitter->transfer;
+  const Kernel* kernel = kernelAt(submission.packet.dispatch.kernel_object);
+  auto record = ActivityRecord::open(kindOf(kernel), *reservation.submitter, std::move(reservation.ticket));
+  describe(submission.packet.dispatch, kernel, *record);
+  return record;
+}
+
+void followDispatch(Submission& submission) {
+  if (!submission.isDispatch()) return;
+  if (submission.isHidden()) return counters::count(submission, nullptr);
+  auto record = recordFor(submission);
+  record->gpu = submission.queue.device;
+  record->queue_id = submission.queue.id;
+  record->addPiece();
+  counters::count(submission, record->kind == HIPX_ACTIVITY_KERNEL ? record : nullptr);
+  submission.whenEnded.emplace_back([record = std::move(record)](const DeviceTimes& times) { record->endPiece(times); });
+}
+
+// Without hipx a program may exit while a kernel runs, so this waits only a while, and in full only once.
+void flushBeforeEnd() {
+  static std::atomic<uint64_t> reported{0};
+  const uint64_t missing = activityListeners.empty() ? 0 : flushActivity(reported == 0 ? 5s : 100ms);
+  if (missing <= reported) return;
+  reported = missing;
+  warn("%llu kernels or copies had not ended, and have no record", static_cast<unsigned long long>(missing));
+}
+
+void install() {
+  timeEngineCopies();
+  observeSubmitters(followTransfer);
+  onHsaPhase(HsaPhase::BeforeShutdown, flushBeforeEnd);
+  // Once while the tools' own objects are alive, and again for what destructors have launched.
+  std::atexit(flushBeforeEnd);
+  hooks::atVeryEnd(flushBeforeEnd);
+}
+
+void updateStage() {
+  const hooks::RegistryLock lock;
+  setPacketHandler(PacketStage::Activity, activityListeners.empty() ? nullptr : followDispatch);
+}
+
+}  // namespace
+}  // namespace hipx::gpu
+
+using namespace hipx::gpu;
+
+hipx_handle hipx_on_activity(const hipx_listener* listener) {
+  [[maybe_unused]] static const bool isInstalled = (install(), true);
+  const hipx_handle tracking = trackSubmitters();
+  const hipx_handle listening = activityListeners.add(*listener);
+  updateStage();
+  return hipx::hooks::issueHandle([tracking, listening] {
+    hipx_remove(listening);
+    updateStage();
+    hipx_remove(tracking);
+  });
+}
+
+uint64_t hipx_flush_activity(uint64_t limitNanoseconds) {
+  constexpr std::chrono::nanoseconds kLongest = std::chrono::hours(24 * 365);
+  const hipx::detail::Preserved preserved(hipx::hooks::currentThread());
+  return flushActivity(std::chrono::nanoseconds(std::min<uint64_t>(limitNanoseconds, kLongest.count())));
+}

@@ -1,0 +1,24 @@
+// Hands finished records to listeners in batches, on a thread of its own: a listener may take its time.
+#pragma once
+
+#include <chrono>
+
+#include "gpu/activity/record.h"
+#include "hooks/listeners.h"
+
+namespace hipx::gpu {
+
+extern hooks::Listeners activityListeners;
+
+void deliverActivity(std::unique_ptr<ActivityRecord> record);
+
+// Work that was dropped unfinished, as HSA shut down under it. The next flush counts it as missing.
+void noteLostActivity();
+
+// Holds the program up while listeners are far behind, which keeps memory flat.
+void awaitRoomForActivity();
+
+// Waits until all that was submitted before has been delivered. Gives how many records are missing.
+uint64_t flushActivity(std::chrono::nanoseconds limit);
+
+}  // namespace hipx::gpu

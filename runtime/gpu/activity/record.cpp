@@ -1,0 +1,72 @@
+#include "gpu/activity/record.h"
+
+#include <algorithm>
+
+#include "gpu/activity/delivery.h"
+
+namespace hipx::gpu {
+namespace {
+
+void setPlace(const Device* device, int32_t& agent, int32_t& ordinal) {
+  if (device == nullptr) return;
+  agent = static_cast<int32_t>(device->node);
+  ordinal = device->hipOrdinal;
+}
+
+// An end that the call did not name is the GPU that did the work, or else the host.
+void settleEnd(const Device* gpu, bool isOnDevice, int32_t& agent, int32_t& ordinal) {
+  if (agent >= 0) return;
+  const Device* named = isOnDevice ? deviceWithOrdinal(ordinal) : firstCpu();
+  setPlace(named != nullptr ? named : gpu, agent, ordinal);
+}
+
+void close(ActivityRecord* opened) {
+  std::unique_ptr<ActivityRecord> record(opened);
+  if (record->piecesLeft != 0) return noteLostActivity();
+  if (!record->hasPieces) {
+    if (record->callEnd == 0) return;
+    record->start = record->submitted;
+    record->end = record->callEnd;
+    record->flags |= HIPX_ACTIVITY_ON_HOST;
+  }
+  setPlace(record->gpu, record->agent, record->device);
+  if (record->kind != HIPX_ACTIVITY_KERNEL) {
+    const bool isFill = record->kind == HIPX_ACTIVITY_FILL;
+    if (!isFill) settleEnd(record->gpu, (record->direction & 2) != 0, record->source_agent, record->source_device);
+    settleEnd(record->gpu, (record->direction & 1) != 0, record->destination_agent, record->destination_device);
+  }
+  record->counters = record->counterValues.data();
+  record->counter_count = record->counterValues.size();
+  deliverActivity(std::move(record));
+}
+
+}  // namespace
+
+std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, const Submitter& submitter, Ticket ticket) {
+  std::shared_ptr<ActivityRecord> record(new ActivityRecord(), close);
+  record->kind = kind;
+  record->name = record->mangled_name = submitter.function != nullptr ? submitter.function->hook_name : "";
+  record->annotationText = submitter.annotation;
+  record->annotation = submitter.annotation != nullptr ? submitter.annotation->c_str() : "";
+  record->call_id = submitter.callId;
+  record->thread = submitter.thread;
+  record->stream = reinterpret_cast<uintptr_t>(submitter.stream);
+  record->submitted = submitter.time;
+  record->device = record->source_device = record->destination_device = kNoOrdinal;
+  record->agent = record->source_agent = record->destination_agent = -1;
+  record->ticket = ticket ? std::move(ticket) : Ticket::issue();
+  return record;
+}
+
+// Only the timing thread calls this. HSA converts the GPU's clock by interpolation, which can be a little off.
+void ActivityRecord::endPiece(const DeviceTimes& times) {
+  const uint64_t now = bootTime();
+  const uint64_t duration = std::min(times.end > times.start ? times.end - times.start : 0, now - submitted);
+  const uint64_t pieceStart = std::clamp(times.start, submitted, now - duration);
+  if (pieceStart != times.start || pieceStart + duration != times.end) flags |= HIPX_ACTIVITY_TIME_CORRECTED;
+  start = end == 0 ? pieceStart : std::min(start, pieceStart);
+  end = std::max(end, pieceStart + duration);
+  piecesLeft--;
+}
+
+}  // namespace hipx::gpu

@@ -1,0 +1,30 @@
+// The record of one kernel, copy or fill, from its submission until listeners have had it.
+#pragma once
+
+#include <hipx/abi/activity.h>
+
+#include "gpu/packets.h"
+
+namespace hipx::gpu {
+
+struct ActivityRecord : hipx_activity {
+  // Delivered when the last reference goes, provided that there was work and it has ended.
+  static std::shared_ptr<ActivityRecord> open(hipx_activity_kind kind, const Submitter& submitter, Ticket ticket);
+
+  // HIP may split one copy or fill into several pieces, from any threads. The record spans them all.
+  void addPiece() {
+    piecesLeft++;
+    hasPieces = true;
+  }
+  void endPiece(const DeviceTimes& times);
+
+  std::shared_ptr<const std::string> annotationText;
+  std::vector<hipx_counter_value> counterValues;
+  Ticket ticket;
+  std::atomic<uint32_t> piecesLeft{0};
+  std::atomic<bool> hasPieces{false};
+  std::atomic<const Device*> gpu{nullptr};
+  uint64_t callEnd = 0;  // set if the call may have done the work itself, on the CPU
+};
+
+}  // namespace hipx::gpu

@@ -1,0 +1,62 @@
+#include "gpu/counters/counting.h"
+
+#include "common/messages.h"
+#include "gpu/counters/gate.h"
+#include "gpu/counters/selection.h"
+#include "gpu/dispatch_timing.h"
+
+namespace hipx::gpu::counters {
+namespace {
+
+void reportFailure(const CounterSet& set) {
+  if (!set.hasFailed.exchange(true)) warn("kernels go without their counters: %s", hipx_error());
+}
+
+void keepValues(const CounterSet& set, const std::vector<double>& values, ActivityRecord& record) {
+  if (values.empty()) reportFailure(set);
+  for (size_t i = 0; i < values.size(); i++) record.counterValues.push_back({set.names[i].c_str(), values[i]});
+}
+
+// False, with the reason in hipx_error, if the submission is left as it was.
+bool countAlone(Submission& submission, CounterSet& set, const std::shared_ptr<ActivityRecord>& record) {
+  Profile* profile = set.profileFor(*submission.queue.device);
+  std::unique_ptr<Pass> pass = profile != nullptr ? profile->takePass() : nullptr;
+  if (pass == nullptr) return false;
+  const hsa_signal_t stopped = takeSignal();
+  const auto onOverlap = [record] { record->flags |= HIPX_ACTIVITY_COUNTERS_SHARED; };
+  auto leave = stopped.handle != 0 ? Gate::of(*submission.queue.device).guard(submission, onOverlap) : nullptr;
+  if (leave == nullptr) {
+    recycleSignal(stopped);
+    return fail("HSA has no signals left") == 0;
+  }
+
+  Packet stop = pass->stop;
+  stop.barrier.completion_signal = stopped;
+  submission.packet.header |= kBarrierBit;
+  submission.addBefore({pass->start});
+  submission.addAfter({stop});
+  if (pass->hasRead) submission.addAfter({pass->read});
+  // A plain pointer: if the kernel never ends, the GPU may yet use these buffers.
+  timingWatcher().watch(stopped, submission.queue.id, [=, &set, inFlight = pass.release()] {
+    recycleSignal(stopped);
+    keepValues(set, profile->finish(std::unique_ptr<Pass>(inFlight)), *record);
+    leave();
+  });
+  return true;
+}
+
+}  // namespace
+
+void count(Submission& submission, const std::shared_ptr<ActivityRecord>& record) {
+  CounterSet* set = record != nullptr ? submission.reservation.submitter->counters : nullptr;
+  if (set != nullptr && set->wants(record->name)) {
+    if (countAlone(submission, *set, record)) return;
+    reportFailure(*set);
+  }
+  Gate& gate = Gate::of(*submission.queue.device);
+  auto leave = gate.hasCountedKernels() || isAnySetSelected() ? gate.guard(submission) : nullptr;
+  if (leave == nullptr) return gate.passUnguarded(submission);
+  submission.whenEnded.emplace_back([leave = std::move(leave)](const DeviceTimes&) { leave(); });
+}
+
+}  // namespace hipx::gpu::counters

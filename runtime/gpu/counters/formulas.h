@@ -1,0 +1,49 @@
+// What a set of counters means on one architecture: the events to count, and how to get values from them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hipx::gpu::counters {
+
+struct Event {
+  std::string block;
+  uint32_t number;
+};
+
+// One event's count in each instance of its block, and in each part of the GPU.
+using Samples = std::vector<double>;
+
+class Formulas {
+ public:
+  // Nothing, with the reason in hipx_error, if the architecture lacks one or cannot hold them all.
+  static std::optional<Formulas> compile(const std::vector<std::string>& names, const std::string& architecture);
+
+  // False, with the reason, unless some architecture could count them.
+  static bool arePossible(const std::vector<std::string>& names);
+
+  // Fills in the GPU's properties, such as simd_count. False, with the reason, if it lacks one.
+  bool bindTo(uint32_t topologyNode);
+
+  const std::vector<Event>& events() const { return events_; }
+
+  // `samples` are in the order of events(), and the values in that of the names.
+  std::vector<double> evaluate(const std::vector<Samples>& samples) const;
+
+ private:
+  struct Step {
+    enum class Kind { Number, Property, Event, Reduction, Operator } kind;
+    std::string word;
+    double number = 0;
+    size_t event = 0;
+  };
+
+  bool addProgram(const std::string& name, const std::string& formula);
+  Step stepFor(const std::string& word);
+
+  std::vector<Event> events_;
+  std::vector<std::vector<Step>> programs_;
+};
+
+}  // namespace hipx::gpu::counters

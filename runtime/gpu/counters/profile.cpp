@@ -1,0 +1,136 @@
+#include "gpu/counters/profile.h"
+
+#include <algorithm>
+#include <hipx/generated/api.hpp>
+
+#include "common/messages.h"
+#include "hooks/function.h"
+
+namespace hipx::gpu::counters {
+namespace {
+
+using AqlEvent = hsa_ven_amd_aqlprofile_event_t;
+
+hsa_ext_amd_aql_pm4_packet_t* asPm4(Packet& packet) { return reinterpret_cast<hsa_ext_amd_aql_pm4_packet_t*>(&packet); }
+
+struct Reading {
+  const std::vector<AqlEvent>& events;
+  const std::vector<size_t>& formulaEvents;
+  std::vector<Samples> samples;
+};
+
+hsa_status_t addSample(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ven_amd_aqlprofile_info_data_t* info, void* data) {
+  auto& reading = *static_cast<Reading*>(data);
+  const auto isIt = [&](const AqlEvent& event) { return std::memcmp(&event, &info->pmc_data.event, sizeof event) == 0; };
+  const size_t position = std::find_if(reading.events.begin(), reading.events.end(), isIt) - reading.events.begin();
+  if (type == HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA && position < reading.events.size()) {
+    reading.samples[reading.formulaEvents[position]].push_back(static_cast<double>(info->pmc_data.result));
+  }
+  return HSA_STATUS_SUCCESS;
+}
+
+}  // namespace
+
+Pass::~Pass() {
+  freeMemory(profile.command_buffer.ptr);
+  freeMemory(profile.output_buffer.ptr);
+}
+
+std::unique_ptr<Profile> Profile::create(const std::vector<std::string>& names, const Device& gpu) {
+  std::optional<Formulas> formulas = Formulas::compile(names, gpu.architecture);
+  if (!formulas || !formulas->bindTo(gpu.node)) return nullptr;
+  std::unique_ptr<Profile> profile(new Profile(std::move(*formulas), gpu));
+  if (hooks::real<api::hsa_system_get_major_extension_table>()(HSA_EXTENSION_AMD_AQLPROFILE, 1, sizeof library_,
+                                                               &profile->library_) != HSA_STATUS_SUCCESS) {
+    fail("counters are unavailable: HSA cannot load libhsa-amd-aqlprofile64.so; install AMD's aqlprofile");
+    return nullptr;
+  }
+  if (profile->formulas_.events().empty()) {
+    fail("the set holds only constants; add a counter that the GPU counts");
+    return nullptr;
+  }
+  // The first pass shows whether the hardware can hold the set.
+  std::unique_ptr<Pass> first = profile->addEvents() ? profile->makePass() : nullptr;
+  if (first == nullptr) return nullptr;
+  profile->unused_.push_back(std::move(first));
+  return profile;
+}
+
+bool Profile::succeeded(hsa_status_t status, const char* doing) const {
+  if (status == HSA_STATUS_SUCCESS) return true;
+  const char* reason = nullptr;
+  library_.hsa_ven_amd_aqlprofile_error_string(&reason);
+  fail("aqlprofile cannot %s on %s: %s", doing, gpu_.architecture.c_str(), reason != nullptr ? reason : "no reason given");
+  return false;
+}
+
+hsa_ven_amd_aqlprofile_profile_t Profile::blankProfile() const {
+  hsa_ven_amd_aqlprofile_profile_t profile{};
+  profile.agent = gpu_.agent;
+  profile.type = HSA_VEN_AMD_AQLPROFILE_EVENT_TYPE_PMC;
+  profile.events = events_.data();
+  profile.event_count = events_.size();
+  return profile;
+}
+
+bool Profile::addEvents() {
+  for (size_t position = 0; position < formulas_.events().size(); position++) {
+    const Event& event = formulas_.events()[position];
+    const auto profile = blankProfile();
+    hsa_ven_amd_aqlprofile_id_query_t block{event.block.c_str(), 0, 0};
+    const hsa_status_t status = library_.hsa_ven_amd_aqlprofile_get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, &block);
+    if (!succeeded(status, ("find the block " + event.block).c_str())) return false;
+    for (uint32_t instance = 0; instance < block.instance_count; instance++) {
+      events_.push_back({static_cast<hsa_ven_amd_aqlprofile_block_name_t>(block.id), instance, event.number});
+      formulaEvents_.push_back(position);
+    }
+  }
+  return true;
+}
+
+std::unique_ptr<Pass> Profile::makePass() {
+  auto pass = std::make_unique<Pass>();
+  auto& profile = pass->profile = blankProfile();
+  // With no packet, start only fills in the sizes of the buffers.
+  if (!succeeded(library_.hsa_ven_amd_aqlprofile_start(&profile, nullptr), "count this set")) return nullptr;
+  profile.command_buffer.ptr = allocateOnHost(profile.command_buffer.size, HostMemory::Executable);
+  profile.output_buffer.ptr = allocateOnHost(profile.output_buffer.size, HostMemory::Uncached);
+  if (profile.command_buffer.ptr == nullptr || profile.output_buffer.ptr == nullptr) {
+    fail("there is no memory for the counters' buffers");
+    return nullptr;
+  }
+  std::memset(profile.output_buffer.ptr, 0, profile.output_buffer.size);
+  pass->start.barrier = pass->read.barrier = pass->stop.barrier = {};
+  if (!succeeded(library_.hsa_ven_amd_aqlprofile_start(&profile, asPm4(pass->start)), "count this set")) return nullptr;
+  pass->hasRead = library_.hsa_ven_amd_aqlprofile_read(&profile, asPm4(pass->read)) == HSA_STATUS_SUCCESS;
+  if (!succeeded(library_.hsa_ven_amd_aqlprofile_stop(&profile, asPm4(pass->stop)), "stop counting")) return nullptr;
+  for (Packet* packet : {&pass->start, &pass->read, &pass->stop}) {
+    packet->header = HSA_PACKET_TYPE_VENDOR_SPECIFIC | kBarrierBit;
+    packet->barrier.completion_signal = {};
+  }
+  return pass;
+}
+
+std::unique_ptr<Pass> Profile::takePass() {
+  const std::lock_guard lock(mutex_);
+  if (unused_.empty()) return makePass();
+  std::unique_ptr<Pass> pass = std::move(unused_.back());
+  unused_.pop_back();
+  return pass;
+}
+
+std::vector<double> Profile::finish(std::unique_ptr<Pass> pass) {
+  const std::lock_guard lock(mutex_);
+  Reading reading{events_, formulaEvents_, std::vector<Samples>(formulas_.events().size())};
+  const bool isRead = succeeded(library_.hsa_ven_amd_aqlprofile_iterate_data(&pass->profile, addSample, &reading), "read the counters");
+  std::memset(pass->profile.output_buffer.ptr, 0, pass->profile.output_buffer.size);
+  unused_.push_back(std::move(pass));
+  return isRead ? formulas_.evaluate(reading.samples) : std::vector<double>();
+}
+
+void Profile::trim() {
+  const std::lock_guard lock(mutex_);
+  unused_.clear();
+}
+
+}  // namespace hipx::gpu::counters

@@ -1,0 +1,31 @@
+// The counters that this build knows, from share/hipx/counters.tsv. sdk/ts/counters/table.ts gives its format.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace hipx::gpu::counters {
+
+std::vector<std::string> split(const std::string& text, char separator);
+
+class Table {
+ public:
+  Table();
+
+  // Each of these is null, or false, with the reason in hipx_error. An empty `architecture` means any.
+  const std::string* formulaOf(const std::string& name, const std::string& architecture) const;
+  bool isWithinLimit(const std::string& block, size_t events) const;
+
+  // Those that define all of these names.
+  std::vector<std::string> architecturesWith(const std::vector<std::string>& names) const;
+
+ private:
+  using Formulas = std::map<std::string, std::string>;
+
+  std::string path_;
+  std::map<std::string, Formulas> byArchitecture_;
+  std::map<std::string, size_t> limits_;
+};
+
+}  // namespace hipx::gpu::counters
