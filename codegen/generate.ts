@@ -14,5 +14,10 @@ export interface GenerateOptions {
 
 export async function generate({ includeDir, outDir }: GenerateOptions): Promise<void> {
   const model = await buildModel(await parseHeaders(includeDir));
-  writeOutput(outDir, [...emitCpp(model), ...emitTypeScript(model), ...emitSchema(model), ...emitCounterTable(includeDir)]);
+  writeOutput(outDir, [
+    ...emitCpp(model),
+    ...emitTypeScript(model),
+    ...emitSchema(model),
+    ...emitCounterTable(includeDir),
+  ]);
 }

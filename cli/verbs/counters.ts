@@ -13,11 +13,14 @@ export function define(command: Command): void {
     .action(async (options: ProgramOptions & { gfx?: string }) => {
       await ensureBuilt();
       const architecture = options.gfx ?? architectureFor(options);
-      if (!architecture) throw new HipxError('this machine has no AMD GPU; add --vgpu, or name one with --gfx');
+      if (!architecture)
+        throw new HipxError('this machine has no AMD GPU; add --vgpu, or name one with --gfx');
       const offered = CounterTable.ofBuild().offeredBy(architecture);
       const width = Math.max(...offered.map(({ name }) => name.length));
       const lines = offered.map(({ name, description, unavailable }) =>
-        printable(`${name.padEnd(width)}  ${unavailable ? `(unavailable: ${unavailable}) ` : ''}${description}`),
+        printable(
+          `${name.padEnd(width)}  ${unavailable ? `(unavailable: ${unavailable}) ` : ''}${description}`,
+        ),
       );
       console.log(lines.join('\n'));
     });

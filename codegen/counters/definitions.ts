@@ -50,7 +50,9 @@ function definitionsIn(document: unknown): CounterDefinition[] {
   // Before ROCm 7: by name, then by architectures with slashes between.
   return Object.entries(document).flatMap(([name, counter]) =>
     isMapping(counter) && isMapping(counter.architectures)
-      ? Object.entries(counter.architectures).map(([names, body]) => define(name, counter, names.split('/'), body))
+      ? Object.entries(counter.architectures).map(([names, body]) =>
+          define(name, counter, names.split('/'), body),
+        )
       : [],
   );
 }

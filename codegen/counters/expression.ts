@@ -24,7 +24,8 @@ export function toPostfix(expression: string, expand: (name: string) => readonly
     const word = tokens[position++] ?? '';
     if (/^\d/.test(word)) return [word];
     if (!accept('(')) return [...expand(word)];
-    if (word !== 'reduce') throw new Error(`it needs ${word}(), which aqlprofile's extension table cannot give`);
+    if (word !== 'reduce')
+      throw new Error(`it needs ${word}(), which aqlprofile's extension table cannot give`);
     const reduced = sum();
     expect(',');
     return closed([...reduced, expect(...REDUCTIONS)]);
@@ -37,7 +38,7 @@ export function toPostfix(expression: string, expand: (name: string) => readonly
 
   function chain(next: () => string[], ...operators: string[]): string[] {
     const program = next();
-    for (let operator; (operator = accept(...operators)); ) program.push(...next(), operator);
+    for (let operator; (operator = accept(...operators));) program.push(...next(), operator);
     return program;
   }
 

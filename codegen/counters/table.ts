@@ -62,13 +62,17 @@ export function counterTable(definitions: readonly CounterDefinition[]): string 
     }
   }
   const limits = Object.entries(blockLimits).map(([block, limit]) => `#limit\t${block}\t${limit}\n`);
-  const lines = [...rows.values()].map((row) => `${[row.name, row.architectures.join(' '), ...row.rest].join('\t')}\n`);
+  const lines = [...rows.values()].map(
+    (row) => `${[row.name, row.architectures.join(' '), ...row.rest].join('\t')}\n`,
+  );
   return [...limits, ...lines.sort()].join('');
 }
 
 /** From the ROCm that holds `includeDir` if it defines counters, else from hipx's own short list. */
 export function emitCounterTable(includeDir: string): OutputFile[] {
   const path = join(includeDir, ROCM_DEFINITIONS);
-  const definitions = existsSync(path) ? parseCounterDefinitions(readFileSync(path, 'utf8'), path) : builtInCounters;
+  const definitions = existsSync(path)
+    ? parseCounterDefinitions(readFileSync(path, 'utf8'), path)
+    : builtInCounters;
   return [{ path: 'counters.tsv', text: counterTable(definitions) }];
 }

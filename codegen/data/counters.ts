@@ -21,7 +21,11 @@ const EVENTS: readonly (readonly [name: string, events: readonly number[], descr
 ];
 
 const DERIVED: readonly (readonly [name: string, expression: string, description: string])[] = [
-  ['GPU_UTIL', '100*reduce(GRBM_GUI_ACTIVE,max)/reduce(GRBM_COUNT,max)', 'Percentage of the time that the GPU was busy'],
+  [
+    'GPU_UTIL',
+    '100*reduce(GRBM_GUI_ACTIVE,max)/reduce(GRBM_COUNT,max)',
+    'Percentage of the time that the GPU was busy',
+  ],
   ['VALUInsts', 'reduce(SQ_INSTS_VALU,sum)/reduce(SQ_WAVES,sum)', 'Vector ALU instructions for each wave'],
   ['SALUInsts', 'reduce(SQ_INSTS_SALU,sum)/reduce(SQ_WAVES,sum)', 'Scalar ALU instructions for each wave'],
 ];

@@ -52,6 +52,10 @@ volatile int64_t& valueOf(hsa_signal_t signal) {
 
 }  // namespace
 
+hsa_signal_value_t loadSignal(hsa_signal_t signal) {
+  return __atomic_load_n(&valueOf(signal), __ATOMIC_ACQUIRE);
+}
+
 void storeSignal(hsa_signal_t signal, hsa_signal_value_t value) {
   __atomic_store_n(&valueOf(signal), value, __ATOMIC_RELEASE);
 }
@@ -133,9 +137,7 @@ void SignalWatcher::hurry() {
 }
 
 std::vector<SignalWatcher::Watched> SignalWatcher::takeFinished() {
-  const auto isPending = [](const Watched& each) {
-    return __atomic_load_n(&valueOf(each.signal), __ATOMIC_ACQUIRE) > 0;
-  };
+  const auto isPending = [](const Watched& each) { return loadSignal(each.signal) > 0; };
   std::vector<Watched> finished;
   for (auto lane = lanes_.begin(); lane != lanes_.end();) {
     auto& watched = lane->second;

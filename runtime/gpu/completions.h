@@ -21,6 +21,7 @@ hsa_signal_t takeSignal();
 // No packet may still wait for it, or be about to change it.
 void recycleSignal(hsa_signal_t signal);
 
+hsa_signal_value_t loadSignal(hsa_signal_t signal);
 void storeSignal(hsa_signal_t signal, hsa_signal_value_t value);
 
 // Has a thread of its own, from its first use. Not HSA's handler thread, which a stream callback of the

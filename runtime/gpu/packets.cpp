@@ -31,6 +31,17 @@ void process(Submission& submission, std::vector<Packet>& out) {
   out.insert(out.end(), submission.after.begin(), submission.after.end());
 }
 
+std::vector<Packet> processAll(Queue& queue, const Packet* packets, uint64_t count, uint64_t firstIndex) {
+  const hooks::HiddenCalls hidden;
+  std::vector<Packet> out;
+  out.reserve(2 * count);
+  for (uint64_t i = 0; i < count; i++) {
+    Submission submission{queue, packets[i], queue.claim(firstIndex + i), {}, {}, {}};
+    process(submission, out);
+  }
+  return out;
+}
+
 }  // namespace
 
 Packet makeBarrier(hsa_signal_t waitFor, hsa_signal_t done, hsa_fence_scope_t scope) {
@@ -52,17 +63,20 @@ void setPacketHandler(PacketStage stage, Handler handler) {
 void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* data,
                       PacketWriter write) {
   auto& queue = *static_cast<Queue*>(data);
-  if (!isWanted(queue)) return write(packets, count);
-
+  const auto* first = static_cast<const Packet*>(packets);
+  const uint32_t ringSize = queue.handle.load(std::memory_order_relaxed)->size;
+  const auto hasRoomFor = [&](uint64_t more) {
+    return !RingRoom::kIsNeeded || queue.room.tryToPass(more, ringSize);
+  };
   std::vector<Packet> out;
-  {
-    const hooks::HiddenCalls hidden;
-    out.reserve(2 * count);
-    for (uint64_t i = 0; i < count; i++) {
-      Submission submission{
-          queue, static_cast<const Packet*>(packets)[i], queue.claim(firstIndex + i), {}, {}, {}};
-      process(submission, out);
-    }
+  if (isWanted(queue)) {
+    out = processAll(queue, first, count, firstIndex);
+    if (!hasRoomFor(out.size())) out.push_back(queue.room.waitForRoom(out.size(), ringSize));
+  } else if (hasRoomFor(count)) {
+    return write(packets, count);
+  } else {
+    out.assign(first, first + count);
+    out.push_back(queue.room.waitForRoom(count, ringSize));
   }
   write(out.data(), out.size());  // once only: ROCr 5 crashes on a second call
 }

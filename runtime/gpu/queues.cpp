@@ -67,9 +67,12 @@ Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
   return *queue;
 }
 
-void releaseRecord(Queue& queue) {
+// Gives the signal that the queue's packets may still use.
+hsa_signal_t releaseRecord(Queue& queue) {
   queue.claim(UINT64_MAX);
+  const hsa_signal_t signal = queue.room.reset();
   queue.handle = nullptr;
+  return signal;
 }
 
 // Fails, harmlessly, for a queue that is not interceptible.
@@ -159,8 +162,10 @@ hsa_status_t onQueueDestroy(hsa_queue_t* handle) {
   if (queue == nullptr) return real<api::hsa_queue_destroy>()(handle);
   if (isKept(handle)) return HSA_STATUS_SUCCESS;
   awaitTimedDispatches(*queue);
-  releaseRecord(*queue);
-  return real<api::hsa_queue_destroy>()(handle);
+  const hsa_signal_t signal = releaseRecord(*queue);
+  const hsa_status_t status = real<api::hsa_queue_destroy>()(handle);
+  recycleSignal(signal);
+  return status;
 }
 
 void forgetQueues() {

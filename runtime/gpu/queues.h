@@ -10,6 +10,7 @@
 
 #include "gpu/devices.h"
 #include "gpu/outstanding.h"
+#include "gpu/ring_room.h"
 #include "gpu/submitter.h"
 
 namespace hipx::gpu {
@@ -32,6 +33,7 @@ struct Queue {
   // Has no submitter if the packet was written while none were tracked.
   Reservation claim(uint64_t index);
 
+  RingRoom room;  // used only in the interceptor
   std::mutex mutex;
   std::deque<Reservation> reservations;  // by index
   std::atomic<bool> hasReservations{false};

@@ -23,8 +23,8 @@ struct Submitter {
   int32_t thread = 0;
   void* stream = nullptr;
   std::shared_ptr<const std::string> annotation;
-  bool isHidden = false;           // the work is a tool's or hipx's own, and no tool is told of it
-  uint64_t time = 0;               // when the call began, by bootTime()
+  bool isHidden = false;  // the work is a tool's or hipx's own, and no tool is told of it
+  uint64_t time = 0;      // when the call began, by bootTime()
   counters::CounterSet* counters = nullptr;
   std::shared_ptr<ActivityRecord> transfer;  // for a copy or a fill, if activity is wanted
 };

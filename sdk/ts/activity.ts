@@ -130,7 +130,12 @@ function toActivity(raw: Frozen<hipx_activity>, pid: number): Activity {
 
 /** Calls `hook` for each kernel, copy and fill, soon after it has ended. The record is plain data to keep. */
 export function onActivity(hook: (activity: Activity) => Synchronous): HookHandle {
-  const source = { subscribe: 'hipx_on_activity', event: 'hipx_activity_batch', title: 'onActivity', hook } as const;
+  const source = {
+    subscribe: 'hipx_on_activity',
+    event: 'hipx_activity_batch',
+    title: 'onActivity',
+    hook,
+  } as const;
   const codec = buildCodecs().of({ kind: 'record', name: 'hipx_activity' });
   return listen(source, ({ count, stride, records }: hipx_activity_batch, thread) => {
     const bytes = new Uint8Array(count * stride);

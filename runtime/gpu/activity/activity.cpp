@@ -41,7 +41,8 @@ void describe(const hsa_kernel_dispatch_packet_t& packet, const Kernel* kernel, 
     return;
   }
   record.dispatch_id = ++lastDispatchId;
-  std::tie(record.grid[0], record.grid[1], record.grid[2]) = std::tie(packet.grid_size_x, packet.grid_size_y, packet.grid_size_z);
+  std::tie(record.grid[0], record.grid[1], record.grid[2]) =
+      std::tie(packet.grid_size_x, packet.grid_size_y, packet.grid_size_z);
   std::tie(record.block[0], record.block[1], record.block[2]) =
       std::tie(packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z);
   record.lds = packet.group_segment_size;
@@ -72,7 +73,8 @@ void followDispatch(Submission& submission) {
   record->queue_id = submission.queue.id;
   record->addPiece();
   counters::count(submission, record->kind == HIPX_ACTIVITY_KERNEL ? record : nullptr);
-  submission.whenEnded.emplace_back([record = std::move(record)](const DeviceTimes& times) { record->endPiece(times); });
+  submission.whenEnded.emplace_back(
+      [record = std::move(record)](const DeviceTimes& times) { record->endPiece(times); });
 }
 
 // Without hipx a program may exit while a kernel runs, so this waits only a while, and in full only once.

@@ -31,7 +31,8 @@ void notify(const std::vector<std::unique_ptr<ActivityRecord>>& records) {
   plain.reserve(records.size());
   for (const auto& record : records) plain.push_back(*record);
   activityListeners.forEach([&](void*, auto deliver) {
-    hipx_activity_batch batch{sizeof batch, static_cast<uint32_t>(plain.size()), sizeof(hipx_activity), plain.data()};
+    hipx_activity_batch batch{sizeof batch, static_cast<uint32_t>(plain.size()), sizeof(hipx_activity),
+                              plain.data()};
     deliver(&batch);
   });
 }
@@ -41,7 +42,8 @@ void* deliverForEver(void*) {
   for (;;) {
     std::unique_lock lock(backlog.mutex);
     backlog.changed.wait(lock, [&] { return !backlog.records.empty(); });
-    const auto end = backlog.records.begin() + static_cast<ptrdiff_t>(std::min(backlog.records.size(), kMaxBatch));
+    const auto end =
+        backlog.records.begin() + static_cast<ptrdiff_t>(std::min(backlog.records.size(), kMaxBatch));
     // Their tickets go with them, after the listeners have returned.
     const std::vector<std::unique_ptr<ActivityRecord>> batch(std::make_move_iterator(backlog.records.begin()),
                                                              std::make_move_iterator(end));

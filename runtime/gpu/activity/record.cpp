@@ -32,8 +32,10 @@ void close(ActivityRecord* opened) {
   setPlace(record->gpu, record->agent, record->device);
   if (record->kind != HIPX_ACTIVITY_KERNEL) {
     const bool isFill = record->kind == HIPX_ACTIVITY_FILL;
-    if (!isFill) settleEnd(record->gpu, (record->direction & 2) != 0, record->source_agent, record->source_device);
-    settleEnd(record->gpu, (record->direction & 1) != 0, record->destination_agent, record->destination_device);
+    if (!isFill)
+      settleEnd(record->gpu, (record->direction & 2) != 0, record->source_agent, record->source_device);
+    settleEnd(record->gpu, (record->direction & 1) != 0, record->destination_agent,
+              record->destination_device);
   }
   record->counters = record->counterValues.data();
   record->counter_count = record->counterValues.size();
@@ -42,7 +44,8 @@ void close(ActivityRecord* opened) {
 
 }  // namespace
 
-std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, const Submitter& submitter, Ticket ticket) {
+std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, const Submitter& submitter,
+                                                     Ticket ticket) {
   std::shared_ptr<ActivityRecord> record(new ActivityRecord(), close);
   record->kind = kind;
   record->name = record->mangled_name = submitter.function != nullptr ? submitter.function->hook_name : "";
@@ -58,7 +61,8 @@ std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, co
   return record;
 }
 
-// Only the timing thread calls this. HSA converts the GPU's clock by interpolation, which can be a little off.
+// Only the timing thread calls this. HSA converts the GPU's clock by interpolation, which can be a little
+// off.
 void ActivityRecord::endPiece(const DeviceTimes& times) {
   const uint64_t now = bootTime();
   const uint64_t duration = std::min(times.end > times.start ? times.end - times.start : 0, now - submitted);

@@ -9,7 +9,8 @@ namespace hipx::gpu {
 
 struct ActivityRecord : hipx_activity {
   // Delivered when the last reference goes, provided that there was work and it has ended.
-  static std::shared_ptr<ActivityRecord> open(hipx_activity_kind kind, const Submitter& submitter, Ticket ticket);
+  static std::shared_ptr<ActivityRecord> open(hipx_activity_kind kind, const Submitter& submitter,
+                                              Ticket ticket);
 
   // HIP may split one copy or fill into several pieces, from any threads. The record spans them all.
   void addPiece() {

@@ -15,16 +15,20 @@ void begin(Submitter& submitter, hipx_call* call, const hooks::Function& functio
   if (meaning != Meaning::Copy && meaning != Meaning::Fill) return;
   const Operands first(function, call);
   const Transfer transfer = describeTransfer(first);
-  auto record = ActivityRecord::open(meaning == Meaning::Copy ? HIPX_ACTIVITY_COPY : HIPX_ACTIVITY_FILL, submitter, {});
+  auto record =
+      ActivityRecord::open(meaning == Meaning::Copy ? HIPX_ACTIVITY_COPY : HIPX_ACTIVITY_FILL, submitter, {});
   record->direction = static_cast<uint32_t>(transfer.direction());
   record->bytes = transfer.bytes();
-  for (size_t i = 1; i < first.count(); i++) record->bytes += describeTransfer(Operands(function, call, i)).bytes();
+  for (size_t i = 1; i < first.count(); i++)
+    record->bytes += describeTransfer(Operands(function, call, i)).bytes();
   if (!transfer.source.allocation.isOnHost()) record->source_device = transfer.source.allocation.device;
-  if (!transfer.destination.allocation.isOnHost()) record->destination_device = transfer.destination.allocation.device;
+  if (!transfer.destination.allocation.isOnHost())
+    record->destination_device = transfer.destination.allocation.device;
   submitter.transfer = std::move(record);
 }
 
-// With AMD_DIRECT_DISPATCH=0 a worker thread submits the work later, and it is recorded there without its call.
+// With AMD_DIRECT_DISPATCH=0 a worker thread submits the work later, and it is recorded there without its
+// call.
 bool callsSubmitTheirOwnWork() {
   const char* setting = getenv("AMD_DIRECT_DISPATCH");
   return setting == nullptr || (strcmp(setting, "0") != 0 && strcmp(setting, "false") != 0);
@@ -33,11 +37,13 @@ bool callsSubmitTheirOwnWork() {
 bool isCaptured(void* stream) {
   hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
   const hooks::HiddenCalls hidden;
-  if (stream != nullptr) (void)hooks::real<api::hipStreamIsCapturing>()(static_cast<hipStream_t>(stream), &status);
+  if (stream != nullptr)
+    (void)hooks::real<api::hipStreamIsCapturing>()(static_cast<hipStream_t>(stream), &status);
   return status != hipStreamCaptureStatusNone;
 }
 
-// The call's own times stand in if no piece reaches a GPU, which is known only once all its packets are handled.
+// The call's own times stand in if no piece reaches a GPU, which is known only once all its packets are
+// handled.
 void finish(const Submitter& submitter, hipx_call* call, const hooks::Function& function) {
   ActivityRecord& record = *submitter.transfer;
   const bool mayBeOnHost = !record.hasPieces && record.bytes != 0 && hooks::hasSucceeded(function, *call);
@@ -46,7 +52,8 @@ void finish(const Submitter& submitter, hipx_call* call, const hooks::Function& 
   if (isCaptured(submitter.stream)) return;
   record.callEnd = now;
   const Device* none = nullptr;
-  record.gpu.compare_exchange_strong(none, deviceWithOrdinal(deviceOf(static_cast<Stream>(submitter.stream))));
+  record.gpu.compare_exchange_strong(none,
+                                     deviceWithOrdinal(deviceOf(static_cast<Stream>(submitter.stream))));
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ void reportFailure(const CounterSet& set) {
 
 void keepValues(const CounterSet& set, const std::vector<double>& values, ActivityRecord& record) {
   if (values.empty()) reportFailure(set);
-  for (size_t i = 0; i < values.size(); i++) record.counterValues.push_back({set.names[i].c_str(), values[i]});
+  for (size_t i = 0; i < values.size(); i++)
+    record.counterValues.push_back({set.names[i].c_str(), values[i]});
 }
 
 // False, with the reason in hipx_error, if the submission is left as it was.
@@ -24,7 +25,8 @@ bool countAlone(Submission& submission, CounterSet& set, const std::shared_ptr<A
   if (pass == nullptr) return false;
   const hsa_signal_t stopped = takeSignal();
   const auto onOverlap = [record] { record->flags |= HIPX_ACTIVITY_COUNTERS_SHARED; };
-  auto leave = stopped.handle != 0 ? Gate::of(*submission.queue.device).guard(submission, onOverlap) : nullptr;
+  auto leave =
+      stopped.handle != 0 ? Gate::of(*submission.queue.device).guard(submission, onOverlap) : nullptr;
   if (leave == nullptr) {
     recycleSignal(stopped);
     return fail("HSA has no signals left") == 0;

@@ -21,7 +21,8 @@ double numberIn(std::string_view text) {
 }
 
 std::optional<double> propertyOf(uint32_t node, const std::string& name) {
-  const std::string path = "/sys/devices/virtual/kfd/kfd/topology/nodes/" + std::to_string(node) + "/properties";
+  const std::string path =
+      "/sys/devices/virtual/kfd/kfd/topology/nodes/" + std::to_string(node) + "/properties";
   FILE* file = fopen(path.c_str(), "r");
   if (file == nullptr) return {};
   std::optional<double> found;
@@ -63,7 +64,9 @@ Samples combine(char operation, const Samples& left, const Samples& right) {
 Formulas::Step Formulas::stepFor(const std::string& word) {
   if (const size_t colon = word.find(':'); colon != std::string::npos) {
     const Event event{word.substr(0, colon), static_cast<uint32_t>(strtoul(&word[colon + 1], nullptr, 10))};
-    const auto isSame = [&](const Event& other) { return other.block == event.block && other.number == event.number; };
+    const auto isSame = [&](const Event& other) {
+      return other.block == event.block && other.number == event.number;
+    };
     const size_t position = std::find_if(events_.begin(), events_.end(), isSame) - events_.begin();
     if (position == events_.size()) events_.push_back(event);
     return {Step::Kind::Event, word, 0, position};
@@ -85,7 +88,8 @@ bool Formulas::addProgram(const std::string& name, const std::string& formula) {
   return depth == 1 || fail("the formula of %s is damaged; run `hipx build`", name.c_str()) == 0;
 }
 
-std::optional<Formulas> Formulas::compile(const std::vector<std::string>& names, const std::string& architecture) {
+std::optional<Formulas> Formulas::compile(const std::vector<std::string>& names,
+                                          const std::string& architecture) {
   const Table& table = immortal<Table>();
   Formulas formulas;
   for (const std::string& name : names) {
@@ -94,19 +98,23 @@ std::optional<Formulas> Formulas::compile(const std::vector<std::string>& names,
   }
   for (const Event& event : formulas.events_) {
     const auto isInBlock = [&](const Event& other) { return other.block == event.block; };
-    if (!table.isWithinLimit(event.block, std::count_if(formulas.events_.begin(), formulas.events_.end(), isInBlock))) return {};
+    if (!table.isWithinLimit(event.block,
+                             std::count_if(formulas.events_.begin(), formulas.events_.end(), isInBlock)))
+      return {};
   }
   return formulas;
 }
 
 bool Formulas::arePossible(const std::vector<std::string>& names) {
   const Table& table = immortal<Table>();
-  if (!std::all_of(names.begin(), names.end(), [&](const std::string& name) { return table.formulaOf(name, ""); })) {
+  if (!std::all_of(names.begin(), names.end(),
+                   [&](const std::string& name) { return table.formulaOf(name, ""); })) {
     return false;
   }
   fail("no one GPU has all of these counters");
   const std::vector<std::string> candidates = table.architecturesWith(names);
-  return std::any_of(candidates.begin(), candidates.end(), [&](const std::string& each) { return compile(names, each); });
+  return std::any_of(candidates.begin(), candidates.end(),
+                     [&](const std::string& each) { return compile(names, each); });
 }
 
 bool Formulas::bindTo(uint32_t topologyNode) {

@@ -18,7 +18,8 @@ using Samples = std::vector<double>;
 class Formulas {
  public:
   // Nothing, with the reason in hipx_error, if the architecture lacks one or cannot hold them all.
-  static std::optional<Formulas> compile(const std::vector<std::string>& names, const std::string& architecture);
+  static std::optional<Formulas> compile(const std::vector<std::string>& names,
+                                         const std::string& architecture);
 
   // False, with the reason, unless some architecture could count them.
   static bool arePossible(const std::vector<std::string>& names);

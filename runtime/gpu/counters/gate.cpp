@@ -82,9 +82,11 @@ bool Gate::mayStart(const Turn& turn) {
   if (isTaken_) {
     static std::atomic<bool> hasWarned{false};
     if (isStuck && !hasWarned.exchange(true)) {
-      warn("a counted kernel has kept others waiting for %lld s. Counted kernels run alone, so one that waits for "
-           "another kernel never ends: leave it out of the kernels to count",
-           static_cast<long long>(kPatience.count()));
+      warn(
+          "a counted kernel has kept others waiting for %lld s. Counted kernels run alone, so one that waits "
+          "for "
+          "another kernel never ends: leave it out of the kernels to count",
+          static_cast<long long>(kPatience.count()));
     }
     return false;
   }

@@ -23,7 +23,8 @@ class Gate {
   // called if it cannot.
   std::function<void()> guard(Submission& submission, std::function<void()> onOverlap = nullptr);
 
-  // For a kernel that needs no turn, as nothing is being counted. A counted one that comes later waits for it.
+  // For a kernel that needs no turn, as nothing is being counted. A counted one that comes later waits for
+  // it.
   void passUnguarded(Submission& submission);
 
   bool hasCountedKernels() const { return counted_.load(std::memory_order_relaxed) != 0; }

@@ -11,7 +11,9 @@ namespace {
 
 using AqlEvent = hsa_ven_amd_aqlprofile_event_t;
 
-hsa_ext_amd_aql_pm4_packet_t* asPm4(Packet& packet) { return reinterpret_cast<hsa_ext_amd_aql_pm4_packet_t*>(&packet); }
+hsa_ext_amd_aql_pm4_packet_t* asPm4(Packet& packet) {
+  return reinterpret_cast<hsa_ext_amd_aql_pm4_packet_t*>(&packet);
+}
 
 struct Reading {
   const std::vector<AqlEvent>& events;
@@ -19,10 +21,14 @@ struct Reading {
   std::vector<Samples> samples;
 };
 
-hsa_status_t addSample(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ven_amd_aqlprofile_info_data_t* info, void* data) {
+hsa_status_t addSample(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ven_amd_aqlprofile_info_data_t* info,
+                       void* data) {
   auto& reading = *static_cast<Reading*>(data);
-  const auto isIt = [&](const AqlEvent& event) { return std::memcmp(&event, &info->pmc_data.event, sizeof event) == 0; };
-  const size_t position = std::find_if(reading.events.begin(), reading.events.end(), isIt) - reading.events.begin();
+  const auto isIt = [&](const AqlEvent& event) {
+    return std::memcmp(&event, &info->pmc_data.event, sizeof event) == 0;
+  };
+  const size_t position =
+      std::find_if(reading.events.begin(), reading.events.end(), isIt) - reading.events.begin();
   if (type == HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA && position < reading.events.size()) {
     reading.samples[reading.formulaEvents[position]].push_back(static_cast<double>(info->pmc_data.result));
   }
@@ -40,8 +46,8 @@ std::unique_ptr<Profile> Profile::create(const std::vector<std::string>& names, 
   std::optional<Formulas> formulas = Formulas::compile(names, gpu.architecture);
   if (!formulas || !formulas->bindTo(gpu.node)) return nullptr;
   std::unique_ptr<Profile> profile(new Profile(std::move(*formulas), gpu));
-  if (hooks::real<api::hsa_system_get_major_extension_table>()(HSA_EXTENSION_AMD_AQLPROFILE, 1, sizeof library_,
-                                                               &profile->library_) != HSA_STATUS_SUCCESS) {
+  if (hooks::real<api::hsa_system_get_major_extension_table>()(
+          HSA_EXTENSION_AMD_AQLPROFILE, 1, sizeof library_, &profile->library_) != HSA_STATUS_SUCCESS) {
     fail("counters are unavailable: HSA cannot load libhsa-amd-aqlprofile64.so; install AMD's aqlprofile");
     return nullptr;
   }
@@ -60,7 +66,8 @@ bool Profile::succeeded(hsa_status_t status, const char* doing) const {
   if (status == HSA_STATUS_SUCCESS) return true;
   const char* reason = nullptr;
   library_.hsa_ven_amd_aqlprofile_error_string(&reason);
-  fail("aqlprofile cannot %s on %s: %s", doing, gpu_.architecture.c_str(), reason != nullptr ? reason : "no reason given");
+  fail("aqlprofile cannot %s on %s: %s", doing, gpu_.architecture.c_str(),
+       reason != nullptr ? reason : "no reason given");
   return false;
 }
 
@@ -78,7 +85,8 @@ bool Profile::addEvents() {
     const Event& event = formulas_.events()[position];
     const auto profile = blankProfile();
     hsa_ven_amd_aqlprofile_id_query_t block{event.block.c_str(), 0, 0};
-    const hsa_status_t status = library_.hsa_ven_amd_aqlprofile_get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, &block);
+    const hsa_status_t status =
+        library_.hsa_ven_amd_aqlprofile_get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, &block);
     if (!succeeded(status, ("find the block " + event.block).c_str())) return false;
     for (uint32_t instance = 0; instance < block.instance_count; instance++) {
       events_.push_back({static_cast<hsa_ven_amd_aqlprofile_block_name_t>(block.id), instance, event.number});
@@ -101,9 +109,11 @@ std::unique_ptr<Pass> Profile::makePass() {
   }
   std::memset(profile.output_buffer.ptr, 0, profile.output_buffer.size);
   pass->start.barrier = pass->read.barrier = pass->stop.barrier = {};
-  if (!succeeded(library_.hsa_ven_amd_aqlprofile_start(&profile, asPm4(pass->start)), "count this set")) return nullptr;
+  if (!succeeded(library_.hsa_ven_amd_aqlprofile_start(&profile, asPm4(pass->start)), "count this set"))
+    return nullptr;
   pass->hasRead = library_.hsa_ven_amd_aqlprofile_read(&profile, asPm4(pass->read)) == HSA_STATUS_SUCCESS;
-  if (!succeeded(library_.hsa_ven_amd_aqlprofile_stop(&profile, asPm4(pass->stop)), "stop counting")) return nullptr;
+  if (!succeeded(library_.hsa_ven_amd_aqlprofile_stop(&profile, asPm4(pass->stop)), "stop counting"))
+    return nullptr;
   for (Packet* packet : {&pass->start, &pass->read, &pass->stop}) {
     packet->header = HSA_PACKET_TYPE_VENDOR_SPECIFIC | kBarrierBit;
     packet->barrier.completion_signal = {};
@@ -122,7 +132,8 @@ std::unique_ptr<Pass> Profile::takePass() {
 std::vector<double> Profile::finish(std::unique_ptr<Pass> pass) {
   const std::lock_guard lock(mutex_);
   Reading reading{events_, formulaEvents_, std::vector<Samples>(formulas_.events().size())};
-  const bool isRead = succeeded(library_.hsa_ven_amd_aqlprofile_iterate_data(&pass->profile, addSample, &reading), "read the counters");
+  const bool isRead = succeeded(
+      library_.hsa_ven_amd_aqlprofile_iterate_data(&pass->profile, addSample, &reading), "read the counters");
   std::memset(pass->profile.output_buffer.ptr, 0, pass->profile.output_buffer.size);
   unused_.push_back(std::move(pass));
   return isRead ? formulas_.evaluate(reading.samples) : std::vector<double>();

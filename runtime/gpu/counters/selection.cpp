@@ -47,7 +47,9 @@ CounterSet* intern(const std::vector<std::string>& names, const std::string& ker
   if (const auto known = sets.find({names, kernels}); known != sets.end()) return known->second;
   if (!Formulas::arePossible(names)) return nullptr;
   std::optional<regex_t> filter;
-  if (const int error = kernels.empty() ? 0 : regcomp(&filter.emplace(), withDigitClasses(kernels).c_str(), REG_EXTENDED | REG_NOSUB)) {
+  if (const int error = kernels.empty() ? 0
+                                        : regcomp(&filter.emplace(), withDigitClasses(kernels).c_str(),
+                                                  REG_EXTENDED | REG_NOSUB)) {
     char reason[128];
     regerror(error, &*filter, reason, sizeof reason);
     fail("%s is not a regular expression: %s", kernels.c_str(), reason);
@@ -59,9 +61,11 @@ CounterSet* intern(const std::vector<std::string>& names, const std::string& ker
 
 bool everyGpuCanCount(CounterSet& set) {
   const auto isGpu = [](const Device& device) { return device.isGpu; };
-  if (std::none_of(devices().begin(), devices().end(), isGpu)) return fail("counters are unavailable: there is no GPU") == 0;
-  return std::all_of(devices().begin(), devices().end(),
-                     [&](const Device& device) { return !device.isGpu || set.profileFor(device) != nullptr; });
+  if (std::none_of(devices().begin(), devices().end(), isGpu))
+    return fail("counters are unavailable: there is no GPU") == 0;
+  return std::all_of(devices().begin(), devices().end(), [&](const Device& device) {
+    return !device.isGpu || set.profileFor(device) != nullptr;
+  });
 }
 
 int select(const std::string& list, const std::string& kernels) {
@@ -73,11 +77,13 @@ int select(const std::string& list, const std::string& kernels) {
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
     if (names.size() > kMaxNames) return fail("a set can have at most %zu counters", kMaxNames);
   }
-  if (kernels.size() > kMaxPatternBytes) return fail("a pattern can have at most %zu bytes", kMaxPatternBytes);
+  if (kernels.size() > kMaxPatternBytes)
+    return fail("a pattern can have at most %zu bytes", kMaxPatternBytes);
 
   CounterSet* set = names.empty() ? nullptr : intern(names, kernels);
   if (!names.empty() && set == nullptr) return -1;
-  // A tool must not start HSA before the program has set its variables, or forked. Its set is checked at a launch.
+  // A tool must not start HSA before the program has set its variables, or forked. Its set is checked at a
+  // launch.
   if (set != nullptr && !isHsaRunning() && !isInHook && !startHsa()) {
     return fail("counters are unavailable: HSA does not start");
   }

@@ -59,10 +59,12 @@ Table::Table() {
   char* line = nullptr;
   for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
     const std::vector<std::string> fields = split(line, '\t');
-    if (fields.size() == 3 && fields[0] == "#limit") limits_[fields[1]] = strtoul(fields[2].c_str(), nullptr, 10);
+    if (fields.size() == 3 && fields[0] == "#limit")
+      limits_[fields[1]] = strtoul(fields[2].c_str(), nullptr, 10);
     if (fields.size() != 4) continue;
     // The space adds the empty architecture, which has every name.
-    for (const std::string& architecture : split(fields[1] + " ", ' ')) byArchitecture_[architecture][fields[0]] = fields[2];
+    for (const std::string& architecture : split(fields[1] + " ", ' '))
+      byArchitecture_[architecture][fields[0]] = fields[2];
   }
   free(line);
   fclose(file);
@@ -77,8 +79,8 @@ const std::string* Table::formulaOf(const std::string& name, const std::string& 
   } else if (const auto found = formulas->second.find(name); found != formulas->second.end()) {
     return &found->second;
   } else {
-    fail("there is no counter %.200s%s%s%s", name.c_str(), architecture.empty() ? "" : " on ", architecture.c_str(),
-         suggestion(name, formulas->second).c_str());
+    fail("there is no counter %.200s%s%s%s", name.c_str(), architecture.empty() ? "" : " on ",
+         architecture.c_str(), suggestion(name, formulas->second).c_str());
   }
   return nullptr;
 }
@@ -93,8 +95,11 @@ bool Table::isWithinLimit(const std::string& block, size_t events) const {
 std::vector<std::string> Table::architecturesWith(const std::vector<std::string>& names) const {
   std::vector<std::string> found;
   for (const auto& [architecture, formulas] : byArchitecture_) {
-    const auto isDefined = [&formulas = formulas](const std::string& name) { return formulas.count(name) != 0; };
-    if (!architecture.empty() && std::all_of(names.begin(), names.end(), isDefined)) found.push_back(architecture);
+    const auto isDefined = [&formulas = formulas](const std::string& name) {
+      return formulas.count(name) != 0;
+    };
+    if (!architecture.empty() && std::all_of(names.begin(), names.end(), isDefined))
+      found.push_back(architecture);
   }
   return found;
 }

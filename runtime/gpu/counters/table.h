@@ -1,4 +1,5 @@
-// The counters that this build knows, from share/hipx/counters.tsv. sdk/ts/counters/table.ts gives its format.
+// The counters that this build knows, from share/hipx/counters.tsv. sdk/ts/counters/table.ts gives its
+// format.
 #pragma once
 
 #include <map>

@@ -52,7 +52,8 @@ class ActivityBatch {
   const hipx_activity_batch& batch_;
 };
 
-/// Calls `callback(const Activity&)` for each piece of device work, soon after it ends, on a thread of hipx's.
+/// Calls `callback(const Activity&)` for each piece of device work, soon after it ends, on a thread of
+/// hipx's.
 template <class Callback>
 Handle onActivity(Callback callback, Origin origin = Origin()) {
   auto deliver = [callback = std::move(callback), origin](hipx_activity_batch& batch) mutable {
@@ -61,7 +62,8 @@ Handle onActivity(Callback callback, Origin origin = Origin()) {
   return detail::listen<hipx_activity_batch>(hipx_on_activity, std::move(deliver), nullptr, origin);
 }
 
-/// Waits until hooks have had all the work that was submitted so far. Gives how many records are missing at `limit`.
+/// Waits until hooks have had all the work that was submitted so far. Gives how many records are missing at
+/// `limit`.
 inline uint64_t flushActivity(std::chrono::nanoseconds limit = std::chrono::seconds(10)) {
   return hipx_flush_activity(limit.count() > 0 ? limit.count() : 0);
 }

@@ -20,7 +20,10 @@ export const counters = {
    */
   select(names: readonly string[], { kernels = '' }: SelectOptions = {}): void {
     const given: unknown = names;
-    if (!Array.isArray(given) || !given.every((name) => typeof name === 'string' && /^[^,\n\0]+$/.test(name))) {
+    if (
+      !Array.isArray(given) ||
+      !given.every((name) => typeof name === 'string' && /^[^,\n\0]+$/.test(name))
+    ) {
       throw new TypeError('counters.select takes a list of names');
     }
     if (isInHook()) {
@@ -29,7 +32,12 @@ export const counters = {
     }
     if (names.length > 0) CounterTable.ofBuild().check(names);
     const options = `${names.join(',')}\n${kernels}`;
-    const terms = { kind: 'Listen', title: 'counters', native: nativeIndex('hipx_request_counters'), options } as const;
+    const terms = {
+      kind: 'Listen',
+      title: 'counters',
+      native: nativeIndex('hipx_request_counters'),
+      options,
+    } as const;
     const previous = request;
     request = new Subscription(terms, {});
     previous?.remove();

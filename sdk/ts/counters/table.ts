@@ -47,7 +47,9 @@ export class CounterTable {
   offeredBy(architecture: string): CounterInfo[] {
     const offered = this.rows.filter((row) => row.architectures.includes(architecture));
     if (offered.length > 0) return offered;
-    throw new HipxError(`no counters are defined for ${architecture}, only for ${this.architectures().join(', ')}`);
+    throw new HipxError(
+      `no counters are defined for ${architecture}, only for ${this.architectures().join(', ')}`,
+    );
   }
 
   /** Throws unless that architecture can count them all at once. With none, some architecture must. */
@@ -55,14 +57,20 @@ export class CounterTable {
     const offered = architecture ? this.offeredBy(architecture) : this.rows;
     const unknown = names.find((name) => !offered.some((each) => each.name === name));
     if (unknown !== undefined) {
-      const hint = suggestion(unknown, offered.map((each) => each.name));
-      throw new HipxError(`there is no counter ${unknown}${architecture ? ` on ${architecture}` : ''}${hint}`);
+      const hint = suggestion(
+        unknown,
+        offered.map((each) => each.name),
+      );
+      throw new HipxError(
+        `there is no counter ${unknown}${architecture ? ` on ${architecture}` : ''}${hint}`,
+      );
     }
     const problems = (architecture ? [architecture] : this.architectures()).flatMap((each) => {
       const chosen = this.offeredBy(each).filter(({ name }) => names.includes(name));
       return chosen.length === new Set(names).size ? [this.problemWith(chosen)] : [];
     });
-    if (!problems.includes(undefined)) throw new HipxError(problems[0] ?? `no one GPU has all of ${names.join(', ')}`);
+    if (!problems.includes(undefined))
+      throw new HipxError(problems[0] ?? `no one GPU has all of ${names.join(', ')}`);
   }
 
   private problemWith(chosen: readonly CounterInfo[]): string | undefined {

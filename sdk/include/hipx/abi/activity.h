@@ -3,7 +3,11 @@
 
 #include "common.h"
 
-typedef enum hipx_activity_kind { HIPX_ACTIVITY_KERNEL, HIPX_ACTIVITY_COPY, HIPX_ACTIVITY_FILL } hipx_activity_kind;
+typedef enum hipx_activity_kind {
+  HIPX_ACTIVITY_KERNEL,
+  HIPX_ACTIVITY_COPY,
+  HIPX_ACTIVITY_FILL
+} hipx_activity_kind;
 
 /** As in hipMemcpyKind. It says where the memory is, whatever the call said. */
 typedef enum hipx_activity_direction {
@@ -29,7 +33,8 @@ typedef struct hipx_counter_value {
   double value;
 } hipx_counter_value;
 
-/** Its pointers are never null, and are valid until the listener returns. Times are CLOCK_BOOTTIME nanoseconds. */
+/** Its pointers are never null, and are valid until the listener returns. Times are CLOCK_BOOTTIME
+ * nanoseconds. */
 typedef struct hipx_activity {
   hipx_activity_kind kind;
   uint32_t flags;
@@ -86,11 +91,12 @@ typedef struct hipx_activity_batch {
   const hipx_activity* records;
 } hipx_activity_batch;
 
-/** The listener runs on a thread of hipx's. It may also get work that was submitted while only others listened. */
+/** The listener runs on a thread of hipx's. It may also get work that was submitted while only others
+ * listened. */
 HIPX_API hipx_handle hipx_on_activity(const hipx_listener* listener);
 
 /**
- * Waits until listeners have had the records of all the work that was submitted before this call, but no longer
- * than the limit. Gives how many are missing.
+ * Waits until listeners have had the records of all the work that was submitted before this call, but no
+ * longer than the limit. Gives how many are missing.
  */
 HIPX_API uint64_t hipx_flush_activity(uint64_t limit_nanoseconds);

@@ -1,0 +1,41 @@
+// Keeps ROCr 5 from ever finding the hardware's ring full.
+//
+// When it does, it puts the packet aside but goes on to the next, and then aborts or submits them out of
+// order. So the interceptor waits for room, as the program would have on a plain queue. The hardware's read
+// index is hidden behind the intercepted queue; an empty barrier now and then shows how far it has come.
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <deque>
+
+#include "generated/release.h"
+
+namespace hipx::gpu {
+
+union Packet;
+
+class RingRoom {
+ public:
+  static constexpr bool kIsNeeded =
+      release::kTableLayouts[static_cast<size_t>(release::Table::HsaCore)].majorVersion < 2;
+
+  // Whether `count` more packets can simply be written, in which case they are accounted for.
+  bool tryToPass(uint64_t count, uint32_t ringSize);
+
+  // Otherwise: gives a barrier to write after them, once there is room for all.
+  Packet waitForRoom(uint64_t count, uint32_t ringSize);
+
+  // Gives its signal, to be recycled once the queue is gone.
+  hsa_signal_t reset();
+
+ private:
+  hsa_signal_t signal_{};  // each barrier decrements it
+  uint64_t written_ = 0;
+  uint64_t consumed_ = 0;
+  uint64_t lastBarrier_ = 0;
+  int64_t barriersPassed_ = 0;
+  std::deque<uint64_t> barriers_;  // the positions of those that have not been passed
+};
+
+}  // namespace hipx::gpu
