@@ -1,6 +1,7 @@
 #include "hooks/handles.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <memory>
 #include <set>
@@ -34,6 +35,7 @@ void remove(const std::shared_ptr<Registration>& registration) {
   // From inside a hook, waiting could deadlock with a thread that is removing this one.
   if (!currentThread().hidesCalls()) {
     waitUntilLeft(registration->sites);
+    while (registration->unannouncedUses != nullptr && *registration->unannouncedUses != 0) usleep(20);
     destroyUser();
   }
   retire(destroyUser);

@@ -3,7 +3,9 @@
 
 #include <hipx/abi/hooks.h>
 
+#include <atomic>
 #include <functional>
+#include <memory>
 #include <vector>
 
 namespace hipx::hooks {
@@ -15,6 +17,8 @@ struct Registration {
   void (*destroy)(void*) = nullptr;
   // Makes the sites unreachable for calls that start later. Runs under the RegistryLock.
   std::function<void()> unlink;
+  // Counts the threads that are in the callback although their activity names another site. May be null.
+  std::shared_ptr<std::atomic<uint32_t>> unannouncedUses = nullptr;
 };
 
 // Takes ownership. The addresses of the sites stay the same.

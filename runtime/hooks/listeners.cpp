@@ -23,7 +23,8 @@ hipx_handle Listeners::add(const hipx_listener& listener, Context context) {
   Registration registration{
       {hipx_site{nullptr, listener.user, nullptr}}, listener.user, listener.destroy, {}};
   const hipx_site* site = registration.sites.data();
-  change([&](Entries& entries) { entries.push_back({site, listener.callback, std::move(context)}); });
+  const auto uses = registration.unannouncedUses = std::make_shared<std::atomic<uint32_t>>(0);
+  change([&](Entries& entries) { entries.push_back({site, listener.callback, std::move(context), uses}); });
   registration.unlink = [this, site] {
     change([&](Entries& entries) {
       entries.erase(
@@ -39,8 +40,10 @@ void Listeners::deliver(ThreadState& thread, const ActivityScope& scope, const E
   // Within a tool's hook the activity must go on naming that hook, for whoever waits to remove it.
   const bool isInToolHook = scope.isHidden() && before != kInHipx;
   if (!isInToolHook) publish(thread.activity, reinterpret_cast<uintptr_t>(entry.site));
+  if (isInToolHook) ++*entry.usesInHooks;
   const bool isRemoved = observe(entry.site->callback) != nullptr;
   if (!isRemoved) entry.callback(event, entry.site->user);
+  if (isInToolHook) --*entry.usesInHooks;
   publish(thread.activity, before);
 }
 

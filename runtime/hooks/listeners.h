@@ -43,6 +43,7 @@ class Listeners {
     const hipx_site* site;  // its callback tells only whether the listener is still there
     void (*callback)(void* event, void* user);
     Context context;
+    std::shared_ptr<std::atomic<uint32_t>> usesInHooks;  // which no thread's activity shows
   };
   using Entries = std::vector<Entry>;
 
