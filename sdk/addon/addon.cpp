@@ -107,11 +107,11 @@ Napi::Value takeObserved(const Arguments& arguments) {
 napi_value next(napi_env env, napi_callback_info info) {
   size_t count = 1;
   napi_value argument = nullptr;
-  int32_t doneSlot = -1;
+  int32_t answer = -1;
   napi_get_cb_info(env, info, &count, &argument, nullptr, nullptr);
-  napi_get_value_int32(env, argument, &doneSlot);
+  napi_get_value_int32(env, argument, &answer);
   napi_value outcome = nullptr;
-  napi_create_int32(env, host->next(doneSlot), &outcome);
+  napi_create_int32(env, host->next(answer >> 8, answer & 0xff), &outcome);
   return outcome;
 }
 
@@ -126,7 +126,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define("takeObserved", takeObserved);
   define("beginSlice", [](const Arguments&) { host->beginSlice(); });
   define("wakeOnWork", [](const Arguments&) { waker->arm(); });
-  define("finish", [](const Arguments& arguments) { host->finish(slotNumber(arguments[0])); });
+  define("finish",
+         [](const Arguments& arguments) { host->finish(slotNumber(arguments[0]), integer(arguments[1])); });
   define("sendCommand", [](const Arguments& arguments) { host->sendCommand(slotNumber(arguments[0])); });
   define("awaitReply", [](const Arguments& arguments) {
     return Napi::Number::New(arguments.Env(),

@@ -98,14 +98,16 @@ void Host::beginSlice() {
   servedInSlice_ = false;
 }
 
-void Host::finish(uint32_t slot) {
+void Host::finish(uint32_t slot, uint8_t flags) {
+  // Right before the state, or the polling thread would take the cache line back in between.
+  channel_->slots[slot].message.flags = flags;
   post(slot, kDone);
   serving_[slot] = false;
   noteProgress(0);
 }
 
-int32_t Host::next(int32_t doneSlot) {
-  if (doneSlot >= 0) finish(doneSlot);
+int32_t Host::next(int32_t doneSlot, uint8_t flags) {
+  if (doneSlot >= 0) finish(doneSlot, flags);
   for (auto now = Clock::now(); now < sliceEnd_; now = Clock::now()) {
     const int32_t outcome = wait([this] { return findWork(); }, sliceEnd_ - now);
     if (outcome == kIdle) continue;

@@ -30,9 +30,10 @@ class Host {
   void beginSlice();
 
   // Lets the thread of `doneSlot` go on, if it is not negative, and waits for more work.
-  int32_t next(int32_t doneSlot);
+  int32_t next(int32_t doneSlot, uint8_t flags);
 
-  void finish(uint32_t slot);
+  // `flags` are the answer's MessageFlags.
+  void finish(uint32_t slot, uint8_t flags);
   void sendCommand(uint32_t slot);
 
   // With `serveOthers`, also returns for other work, which the command may be waiting for.

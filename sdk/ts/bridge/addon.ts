@@ -47,8 +47,9 @@ export interface Addon extends ProcessFunctions {
   subscribe(request: SubscriptionRequest): number;
   unsubscribe(entry: number): void;
   beginSlice(): void;
-  next(doneSlot: number): number;
-  finish(slot: number): void;
+  /** `answer` is a slot times 256 plus its flags, or negative if there is none. */
+  readonly next: (answer: number) => number;
+  finish(slot: number, flags: number): void;
   /** Has `onWork` called once, when the program next wants something. */
   wakeOnWork(): void;
   sendCommand(slot: number): void;

@@ -55,8 +55,7 @@ export class Host {
       if (outcome === ringFilling) {
         this.deliverObserved();
       } else {
-        this.answer(outcome);
-        this.addon.finish(outcome);
+        this.addon.finish(outcome, this.answer(outcome));
       }
     }
   }
@@ -84,20 +83,21 @@ export class Host {
     }
   }
 
-  private answer(slot: number): void {
+  private answer(slot: number): number {
     const { channel, slot: fields } = this.layout;
     const at = channel.slots + slot * fields.size;
     const receiver = this.receivers.get(this.view.getUint32(at + fields.subscription, true));
-    this.view.setUint8(at + fields.flags, receiver?.answer?.(slot, at) ?? 0);
+    return receiver?.answer?.(slot, at) ?? 0;
   }
 
   private readonly serveSlice = (): void => {
     const { ringFilling, idle } = this.layout.outcomes;
     this.addon.beginSlice();
-    let outcome = this.addon.next(-1);
-    for (; outcome >= 0 || outcome === ringFilling; outcome = this.addon.next(outcome)) {
-      if (outcome >= 0) this.answer(outcome);
-      else this.deliverObserved();
+    const { next } = this.addon; // V8 keeps the addon as a dictionary, which is slow to consult
+    let outcome = next(-1);
+    while (outcome >= 0 || outcome === ringFilling) {
+      if (outcome < 0) this.deliverObserved();
+      outcome = next(outcome < 0 ? -1 : outcome * 256 + this.answer(outcome));
     }
     if (outcome === idle) this.addon.wakeOnWork();
     else setImmediate(this.serveSlice);
