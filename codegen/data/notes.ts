@@ -36,7 +36,10 @@ export const exporters: readonly (readonly [RegExp, readonly Library[]])[] = [
 /** Exports that are left alone, and why. */
 export const notWrapped: readonly (readonly [RegExp, string])[] = [
   [/^hiprtc/, 'the compiler library, libhiprtc, of which older runtimes carry a copy'],
-  [/^hip(Register|Remove|Init|Enable)(Api|Activity|Tracer)Callback$/, "roctracer's private interface"],
+  [
+    /^hip(Register(Api|Activity|Tracer)|Remove(Api|Activity)|InitActivity|EnableActivity)Callback$/,
+    "roctracer's private interface",
+  ],
   [/^hipGetCmdName$/, "roctracer's private interface"],
   [/^__hipGetPCH$/, 'private to hiprtc, and declared in no header'],
 ];

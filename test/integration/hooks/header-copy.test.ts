@@ -1,0 +1,105 @@
+// Builds hipx for an edited copy of the headers. It is the only test here that compiles libhipx_sdk.
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { expect, it } from 'vitest';
+
+import { updateBuild } from '../../../setup/builder.js';
+import { filesUnder } from '../../../setup/files.js';
+import { buildIn } from '../../../setup/installation.js';
+import {
+  compileText,
+  hipx,
+  hipxOnGpu,
+  needsInstalledRelease,
+  packageRoot,
+  release,
+  run,
+  succeeded,
+} from '../../support/index.js';
+import { linesOf, quietly, scriptTool } from './tools.js';
+
+const TAKEN_OUT = 'hipDeviceGetByPCIBusId';
+const INVENTED = `
+  #ifndef INVENTED
+  #define INVENTED
+  typedef enum hipMood { hipMoodCalm = 3, hipMoodWild } hipMood;
+  typedef struct hipGadget {
+    hipMood mood;
+    unsigned lit : 1, level : 5;
+    union { float weight; short halves[2]; };
+    struct hipGadget* next;
+  } hipGadget;
+  /** @brief Tunes a gadget. */
+  extern "C" hipError_t hipTuneGadget(hipGadget* gadget, const char* label, hipStream_t stream);
+  #endif`;
+
+// The same place each time, for ccache.
+const root = join(packageRoot, 'build/header-copy');
+const rocm = join(root, 'rocm');
+const build = buildIn(join(root, 'build'));
+
+const contentsOf = (dir: string): Record<string, string> =>
+  Object.fromEntries(filesUnder(dir).map((file) => [file, readFileSync(join(dir, file), 'utf8')]));
+
+it('follows a copy of the headers as functions are added, taken out and restored', async (context) => {
+  needsInstalledRelease(context, 'one rebuild is enough');
+  rmSync(rocm, { recursive: true, force: true });
+  for (const folder of ['hip', 'hsa', 'roctracer'].filter((each) =>
+    existsSync(join(release.includeDir, each)),
+  )) {
+    cpSync(join(release.includeDir, folder), join(rocm, 'include', folder), {
+      recursive: true,
+      dereference: true,
+    });
+  }
+  const header = join(rocm, 'include/hip/hip_runtime_api.h');
+  const original = readFileSync(header, 'utf8');
+  writeFileSync(header, original.replace(new RegExp(`^hipError_t ${TAKEN_OUT}\\(.*;`, 'm'), '') + INVENTED);
+
+  process.env.CMAKE_BUILD_TYPE = 'Unoptimised';
+  await updateBuild(build, { rocm, shareWith: release.build });
+  const env = { HIPX_BUILD_DIR: build.dir };
+
+  const listed = linesOf(succeeded(await hipx(['list'], { env })).stdout);
+  expect([listed.includes('hipTuneGadget'), listed.includes(TAKEN_OUT)]).toEqual([true, false]);
+  const types = readFileSync(join(build.generatedDir, 'ts/api.d.ts'), 'utf8');
+  expect(types).toMatch(/Tunes a gadget\. \*\/\s+hipTuneGadget: /);
+  expect(types).toMatch(
+    /interface hipGadget \{[^}]*mood: hipMood;\s+lit: number;\s+level: number;\s+weight: number;/,
+  );
+  expect(types).not.toContain(TAKEN_OUT);
+
+  const program = await compileText(
+    'invented.cpp',
+    `#include <hipx/hipx.hpp>
+     #include <cstdio>
+     extern "C" hipError_t ${TAKEN_OUT}(int*, const char*);
+     int main() {
+       auto hook = hipx::onEnter<hipx::api::hipTuneGadget>([](auto& args) { args.gadget->mood = hipMoodWild; });
+       printf("%d %d\\n", bool(hook), hipSetDevice(0) + ${TAKEN_OUT}(nullptr, nullptr));
+     }`,
+    { link: ['hipx', 'hip'], optimize: 0, release: { ...release, build, includeDir: join(rocm, 'include') } },
+  );
+  const gadgetTool = scriptTool(
+    `import { hipMood } from 'hipx'; onEnter('hipTuneGadget', log); log(hipMood.hipMoodWild);`,
+  );
+  expect(quietly(await hipxOnGpu(['run', gadgetTool], [program], { env }))).toEqual(['4', '1 1']);
+  const tool = scriptTool(`onEnter('${TAKEN_OUT}', (_, call) => call.skip(hipError_t.hipErrorUnknown));`);
+  const refused = await hipxOnGpu(['run', tool], [program], { env });
+  expect(refused).toMatchObject({ status: 125, stdout: '' });
+  expect(refused.stderr).toContain(`no function matches "${TAKEN_OUT}"`);
+
+  // Restored, the copy gives the very output of the build under test, which therefore stands in for its build.
+  writeFileSync(header, original);
+  const generate = ['run', '-s', 'codegen', '--', '--rocm', rocm, '--out', build.generatedDir];
+  succeeded(await run('npm', generate, { cwd: packageRoot, timeout: 300_000 }));
+  const { 'README.md': _readme, ...expected } = contentsOf(release.build.generatedDir);
+  expect(contentsOf(build.generatedDir)).toEqual(expected);
+  const caller = await compileText(
+    'caller.cpp',
+    `#include <hip/hip_runtime_api.h>\nint main() { return ${TAKEN_OUT}(nullptr, nullptr) != hipErrorUnknown; }`,
+    { link: ['hip'] },
+  );
+  expect(quietly(await hipxOnGpu(['run', tool], [caller]))).toEqual([]);
+}, 900_000);
