@@ -36,10 +36,8 @@ export const exporters: readonly (readonly [RegExp, readonly Library[]])[] = [
 /** Exports that are left alone, and why. */
 export const notWrapped: readonly (readonly [RegExp, string])[] = [
   [/^hiprtc/, 'the compiler library, libhiprtc, of which older runtimes carry a copy'],
-  [
-    /^hip(Register(Api|Activity|Tracer)|Remove(Api|Activity)|InitActivity|EnableActivity)Callback$/,
-    "roctracer's private interface",
-  ],
+  [/^hipRegister(Api|Activity|Tracer)Callback$/, "roctracer's private interface"],
+  [/^hip(RemoveApi|RemoveActivity|InitActivity|EnableActivity)Callback$/, "roctracer's private interface"],
   [/^hipGetCmdName$/, "roctracer's private interface"],
   [/^__hipGetPCH$/, 'private to hiprtc, and declared in no header'],
 ];

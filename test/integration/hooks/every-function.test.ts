@@ -51,10 +51,10 @@ function leavesOf(type: Type, path: string[]): Leaf[] {
     case 'array':
       return [0, type.length - 1].flatMap((index) => leavesOf(type.element, [...path, String(index)]));
     case 'record': {
-      const { union, fields } = definitionOf(schema.records, type.name);
-      return fields
-        .slice(0, union ? 1 : undefined)
-        .flatMap((each) => leavesOf(each.type, [...path, each.name]));
+      // Of a union's members, named or not, the first stands for all.
+      const { fields } = definitionOf(schema.records, type.name);
+      const apart = fields.filter((each) => each === fields.find(({ offset }) => offset === each.offset));
+      return apart.flatMap((each) => leavesOf(each.type, [...path, each.name]));
     }
     default:
       return [integerLeaf(path, sizeOf(type, schema))];

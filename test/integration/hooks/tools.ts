@@ -40,7 +40,8 @@ export async function runBare(steps: string): Promise<string[]> {
 
 /** The output of a run that ended well, and about which hipx had nothing to say. */
 export function quietly(result: RunResult): string[] {
-  expect(succeeded(result).stderr).toBe('');
+  // ROCr 7 says this of bare programs too.
+  expect(succeeded(result).stderr.replace(/^Warning: Resource leak detected.*\n/gm, '')).toBe('');
   return linesOf(result.stdout);
 }
 
