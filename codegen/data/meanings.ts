@@ -231,6 +231,9 @@ export const groups: readonly Group[] = [
 /** Copies, fills, allocations and frees that may return before the device has done them. Launches all may. */
 export const asynchronous = /Async$/;
 
+/** Launches that go through the GPU's one cooperative queue. */
+export const cooperative = /Cooperative/;
+
 /** A HIP function with such a name must be in `groups` or in `meaningless`. */
 export const soundsMeaningful =
   /Launch|cpy|Copy|Memset|[aA]lloc|Free|Array\w*(Create|Destroy)|Mem(Map|Unmap|Create)/;

@@ -1,7 +1,7 @@
 // Finds where, among a function's arguments, each role of data/meanings.ts lies.
 import { definitionOf, type Field, sizeOf, type Type, type TypeTables } from '../../sdk/ts/api/schema.js';
 import { HipxError } from '../../setup/error.js';
-import { asynchronous, type Group, groups, structRoles } from '../data/meanings.js';
+import { asynchronous, cooperative, type Group, groups, structRoles } from '../data/meanings.js';
 import { perThreadSuffix } from '../data/notes.js';
 import type { Api, Binding, Operation } from './model.js';
 
@@ -48,6 +48,7 @@ export function operationOf(api: Api, tables: TypeTables): Operation | undefined
     elementSize,
     isPerThread,
     isAsync: meaning === 'launch' || asynchronous.test(name),
+    isCooperative: cooperative.test(name),
     bindings: fields.flatMap((field, position) => bind(entry.words[position] ?? '_', field, tables)),
   };
 }

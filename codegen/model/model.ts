@@ -63,6 +63,7 @@ export interface Operation {
   readonly memory: string;
   readonly elementSize: number;
   readonly isAsync: boolean;
+  readonly isCooperative: boolean;
   /** Its null stream is the thread's own. */
   readonly isPerThread: boolean;
   readonly bindings: readonly Binding[];

@@ -113,10 +113,12 @@ const Kernel* kernelAt(uint64_t object) {
   return kernel;
 }
 
-const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent) {
+const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
+                         const std::function<bool(hsa_executable_t)>& isCandidate) {
   const hooks::RegistryLock lock;
   for (Module& module : immortal<Loaded>().modules) {
     if (module.code.agent.handle != agent.handle) continue;
+    if (isCandidate && !isCandidate(module.code.executable)) continue;
     if (const Kernel* kernel = recordOf(module, module.table().named(mangledName))) return kernel;
   }
   return nullptr;

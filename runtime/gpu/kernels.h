@@ -4,6 +4,8 @@
 
 #include <hsa/hsa.h>
 
+#include <functional>
+
 #include "gpu/kernel_description.h"
 
 namespace hipx::gpu {
@@ -21,7 +23,8 @@ struct Kernel : KernelDescription {
 const Kernel* kernelAt(uint64_t object);
 
 // The program's kernel of that name (without ".kd"). Of several, it is the one that was loaded last.
-const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent);
+const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
+                         const std::function<bool(hsa_executable_t)>& isCandidate = nullptr);
 
 const Kernel* kernelWithId(uint32_t id);
 

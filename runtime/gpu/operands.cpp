@@ -32,9 +32,12 @@ uint64_t Operands::get(Role role, uint64_t otherwise) const {
   return readGuarded(&value, reinterpret_cast<const void*>(place), binding.size) ? value : otherwise;
 }
 
-bool Operands::accepts(Role role, uint64_t value) const {
-  const unsigned bits = 8U * bindingOf(role).size;
-  return bits == 64 || (bits != 0 && value >> bits == 0);
+void* Operands::allocateForCall(size_t size) const {
+  // Each block needs a key of its own, and no object lies at such an address.
+  constexpr uintptr_t kFirstKey = uintptr_t{1} << 62;
+  auto& count =
+      *static_cast<uintptr_t*>(hipx_call_state(call_, reinterpret_cast<void*>(kFirstKey), sizeof(uintptr_t)));
+  return hipx_call_state(call_, reinterpret_cast<void*>(kFirstKey + ++count), size);
 }
 
 void Operands::set(Role role, uint64_t value) const {

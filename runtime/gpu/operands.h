@@ -33,6 +33,7 @@ struct Operation {
   MemoryKind memory;
   uint8_t elementSize;
   bool isAsync;
+  bool isCooperative;
   bool isPerThread;  // its null stream is the thread's own
   Bindings bindings;
 };
@@ -45,17 +46,21 @@ extern const Operation* const kOperations[release::kFunctionCount] __attribute__
 class Operands {
  public:
   Operands(const hooks::Function& function, hipx_call* call, size_t position = 0)
-      : operation_(*kOperations[hooks::indexOf(function)]), call_(call), position_(position) {}
+      : function_(function),
+        operation_(*kOperations[hooks::indexOf(function)]),
+        call_(call),
+        position_(position) {}
 
+  const hooks::Function& function() const { return function_; }
+  hipx_call* call() const { return call_; }
   const Operation& operation() const { return operation_; }
 
   // Of the operations in the call.
   size_t count() const;
 
-  bool has(Role role) const { return bindingOf(role).size != 0; }
+  Operands at(size_t position) const { return {function_, call_, position}; }
 
-  // Whether the role is behind a pointer argument, as an output is.
-  bool isIndirect(Role role) const { return bindingOf(role).stride != 0; }
+  bool has(Role role) const { return bindingOf(role).size != 0; }
 
   // `otherwise` if the function has no such argument, or it is behind a pointer that cannot be read.
   uint64_t get(Role role, uint64_t otherwise = 0) const;
@@ -65,16 +70,17 @@ class Operands {
     return reinterpret_cast<Pointer>(get(role));
   }
 
-  // Whether `set` would keep the value.
-  bool accepts(Role role, uint64_t value) const;
-
   // What lies behind a pointer is the program's, so the call is given a copy of it to change.
   void set(Role role, uint64_t value) const;
+
+  // Zeroed, and there until the call ends.
+  void* allocateForCall(size_t size) const;
 
  private:
   const Binding& bindingOf(Role role) const { return operation_.bindings[static_cast<size_t>(role)]; }
   char*& elementsOf(const Binding& binding) const;
 
+  const hooks::Function& function_;
   const Operation& operation_;
   hipx_call* call_;
   size_t position_;

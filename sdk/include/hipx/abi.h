@@ -6,5 +6,8 @@
 #include "abi/annotations.h"
 #include "abi/common.h"
 #include "abi/counters.h"
+#include "abi/device_memory.h"
 #include "abi/hooks.h"
+#include "abi/operations.h"
 #include "abi/packets.h"
+#include "abi/stacks.h"

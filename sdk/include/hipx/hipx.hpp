@@ -5,5 +5,7 @@
 #include "annotation.hpp"
 #include "counters.hpp"
 #include "hooks.hpp"
+#include "launch.hpp"
+#include "memory_operations.hpp"
 #include "packets.hpp"
 #include "tool.hpp"

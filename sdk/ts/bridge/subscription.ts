@@ -71,12 +71,14 @@ export class Subscription implements HookHandle {
     this.hasFailed = true;
   }
 
-  /** A JavaScript tool has no type checker to stop it. */
-  refusePromise(returned: unknown): void {
-    if (!(returned instanceof Promise)) return;
-    returned.catch(() => undefined);
-    throw new TypeError('a hook cannot be async, since the call does not wait for a promise');
-  }
+  readonly refusePromise = refusePromise;
+}
+
+/** A JavaScript tool has no type checker to stop it. */
+export function refusePromise(returned: unknown): void {
+  if (!(returned instanceof Promise)) return;
+  returned.catch(() => undefined);
+  throw new TypeError('a hook cannot be async, since the call does not wait for a promise');
 }
 
 export function requireFunction(hook: unknown, title: string): void {

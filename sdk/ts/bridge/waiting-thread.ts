@@ -108,6 +108,12 @@ export class WaitingThread implements Memory {
     return this.copyIn('Allocate', bytes);
   }
 
+  /** Like `allocate`, for zeroed memory that the program fills. */
+  reserve(length: number): bigint {
+    this.allocationCount++;
+    return this.obtain('Allocate', length);
+  }
+
   releaseSince(allocationCount: number): void {
     if (this.allocationCount > allocationCount)
       this.command('Release', 0n, this.allocationCount - allocationCount);
@@ -121,11 +127,14 @@ export class WaitingThread implements Memory {
     return this.data(CALL_HEADER_BYTES).slice(RESULT_OFFSET);
   }
 
+  private obtain(operation: Operation, length: number): bigint {
+    if (!this.command(operation, 0n, length))
+      throw new RangeError(`the program cannot allocate ${length} bytes`);
+    return this.reply('address');
+  }
+
   private copyIn(operation: Operation, bytes: Uint8Array): bigint {
-    if (!this.command(operation, 0n, bytes.length)) {
-      throw new RangeError(`the program cannot allocate ${bytes.length} bytes`);
-    }
-    const address = this.reply('address');
+    const address = this.obtain(operation, bytes.length);
     this.write(address, bytes);
     return address;
   }

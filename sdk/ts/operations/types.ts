@@ -241,10 +241,3 @@ export interface Free extends PendingOperation {
 
 /** A plain, demangled or mangled name; or an expression that matches the plain or the demangled one. */
 export type KernelFilter = string | RegExp;
-
-// The functions, all exported from 'hipx':
-//   onLaunch([filter,] (launch: Launch) => ...)     onCopy((copy: Copy) => ...)     onFill((fill: Fill) => ...)
-//   onAlloc((alloc: Alloc) => ...)     onAlloc({ before: true }, (request: AllocRequest) => ...)
-//   onFree((free: Free) => ...)
-//   deviceMemory.read(address, length), .readArray(Kind, address, count), .write(address, data),
-//   .allocationAt(address)

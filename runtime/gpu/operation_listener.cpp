@@ -1,0 +1,123 @@
+#include "gpu/operation_listener.h"
+
+#include "gpu/streams.h"
+#include "hooks/handles.h"
+#include "hooks/registry.h"
+
+namespace hipx::gpu {
+namespace {
+
+constexpr uint32_t kNeedsTheEnd = HIPX_REQUEST_AFTER | HIPX_REQUEST_SNAPSHOT;
+
+OperationListener& listenerAt(const hipx_site* site) { return *static_cast<OperationListener*>(site->user); }
+
+// Waiting for a stream that is being captured would ruin the capture.
+void dropImpossibleRequests(hipx_operation& header) {
+  if ((header.flags & HIPX_IS_CAPTURED) != 0) header.requests &= ~(HIPX_REQUEST_BEFORE | kNeedsTheEnd);
+  if ((header.flags & HIPX_IS_IN_GRAPH) != 0) header.requests &= HIPX_REQUEST_SNAPSHOT;
+}
+
+}  // namespace
+
+OperationListener::~OperationListener() {
+  if (listener_.destroy != nullptr) listener_.destroy(listener_.user);
+}
+
+hipx_handle OperationListener::subscribe(Meaning meaning, std::unique_ptr<OperationListener> listener) {
+  const detail::Preserved preserved(hooks::currentThread());
+  trackOperations();
+  hooks::keepLoaded(reinterpret_cast<void*>(listener->listener_.callback));
+  const auto enter = [](hipx_call* call, const hipx_site* site) {
+    const detail::Preserved preserved(*call->thread);
+    return listenerAt(site).enter(Operands(hooks::functionOf(*site), call)) ? 1 : 0;
+  };
+  const auto exit = [](hipx_call* call, const hipx_site* site) {
+    const detail::Preserved preserved(*call->thread);
+    listenerAt(site).exit(Operands(hooks::functionOf(*site), call));
+    return 0;
+  };
+  const auto destroy = [](void* user) { delete static_cast<OperationListener*>(user); };
+  return hooks::addHook(functionsThat(meaning), {enter, exit, listener.release(), destroy});
+}
+
+void OperationListener::deliver(hipx_operation& header, hipx_phase phase) const {
+  header.phase = phase;
+  listener_.callback(&header, listener_.user);
+}
+
+void OperationListener::deliverAndApply(PendingOperation& operation, hipx_phase phase) const {
+  deliver(operation.header(), phase);
+  dropImpossibleRequests(operation.header());
+  if (const char* refusal = operation.applyChanges()) {
+    const hipx_origin& origin = listener_.origin;
+    const hipx_origin unknown{"a tool", 0};
+    hipx_report_exception(origin.file != nullptr ? &origin : &unknown, refusal);
+  }
+}
+
+bool& OperationListener::hasPending(const Operands& operands) const {
+  return *static_cast<bool*>(hipx_call_state(operands.call(), this, sizeof(bool)));
+}
+
+bool OperationListener::begin(const Operands& operands, std::unique_ptr<PendingOperation> operation) {
+  hipx_operation& header = operation->header();
+  const auto has = [&](uint32_t requests) { return (header.requests & requests) != 0; };
+  deliverAndApply(*operation, HIPX_PHASE_BEGIN);
+  if (has(HIPX_REQUEST_BEFORE) && !has(HIPX_REQUEST_SKIP)) {
+    waitForStream(static_cast<Stream>(header.stream));
+    deliverAndApply(*operation, HIPX_PHASE_BEFORE);
+  }
+  const bool isSkipped = has(HIPX_REQUEST_SKIP);
+  if (isSkipped) {
+    std::memcpy(operands.call()->result, &header.result, sizeof header.result);
+  } else {
+    operation->beforeCall();
+  }
+  if (header.token != 0 || has(kNeedsTheEnd)) {
+    hasPending(operands) = true;
+    const std::lock_guard lock(mutex_);
+    pendingByCall_[header.call_id].push_back(std::move(operation));
+  }
+  return isSkipped;
+}
+
+void OperationListener::exit(const Operands& operands) {
+  if (!hasPending(operands)) return;
+  Operations operations;
+  {
+    const std::lock_guard lock(mutex_);
+    operations = std::move(pendingByCall_.extract(hipx_call_id(operands.call())).mapped());
+  }
+  const auto result = hooks::resultOf<int32_t>(*operands.call());
+  const bool wasMade = result == 0 && (operands.call()->flags & HIPX_CALL_SKIPPED) == 0;
+  std::map<void*, int> waited;
+  for (auto& operation : operations) {
+    hipx_operation& header = operation->header();
+    header.result = result;
+    if (wasMade && (header.requests & kNeedsTheEnd) != 0) {
+      const auto [wait, isFirst] = waited.emplace(header.stream, 0);
+      if (isFirst) wait->second = waitForStream(static_cast<Stream>(header.stream));
+      header.result = wait->second;
+    }
+    operation->afterCall(wasMade);
+    deliver(header, HIPX_PHASE_END);
+    operation.reset();
+  }
+}
+
+hipx_operation makeHeader(uint32_t eventSize, const Operands& operands, Stream stream, int device,
+                          bool isCaptured) {
+  hipx_operation header{};
+  header.size = eventSize;
+  if (isCaptured) header.flags |= HIPX_IS_CAPTURED;
+  if (operands.operation().isAsync) header.flags |= HIPX_IS_ASYNC;
+  header.call_id = hipx_call_id(operands.call());
+  header.function = operands.function().hook_name;
+  header.stream = stream;
+  header.device = device;
+  header.pid = operands.call()->thread->pid;
+  header.thread = operands.call()->thread->tid;
+  return header;
+}
+
+}  // namespace hipx::gpu

@@ -1,0 +1,102 @@
+#include "gpu/pending_launch.h"
+
+#include "gpu/configured_launch.h"
+#include "gpu/streams.h"
+
+namespace hipx::gpu {
+
+PendingLaunch::PendingLaunch(const Operands& operands, const hipx_operation& header,
+                             const LaunchedKernel& kernel, const Launch& launch, PackedArguments arguments)
+    : operands(operands), kernel(kernel), launch_(launch), arguments_(std::move(arguments)) {
+  event.operation = header;
+  event.launch = this;
+  event.kernel = &kernel.signature;
+  event.argument_count = arguments_.count;
+  showCurrentState();
+}
+
+void PendingLaunch::showCurrentState() {
+  event.grid = {launch_.grid[0], launch_.grid[1], launch_.grid[2]};
+  event.block = {launch_.block[0], launch_.block[1], launch_.block[2]};
+  event.dynamic_lds = launch_.dynamicLds;
+  editable_ = arguments_.bytes;
+  event.arguments = editable_.data();
+  event.operation.requests &= ~HIPX_REQUEST_ARGUMENTS;
+}
+
+void PendingLaunch::applyGeometry(const Launch& changed) {
+  if (isConfiguredLaunch(operands)) return reconfigureLaunch({changed, configuredLaunch().arguments});
+  for (int axis = 0; axis < 3; axis++) {
+    // A partial last block stays partial along an axis that is left alone.
+    if (changed.grid[axis] == launch_.grid[axis] && changed.block[axis] == launch_.block[axis]) continue;
+    operands.set(Role::BlockX + axis, changed.block[axis]);
+    if (operands.has(Role::GridX)) operands.set(Role::GridX + axis, changed.grid[axis]);
+    if (operands.has(Role::ThreadsX))
+      operands.set(Role::ThreadsX + axis, changed.grid[axis] * changed.block[axis]);
+  }
+  if (static_cast<uint32_t>(launch_.dynamicLds) != changed.dynamicLds)
+    operands.set(Role::Lds, changed.dynamicLds);
+}
+
+const char* PendingLaunch::applyChanges() {
+  Launch changed = launch_;
+  changed.grid = {event.grid.x, event.grid.y, event.grid.z};
+  changed.block = {event.block.x, event.block.y, event.block.z};
+  changed.dynamicLds = event.dynamic_lds;
+  const bool isReshaped = changed.grid != launch_.grid || changed.block != launch_.block ||
+                          changed.dynamicLds != static_cast<uint32_t>(launch_.dynamicLds);
+  const char* refusal = nullptr;
+  if (isReshaped && (event.operation.flags & HIPX_IS_IN_GRAPH) != 0)
+    refusal = "a graph's kernel cannot be changed";
+  for (int axis = 0; isReshaped && axis < 3; axis++) {
+    if (uint64_t{changed.grid[axis]} * changed.block[axis] > UINT32_MAX) {
+      refusal = "a grid can have at most 4294967295 threads along an axis";
+    }
+  }
+  if (refusal == nullptr && isReshaped) {
+    applyGeometry(changed);
+    launch_ = changed;
+  }
+  if (refusal == nullptr && (event.operation.requests & HIPX_REQUEST_ARGUMENTS) != 0) {
+    arguments_.bytes = editable_;
+    replaceArguments(kernel.signature, operands, arguments_.bytes);
+  }
+  if (!wantsSnapshot()) snapshot_ = nullptr;
+  showCurrentState();
+  return refusal;
+}
+
+Snapshot& PendingLaunch::snapshot() {
+  if (snapshot_ == nullptr) snapshot_ = std::make_shared<Snapshot>();
+  return *snapshot_;
+}
+
+// Cooperative kernels go through a queue that cannot be intercepted, so the calling thread waits instead.
+void PendingLaunch::beforeCall() {
+  if (!wantsSnapshot()) return;
+  if (operands.operation().isCooperative) {
+    waitForStream(launch_.stream);
+    return snapshot().take(Snapshot::kBefore);
+  }
+  const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
+  snapshot().await({&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, earlierTwins});
+}
+
+void PendingLaunch::afterCall(bool wasMade) {
+  if (!wantsSnapshot()) return;
+  snapshot().withdraw();
+  if (wasMade && operands.operation().isCooperative) snapshot().take(Snapshot::kAfter);
+  event.snapshot_error = wasMade ? snapshot().error() : "the kernel was not launched";
+}
+
+}  // namespace hipx::gpu
+
+int hipx_snapshot_add(void* launch, uint64_t address, uint64_t size) {
+  return static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot().add(address, size);
+}
+
+const void* hipx_snapshot_data(void* launch, uint32_t position, uint32_t isAfter) {
+  using hipx::gpu::Snapshot;
+  const Snapshot& snapshot = static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot();
+  return snapshot.data(position, isAfter != 0 ? Snapshot::kAfter : Snapshot::kBefore);
+}

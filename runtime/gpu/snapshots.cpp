@@ -1,0 +1,157 @@
+#include "gpu/snapshots.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <list>
+
+#include "common/guarded_memory.h"
+#include "common/immortal.h"
+#include "common/messages.h"
+#include "gpu/completions.h"
+#include "gpu/device_memory.h"
+#include "gpu/packets.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::gpu {
+namespace {
+
+struct Request {
+  AwaitedDispatch dispatch;
+  std::weak_ptr<Snapshot> snapshot;
+  const Snapshot* owner;
+};
+
+// Guarded by the RegistryLock.
+struct Requests : std::list<Request> {};
+std::atomic<size_t> requestCount{0};
+
+struct SnapshotWatcher : SignalWatcher {
+  SnapshotWatcher() : SignalWatcher("hipx-snapshots") {}
+};
+
+// The dispatch's own arguments, read at most once.
+class DispatchedArguments {
+ public:
+  explicit DispatchedArguments(const hsa_kernel_dispatch_packet_t& packet) : packet_(packet) {}
+
+  bool equal(const AwaitedDispatch& awaited) {
+    if (bytes_.size() < awaited.arguments.size()) {
+      bytes_.resize(awaited.arguments.size());
+      readGuarded(bytes_.data(), packet_.kernarg_address, bytes_.size());
+    }
+    const hipx_signature& signature = awaited.kernel->signature;
+    return std::all_of(
+        signature.parameters, signature.parameters + signature.parameter_count, [&](const auto& each) {
+          return bytes_.compare(each.offset, each.size, awaited.arguments, each.offset, each.size) == 0;
+        });
+  }
+
+ private:
+  const hsa_kernel_dispatch_packet_t& packet_;
+  std::string bytes_;
+};
+
+std::vector<std::shared_ptr<Snapshot>> claimSnapshots(const Submission& submission, const Kernel& kernel) {
+  // Without direct dispatch, HIP submits from a thread of its own, and no call is known.
+  const uint64_t callId = submission.reservation.submitter ? submission.reservation.submitter->callId : 0;
+  DispatchedArguments arguments(submission.packet.dispatch);
+  const auto isAwaited = [&](const AwaitedDispatch& awaited) {
+    if (callId != 0 && callId != awaited.callId) return false;
+    if (!kernel.isHipxOwn && kernel.mangledName != awaited.kernel->kernel.mangledName) return false;
+    return (callId != 0 && awaited.isOnlyOneOfCall) || arguments.equal(awaited);
+  };
+  std::vector<std::shared_ptr<Snapshot>> claimed;
+  const hooks::RegistryLock lock;
+  auto& requests = immortal<Requests>();
+  for (auto each = requests.begin(); each != requests.end();) {
+    const bool isIt = isAwaited(each->dispatch) && each->dispatch.earlierTwins-- == 0;
+    if (auto snapshot = isIt ? each->snapshot.lock() : nullptr) claimed.push_back(std::move(snapshot));
+    each = isIt ? requests.erase(each) : std::next(each);
+  }
+  requestCount = requests.size();
+  return claimed;
+}
+
+void holdAroundDispatch(Submission& submission) {
+  if (requestCount == 0 || !submission.isDispatch() || submission.isHidden()) return;
+  const Kernel* kernel = kernelAt(submission.packet.dispatch.kernel_object);
+  if (kernel == nullptr) return;
+  const auto snapshots = claimSnapshots(submission, *kernel);
+  if (snapshots.empty()) return;
+
+  const std::array reached{takeSignal(), takeSignal()};
+  const std::array gates{takeSignal(), takeSignal()};
+  const hsa_signal_t passed = takeSignal();
+  const std::array all{reached[0], reached[1], gates[0], gates[1], passed};
+  const auto recycleAll = [all] { std::for_each(all.begin(), all.end(), recycleSignal); };
+  if (std::any_of(all.begin(), all.end(), [](hsa_signal_t each) { return each.handle == 0; }))
+    return recycleAll();
+
+  submission.addBefore({makeBarrier({}, reached[0], HSA_FENCE_SCOPE_SYSTEM), makeBarrier(gates[0], {})});
+  submission.addAfter({makeBarrier({}, reached[1], HSA_FENCE_SCOPE_SYSTEM), makeBarrier(gates[1], passed)});
+  auto& watcher = immortal<SnapshotWatcher>();
+  for (const Snapshot::Moment moment : {Snapshot::kBefore, Snapshot::kAfter}) {
+    watcher.watch(reached[moment], submission.queue.id, [snapshots, moment, gate = gates[moment]] {
+      for (const auto& snapshot : snapshots) snapshot->take(moment);
+      storeSignal(gate, 0);
+    });
+  }
+  watcher.watch(passed, submission.queue.id, recycleAll);
+}
+
+}  // namespace
+
+void Snapshot::prepare() { hipx_remove(trackSubmitters()); }
+
+int Snapshot::add(uint64_t address, uint64_t size) {
+  const std::optional<Allocation> allocation = allocationAt(address);
+  if (size != 0 && (!allocation || size > allocation->address + allocation->size - address)) {
+    return fail("cannot take a snapshot of %" PRIu64 " bytes at 0x%" PRIx64
+                ": they are not within one allocation",
+                size, address);
+  }
+  ranges_.push_back({address, size, {}});
+  return static_cast<int>(ranges_.size()) - 1;
+}
+
+void Snapshot::await(AwaitedDispatch dispatch) {
+  submitters_ = trackSubmitters();
+  setPacketHandler(PacketStage::Snapshot, holdAroundDispatch);
+  const hooks::RegistryLock lock;
+  immortal<Requests>().push_back({std::move(dispatch), weak_from_this(), this});
+  requestCount = immortal<Requests>().size();
+}
+
+void Snapshot::withdraw() {
+  if (submitters_ == 0) return;
+  hipx_remove(std::exchange(submitters_, 0));
+  const hooks::RegistryLock lock;
+  immortal<Requests>().remove_if([this](const Request& request) { return request.owner == this; });
+  requestCount = immortal<Requests>().size();
+}
+
+Snapshot::~Snapshot() { withdraw(); }
+
+void Snapshot::take(Moment moment) {
+  for (Range& range : ranges_) {
+    if (!failure_.empty()) break;
+    range.copies[moment].reset(std::malloc(std::max<uint64_t>(range.size, 1)));
+    if (range.copies[moment] == nullptr) {
+      failure_ = "the host has no memory for " + std::to_string(range.size) + " more bytes";
+    } else if (!readDeviceMemory(range.copies[moment].get(), range.address, range.size)) {
+      failure_ = hipx_error();
+    }
+  }
+  momentsTaken_++;
+}
+
+const char* Snapshot::error() const {
+  if (momentsTaken_ != 2) return "the kernel did not pass through a queue that hipx can hold";
+  return failure_.empty() ? nullptr : failure_.c_str();
+}
+
+const void* Snapshot::data(size_t position, Moment moment) const {
+  return error() == nullptr && position < ranges_.size() ? ranges_[position].copies[moment].get() : nullptr;
+}
+
+}  // namespace hipx::gpu

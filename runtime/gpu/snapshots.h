@@ -1,0 +1,62 @@
+// Copies of memory from just before and just after a kernel.
+//
+// A barrier on each side of the dispatch holds its queue while a thread of hipx's copies. The thread that
+// launched it takes no part, as HIP may keep that one waiting for the kernel.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "gpu/launched_kernels.h"
+
+namespace hipx::gpu {
+
+// What tells a launch's dispatch packet from all others.
+struct AwaitedDispatch {
+  const LaunchedKernel* kernel = nullptr;
+  uint64_t callId = 0;
+  bool isOnlyOneOfCall = false;
+  std::string arguments;
+  uint32_t earlierTwins = 0;
+};
+
+class Snapshot : public std::enable_shared_from_this<Snapshot> {
+ public:
+  enum Moment : uint8_t { kBefore, kAfter };
+
+  // Before the call whose kernels may be wanted. Then it costs little until one is.
+  static void prepare();
+
+  // Returns the range's position, or -1.
+  int add(uint64_t address, uint64_t size);
+
+  // From now until `withdraw`, it is taken around that dispatch.
+  void await(AwaitedDispatch dispatch);
+  void withdraw();
+
+  // Copies at once.
+  void take(Moment moment);
+
+  // For when the stream has finished. Null if both copies were made.
+  const char* error() const;
+  const void* data(size_t position, Moment moment) const;
+
+  ~Snapshot();
+
+ private:
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+  };
+  struct Range {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    std::unique_ptr<void, Free> copies[2];
+  };
+
+  std::vector<Range> ranges_;
+  std::string failure_;
+  std::atomic<int> momentsTaken_{0};
+  hipx_handle submitters_ = 0;
+};
+
+}  // namespace hipx::gpu

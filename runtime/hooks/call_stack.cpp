@@ -1,0 +1,192 @@
+// hipx_call_stack: the frames above a hooked call, named from their modules' symbol tables.
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <hipx/abi/stacks.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <climits>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "common/immortal.h"
+#include "hooks/function.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::hooks {
+namespace {
+
+constexpr size_t kMaxFrames = 256;
+
+// dladdr knows only exported functions, and so none of a usual executable's.
+class SymbolTable {
+ public:
+  explicit SymbolTable(const std::string& path) {
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return;
+    struct stat status{};
+    fstat(descriptor, &status);
+    void* mapped = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    if (mapped == MAP_FAILED) return;
+    file_ = {static_cast<const char*>(mapped), static_cast<size_t>(status.st_size)};
+    readFunctions();
+  }
+
+  std::string functionAt(uint64_t offset) const {
+    auto after = functions_.upper_bound(offset);
+    if (after == functions_.begin()) return {};
+    const auto& [start, function] = *--after;
+    if (offset - start >= function.size) return {};
+    std::string name(function.name.substr(0, function.name.find('\0')));
+    if (name.rfind("_Z", 0) != 0) return name;
+    const std::unique_ptr<char, void (*)(void*)> text(
+        abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
+    return text ? text.get() : name;
+  }
+
+ private:
+  struct Symbol {
+    uint64_t size;
+    std::string_view name;  // and all that follows it
+  };
+
+  std::string_view from(uint64_t offset) const {
+    return file_.substr(std::min<uint64_t>(offset, file_.size()));
+  }
+
+  template <class T>
+  T at(uint64_t offset) const {
+    T value{};
+    from(offset).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
+
+  void readFunctions() {
+    const auto header = at<Elf64_Ehdr>(0);
+    const auto section = [&](size_t index) {
+      return at<Elf64_Shdr>(header.e_shoff + index * sizeof(Elf64_Shdr));
+    };
+    for (size_t index = 0; index < header.e_shnum; index++) {
+      const Elf64_Shdr table = section(index);
+      if ((table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) || table.sh_size > file_.size())
+        continue;
+      const uint64_t names = section(table.sh_link).sh_offset;
+      for (uint64_t offset = 0; offset < table.sh_size; offset += sizeof(Elf64_Sym)) {
+        const auto symbol = at<Elf64_Sym>(table.sh_offset + offset);
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_size == 0) continue;
+        functions_.emplace(symbol.st_value, Symbol{symbol.st_size, from(names + symbol.st_name)});
+      }
+    }
+  }
+
+  std::string_view file_;
+  std::map<uint64_t, Symbol> functions_;
+};
+
+struct Module {
+  explicit Module(const std::string& path) : symbols(path) {}
+
+  SymbolTable symbols;
+  std::map<uint64_t, std::string> functionByOffset;
+};
+
+// By path. Guarded by the RegistryLock.
+struct Modules : std::map<std::string, Module> {};
+
+// The file that is mapped there, as /proc/self/exe is the loader if that was started by name.
+std::string fileMappedAt(uintptr_t address) {
+  std::string path;
+  const std::unique_ptr<FILE, int (*)(FILE*)> maps(fopen("/proc/self/maps", "re"), fclose);
+  char line[PATH_MAX + 128];
+  while (maps && path.empty() && fgets(line, sizeof line, maps.get()) != nullptr) {
+    char* rest = nullptr;
+    const uintptr_t start = strtoull(line, &rest, 16);
+    const char* name = std::strchr(line, '/');
+    if (start <= address && address < strtoull(rest + 1, nullptr, 16) && name != nullptr) {
+      path.assign(name, std::strcspn(name, "\n"));
+    }
+  }
+  return path;
+}
+
+struct Place {
+  uintptr_t base = 0;
+  const char* name = nullptr;  // as the loader has it
+};
+
+// Guarded by the RegistryLock.
+struct Paths : std::map<std::pair<uintptr_t, std::string>, Modules::iterator> {};
+
+Place placeOf(uintptr_t address) {
+  struct Search {
+    uintptr_t address;
+    Place found;
+  } search{address, {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* data) {
+        auto& search = *static_cast<Search*>(data);
+        if (!attach::LoadedObject(*info).contains(reinterpret_cast<void*>(search.address))) return 0;
+        search.found = {info->dlpi_addr, info->dlpi_name};
+        return 1;
+      },
+      &search);
+  return search.found;
+}
+
+hipx_frame describe(uintptr_t address) {
+  const Place place = placeOf(address);
+  if (place.name == nullptr) return {address, address, "", ""};
+  const RegistryLock lock;
+  const auto [known, isNewPlace] = immortal<Paths>().try_emplace({place.base, place.name});
+  if (isNewPlace) {
+    const std::string path = fileMappedAt(address);
+    known->second = immortal<Modules>().try_emplace(path, path).first;
+  }
+  auto& [path, module] = *known->second;
+  const uint64_t offset = address - place.base;
+  const auto [function, isNew] = module.functionByOffset.try_emplace(offset);
+  if (isNew) function->second = module.symbols.functionAt(offset);
+  return {address, offset, path.c_str(), function->second.c_str()};
+}
+
+bool isWrapper(uintptr_t function) {
+  static const auto* const wrappers = [] {
+    auto* sorted = new std::vector<uintptr_t>();
+    for (const Function& each : kFunctions) sorted->push_back(reinterpret_cast<uintptr_t>(each.wrapper()));
+    std::sort(sorted->begin(), sorted->end());
+    return sorted;
+  }();
+  return std::binary_search(wrappers->begin(), wrappers->end(), function);
+}
+
+struct Walk {
+  bool isPastWrapper = false;
+  std::vector<uintptr_t> addresses;
+};
+
+_Unwind_Reason_Code step(_Unwind_Context* context, void* data) {
+  auto& walk = *static_cast<Walk*>(data);
+  const uintptr_t returnAddress = _Unwind_GetIP(context);
+  if (walk.isPastWrapper && returnAddress != 0) walk.addresses.push_back(returnAddress - 1);
+  walk.isPastWrapper = walk.isPastWrapper || isWrapper(_Unwind_GetRegionStart(context));
+  return walk.addresses.size() < kMaxFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+}  // namespace
+}  // namespace hipx::hooks
+
+uint32_t hipx_call_stack(hipx_frame* frames, uint32_t capacity) {
+  using namespace hipx::hooks;
+  Walk walk;
+  _Unwind_Backtrace(step, &walk);
+  const size_t count = std::min<size_t>(walk.addresses.size(), capacity);
+  for (size_t index = 0; index < count; index++) frames[index] = describe(walk.addresses[index]);
+  return count;
+}

@@ -1,0 +1,70 @@
+// The memory that a GPU can reach.
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <vector>
+
+#include "abi/device_memory.h"
+#include "detail/guarded.hpp"
+
+namespace hipx {
+
+/// What is thrown when something cannot be done. Without exceptions, it is said on stderr instead.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+/// True if `condition` holds. Otherwise it throws, or else says why and is false.
+inline bool require(bool condition, const char* reason, [[maybe_unused]] Origin origin = Origin()) {
+  if (condition) return true;
+#ifdef __cpp_exceptions
+  throw Error(reason);
+#else
+  hipx_report_exception(&origin, reason);
+  return false;
+#endif
+}
+
+inline bool succeeds(int status) { return status >= 0 || require(false, hipx_error()); }
+
+}  // namespace detail
+
+using Allocation = hipx_allocation;
+
+namespace detail {
+
+inline std::optional<Allocation> ifKnown(const Allocation& allocation) {
+  return allocation.kind != HIPX_MEMORY_UNKNOWN ? std::optional(allocation) : std::nullopt;
+}
+
+}  // namespace detail
+
+/// These copy at once, without waiting for any stream. They work in any hook but a packet's.
+namespace deviceMemory {
+
+template <class T>
+std::vector<T> read(uint64_t address, size_t count) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  std::vector<T> values(count);
+  if (!detail::succeeds(hipx_device_read(values.data(), address, count * sizeof(T)))) values.clear();
+  return values;
+}
+
+template <class T>
+void write(uint64_t address, const std::vector<T>& values) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  detail::succeeds(hipx_device_write(address, values.data(), values.size() * sizeof(T)));
+}
+
+/// The live allocation that holds the address. It may call HIP.
+inline std::optional<Allocation> allocationAt(uint64_t address) {
+  Allocation allocation{};
+  hipx_allocation_at(address, &allocation);
+  return detail::ifKnown(allocation);
+}
+
+}  // namespace deviceMemory
+}  // namespace hipx

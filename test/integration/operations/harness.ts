@@ -1,0 +1,71 @@
+import { expect } from 'vitest';
+
+import { compile, hipxOnGpu, scratchFile } from '../../support/index.js';
+
+const PRELUDE = `
+import { deviceMemory, hipError_t, onAlloc, onCopy, onEnter, onFill, onFree, onLaunch } from 'hipx';
+const plain = (_, value) => typeof value === 'bigint' ? Number(value) : ArrayBuffer.isView(value) ? [...value] : value;
+const note = (value) => console.error('@' + JSON.stringify(value, plain));
+const attempt = (action) => { try { action(); return 'done'; } catch (error) { return error.message; } };
+`;
+
+export interface Outcome {
+  /** The lines of the program's output. */
+  readonly output: string[];
+  /** What the tool passed to `note`. */
+  readonly notes: unknown[];
+  /** All else on stderr. */
+  readonly messages: string;
+}
+
+export interface Options {
+  readonly gpus?: number;
+  readonly env?: Record<string, string>;
+}
+
+export const script = (body: string): string => scratchFile('tool.js', PRELUDE + body);
+
+export const cppTool = (): Promise<string> =>
+  compile('operations/tool.cpp', { kind: 'library', link: ['hipx'], optimize: 1 });
+
+const moduleFile = (flags: string[]): Promise<string> =>
+  compile('operations/module.hip', { kind: 'code-object', flags });
+
+async function runTools(
+  tools: string | string[],
+  command: string[],
+  { gpus = 1, env }: Options,
+): Promise<Outcome> {
+  const { status, stdout, stderr } = await hipxOnGpu(['run', ...[tools].flat()], command, {
+    env,
+    vgpu: gpus,
+  });
+  expect(status, stderr).toBe(0);
+  const lines = stderr.split('\n').filter(Boolean);
+  return {
+    output: stdout.split('\n').filter(Boolean),
+    notes: lines.filter((line) => line.startsWith('@')).map((line): unknown => JSON.parse(line.slice(1))),
+    messages: lines.filter((line) => !line.startsWith('@')).join('\n'),
+  };
+}
+
+/** Runs a case of launches.hip. */
+export async function launches(
+  name: string,
+  tools: string | string[],
+  options: Options = {},
+): Promise<Outcome> {
+  const program = await compile('operations/launches.hip', { libraries: ['pthread'] });
+  const modules = [await moduleFile([]), await moduleFile(['-DOTHER_LAYOUT'])];
+  return runTools(tools, [program, name, ...modules], options);
+}
+
+/** Runs a case of memory.hip. */
+export async function memoryCase(
+  name: string,
+  tools: string | string[],
+  options: Options = {},
+): Promise<Outcome> {
+  const program = await compile('operations/memory.hip', { flags: ['-gline-tables-only'] });
+  return runTools(tools, [program, name], options);
+}
