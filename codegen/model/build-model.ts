@@ -1,6 +1,6 @@
 import { HipxError } from '../../setup/error.js';
 import { roles } from '../data/meanings.js';
-import { exporters, notWrapped, tableOnly } from '../data/notes.js';
+import { isWrapped, tableOnly } from '../data/notes.js';
 import type { ParsedHeaders } from '../parse/headers.js';
 import type { Layout } from '../parse/layouts.js';
 import { describeApi, shareHooks } from './apis.js';
@@ -65,11 +65,6 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
       ({ name }) => /^hip[A-Z]/.test(name),
     ),
   };
-}
-
-function isWrapped(name: string): boolean {
-  const matches = ([pattern]: readonly [RegExp, unknown]): boolean => pattern.test(name);
-  return exporters.some(matches) && !notWrapped.some(matches) && !tableOnly.test(name);
 }
 
 function addUnmentionedTypes({ declarations }: ParsedHeaders, types: TypeResolver): void {

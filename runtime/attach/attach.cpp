@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "attach/dispatch_tables.h"
-#include "attach/hip_version.h"
+#include "attach/namespaces.h"
 #include "attach/references.h"
 #include "common/messages.h"
 
@@ -40,13 +40,21 @@ void setReal(size_t index, void* function) {
   __atomic_store_n(&realFunctions[index], function, __ATOMIC_RELEASE);
 }
 
+// Being listed first is not enough: the same dlopen may have brought both, and no constructor have run yet.
+// Then the library's reference to __gmon_start__ has found hipx.
 bool isLoadedBeforeHipx(const LoadedObject& library) {
-  bool before = false;
+  bool isListedFirst = false;
+  LoadedObject hipx;
   LoadedObject::any([&](const LoadedObject& object) {
-    before = object == library;
-    return before || object.contains(hipx_trampolines);
+    isListedFirst |= object == library;
+    hipx = object;
+    return object.contains(hipx_trampolines);
   });
-  return before;
+  bool knowsHipx = false;
+  library.forEachReference([&](void** word, const char* name) {
+    knowsHipx |= strcmp(name, "__gmon_start__") == 0 && hipx.contains(*word);
+  });
+  return isListedFirst && !knowsHipx;
 }
 
 // The slot to patch instead of the export. hsa_init keeps its export, to be seen after a reset of the table.
@@ -56,9 +64,9 @@ void** slotServing(const Export& entry, const LoadedObject& object) {
   return slot != nullptr && *slot != nullptr ? slot : nullptr;
 }
 
-void attach(Library library, const LoadedObject& object, bool mayHaveRun) {
+void attach(Library library, const LoadedObject& object, HipVersion version, bool mayHaveRun) {
   Attachment& attachment = attachments[static_cast<size_t>(library)];
-  attachment = {object, mayHaveRun ? Route::LateExports : Route::Exports};
+  attachment = {object, mayHaveRun ? Route::LateExports : Route::Exports, version};
   forEachExport(library, [&](size_t index, const Export& entry) {
     void* exported = object.find(entry.symbol);
     void** slot = mayHaveRun && exported != nullptr ? slotServing(entry, object) : nullptr;
@@ -80,6 +88,7 @@ void attach(Library library, const LoadedObject& object, bool mayHaveRun) {
     }
   });
   rebindReferences(library, object);
+  onFound(library, attachment.route, object.path());
 }
 
 void detach(Library library) {
@@ -88,22 +97,25 @@ void detach(Library library) {
   onAttached(library);
 }
 
-void refuse(Library library, const LoadedObject& object) {
-  attachments[static_cast<size_t>(library)] = {object, Route::Refused};
-  onAttached(library);
+void refuse(Library library, const LoadedObject& object, HipVersion version) {
+  if (attachmentOf(library).route != Route::NotLoaded) detach(library);
+  attachments[static_cast<size_t>(library)] = {object, Route::Refused, version};
+  onFound(library, Route::Refused, object.path());
+  if (library != Library::Hip) return;
+  warn(
+      "%s is HIP %d, but this hipx was built for HIP %d.%d, so nothing is hooked. "
+      "Run `hipx build --rocm DIR` with the headers of HIP %d.",
+      object.path(), version.major, release::kHipMajor, release::kHipMinor, version.major);
 }
 
-// HSA is left alone beside a refused HIP, as hipx would then see half of what it relies on.
-bool isUsable(Library library, const LoadedObject& object) {
-  if (library != Library::Hip) return attachmentOf(Library::Hip).route != Route::Refused;
-  const int major = hipMajorOf(object);
-  if (major == release::kHipMajor) return true;
+void warnOfOtherMinor(int minor) {
+  static bool warned = false;
+  if (minor < 0 || minor == release::kHipMinor || __atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+    return;
   warn(
-      "%s is HIP %d, but this hipx was built for HIP %d.%d, so nothing is hooked. Run `hipx build --rocm "
-      "DIR` "
-      "with the headers of HIP %d.",
-      object.path(), major, release::kHipMajor, release::kHipMinor, major);
-  return false;
+      "this hipx was built for HIP %d.%d and the program runs HIP %d.%d, so structs and enums may differ. "
+      "Run `hipx build --rocm DIR` with the program's headers.",
+      release::kHipMajor, release::kHipMinor, release::kHipMajor, minor);
 }
 
 void warnOfSecondCopy(Library library, const LoadedObject& first, const LoadedObject& second) {
@@ -111,6 +123,13 @@ void warnOfSecondCopy(Library library, const LoadedObject& first, const LoadedOb
   if (warned[static_cast<size_t>(library)]) return;
   warned[static_cast<size_t>(library)] = true;
   warn("%s is a second copy of %s; calls of the second are not seen", second.path(), first.path());
+  onFound(library, Route::SecondCopy, second.path());
+}
+
+template <Library Runtime>
+void warnOfOtherNamespace(const char* path) {
+  warn("%s was loaded by dlmopen, so its calls were not seen; load it with dlopen", path);
+  onFound(Runtime, Route::OtherNamespace, path);
 }
 
 void lookFor(Library library, bool arrivedLate) {
@@ -134,11 +153,15 @@ void lookFor(Library library, bool arrivedLate) {
   const bool isSettled =
       current.object == first && (current.route == Route::Table || current.route == Route::Refused);
   if (isRedirected || isSettled) return;
-  if (isUsable(library, first)) {
-    attach(library, first, arrivedLate && isLoadedBeforeHipx(first));
-  } else {
-    refuse(library, first);
+
+  const bool isHip = library == Library::Hip;
+  const HipVersion version = isHip ? hipVersionOf(first) : HipVersion();
+  // HSA is left alone beside a refused HIP, as hipx would then see half of what it relies on.
+  if (isHip ? version.major != release::kHipMajor : attachmentOf(Library::Hip).route == Route::Refused) {
+    return refuse(library, first, version);
   }
+  warnOfOtherMinor(version.minor);
+  attach(library, first, version, arrivedLate && isLoadedBeforeHipx(first));
 }
 
 }  // namespace
@@ -148,6 +171,19 @@ const Attachment& attachmentOf(Library library) { return attachments[static_cast
 void attachLoadedRuntimes(bool arrivedLate) {
   for (size_t library = 0; library < kLibraryCount; library++)
     lookFor(static_cast<Library>(library), arrivedLate);
+}
+
+void lookInOtherNamespaces() {
+  const auto nameOf = [](Library library) { return kIdentities[static_cast<size_t>(library)].sonamePrefix; };
+  findInOtherNamespaces(nameOf(Library::Hip), warnOfOtherNamespace<Library::Hip>);
+  findInOtherNamespaces(nameOf(Library::Hsa), warnOfOtherNamespace<Library::Hsa>);
+}
+
+void noteHipMinor(int minor) {
+  Attachment& hip = attachments[static_cast<size_t>(Library::Hip)];
+  if (__atomic_exchange_n(&hip.hipVersion.minor, minor, __ATOMIC_RELAXED) == minor) return;
+  warnOfOtherMinor(minor);
+  onFound(Library::Hip, hip.route, hip.object.path());
 }
 
 void rebindLateRuntimes() {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "attach/exports.h"
+#include "attach/hip_version.h"
 #include "attach/loaded_object.h"
 
 namespace hipx::attach {
@@ -13,11 +14,14 @@ enum class Route : uint8_t {
   LateExports,  // it may have run already, so pointers that were copied earlier go round hipx
   Table,        // it may have run already, so its own dispatch table was patched
   Refused,      // another major release than this build's
+  SecondCopy,   // these two only describe a copy that is passed over
+  OtherNamespace,
 };
 
 struct Attachment {
   LoadedObject object;
   Route route = Route::NotLoaded;
+  HipVersion hipVersion;  // for HIP
 };
 
 const Attachment& attachmentOf(Library library);
@@ -33,6 +37,12 @@ inline void* realFunction(size_t index) { return __atomic_load_n(&realFunctions[
 // dlopen.
 void attachLoadedRuntimes(bool arrivedLate);
 
+// Warns of a runtime that dlmopen has loaded. Nothing announces that, so call this as the process ends.
+void lookInOtherNamespaces();
+
+// What the running HIP says of itself. Warns once if that is not this build's.
+void noteHipMinor(int minor);
+
 // Catches a lazy binding that was under way while a running runtime was attached.
 void rebindLateRuntimes();
 
@@ -42,5 +52,8 @@ void patchResetTables();
 // Supplied by the user of the slots, and called under the loader's lock whenever a library's real functions
 // change. It must fill that library's slots, and must not load anything.
 void onAttached(Library library);
+
+// Supplied too: there is news of a copy of a runtime, whether it is hooked or not.
+void onFound(Library library, Route route, const char* path);
 
 }  // namespace hipx::attach

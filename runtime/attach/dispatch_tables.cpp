@@ -1,5 +1,6 @@
 #include "attach/dispatch_tables.h"
 
+#include <atomic>
 #include <cstring>
 
 #include "attach/attach.h"
@@ -23,9 +24,10 @@ struct HsaTableVersion {
   uint32_t size;
 };
 
+// Where a runtime keeps a table's address, or the table itself. Any thread may look, and all find the same.
 struct FoundTable {
-  uintptr_t runtimeBase;
-  char* start;
+  std::atomic<uintptr_t> runtimeBase{0};
+  std::atomic<char*> place{nullptr};
 };
 FoundTable foundTables[static_cast<size_t>(Table::None)];
 
@@ -87,19 +89,32 @@ Code stubOf(const LoadedObject& runtime, const char* symbol, uint32_t& slotOffse
   return nullptr;
 }
 
-// HIP's stubs call a function that returns the table; HSA's load its address.
-char* decodeTable(const LoadedObject& runtime, Table table) {
+// HIP's stubs call a function that returns the table; HSA's load its address from a variable, which this
+// gives.
+char* decodeStub(const LoadedObject& runtime, Table table) {
   uint32_t slotOffset = 0;
   Code code = stubOf(runtime, kWitnesses[static_cast<size_t>(table)], slotOffset);
   if (!runtime.contains(code)) return nullptr;
   code = skipPrologue(code);
-  char* start = nullptr;
-  if (startsWith(code, "\x48\x8b\x05") && runtime.contains(targetOf(code + 3))) {
-    if (table >= Table::HsaCore) memcpy(&start, targetOf(code + 3), sizeof start);
-  } else if (code[0] == 0xe8 && runtime.contains(targetOf(code + 1)) && usesSlot(code + 5, slotOffset)) {
-    start = reinterpret_cast<char* (*)()>(const_cast<unsigned char*>(targetOf(code + 1)))();
+  char* place = nullptr;
+  if (table >= Table::HsaCore) {
+    if (startsWith(code, "\x48\x8b\x05") && usesSlot(code + 6, slotOffset)) {
+      place = reinterpret_cast<char*>(const_cast<unsigned char*>(targetOf(code + 3)));
+    }
+  } else if (code[0] == 0xe8 && runtime.contains(targetOf(code + 1)) && usesSlot(code + 4, slotOffset)) {
+    place = reinterpret_cast<char* (*)()>(const_cast<unsigned char*>(targetOf(code + 1)))();
   }
-  return runtime.contains(start) ? start : nullptr;
+  return runtime.contains(place) ? place : nullptr;
+}
+
+char* findTable(const LoadedObject& runtime, Table table) {
+  FoundTable& found = foundTables[static_cast<size_t>(table)];
+  if (found.runtimeBase != runtime.base() || found.place == nullptr) {
+    found.place = decodeStub(runtime, table);
+    found.runtimeBase = runtime.base();
+  }
+  char* place = found.place;
+  return place != nullptr && table >= Table::HsaCore ? *reinterpret_cast<char**>(place) : place;
 }
 
 // How much of the table is laid out as this build expects.
@@ -117,13 +132,9 @@ size_t usableBytes(const char* start, Table table) {
 
 void** findTableSlot(const LoadedObject& runtime, release::Slot slot) {
   if (slot.table == Table::None || !runtime) return nullptr;
-  FoundTable& found = foundTables[static_cast<size_t>(slot.table)];
-  if (found.start == nullptr || found.runtimeBase != runtime.base()) {
-    found = {runtime.base(), decodeTable(runtime, slot.table)};
-  }
-  if (found.start == nullptr || slot.offset + sizeof(void*) > usableBytes(found.start, slot.table))
-    return nullptr;
-  return reinterpret_cast<void**>(found.start + slot.offset);
+  char* start = findTable(runtime, slot.table);
+  if (start == nullptr || slot.offset + sizeof(void*) > usableBytes(start, slot.table)) return nullptr;
+  return reinterpret_cast<void**>(start + slot.offset);
 }
 
 }  // namespace hipx::attach

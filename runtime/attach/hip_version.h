@@ -4,7 +4,12 @@
 
 namespace hipx::attach {
 
+struct HipVersion {
+  int major = 0;
+  int minor = -1;  // -1 if only HIP itself can tell
+};
+
 // Told without calling HIP, which would start it.
-int hipMajorOf(const LoadedObject& hip);
+HipVersion hipVersionOf(const LoadedObject& hip);
 
 }  // namespace hipx::attach

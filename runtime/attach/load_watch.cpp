@@ -6,8 +6,10 @@
 #include <dlfcn.h>
 
 #include <cerrno>
+#include <cstring>
 
 #include "attach/attach.h"
+#include "common/messages.h"
 
 namespace hipx::attach {
 namespace {
@@ -35,13 +37,28 @@ void* findInGlobalScope(const char* symbol) {
 // A dlopen adds its libraries to the global scope only after their constructors have run.
 bool isBeingOpened() { return findInGlobalScope("hipx_add_hook") == nullptr; }
 
+bool isSecondCopy = false;
+
+// Tools bind to the first copy too, so this one has nothing to do.
+void standDownIfSecond() {
+  LoadedObject first;
+  LoadedObject::any([&](const LoadedObject& object) {
+    if (!first && object.find("hipx_add_hook") != nullptr) first = object;
+    if (!object.contains(hipx_trampolines)) return false;
+    isSecondCopy = !(object == first);
+    if (isSecondCopy) warn("%s is a second copy of %s, and stays idle", object.path(), first.path());
+    return true;
+  });
+}
+
 void lookOncePerLoad() {
   static uint64_t seen = 0;
   const uint64_t now = countLoadsAndUnloads();
   if (now == seen) return;
   const bool isFirstLook = seen == 0;
   seen = now;
-  attachLoadedRuntimes(isFirstLook && isBeingOpened());
+  if (isFirstLook) standDownIfSecond();
+  if (!isSecondCopy) attachLoadedRuntimes(isFirstLook && isBeingOpened());
 }
 
 void onLibraryInit() {
@@ -51,27 +68,49 @@ void onLibraryInit() {
   if (programsGmonStart != nullptr) programsGmonStart();
 }
 
+// Their constructors have called the program's __gmon_start__, and have run before hipx's.
+void warnOfKernelLibraries(const LoadedObject& program) {
+  LoadedObject::any([&](const LoadedObject& object) {
+    bool hasKernels = false;
+    object.forEachReference(
+        [&](void**, const char* name) { hasKernels |= strcmp(name, "__hipRegisterFatBinary") == 0; });
+    if (!hasKernels || object == program || object.find("__hipRegisterFatBinary") != nullptr) return false;
+    warn("the program was linked with -pg, so %s registered its kernels unseen; link without -pg",
+         object.path());
+    return true;
+  });
+}
+
 // Only from the program, which is listed first: two copies of hipx that took it from each other would loop.
 void takeOverGmonStart(void* owner) {
   LoadedObject::any([&](const LoadedObject& program) {
     if (program.contains(owner)) {
       programsGmonStart = reinterpret_cast<void (*)()>(owner);
       program.redirect("__gmon_start__", reinterpret_cast<void*>(onLibraryInit));
+      if (!isBeingOpened()) warnOfKernelLibraries(program);
     }
     return true;
   });
 }
 
 // Later libraries must find this __gmon_start__. When hipx is preloaded or linked they already do.
-__attribute__((constructor)) void arrive() {
-  const int savedErrno = errno;
-  lookOncePerLoad();
+void becomeGlobal() {
   if (void* owner = findInGlobalScope("__gmon_start__")) takeOverGmonStart(owner);
   Dl_info self;
   if (isBeingOpened() && dladdr(reinterpret_cast<void*>(onLibraryInit), &self) != 0) {
     dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
   }
+}
+
+__attribute__((constructor)) void arrive() {
+  const int savedErrno = errno;
+  lookOncePerLoad();
+  if (!isSecondCopy) becomeGlobal();
   errno = savedErrno;
+}
+
+__attribute__((destructor)) void leave() {
+  if (!isSecondCopy) lookInOtherNamespaces();
 }
 
 }  // namespace

@@ -10,8 +10,6 @@
 namespace hipx::attach {
 namespace {
 
-constexpr uintptr_t kPageBytes = 4096;
-
 // Calls `matches(index)` for the symbols that may be called `name`, until it returns true.
 template <class Matches>
 void searchGnuHash(const uint32_t* table, const char* name, Matches matches) {
@@ -87,7 +85,8 @@ void LoadedObject::redirect(const char* name, const void* to) const {
 
 void LoadedObject::store(void** where, const void* value) const {
   auto* page = reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(where) & ~(kPageBytes - 1));
-  const uint32_t flags = segment(PT_LOAD, where)->p_flags;
+  // A runtime's table need not lie in the runtime itself.
+  const uint32_t flags = contains(where) ? segment(PT_LOAD, where)->p_flags : PF_W;
   // RELRO protects whole pages only.
   const bool sealed = (flags & PF_W) == 0 || segment(PT_GNU_RELRO, page + kPageBytes - 1) != nullptr;
   const int protection = PROT_READ | ((flags & PF_X) != 0 ? PROT_EXEC : 0);

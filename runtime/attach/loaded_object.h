@@ -7,6 +7,8 @@
 
 namespace hipx::attach {
 
+constexpr uintptr_t kPageBytes = 4096;
+
 class LoadedObject {
  public:
   constexpr LoadedObject() = default;

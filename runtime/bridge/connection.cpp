@@ -94,14 +94,13 @@ bool checkHost(Channel& channel) {
   return false;
 }
 
-void reportAttachment(attach::Library library) {
-  const attach::Attachment& attachment = attach::attachmentOf(library);
-  Channel* channel = attachment.object ? connect() : nullptr;
+void reportRuntime(attach::Library library, attach::Route route, const char* detail, const char* path) {
+  Channel* channel = connect();
   if (channel == nullptr) return;
-  char line[PATH_MAX + 64];
-  const auto length = static_cast<uint32_t>(
-      snprintf(line, sizeof line, "%d\t%d\t%d\t%.*s\n", getpid(), static_cast<int>(library),
-               static_cast<int>(attachment.route), PATH_MAX, attachment.object.path()));
+  char line[PATH_MAX + 128];
+  const auto length = static_cast<uint32_t>(snprintf(line, sizeof line, "%d\t%d\t%d\t%.32s\t%.*s\n", getpid(),
+                                                     static_cast<int>(library), static_cast<int>(route),
+                                                     detail, PATH_MAX, path));
   uint32_t start = channel->reportLength.load();
   do {
     if (start + length > sizeof channel->report) return;

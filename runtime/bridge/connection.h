@@ -1,7 +1,7 @@
 // This process's link to the host of its TypeScript hooks.
 #pragma once
 
-#include "attach/exports.h"
+#include "attach/attach.h"
 #include "bridge/protocol.h"
 
 namespace hipx::bridge {
@@ -24,7 +24,8 @@ void disconnect();
 // Looks whether the host still serves. If not, says so once, and the program goes on unhooked.
 bool checkHost(Channel& channel);
 
-// Tells the host which runtime was found, and how it was reached.
-void reportAttachment(attach::Library library);
+// Tells the host which runtime was found, and how it was reached. `detail` is HIP's version, or
+// whether HSA's queues can be intercepted; sdk/ts/session/attachments.ts reads it.
+void reportRuntime(attach::Library library, attach::Route route, const char* detail, const char* path);
 
 }  // namespace hipx::bridge

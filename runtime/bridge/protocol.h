@@ -129,7 +129,7 @@ struct Channel {
   std::atomic<uint32_t> ringIsFilling;
   std::atomic<uint32_t> connectionCount;
 
-  // A line for each runtime that a process found: pid, library, route and path, with tabs between.
+  // A line for each runtime that a process found: pid, library, route, detail and path, with tabs between.
   alignas(64) std::atomic<uint32_t> reportLength;
   char report[size_t{64} << 10];
 

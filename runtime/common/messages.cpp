@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -24,6 +25,22 @@ char* errorBuffer() {
   return static_cast<char*>(pthread_getspecific(key));
 }
 
+// If nobody reads stderr any more, the program must not die of SIGPIPE for a message that is not its own.
+void writeToStderr(const char* text, size_t length) {
+  sigset_t onlyPipe;
+  sigset_t previous;
+  sigset_t pending;
+  sigemptyset(&onlyPipe);
+  sigaddset(&onlyPipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &onlyPipe, &previous);
+  sigpending(&pending);
+  if (write(STDERR_FILENO, text, length) < 0 && errno == EPIPE && sigismember(&pending, SIGPIPE) == 0) {
+    const timespec atOnce{};
+    sigtimedwait(&onlyPipe, nullptr, &atOnce);
+  }
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+}
+
 }  // namespace
 
 void warn(const char* format, ...) {
@@ -40,7 +57,7 @@ void warn(const char* format, ...) {
     if (static_cast<unsigned char>(line[i]) < ' ') line[i] = ' ';
   }
   line[length] = '\n';
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line, length + 1);
+  writeToStderr(line, length + 1);
   errno = savedErrno;
 }
 

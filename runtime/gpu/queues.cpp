@@ -212,6 +212,8 @@ void noteForeignQueue() {
   noteUnseen("its queue was made before hipx arrived; preload or link hipx instead");
 }
 
+void takeQueueSlots() { takeSlots(); }
+
 void interceptQueues() {
   takeSlots();
   onHsaPhase(HsaPhase::BeforeStart, takeSlots);

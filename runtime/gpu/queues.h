@@ -49,6 +49,9 @@ void requireQueues();
 // A packet was written to a queue that findQueue does not know.
 void noteForeignQueue();
 
+// Gets beneath the HSA tools that have yet to be given the table. Harmless if that is done already.
+void takeQueueSlots();
+
 // Called once, at start-up.
 void interceptQueues();
 

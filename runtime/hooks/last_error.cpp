@@ -52,12 +52,7 @@ bool hasHipStarted() {
 // This is the first moment at which HIP can be asked.
 void checkMinorVersion(int version) {
   constexpr int kPerMinor = 100'000;
-  const int minor = version / kPerMinor % 100;
-  if (minor == release::kHipMinor) return;
-  warn(
-      "this hipx was built for HIP %d.%d and the program runs HIP %d.%d, so structs and enums may differ. "
-      "Run `hipx build --rocm DIR` with the program's headers.",
-      release::kHipMajor, release::kHipMinor, release::kHipMajor, minor);
+  attach::noteHipMinor(version / kPerMinor % 100);
 }
 
 // Makes two harmless calls fail in different ways, and sees which words follow.

@@ -1,4 +1,7 @@
 // Ties the parts together: what happens when a runtime is attached, and before the first intercepted call.
+#include <cstdio>
+
+#include "attach/dispatch_tables.h"
 #include "bridge/connection.h"
 #include "gpu/kernels.h"
 #include "gpu/lifecycle.h"
@@ -9,9 +12,19 @@
 #include "startup/own_host.h"
 #include "startup/start_gate.h"
 #include "startup/tools.h"
+#include "startup/version_check.h"
 
 namespace hipx {
 namespace {
+
+// HSA's table cannot be read when it is attached, which is before its constructors.
+void reportHsaTable() {
+  const attach::Attachment& hsa = attach::attachmentOf(attach::Library::Hsa);
+  if (!hsa.object || hsa.route == attach::Route::Refused) return;
+  const bool isFound =
+      attach::findTableSlot(hsa.object, release::slots::hsa_amd_queue_intercept_create) != nullptr;
+  bridge::reportRuntime(attach::Library::Hsa, hsa.route, isFound ? "queues" : "no queues", hsa.object.path());
+}
 
 void start() {
   startup::ensureHost();
@@ -20,6 +33,8 @@ void start() {
   gpu::interceptQueues();
   gpu::answerForStandIns();
   gpu::trackKernels();
+  reportHsaTable();
+  startup::learnHipVersion();
   startup::loadTools();
   hooks::settleSlots();
 }
@@ -31,11 +46,22 @@ void hooks::ensureStarted() { startup::runOnce(start); }
 void attach::onAttached(Library library) {
   hooks::refreshSlots(library);
   if (library == Library::Hip) hooks::forgetLastErrorLocation();
-  bridge::reportAttachment(library);
   startup::ensureHostBeforeFork();
+}
+
+void attach::onFound(Library library, Route route, const char* path) {
+  const HipVersion& hip = attachmentOf(Library::Hip).hipVersion;
+  char version[32] = "";
+  if (library == Library::Hip && route <= Route::Refused) {
+    snprintf(version, sizeof version, hip.minor >= 0 ? "%d.%d" : "%d", hip.major, hip.minor);
+  }
+  bridge::reportRuntime(library, route, version, path);
 }
 
 }  // namespace hipx
 
-// For HSA_TOOLS_LIB. Being loaded has done all that is needed.
-HIPX_API bool OnLoad(void*, uint64_t, uint64_t, const char* const*) { return true; }
+// For HSA_TOOLS_LIB. Being loaded has attached hipx. Tools must not start yet, since hsa_init holds its lock.
+HIPX_API bool OnLoad(void*, uint64_t, uint64_t, const char* const*) {
+  hipx::gpu::takeQueueSlots();
+  return true;
+}

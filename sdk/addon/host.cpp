@@ -130,8 +130,18 @@ int32_t Host::awaitReply(uint32_t slot, bool serveOthers) {
     const int32_t outcome = wait(poll, 50ms);
     if (outcome != kIdle) return outcome;
     if (!hasLivingOwner(channel_->slotOwners[slot])) return kThreadDied;
-    noteProgress(subscription);  // a real function may take as long as it likes
+    // A real function may take as long as it likes, unless that holds up another thread, which it may be
+    // waiting for.
+    if (!hasOtherReply(slot)) noteProgress(subscription);
   }
+}
+
+// Such a reply is for a hook further down JavaScript's stack, which cannot go on before this one returns.
+bool Host::hasOtherReply(uint32_t slot) const {
+  for (uint32_t other = 0; other < channel_->slotsUsed.load(); other++) {
+    if (other != slot && serving_[other] && stateOf(channel_->slots[other]) == kReply) return true;
+  }
+  return false;
 }
 
 bool Host::isAwaited() const {

@@ -48,6 +48,7 @@ class Host {
 
  private:
   int32_t findWork();
+  bool hasOtherReply(uint32_t slot) const;
   void post(uint32_t slot, uint32_t state);
   void noteProgress(uint32_t subscription);
 

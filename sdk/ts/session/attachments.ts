@@ -3,7 +3,15 @@ import type { Host } from '../bridge/host.js';
 
 // In the order of the enums in runtime/attach.
 const LIBRARIES = ['hip', 'hsa', 'roctx', 'roctxSdk'] as const satisfies readonly Library[];
-const ROUTES = ['not loaded', 'exports', 'late exports', 'table', 'refused'] as const;
+const ROUTES = [
+  'not loaded',
+  'exports',
+  'late exports',
+  'table',
+  'refused',
+  'second copy',
+  'other namespace',
+] as const;
 
 /** A runtime that one of the program's processes loaded, and how hipx reached it. */
 export interface Attachment {
@@ -11,15 +19,30 @@ export interface Attachment {
   readonly library: Library;
   readonly route: (typeof ROUTES)[number];
   readonly path: string;
+  /** For HIP: "6.4", or "6" if it never started and its file's name tells no more. */
+  readonly version?: string;
+  /** For HSA, after the first call: whether its table let hipx intercept queues. */
+  readonly seesQueues?: boolean;
+}
+
+function parseLine(line: string): Attachment | undefined {
+  const [, pid, libraryNumber, routeNumber, detail, path = ''] =
+    /^(\d+)\t(\d)\t(\d)\t(.*?)\t(.*)$/.exec(line) ?? [];
+  const library = LIBRARIES[Number(libraryNumber)];
+  const route = ROUTES[Number(routeNumber)];
+  if (!library || !route) return undefined;
+  const details = library === 'hip' ? { version: detail } : { seesQueues: detail === 'queues' };
+  return { pid: Number(pid), library, route, path, ...(detail && details) };
 }
 
 export function readAttachments({ view, layout }: Host): Attachment[] {
   const length = view.getUint32(layout.channel.reportLength, true);
   const report = Buffer.from(view.buffer, layout.channel.report, length).toString();
-  return [...new Set(report.split('\n'))].flatMap((line) => {
-    const [, pid, libraryNumber, routeNumber, path = ''] = /^(\d+)\t(\d)\t(\d)\t(.*)$/.exec(line) ?? [];
-    const library = LIBRARIES[Number(libraryNumber)];
-    const route = ROUTES[Number(routeNumber)];
-    return library && route ? [{ pid: Number(pid), library, route, path }] : [];
-  });
+  // A later line on the same file tells more.
+  const found = new Map<string, Attachment>();
+  for (const attachment of report.split('\n').flatMap((line) => parseLine(line) ?? [])) {
+    const key = `${attachment.pid} ${attachment.route} ${attachment.path}`;
+    found.set(key, { ...found.get(key), ...attachment });
+  }
+  return [...found.values()];
 }

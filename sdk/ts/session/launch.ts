@@ -16,7 +16,7 @@ const FROM_A_SCRIPT: Inheritance = {
   openFileLimit: 0,
 };
 
-function launchError(program: string, errno: number): LaunchError {
+export function launchError(program: string, errno: number): LaunchError {
   const [code, reason = `error ${-errno}`] = getSystemErrorMap().get(errno) ?? [];
   return code === 'ENOENT'
     ? new LaunchError(`cannot run ${program}: there is no such program`, 127)

@@ -14,8 +14,8 @@ import {
   scratchFile,
   sdkLibrary,
   start,
-} from '../support/index.js';
-import { lifecycleProgram, lines, PATIENTLY, PROBE_TOOL, probeTool, processState } from './life-support.js';
+} from '../../support/index.js';
+import { lifecycleProgram, lines, PATIENTLY, PROBE_TOOL, probeTool, processState } from './support.js';
 
 let program: string;
 beforeAll(async () => {

@@ -15,8 +15,8 @@ import {
   scratchDir,
   scratchFile,
   start,
-} from '../support/index.js';
-import { groupMembers, lifecycleProgram, lines, PATIENTLY, probeTool, processState } from './life-support.js';
+} from '../../support/index.js';
+import { groupMembers, lifecycleProgram, lines, PATIENTLY, probeTool, processState } from './support.js';
 
 const NOTHING_HOOKED = /^hipx: nothing was hooked: .*\n$/;
 const { signals } = constants;

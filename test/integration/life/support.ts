@@ -1,7 +1,7 @@
 // What the tests of attaching and of process life share.
 import { readdirSync, readFileSync } from 'node:fs';
 
-import { compile, scratchFile } from '../support/index.js';
+import { compile, scratchFile } from '../../support/index.js';
 
 /** Makes `probe` in lifecycle.c print "hooked", and says at the end how many calls it saw. */
 export const PROBE_TOOL = `
