@@ -1,5 +1,6 @@
 #include "hooks/last_error.h"
 
+#include <algorithm>
 #include <hipx/generated/api.hpp>
 
 #include "common/messages.h"
@@ -8,12 +9,13 @@
 namespace hipx::hooks {
 namespace {
 
-constexpr int32_t kAbsent = -1;
+constexpr int16_t kAbsent = -1;
 
 // Positions, in words, within HIP's block of thread-local storage.
-struct Location {
-  int32_t transient = kAbsent;  // the result of the latest call
-  int32_t sticky = kAbsent;     // the latest failure, on releases that keep one
+struct alignas(8) Location {
+  int16_t transient = kAbsent;  // the result of the latest call
+  int16_t twin = kAbsent;       // HIP 6.4 keeps that twice
+  int16_t sticky = kAbsent;     // the latest failure, on releases that keep one
 };
 
 // Any thread may find it, and all find the same.
@@ -65,9 +67,10 @@ Location probe(const ThreadStorage& storage, int& runtimeVersion) {
   (void)real<api::hipRuntimeGetVersion>()(&runtimeVersion);
 
   Location found;
-  for (size_t i = 0; i < storage.count; i++) {
+  for (size_t i = 0; i < std::min<size_t>(storage.count, INT16_MAX); i++) {
     if (afterFirst[i] != firstError || afterSecond[i] != secondError) continue;
-    (storage.words[i] == hipSuccess ? found.transient : found.sticky) = static_cast<int32_t>(i);
+    int16_t& transient = found.transient == kAbsent ? found.transient : found.twin;
+    (storage.words[i] == hipSuccess ? transient : found.sticky) = static_cast<int16_t>(i);
     storage.words[i] = original[i];
   }
   // Without a GPU every call fails alike, and so does hipGetLastError.
@@ -90,8 +93,10 @@ void locate(ThreadState& thread) {
   const auto wordAt = [&](int32_t position) {
     return position != kAbsent && storage.words != nullptr ? storage.words + position : &thread.unknownError;
   };
-  thread.preserved[1] = wordAt(location.load().transient);
-  thread.preserved[2] = thread.stickyError = wordAt(location.load().sticky);
+  const Location found = location.load();
+  thread.stickyError = wordAt(found.sticky);
+  thread.preserved[1] = wordAt(found.transient);
+  thread.preserved[2] = found.sticky != kAbsent ? thread.stickyError : wordAt(found.twin);
   thread.knowsLastError = true;
 }
 
@@ -123,7 +128,7 @@ void hipx_result_changed(hipx_call* call, const hipx_site* site) {
   const bool isFailure = result != hipSuccess && result != hipErrorNotReady;
   // The real call would have started HIP too.
   if (!locateLastError(thread) && isFailure) locate(thread);
-  *thread.preserved[1] = result;
+  *thread.preserved[1] = *thread.preserved[2] = result;
   const uint32_t before = hipx::release::kHipMajor >= 7 ? call->reserved[kStickyErrorBeforeCall] : 0;
   *thread.stickyError = isFailure ? result : static_cast<int>(before);
 }

@@ -5,6 +5,8 @@ import { describe, expect, it } from 'vitest';
 
 import * as notes from '../../../codegen/data/notes.js';
 import { INSTALLED, RELEASE_NAMES, releaseBuild } from '../../../scripts/lib/releases.js';
+import { type Build, packageBuild } from '../../../setup/installation.js';
+import { chooseRocm, readStamp } from '../../../setup/stamp.js';
 import { findRelease, hipx, release, type Release, run, succeeded } from '../../support/index.js';
 import { exportedFunctions, schemaOf } from './release-at-hand.js';
 import { linesOf } from './tools.js';
@@ -48,8 +50,15 @@ it('layout hashes are those that compiled tools carry already', () => {
 });
 
 describe("the generator's notes", () => {
-  const isBuilt = (name: string): boolean =>
-    name === INSTALLED || existsSync(join(releaseBuild(name).generatedDir, 'schema.json'));
+  const isBuilt = ({ generatedDir }: Build): boolean => existsSync(join(generatedDir, 'schema.json'));
+
+  /** On an unpacked release, `findRelease` takes that one for the installed one. */
+  function releasesAtHand(): Release[] {
+    const unpacked = RELEASE_NAMES.filter((name) => name !== INSTALLED && isBuilt(releaseBuild(name)));
+    const { rocm } = chooseRocm(undefined, readStamp(packageBuild));
+    const installed = isBuilt(packageBuild) ? [{ ...release, ...rocm, build: packageBuild }] : [];
+    return [...installed, ...unpacked.map(findRelease)];
+  }
 
   /** A pattern with a list in it counts as one for each item. */
   function alternatives({ source }: RegExp): RegExp[] {
@@ -107,8 +116,11 @@ describe("the generator's notes", () => {
   };
 
   it('name nothing that no release has', async (context) => {
-    context.skip(!isBuilt('7.2'), 'some notes are for later releases, and HIP 7.2 has not been built for');
-    const known = await Promise.all(RELEASE_NAMES.filter(isBuilt).map((name) => namesIn(findRelease(name))));
+    const releases = releasesAtHand();
+    const versions = releases.map(({ version }) => `${version.major}.${version.minor}`);
+    const hasBothEnds = versions.includes('5.2') && releases.some(({ version }) => version.major >= 7);
+    context.skip(!hasBothEnds, 'the notes span HIP 5.2 to 7, and hipx has not been built for both');
+    const known = await Promise.all(releases.map(namesIn));
     const unknown = Object.entries(entries).flatMap(([note, [kind, names]]) => {
       const candidates = known.flatMap((each) => each[kind] ?? []);
       return names
