@@ -14,7 +14,7 @@ struct NeverIdle : hipx_thread {
   uintptr_t activity;
 };
 alignas(ThreadState) NeverIdle neverIdle{{}, kInHipx};
-#define HIPX_UNPREPARED static_cast<ThreadState*>(static_cast<hipx_thread*>(&neverIdle))
+#define HIPX_UNPREPARED reinterpret_cast<ThreadState*>(&neverIdle)
 
 ThreadState* allStates = nullptr;
 
