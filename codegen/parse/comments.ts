@@ -18,7 +18,12 @@ export function commentOf(declaration: AstNode): Comment {
       paragraphs.push(textOf(part));
     }
   }
-  return { description: paragraphs.filter(Boolean).join('\n\n'), parameters };
+  return { description: paragraphs.filter(saysSomething).join('\n\n'), parameters };
+}
+
+/** The mark that ends a Doxygen group can land on the next declaration. */
+function saysSomething(paragraph: string): boolean {
+  return /\w/.test(paragraph);
 }
 
 function textOf(node: AstNode): string {

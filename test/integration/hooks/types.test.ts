@@ -61,5 +61,5 @@ it.each(REFUSED)('refuses %s', (source, message) => {
 it("carries the headers' descriptions, as hover text", () => {
   const types = readFileSync(join(release.build.generatedDir, 'ts/api.d.ts'), 'utf8');
   expect(types).toMatch(/Allocate memory on the default accelerator[^/]*\*\/\s+hipExtMallocWithFlags: /);
-  expect(types).toMatch(/\/\*\* Requested memory size \*\/\s+sizeBytes: bigint/);
+  expect(types).toMatch(/\/\*\* Data size in bytes \*\/\s+sizeBytes: bigint/);
 });

@@ -6,6 +6,7 @@ import { layoutHash } from '../../../codegen/model/layout-hash.js';
 import { TypeResolver } from '../../../codegen/model/type-resolver.js';
 import type { AstNode } from '../../../codegen/parse/ast.js';
 import { Clang, findClang } from '../../../codegen/parse/clang.js';
+import { commentOf } from '../../../codegen/parse/comments.js';
 import { Declarations } from '../../../codegen/parse/declarations.js';
 import { parseLayouts, probeSource } from '../../../codegen/parse/layouts.js';
 import { parseMacros } from '../../../codegen/parse/macros.js';
@@ -140,6 +141,16 @@ it('enumerators count on from whatever expression came before', async () => {
   const found = describeEnum({ name: 'E', cppType: 'E', doc: '', node: declarations.tag('E') ?? {} }, 4);
   expect(found.values.map(({ value }) => value)).toEqual([0, -5, -4, 16, 17, -5, 8]);
   expect(found.signed).toBe(true);
+});
+
+it("a comment gives its description and its parameters' texts, but no group marks", async () => {
+  const { functions } = await parse(
+    '/** @brief Does.\n@param[in] a First. */ void f(int a);\n/** @} */ void g();',
+  );
+  expect(functions.map(commentOf)).toEqual([
+    { description: 'Does.', parameters: new Map([['a', 'First.']]) },
+    { description: '', parameters: new Map() },
+  ]);
 });
 
 describe('macros', () => {
