@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 using hooks::real;
 
 constexpr uint64_t kStagingBytes = uint64_t{2} << 20;
-// Without copy engines, the program's own copies share our queue, and one may be waiting for us.
+// The program's own copies can share our queue, and one may be waiting for us.
 constexpr auto kCopyLimit = 10s;
 
 // Pinned buffers that no copy is using. Guarded by the RegistryLock.
@@ -45,7 +45,7 @@ void* takeStaging() {
 }
 
 // Naming the GPU at both ends has it copy with a kernel, which goes through the caches that the program's
-// kernels use and queues behind none of the program's copies.
+// kernels use.
 bool copyOn(const Device& gpu, void* to, const void* from, size_t size) {
   const hsa_signal_t done = takeSignal();
   if (done.handle == 0 || real<api::hsa_amd_memory_async_copy>()(to, gpu.agent, from, gpu.agent, size, 0,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cinttypes>
 #include <list>
+#include <set>
+#include <thread>
 
 #include "common/guarded_memory.h"
 #include "common/immortal.h"
@@ -10,6 +12,7 @@
 #include "gpu/completions.h"
 #include "gpu/device_memory.h"
 #include "gpu/packets.h"
+#include "hooks/registry.h"
 #include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
@@ -28,6 +31,42 @@ std::atomic<size_t> requestCount{0};
 struct SnapshotWatcher : SignalWatcher {
   SnapshotWatcher() : SignalWatcher("hipx-snapshots") {}
 };
+
+// The dispatches that barriers hold or will hold, by number. Guarded by the RegistryLock.
+struct Holds : std::set<uint64_t> {
+  uint64_t last = 0;
+};
+
+uint64_t beginHold() {
+  const hooks::RegistryLock lock;
+  auto& holds = immortal<Holds>();
+  return *holds.insert(++holds.last).first;
+}
+
+void endHold(uint64_t hold) {
+  const hooks::RegistryLock lock;
+  immortal<Holds>().erase(hold);
+}
+
+// ROCr may put a copy of the program's in the queue that ours need, and there it would wait for a kernel that
+// is waiting for ours. So it is not submitted until the dispatches before it have been let through.
+int awaitEarlierHolds(hipx_call* call, const hipx_site*) {
+  using namespace std::chrono_literals;
+  const detail::Preserved preserved(*call->thread);
+  const auto start = std::chrono::steady_clock::now();
+  for (uint64_t latest = UINT64_MAX;;) {
+    {
+      const hooks::RegistryLock lock;
+      const auto& holds = immortal<Holds>();
+      latest = std::min(latest, holds.last);
+      if (holds.empty() || *holds.begin() > latest) return 0;
+    }
+    // The kernel may in turn be waiting for this very copy.
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > 60s) return 0;
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 8, 2ms));
+  }
+}
 
 // The dispatch's own arguments, read at most once.
 class DispatchedArguments {
@@ -89,11 +128,13 @@ void holdAroundDispatch(Submission& submission) {
 
   submission.addBefore({makeBarrier({}, reached[0], HSA_FENCE_SCOPE_SYSTEM), makeBarrier(gates[0], {})});
   submission.addAfter({makeBarrier({}, reached[1], HSA_FENCE_SCOPE_SYSTEM), makeBarrier(gates[1], passed)});
+  const uint64_t hold = beginHold();
   auto& watcher = immortal<SnapshotWatcher>();
   for (const Snapshot::Moment moment : {Snapshot::kBefore, Snapshot::kAfter}) {
-    watcher.watch(reached[moment], submission.queue.id, [snapshots, moment, gate = gates[moment]] {
+    watcher.watch(reached[moment], submission.queue.id, [snapshots, moment, hold, gate = gates[moment]] {
       for (const auto& snapshot : snapshots) snapshot->take(moment);
       storeSignal(gate, 0);
+      if (moment == Snapshot::kAfter) endHold(hold);
     });
   }
   watcher.watch(passed, submission.queue.id, recycleAll);
@@ -116,7 +157,12 @@ int Snapshot::add(uint64_t address, uint64_t size) {
 
 void Snapshot::await(AwaitedDispatch dispatch) {
   submitters_ = trackSubmitters();
-  setPacketHandler(PacketStage::Snapshot, holdAroundDispatch);
+  [[maybe_unused]] static const bool isInstalled = [] {
+    setPacketHandler(PacketStage::Snapshot, holdAroundDispatch);
+    hooks::addHook(hooks::findFunctions("hsa_amd_memory_async_copy*"),
+                   {awaitEarlierHolds, nullptr, nullptr, nullptr, hooks::Stage::Track});
+    return true;
+  }();
   const hooks::RegistryLock lock;
   immortal<Requests>().push_back({std::move(dispatch), weak_from_this(), this});
   requestCount = immortal<Requests>().size();
