@@ -14,7 +14,8 @@ OperationListener& listenerAt(const hipx_site* site) { return *static_cast<Opera
 // Waiting for a stream that is being captured would ruin the capture.
 void dropImpossibleRequests(hipx_operation& header) {
   if ((header.flags & HIPX_IS_CAPTURED) != 0) header.requests &= ~(HIPX_REQUEST_BEFORE | kNeedsTheEnd);
-  if ((header.flags & HIPX_IS_IN_GRAPH) != 0) header.requests &= HIPX_REQUEST_SNAPSHOT;
+  if ((header.flags & HIPX_IS_IN_GRAPH) != 0)
+    header.requests &= HIPX_REQUEST_SNAPSHOT | HIPX_REQUEST_WAIT_LIMIT;
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ bool OperationListener::begin(const Operands& operands, std::unique_ptr<PendingO
   const auto has = [&](uint32_t requests) { return (header.requests & requests) != 0; };
   deliverAndApply(*operation, HIPX_PHASE_BEGIN);
   if (has(HIPX_REQUEST_BEFORE) && !has(HIPX_REQUEST_SKIP)) {
-    waitForStream(static_cast<Stream>(header.stream));
+    waitForStream(static_cast<Stream>(header.stream), waitLimitOf(header));
     deliverAndApply(*operation, HIPX_PHASE_BEFORE);
   }
   const bool isSkipped = has(HIPX_REQUEST_SKIP);
@@ -96,13 +97,18 @@ void OperationListener::exit(const Operands& operands) {
     header.result = result;
     if (wasMade && (header.requests & kNeedsTheEnd) != 0) {
       const auto [wait, isFirst] = waited.emplace(header.stream, 0);
-      if (isFirst) wait->second = waitForStream(static_cast<Stream>(header.stream));
+      if (isFirst) wait->second = waitForStream(static_cast<Stream>(header.stream), waitLimitOf(header));
       header.result = wait->second;
     }
     operation->afterCall(wasMade);
     deliver(header, HIPX_PHASE_END);
     operation.reset();
   }
+}
+
+WaitLimit waitLimitOf(const hipx_operation& header) {
+  if ((header.requests & HIPX_REQUEST_WAIT_LIMIT) == 0) return {};
+  return std::chrono::nanoseconds(std::min<uint64_t>(header.wait_limit_ns, INT64_MAX));
 }
 
 hipx_operation makeHeader(uint32_t eventSize, const Operands& operands, Stream stream, int device,

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "gpu/operations.h"
+#include "gpu/streams.h"
 
 namespace hipx::gpu {
 
@@ -60,6 +61,8 @@ class OperationListener {
   std::mutex mutex_;
   std::map<uint64_t, Operations> pendingByCall_;
 };
+
+WaitLimit waitLimitOf(const hipx_operation& header);
 
 hipx_operation makeHeader(uint32_t eventSize, const Operands& operands, Stream stream, int device,
                           bool isCaptured);

@@ -1,9 +1,12 @@
 #include "gpu/pending_launch.h"
 
+#include "common/messages.h"
 #include "gpu/configured_launch.h"
 #include "gpu/streams.h"
 
 namespace hipx::gpu {
+
+constexpr const char* kCooperativeTooLate = "a cooperative launch outlasted the limit on waiting";
 
 PendingLaunch::PendingLaunch(const Operands& operands, const hipx_operation& header,
                              const LaunchedKernel& kernel, const Launch& launch, PackedArguments arguments)
@@ -75,7 +78,8 @@ Snapshot& PendingLaunch::snapshot() {
 void PendingLaunch::beforeCall() {
   if (!wantsSnapshot()) return;
   if (operands.operation().isCooperative) {
-    waitForStream(launch_.stream);
+    if (waitForStream(launch_.stream, waitLimitOf(event.operation)) == kNotReady)
+      return snapshot().abandon(kCooperativeTooLate);
     return snapshot().take(Snapshot::kBefore);
   }
   const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
@@ -84,9 +88,16 @@ void PendingLaunch::beforeCall() {
 
 void PendingLaunch::afterCall(bool wasMade) {
   if (!wantsSnapshot()) return;
-  snapshot().withdraw();
-  if (wasMade && operands.operation().isCooperative) snapshot().take(Snapshot::kAfter);
-  event.snapshot_error = wasMade ? snapshot().error() : "the kernel was not launched";
+  const bool isCooperative = operands.operation().isCooperative;
+  if (!wasMade) {
+    snapshot().abandon("the kernel was not launched");
+  } else if (event.operation.result != kNotReady) {
+    if (isCooperative && !snapshot().isSettled()) snapshot().take(Snapshot::kAfter);
+    snapshot().abandon("the kernel did not pass through a queue that hipx can hold");
+  } else if (isCooperative) {
+    snapshot().abandon(kCooperativeTooLate);
+  }
+  event.snapshot_error = snapshot().error();
 }
 
 }  // namespace hipx::gpu
@@ -100,3 +111,28 @@ const void* hipx_snapshot_data(void* launch, uint32_t position, uint32_t isAfter
   const Snapshot& snapshot = static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot();
   return snapshot.data(position, isAfter != 0 ? Snapshot::kAfter : Snapshot::kBefore);
 }
+
+namespace {
+
+using KeptSnapshot = std::shared_ptr<hipx::gpu::Snapshot>;
+
+const hipx::gpu::Snapshot& snapshotIn(void* kept) { return **static_cast<KeptSnapshot*>(kept); }
+
+}  // namespace
+
+void* hipx_snapshot_keep(void* launch) {
+  return new KeptSnapshot(static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot().shared_from_this());
+}
+
+int hipx_kept_snapshot_poll(void* kept) {
+  if (!snapshotIn(kept).isSettled()) return 0;
+  const char* error = snapshotIn(kept).error();
+  return error == nullptr ? 1 : hipx::fail("%s", error);
+}
+
+const void* hipx_kept_snapshot_data(void* kept, uint32_t position, uint32_t isAfter) {
+  using hipx::gpu::Snapshot;
+  return snapshotIn(kept).data(position, isAfter != 0 ? Snapshot::kAfter : Snapshot::kBefore);
+}
+
+void hipx_kept_snapshot_release(void* kept) { delete static_cast<KeptSnapshot*>(kept); }

@@ -191,8 +191,14 @@ void Snapshot::take(Moment moment) {
   momentsTaken_++;
 }
 
+void Snapshot::abandon(const char* reason) {
+  withdraw();
+  if (!isSettled()) abandoned_ = reason;
+}
+
 const char* Snapshot::error() const {
-  if (momentsTaken_ != 2) return "the kernel did not pass through a queue that hipx can hold";
+  if (abandoned_ != nullptr) return abandoned_;
+  if (momentsTaken_ != 2) return "the kernel has not ended yet";
   return failure_.empty() ? nullptr : failure_.c_str();
 }
 

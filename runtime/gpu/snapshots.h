@@ -37,6 +37,11 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   // Copies at once.
   void take(Moment moment);
 
+  // No more copies will be made.
+  void abandon(const char* reason);
+
+  bool isSettled() const { return momentsTaken_ == 2 || abandoned_ != nullptr; }
+
   // For when the stream has finished. Null if both copies were made.
   const char* error() const;
   const void* data(size_t position, Moment moment) const;
@@ -55,6 +60,7 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
 
   std::vector<Range> ranges_;
   std::string failure_;
+  const char* abandoned_ = nullptr;
   std::atomic<int> momentsTaken_{0};
   hipx_handle submitters_ = 0;
 };

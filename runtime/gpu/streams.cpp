@@ -1,12 +1,31 @@
 #include "gpu/streams.h"
 
 #include <hipx/generated/api.hpp>
+#include <thread>
 
 #include "hooks/thread_state.h"
 
 namespace hipx::gpu {
 
 using hooks::real;
+
+static_assert(kNotReady == hipErrorNotReady);
+
+namespace {
+
+hipError_t waitForEvent(hipEvent_t event, WaitLimit limit) {
+  using namespace std::chrono_literals;
+  if (!limit) return real<api::hipEventSynchronize>()(event);
+  const auto start = std::chrono::steady_clock::now();
+  for (;;) {
+    const hipError_t status = real<api::hipEventQuery>()(event);
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (status != hipErrorNotReady || waited >= *limit) return status;
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 8, 1ms));
+  }
+}
+
+}  // namespace
 
 bool isCapturing(Stream stream) {
   if (stream == nullptr) return false;
@@ -17,7 +36,7 @@ bool isCapturing(Stream stream) {
 }
 
 // An event, unlike hipStreamSynchronize, also waits for the default stream where the stream's work would.
-int waitForStream(Stream stream) {
+int waitForStream(Stream stream, WaitLimit limit) {
   const hooks::HiddenCalls hidden;
   const CurrentDevice current(deviceOf(stream));
   // In any other mode, waiting ruins the captures of other streams.
@@ -26,7 +45,7 @@ int waitForStream(Stream stream) {
   hipEvent_t event = nullptr;
   hipError_t status = real<api::hipEventCreateWithFlags>()(&event, hipEventDisableTiming);
   if (status == hipSuccess) status = real<api::hipEventRecord>()(event, stream);
-  if (status == hipSuccess) status = real<api::hipEventSynchronize>()(event);
+  if (status == hipSuccess) status = waitForEvent(event, limit);
   if (event != nullptr) (void)real<api::hipEventDestroy>()(event);
   (void)real<api::hipThreadExchangeStreamCaptureMode>()(&mode);
   return status;

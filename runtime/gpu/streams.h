@@ -1,14 +1,21 @@
 // What hipx asks of the program's streams. None of it changes the last error or disturbs a capture.
 #pragma once
 
+#include <chrono>
+#include <optional>
+
 #include "gpu/operations.h"
 
 namespace hipx::gpu {
 
 bool isCapturing(Stream stream);
 
-// Until all that a new operation on the stream would wait for has ended. Returns a hipError_t.
-int waitForStream(Stream stream);
+using WaitLimit = std::optional<std::chrono::nanoseconds>;
+constexpr int kNotReady = 600;  // hipErrorNotReady
+
+// Until all that a new operation on the stream would wait for has ended. Returns a hipError_t, which is
+// kNotReady if the limit came first.
+int waitForStream(Stream stream, WaitLimit limit = {});
 
 // Makes a device the thread's current one for as long as it lives. Calls must be hidden meanwhile.
 class CurrentDevice {

@@ -113,9 +113,38 @@ struct SnapshotBuffer : MemoryRange {
   const void* after;
 };
 
+/// A snapshot that outlives its callback, and may still be in the making. Its last copy frees the memory.
+class KeptSnapshot {
+ public:
+  KeptSnapshot(void* launch, std::vector<MemoryRange> ranges, std::vector<uint32_t> positions)
+      : kept_(hipx_snapshot_keep(launch), hipx_kept_snapshot_release),
+        ranges_(std::move(ranges)),
+        positions_(std::move(positions)) {}
+
+  /// Fills in `buffers` or `error`, and returns true, once the kernel has ended.
+  bool poll() {
+    const int state = hipx_kept_snapshot_poll(kept_.get());
+    if (state < 0) error = hipx_error();
+    for (size_t i = buffers.size(); state > 0 && i < ranges_.size(); i++) {
+      buffers.push_back({ranges_[i], hipx_kept_snapshot_data(kept_.get(), positions_[i], 0),
+                         hipx_kept_snapshot_data(kept_.get(), positions_[i], 1)});
+    }
+    return state != 0;
+  }
+
+  std::vector<SnapshotBuffer> buffers;
+  std::string error;
+
+ private:
+  std::shared_ptr<void> kept_;
+  std::vector<MemoryRange> ranges_;
+  std::vector<uint32_t> positions_;
+};
+
 struct Snapshot {
   std::vector<SnapshotBuffer> buffers;  ///< in the order of the ranges; empty after an error
   const char* error;                    ///< why it could not be taken, or null
+  std::function<KeptSnapshot()> keep;   ///< for one that `waitAtMost` did not wait for
 };
 
 class Launch : public PendingOperation<Launch> {
@@ -160,7 +189,8 @@ class Launch : public PendingOperation<Launch> {
       positions.push_back(position);
     }
     add(after_, HIPX_REQUEST_SNAPSHOT, [this, ranges, positions, callback = std::move(callback)]() mutable {
-      Snapshot taken{{}, event_.snapshot_error};
+      Snapshot taken{
+          {}, event_.snapshot_error, [&] { return KeptSnapshot(event_.launch, ranges, positions); }};
       for (size_t i = 0; i < ranges.size() && taken.error == nullptr; i++) {
         taken.buffers.push_back({ranges[i], hipx_snapshot_data(event_.launch, positions[i], 0),
                                  hipx_snapshot_data(event_.launch, positions[i], 1)});

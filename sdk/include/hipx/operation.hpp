@@ -1,6 +1,7 @@
 // What launches, copies, fills, allocations and frees have in common.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <hipx/generated/api.hpp>
 #include <memory>
@@ -123,6 +124,14 @@ class PendingOperation : public Operation {
   template <class Callback>
   void after(Callback callback) {
     if (requireWaitable()) add(after_, HIPX_REQUEST_AFTER, std::move(callback));
+  }
+
+  /// Each wait for `before`, `after` or `snapshot` then ends after this long, so that a kernel which waits
+  /// for later work cannot deadlock. The callbacks still run; if the operation has not ended, its result is
+  /// hipErrorNotReady.
+  void waitAtMost(std::chrono::nanoseconds limit) {
+    header_.requests |= HIPX_REQUEST_WAIT_LIMIT;
+    header_.wait_limit_ns = std::max<int64_t>(limit.count(), 0);
   }
 
   /// In `after` and `snapshot`: what the call returned, or else the error of waiting for it.

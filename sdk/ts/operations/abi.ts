@@ -5,7 +5,15 @@ import type { Allocation, Direction, KernelParameter, MemoryKind } from './types
 
 export const PHASE = { select: 0, begin: 1, before: 2, end: 3 } as const;
 
-export const REQUEST = { kernel: 1, skip: 2, before: 4, after: 8, snapshot: 16, arguments: 32 } as const;
+export const REQUEST = {
+  kernel: 1,
+  skip: 2,
+  before: 4,
+  after: 8,
+  snapshot: 16,
+  arguments: 32,
+  waitLimit: 64,
+} as const;
 
 export const FLAG = {
   captured: 1,

@@ -14,7 +14,7 @@ import { suggestion } from '../suggest.js';
 import { FLAG, PHASE, REQUEST, VALUE_TYPES } from './abi.js';
 import { KernelArguments } from './kernel-arguments.js';
 import { followPhases, LiveOperation } from './live-operation.js';
-import { OperationPointer, ReadableBytes } from './readable.js';
+import { snapshotOf } from './snapshot.js';
 import type {
   ArgumentPointer,
   Dimensions,
@@ -29,28 +29,6 @@ import type {
 
 type LaunchHook = (launch: Launch) => Synchronous;
 type SnapshotCallback = (snapshot: Snapshot<MemoryRange>, launch: unknown) => unknown;
-
-/** The host's copy of a range, which stays in the program until it is read. */
-class SnapshotBytes extends ReadableBytes {
-  readonly #thread = waitingThread('a snapshot');
-
-  constructor(
-    range: MemoryRange,
-    private readonly copyAt: bigint,
-    private readonly error: string | undefined,
-  ) {
-    super(BigInt(range.size), range instanceof OperationPointer ? range.element : undefined);
-  }
-
-  protected checkReachable(): void {
-    this.#thread.checkValid();
-    if (this.error) throw new Error(`the snapshot was not taken: ${this.error}`);
-  }
-
-  protected copy(offset: bigint, into: Uint8Array): void {
-    this.#thread.read(this.copyAt + offset, into);
-  }
-}
 
 export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   #arguments: KernelArguments | undefined;
@@ -115,15 +93,7 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
       return { range, position };
     });
     this.header.requests |= REQUEST.snapshot;
-    this.endCallbacks.push(() => {
-      const error = this.event.snapshot_error ?? undefined;
-      const buffers = added.map(({ range, position }) => {
-        const copy = (moment: number): SnapshotBytes =>
-          new SnapshotBytes(range, native.hipx_snapshot_data(this.event.launch, position, moment), error);
-        return { range, before: copy(0), after: copy(1) };
-      });
-      return callback({ buffers, error }, this);
-    });
+    this.endCallbacks.push(() => callback(snapshotOf(this.event, added), this));
   }
 
   protected shownProperties(): string[] {

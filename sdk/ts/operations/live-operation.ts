@@ -2,6 +2,7 @@
 import type { hipError_t, hipStream_t, hipx_operation } from '#generated';
 
 import { LiveValue, snapshot } from '../api/codec.js';
+import { refuse } from '../api/scalars.js';
 import { requireFunction, type HookHandle, refusePromise } from '../bridge/subscription.js';
 import { type EventSource, listen } from '../events.js';
 import { FLAG, PHASE, REQUEST } from './abi.js';
@@ -70,6 +71,13 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
     this.checkWaitable('after', callback);
     this.endCallbacks.push(callback);
     this.header.requests |= REQUEST.after;
+  }
+
+  waitAtMost(milliseconds: number): void {
+    if (typeof milliseconds !== 'number' || !(milliseconds >= 0))
+      refuse('a limit', milliseconds, 'a number of milliseconds');
+    this.header.wait_limit_ns = BigInt(Math.round(Math.min(milliseconds * 1e6, 2 ** 62)));
+    this.header.requests |= REQUEST.waitLimit;
   }
 
   /** Runs one phase, and tells whether there is more to do in a later one. */

@@ -115,6 +115,11 @@ export interface PendingOperation extends Operation {
   before(callback: (operation: this) => Synchronous): void;
   /** Calls `callback` once the operation has ended or failed, before the call returns. */
   after(callback: (operation: this) => Synchronous): void;
+  /**
+   * Each wait for `before`, `after` or `snapshot` then ends after this long, so that a kernel which waits for
+   * later work cannot deadlock. The callbacks still run; if the operation has not ended, `result` is hipErrorNotReady.
+   */
+  waitAtMost(milliseconds: number): void;
   /** In `after` and `snapshot`: what the call returned, or else the error of waiting for it. */
   readonly result: hipError_t | undefined;
 }
@@ -140,6 +145,15 @@ export interface Snapshot<Range extends MemoryRange = ArgumentPointer> {
   readonly buffers: readonly SnapshotBuffer<Range>[];
   /** Why it could not be taken. Reading it then throws this. */
   readonly error: string | undefined;
+  /** Holds it past the callback, as when `waitAtMost` did not wait for its kernel. */
+  keep(): KeptSnapshot<Range>;
+}
+
+/** Use it in any later hook of the same process. */
+export interface KeptSnapshot<Range extends MemoryRange = ArgumentPointer> {
+  /** Nothing until its kernel has ended. What it gives is valid until that hook returns. */
+  poll(): Snapshot<Range> | undefined;
+  release(): void;
 }
 
 export interface Launch extends PendingOperation {

@@ -27,7 +27,9 @@ enum {
   /** The ranges that hipx_snapshot_add was given are copied. */
   HIPX_REQUEST_SNAPSHOT = 16,
   /** The kernel gets what is now in `arguments`. */
-  HIPX_REQUEST_ARGUMENTS = 32
+  HIPX_REQUEST_ARGUMENTS = 32,
+  /** A wait ends after `wait_limit_ns`. If the operation has not, its `result` is hipErrorNotReady. */
+  HIPX_REQUEST_WAIT_LIMIT = 64
 };
 
 enum {
@@ -56,6 +58,7 @@ typedef struct hipx_operation {
   int32_t result;
   int32_t pid;
   int32_t thread;
+  uint64_t wait_limit_ns;
 } hipx_operation;
 
 typedef enum hipx_value_type {
@@ -135,6 +138,14 @@ HIPX_API int hipx_snapshot_add(void* launch, uint64_t address, uint64_t size);
 
 /** In the last phase: the host's copy of a range. Null if the snapshot was not taken. */
 HIPX_API const void* hipx_snapshot_data(void* launch, uint32_t position, uint32_t is_after);
+
+/** In the last phase: keeps the snapshot, which may still be in the making, until it is released. */
+HIPX_API void* hipx_snapshot_keep(void* launch);
+
+/** 1 once it has been taken, 0 until then, and -1 if it cannot be. */
+HIPX_API int hipx_kept_snapshot_poll(void* kept);
+HIPX_API const void* hipx_kept_snapshot_data(void* kept, uint32_t position, uint32_t is_after);
+HIPX_API void hipx_kept_snapshot_release(void* kept);
 
 typedef struct hipx_region {
   /** Of the first byte; 0 for an array. */
