@@ -18,6 +18,8 @@ const HIPX_FAILED = 125;
 /** Only the verb that is used gets loaded. One with no summary is not for users. */
 const VERBS: Record<string, readonly [summary: string, load: () => Promise<Verb>]> = {
   run: ['run a program under tools', () => import('./verbs/run.js')],
+  record: ['record what each kernel does to memory', () => import('./verbs/record.js')],
+  diff: ['find where two recorded runs part', () => import('./verbs/diff.js')],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
   counters: ['list the hardware counters of the GPU', () => import('./verbs/counters.js')],
   build: ['generate and compile hipx for a ROCm', () => import('./verbs/build.js')],

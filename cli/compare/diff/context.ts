@@ -1,0 +1,17 @@
+import type { Addresses } from './addresses.js';
+import type { Interleaving } from './interleaving.js';
+import type { Tolerance } from './piece.js';
+import type { Run } from './run.js';
+import type { SpanComparer } from './spans.js';
+import type { Typing } from './typing.js';
+
+/** What it takes to compare two operations that correspond. */
+export interface Context {
+  readonly a: Run;
+  readonly b: Run;
+  readonly tolerance: Tolerance;
+  readonly typing: Typing;
+  readonly addresses: Addresses;
+  readonly interleaving: Interleaving;
+  readonly spans: SpanComparer;
+}

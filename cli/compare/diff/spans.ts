@@ -1,0 +1,176 @@
+// Compares a stretch of memory in one run with its counterpart in the other, a piece at a time.
+import { CHUNK_BYTES } from '../recording/content-format.js';
+import { ELEMENT_TYPES, type ElementType, formatBoth } from '../recording/element-types.js';
+import type { ContentSource } from '../recording/model.js';
+import type { Addresses } from './addresses.js';
+import { Cursor, type Side } from './cursor.js';
+import { addMismatch, type Mismatch, noMismatch } from './mismatch.js';
+import { Piece, sameBits, Suspects, type Tolerance } from './piece.js';
+
+const MAX_REMEMBERED_PIECES = 2 ** 15;
+const WORD_BYTES = 8;
+
+export interface Span {
+  readonly a: Side;
+  readonly b: Side;
+  /** In bytes from the origin. It may start before it. */
+  readonly start: number;
+  readonly end: number;
+  /** Bytes, if it is not known. */
+  readonly type: ElementType | undefined;
+  /** Whether this is memory as a kernel has left it. */
+  readonly isOutput?: boolean;
+  /** Only the elements that the kernel changed in either run count. */
+  readonly onlyChanged?: boolean;
+  /** Ranges, from the origin, that a copy or fill may have been writing meanwhile. */
+  readonly contested?: readonly (readonly [start: number, end: number])[];
+}
+
+export class SpanComparer {
+  private readonly a: Cursor;
+  private readonly b: Cursor;
+  private readonly suspects = new Suspects();
+  private readonly explained = new Uint8Array(CHUNK_BYTES);
+  private readonly equalized = new Piece();
+  /** What a kernel leaves, the next one finds, so the same two pieces come up again and again. */
+  private readonly remembered = new Map<string, Mismatch>();
+
+  constructor(
+    a: ContentSource,
+    b: ContentSource,
+    private readonly addresses: Addresses | undefined,
+    private readonly tolerance: Tolerance,
+  ) {
+    this.a = new Cursor(a);
+    this.b = new Cursor(b);
+  }
+
+  compare(span: Span): Mismatch {
+    const { a, b, end } = span;
+    const total = noMismatch(span.type);
+    if (a.origin === b.origin && a.content.hash === b.content.hash) return total;
+
+    const size = span.type?.size ?? 1;
+    for (let position = span.start; position + size <= end;) {
+      // Pieces are A's chunks, unless that would cut elements in two.
+      const skew = a.origin % size === 0 ? (a.origin + position) % CHUNK_BYTES : 0;
+      const length = Math.min(CHUNK_BYTES - skew, end - position);
+      this.a.moveTo(a, position, length);
+      this.b.moveTo(b, position, length);
+      if (this.mayDiffer(span)) addMismatch(total, this.recall(span, position), position / size);
+      position += length;
+    }
+    return total;
+  }
+
+  private mayDiffer({ onlyChanged }: Span): boolean {
+    const { a, b } = this;
+    return a.fingerprint() !== b.fingerprint() && !(onlyChanged && a.isUntouched() && b.isUntouched());
+  }
+
+  private recall(span: Span, position: number): Mismatch {
+    if (span.onlyChanged || span.contested || span.a.alternatives) return this.comparePiece(span, position);
+    const describe = (cursor: Cursor): string =>
+      cursor.fingerprint() +
+      cursor
+        .stretches()
+        .map(({ start, end, initial, shift }) => ` ${cursor.offset} ${start} ${end} ${shift} ${initial.hash}`)
+        .join();
+    const key = `${describe(this.a)}|${describe(this.b)}|${this.a.length} ${span.type?.name}`;
+    const known = this.remembered.get(key);
+    // What counts as unwritten can depend on what this very kernel has changed.
+    if (known && (known.unwritten === 0 || !span.isOutput || (this.a.isUntouched() && this.b.isUntouched())))
+      return known;
+    const mismatch = this.comparePiece(span, position);
+    if (this.remembered.size >= MAX_REMEMBERED_PIECES) this.remembered.clear();
+    this.remembered.set(key, mismatch);
+    return mismatch;
+  }
+
+  private comparePiece(span: Span, position: number): Mismatch {
+    const { a, b, suspects, equalized } = this;
+    const type = span.type ?? ELEMENT_TYPES.uint8;
+    const mismatch = noMismatch(type);
+    if (!a.load(span.a.content, a.now) || !b.load(span.b.content, b.now)) return this.compareHashes(mismatch);
+
+    equalized.bytes.set(b.now.bytes.subarray(0, b.length));
+    const phase = (WORD_BYTES - (a.offset % WORD_BYTES)) % WORD_BYTES;
+    this.addresses?.equalize(a.now.view, equalized.view, phase, a.length, span.type === undefined);
+    suspects.findDifferent(a.now, equalized, a.length, type.size);
+
+    if (span.onlyChanged) this.dropUnchanged(span, type.size);
+    this.dropRaced(span, position, type.size);
+    mismatch.unwritten = this.dropUnwritten(span, type.size);
+    mismatch.tolerated = suspects.dropClose(a.now, b.now, type, this.tolerance);
+    mismatch.count = suspects.count;
+    if (suspects.count > 0) {
+      const index = suspects.elements[0] as number;
+      const [left, right] = formatBoth(a.now.view, b.now.view, index * type.size, type);
+      mismatch.first = { index, a: left, b: right };
+    }
+    return mismatch;
+  }
+
+  private compareHashes(mismatch: Mismatch): Mismatch {
+    const { a, b } = this;
+    if (a.isWhollyUnwritten() && b.isWhollyUnwritten()) return mismatch;
+    const bytesAround = ({ side, offset }: Cursor): number =>
+      Math.min(CHUNK_BYTES, side.content.size - offset + (offset % CHUNK_BYTES));
+    const cutAlike = (a.offset - b.offset) % CHUNK_BYTES === 0 && bytesAround(a) === bytesAround(b);
+    return cutAlike && !a.isWhollyUnwritten() && !b.isWhollyUnwritten()
+      ? { ...mismatch, chunks: 1, firstChunkIndex: 0 }
+      : { ...mismatch, unknownBytes: a.length };
+  }
+
+  private dropUnchanged({ isOutput = false }: Span, size: number): void {
+    const [changedInA, changedInB] = [this.a.loadChange(isOutput, size), this.b.loadChange(isOutput, size)];
+    this.suspects.drop((element) => !changedInA(element) && !changedInB(element));
+  }
+
+  /** Timing explains a difference if each run has held the other's value there while the work overlapped. */
+  private dropRaced({ contested, a: { alternatives } }: Span, position: number, size: number): void {
+    const { a, b, suspects, explained } = this;
+    if (contested) {
+      suspects.drop((element) =>
+        contested.some(
+          ([start, end]) => start < position + (element + 1) * size && position + element * size < end,
+        ),
+      );
+    }
+    if (!alternatives || suspects.count === 0) return;
+    explained.fill(0);
+    for (const [cursor, opposite, mark] of [
+      [a, b, 1],
+      [b, a, 2],
+    ] as const) {
+      for (const content of cursor.side.alternatives ?? []) {
+        if (!cursor.load(content, cursor.other)) continue;
+        for (const element of suspects.elements.subarray(0, suspects.count)) {
+          if (sameBits(cursor.other, opposite.now, element, size))
+            explained[element] = (explained[element] as number) | mark;
+        }
+      }
+    }
+    suspects.drop((element) => explained[element] === 3);
+  }
+
+  /** Unwritten memory may differ from unwritten memory, and from what only the other run has copied or filled. */
+  private dropUnwritten({ isOutput }: Span, size: number): number {
+    const { a, b, suspects } = this;
+    if (suspects.count === 0) return 0;
+    const mayBeUnwritten = (cursor: Cursor): boolean =>
+      cursor.loadInitial() && suspects.anySame(cursor.now, cursor.initial, size);
+    if (![a, b].map(mayBeUnwritten).includes(true)) return 0;
+
+    const isIdle = (cursor: Cursor): ((element: number) => boolean) => {
+      const changed = isOutput ? cursor.loadChange(true, size) : undefined;
+      return (element) => cursor.uncovered[element * size] === 0 && !changed?.(element);
+    };
+    const [idleInA, idleInB] = [isIdle(a), isIdle(b)];
+    return suspects.drop((element) =>
+      a.isUnwritten(element, size)
+        ? b.isUnwritten(element, size) || idleInB(element)
+        : b.isUnwritten(element, size) && idleInA(element),
+    );
+  }
+}

@@ -1,0 +1,205 @@
+// What a recording holds. docs/comparing-runs.md describes how it is stored.
+
+/** Where a chunk is in the content store: 0 if only its hash was kept. */
+export interface ChunkReference {
+  readonly hash: string;
+  readonly at: number;
+}
+
+/** Some bytes, named by the root of their hash tree. */
+export interface Content extends ChunkReference {
+  readonly size: number;
+}
+
+export interface LeftOut {
+  /** Why, in words for the user. */
+  readonly leftOut: string;
+}
+
+export type Captured = Content | LeftOut;
+
+export const UNFINISHED: LeftOut = { leftOut: 'it had not finished when the recording ended' };
+
+export function isLeftOut(captured: Captured): captured is LeftOut {
+  return 'leftOut' in captured;
+}
+
+export type Dimensions = readonly [x: number, y: number, z: number];
+
+interface Common {
+  /** Its position among all operations of the recording. */
+  readonly id: number;
+  /** Its position among those of its kind: the N of `Kernel #N`. */
+  readonly number: number;
+  /** Processes, threads and streams are numbered as they appear, and each number is unique in the recording. */
+  readonly process: number;
+  readonly thread: number;
+}
+
+interface Queued extends Common {
+  readonly stream: number;
+  /** Earlier operations on the same memory that may still have been running. */
+  readonly overlaps?: readonly number[];
+  /** The hipError_t with which it failed. */
+  readonly error?: number;
+}
+
+export interface Allocation extends Common {
+  readonly kind: 'alloc';
+  /** As the SDK names it: device, pinned, managed... */
+  readonly memory: string;
+  readonly address: number;
+  readonly size: number;
+  readonly device: number;
+  /** What it held before anything wrote to it. Without this, all of it counts as written. */
+  readonly initial?: Content;
+}
+
+export interface Free extends Common {
+  readonly kind: 'free';
+  readonly allocation: number;
+}
+
+export interface Place {
+  readonly allocation: number;
+  readonly offset: number;
+  /** Bytes from one row to the next, and from one slice to the next, if there are several. */
+  readonly pitch?: number;
+  readonly slicePitch?: number;
+}
+
+export interface Copy extends Queued {
+  readonly kind: 'copy';
+  readonly direction: string;
+  /** Bytes in a row, rows, slices. */
+  readonly extent: Dimensions;
+  /** Absent where that is no allocation of HIP's. */
+  readonly source?: Place;
+  readonly destination?: Place;
+  /** The rows, end to end. */
+  readonly data: Captured;
+}
+
+export interface Fill extends Queued {
+  readonly kind: 'fill';
+  readonly extent: Dimensions;
+  readonly destination?: Place;
+  /** The bytes that are repeated, in hexadecimal. */
+  readonly pattern: string;
+}
+
+export interface Pointee extends Place {
+  /** Where in the argument the pointer is: 0 unless that is a struct. */
+  readonly field: number;
+}
+
+export interface Argument {
+  /** As C++ spells it, if the kernel's name tells. */
+  readonly type?: string;
+  readonly isPointer: boolean;
+  /** The element type of what it points to, or of the value or its parts. */
+  readonly element?: string;
+  readonly isConst?: boolean;
+  /** In hexadecimal. */
+  readonly bytes: string;
+  readonly pointees: readonly Pointee[];
+}
+
+/** A whole allocation, just before and just after a kernel. */
+export interface Effect {
+  readonly allocation: number;
+  readonly before: Captured;
+  readonly after: Captured;
+}
+
+export interface Launch extends Queued {
+  readonly kind: 'launch';
+  /** Demangled, without parameters. */
+  readonly name: string;
+  readonly device: number;
+  readonly grid: Dimensions;
+  readonly block: Dimensions;
+  readonly sharedBytes: number;
+  readonly inGraph?: boolean;
+  readonly args: readonly Argument[];
+  readonly effects: readonly Effect[];
+}
+
+export type Work = Copy | Fill | Launch;
+export type Operation = Allocation | Free | Work;
+
+/** What is known only once some work has ended. */
+export type Outcome = Partial<Pick<Launch, 'effects' | 'overlaps' | 'error'> & Pick<Copy, 'data'>>;
+
+/** An operation that has not been given its place in a recording. */
+export type Draft<T extends Operation = Operation> = T extends T
+  ? Omit<T, 'id' | 'number' | 'data' | 'effects'>
+  : never;
+
+export interface Ending {
+  readonly status: number | null;
+  readonly signal: string | null;
+}
+
+export interface ContentSource {
+  /** The chunk with this index. */
+  chunk(content: Content, index: number): ChunkReference;
+  /** Fills `into` from `offset` on. False if only hashes were kept of some of it. */
+  read(content: Content, offset: number, into: Uint8Array): boolean;
+}
+
+export interface Recording {
+  readonly path: string;
+  readonly operations: readonly Operation[];
+  /** Absent if the recorder did not see the program end. */
+  readonly ending?: Ending;
+  readonly contents: ContentSource;
+}
+
+export function isWork(operation: Operation): operation is Work {
+  return operation.kind !== 'alloc' && operation.kind !== 'free';
+}
+
+export function byteCount([width, rows, slices]: Dimensions): number {
+  return width * rows * slices;
+}
+
+export function allocationOf({ operations }: Recording, id: number): Allocation {
+  return operations[id] as Allocation;
+}
+
+export function allocationsUsedBy(work: Draft<Work>): number[] {
+  const places =
+    work.kind === 'launch'
+      ? work.args.flatMap(({ pointees }) => pointees)
+      : [work.destination, work.kind === 'copy' ? work.source : undefined];
+  return [...new Set(places.flatMap((place) => place?.allocation ?? []))];
+}
+
+export interface Row {
+  /** From the first row's first byte. */
+  readonly offset: number;
+  /** The same, with the rows end to end. */
+  readonly packedOffset: number;
+  readonly length: number;
+}
+
+/** The runs of bytes that a copy or fill touches. Rows without gaps between them come as one. */
+export function* rowsOf(extent: Dimensions, layout: Pick<Place, 'pitch' | 'slicePitch'>): Generator<Row> {
+  const [width, rows, slices] = extent;
+  const { pitch = width, slicePitch = pitch * rows } = layout;
+  if ((rows === 1 || pitch === width) && (slices === 1 || slicePitch === width * rows)) {
+    yield { offset: 0, packedOffset: 0, length: byteCount(extent) };
+    return;
+  }
+  for (let row = 0; row < rows * slices; row++) {
+    const offset = Math.floor(row / rows) * slicePitch + (row % rows) * pitch;
+    yield { offset, packedOffset: row * width, length: width };
+  }
+}
+
+/** From the first byte that a copy or fill touches to the one after its last. */
+export function boundsOf([width, rows, slices]: Dimensions, place: Place): [start: number, end: number] {
+  const { offset, pitch = width, slicePitch = pitch * rows } = place;
+  return [offset, offset + (slices - 1) * slicePitch + (rows - 1) * pitch + width];
+}

@@ -1,0 +1,16 @@
+// A recording's records in the trace container: each is an object in JSON.
+import { RecordKind } from '../../../sdk/ts/trace/container/index.js';
+import { CONTENTS_EXTENSION } from './content-format.js';
+
+export const RECORDING_CONTENT = 'recording';
+
+export const RecordingRecord = {
+  Operation: RecordKind.FirstOfRecording,
+  Outcome: RecordKind.FirstOfRecording + 1,
+  Ending: RecordKind.FirstOfRecording + 2,
+} as const;
+
+/** The content store lies beside the file of records. */
+export function contentsPathFor(recordsPath: string): string {
+  return recordsPath.replace(/(\.hipx)?$/, CONTENTS_EXTENSION);
+}

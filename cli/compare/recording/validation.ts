@@ -1,0 +1,100 @@
+// Checks what a file says, so that the rest can rely on the model's types, and on every reference in it.
+import type { Operation, Outcome } from './model.js';
+
+type Check = (value: unknown) => boolean;
+
+const isCount: Check = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
+const isText: Check = (value) => typeof value === 'string';
+const isHex: Check = (value) =>
+  typeof value === 'string' && value.length % 2 === 0 && /^[0-9a-f]*$/.test(value);
+const optional =
+  (check: Check): Check =>
+  (value) =>
+    value === undefined || check(value);
+const listOf =
+  (check: Check): Check =>
+  (value) =>
+    Array.isArray(value) && value.every(check);
+const isDimensions: Check = (value) => listOf(isCount)(value) && (value as unknown[]).length === 3;
+
+function shaped(fields: Readonly<Record<string, Check>>): Check {
+  const entries = Object.entries(fields);
+  return (value) =>
+    typeof value === 'object' &&
+    value !== null &&
+    entries.every(([name, check]) => check((value as Record<string, unknown>)[name]));
+}
+
+const isContent = shaped({
+  size: isCount,
+  hash: isHex,
+  at: isCount,
+  leftOut: (value) => value === undefined,
+});
+const isLeftOut = shaped({ leftOut: isText });
+const isCaptured: Check = (value) => isContent(value) || isLeftOut(value);
+
+export const isEnding = shaped({
+  status: (value) => value === null || isCount(value),
+  signal: (value) => value === null || isText(value),
+});
+
+/** Checks for the records that may follow `operations`, as that list grows. */
+export function recordChecks(operations: readonly Operation[]): {
+  isOperation: (value: unknown) => value is Operation;
+  isOutcome: (value: unknown) => value is Outcome & { id: number };
+} {
+  const kindAt = (id: unknown): string | undefined =>
+    isCount(id) ? operations[id as number]?.kind : undefined;
+  const isAllocation: Check = (id) => kindAt(id) === 'alloc';
+  const isWorkId: Check = (id) => ['launch', 'copy', 'fill'].includes(kindAt(id) ?? '');
+  const place = {
+    allocation: isAllocation,
+    offset: isCount,
+    pitch: optional(isCount),
+    slicePitch: optional(isCount),
+  };
+  const work = {
+    stream: isCount,
+    thread: isCount,
+    overlaps: optional(listOf(isWorkId)),
+    error: optional(isCount),
+  };
+  const transfer = { ...work, extent: isDimensions, destination: optional(shaped(place)) };
+  const argument = shaped({
+    bytes: isHex,
+    element: optional(isText),
+    type: optional(isText),
+    pointees: listOf(shaped({ ...place, field: isCount })),
+  });
+  const byKind = new Map<unknown, Check>([
+    ['alloc', shaped({ memory: isText, address: isCount, size: isCount, initial: optional(isContent) })],
+    ['free', shaped({ allocation: isAllocation })],
+    ['copy', shaped({ ...transfer, direction: isText, source: optional(shaped(place)) })],
+    ['fill', shaped({ ...transfer, pattern: isHex })],
+    [
+      'launch',
+      shaped({
+        ...work,
+        name: isText,
+        grid: isDimensions,
+        block: isDimensions,
+        sharedBytes: isCount,
+        args: listOf(argument),
+      }),
+    ],
+  ]);
+  const isNext = shaped({ id: (id) => id === operations.length });
+  const isOutcome = shaped({
+    id: isWorkId,
+    overlaps: work.overlaps,
+    error: work.error,
+    data: optional(isCaptured),
+    effects: optional(listOf(shaped({ allocation: isAllocation, before: isCaptured, after: isCaptured }))),
+  });
+  return {
+    isOperation: (value): value is Operation =>
+      isNext(value) && byKind.get((value as Operation).kind)?.(value) === true,
+    isOutcome: (value): value is Outcome & { id: number } => isOutcome(value),
+  };
+}

@@ -1,0 +1,62 @@
+import { rmdirSync } from 'node:fs';
+
+import { type Command, Option } from 'commander';
+
+import { parseAmount, parseBytes, parseExpression, repeatable } from '../compare/options.js';
+import { makeDefaultDirectory, prepareChosenDirectory } from '../compare/record/location.js';
+import { startRecorder } from '../compare/record/recorder.js';
+import { addProgramOptions, prepareToRun, type ProgramOptions, runAndExit } from '../program.js';
+
+const DEFAULT_WAIT_SECONDS = 5;
+
+interface Options extends ProgramOptions {
+  readonly output?: string;
+  readonly force?: boolean;
+  readonly kernel?: RegExp[];
+  readonly maxBytes?: number;
+  readonly maxBuffer?: number;
+  readonly hashesOnly?: boolean;
+  readonly wait: number;
+}
+
+export function define(command: Command, program: readonly string[]): void {
+  addProgramOptions(command)
+    .usage('[options] -- PROGRAM...')
+    .description('Record what each kernel, copy and fill of a program does to memory, for hipx diff.')
+    .option('-o, --output <DIR>', 'by default <program>-<N>.trace under HIP_TRACE_LOCATION')
+    .option('--force', 'replace an earlier recording in DIR')
+    .option(
+      '-k, --kernel <REGEX>',
+      'keep the memory only of kernels that match; may be repeated',
+      repeatable(parseExpression),
+    )
+    .option('--max-bytes <SIZE>', 'store this much of the contents, and then only hashes', parseBytes)
+    .option('--max-buffer <SIZE>', 'leave out allocations and copies that are larger', parseBytes)
+    .addOption(new Option('--hashes-only', 'store no contents').conflicts('maxBytes'))
+    .option(
+      '--wait <SECONDS>',
+      'how long to hold the program for a kernel to end',
+      parseAmount,
+      DEFAULT_WAIT_SECONDS,
+    )
+    .action(async (options: Options) => {
+      await prepareToRun(command, program);
+      const { output, force = false, vgpu } = options;
+      const directory =
+        output === undefined ? makeDefaultDirectory(program[0] ?? '') : prepareChosenDirectory(output, force);
+      const writer = startRecorder(directory, {
+        command: program,
+        virtualGpu: vgpu !== undefined,
+        budget: options.hashesOnly ? 0 : options.maxBytes,
+        kernels: options.kernel ?? [],
+        maxBufferBytes: options.maxBuffer ?? Infinity,
+        waitSeconds: options.wait,
+      });
+      await runAndExit({ command: program, vgpu }).catch((error: unknown) => {
+        // The program never started, and an empty recording would be in the way of the next attempt.
+        writer.discard();
+        if (output === undefined) rmdirSync(directory);
+        throw error;
+      });
+    });
+}
