@@ -65,14 +65,12 @@ void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, 
   auto& queue = *static_cast<Queue*>(data);
   const auto* first = static_cast<const Packet*>(packets);
   const uint32_t ringSize = queue.handle.load(std::memory_order_relaxed)->size;
-  const auto hasRoomFor = [&](uint64_t more) {
-    return !RingRoom::kIsNeeded || queue.room.tryToPass(more, ringSize);
-  };
   std::vector<Packet> out;
   if (isWanted(queue)) {
     out = processAll(queue, first, count, firstIndex);
-    if (!hasRoomFor(out.size())) out.push_back(queue.room.waitForRoom(out.size(), ringSize));
-  } else if (hasRoomFor(count)) {
+    if (!queue.room.tryToPass(out.size(), ringSize))
+      out.push_back(queue.room.waitForRoom(out.size(), ringSize));
+  } else if (queue.room.tryToPass(count, ringSize)) {
     return write(packets, count);
   } else {
     out.assign(first, first + count);

@@ -168,6 +168,21 @@ hsa_status_t onQueueDestroy(hsa_queue_t* handle) {
   return status;
 }
 
+// ROCr 7 crashes if it shuts down with a cooperative queue still held. Asking for it again gives the queue
+// itself, through which the wrapper's hold can be given up as well.
+void releaseCooperativeQueues() {
+  for (const auto& [agent, wrapper] :
+       std::exchange<std::map<uint64_t, hsa_queue_t*>>(immortal<CooperativeQueues>(), {})) {
+    hsa_queue_t* shared = nullptr;
+    if (Queue* queue = findQueue(wrapper)) awaitTimedDispatches(*queue);
+    if (createPlain.load()({agent}, wrapper->size, HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0,
+                           &shared) != 0)
+      continue;
+    real<api::hsa_queue_destroy>()(shared);
+    real<api::hsa_queue_destroy>()(shared);
+  }
+}
+
 void forgetQueues() {
   immortal<CooperativeQueues>().clear();
   for (Queue* queue = allQueues; queue != nullptr; queue = queue->next) releaseRecord(*queue);
@@ -217,6 +232,7 @@ void takeQueueSlots() { takeSlots(); }
 void interceptQueues() {
   takeSlots();
   onHsaPhase(HsaPhase::BeforeStart, takeSlots);
+  onHsaPhase(HsaPhase::BeforeShutdown, releaseCooperativeQueues);
   onHsaPhase(HsaPhase::ShutDown, forgetQueues);
   hooks::underlay<api::hsa_queue_create>(onQueueCreate);
   hooks::underlay<api::hsa_queue_destroy>(onQueueDestroy);

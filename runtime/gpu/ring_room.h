@@ -1,15 +1,13 @@
-// Keeps ROCr 5 from ever finding the hardware's ring full.
+// Keeps ROCr from ever finding the hardware's ring full.
 //
-// When it does, it puts the packet aside but goes on to the next, and then aborts or submits them out of
-// order. So the interceptor waits for room, as the program would have on a plain queue. The hardware's read
-// index is hidden behind the intercepted queue; an empty barrier now and then shows how far it has come.
+// When it does, it lets packets pile up in the intercepted queue. ROCr 5 then aborts or submits them out of
+// order, and 7.2 corrupts the heap. So the interceptor waits for room, as the program would have on a plain
+// queue. The hardware's read index is hidden; an empty barrier now and then shows how far it has come.
 #pragma once
 
 #include <hsa/hsa.h>
 
 #include <deque>
-
-#include "generated/release.h"
 
 namespace hipx::gpu {
 
@@ -17,9 +15,6 @@ union Packet;
 
 class RingRoom {
  public:
-  static constexpr bool kIsNeeded =
-      release::kTableLayouts[static_cast<size_t>(release::Table::HsaCore)].majorVersion < 2;
-
   // Whether `count` more packets can simply be written, in which case they are accounted for.
   bool tryToPass(uint64_t count, uint32_t ringSize);
 

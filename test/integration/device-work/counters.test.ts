@@ -27,9 +27,7 @@ const hasAmdLibrary = existsSync(join(release.libDir, LIBRARY));
 /** A release that has AMD's library uses it unless ours is forced on it, so it runs each test with both. */
 const libraries: [string, NodeJS.ProcessEnv][] = [
   ["hipx's", { LD_PRELOAD: join(ownAqlprofileDir, LIBRARY), HIPX_VGPU_OWN_AQLPROFILE: '1' }],
-  ...(hasAmdLibrary
-    ? [["AMD's", { LD_PRELOAD: join(release.libDir, LIBRARY) }] as [string, NodeJS.ProcessEnv]]
-    : []),
+  ...(hasAmdLibrary ? [["AMD's", {}] as [string, NodeJS.ProcessEnv]] : []),
 ];
 
 describe.for(libraries)('counters through %s aqlprofile', ([owner, env]) => {
