@@ -1,0 +1,74 @@
+// What the machine has: ROCm, a GPU and a build. None of it need be there.
+import { findClang } from '../../codegen/parse/clang.js';
+import type { Schema } from '../../sdk/ts/api/schema.js';
+import { buildSchema } from '../../sdk/ts/build-schema.js';
+import { HipxError } from '../../setup/error.js';
+import { findPhysicalGpu, VIRTUAL_GFX } from '../../setup/gpu.js';
+import { currentBuild, packageRoot } from '../../setup/installation.js';
+import { requireNativeTools } from '../../setup/native.js';
+import { formatVersion, type Rocm } from '../../setup/rocm.js';
+import { buildState, chooseRocm, readStamp } from '../../setup/stamp.js';
+import type { Finding, Problem } from './finding.js';
+
+const INSTALL_ROCM =
+  'install ROCm with its headers (on Debian: apt install hipcc libamdhip64-dev libhsa-runtime-dev), ' +
+  'or name its folder in ROCM_PATH';
+
+/** Gives a failure that the user can act on, in place of throwing it. */
+function attempt<T>(work: () => T): T | HipxError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof HipxError) return error;
+    throw error;
+  }
+}
+
+export function describeHipx(): Finding {
+  return { label: 'hipx', facts: [`${packageRoot}, on Node ${process.versions.node}`] };
+}
+
+export function examineRocm(): { finding: Finding; rocm?: Rocm } {
+  const rocm = attempt(() => chooseRocm(undefined, readStamp(currentBuild())).rocm);
+  if (rocm instanceof HipxError) {
+    const problems = [{ what: rocm.message.split('. ')[0] ?? '', remedy: INSTALL_ROCM }];
+    return { finding: { label: 'ROCm', facts: ['none'], problems } };
+  }
+  return { finding: { label: 'ROCm', facts: [`HIP ${formatVersion(rocm.version)} in ${rocm.root}`] }, rocm };
+}
+
+export function examineGpu(vgpu: number | undefined): Finding {
+  if (vgpu) return { label: 'GPU', facts: [`${vgpu} virtual ${VIRTUAL_GFX}`] };
+  const gpu = findPhysicalGpu();
+  if (!gpu) return { label: 'GPU', facts: [`no AMD GPU; --vgpu runs a program on a virtual ${VIRTUAL_GFX}`] };
+  const denied = {
+    what: 'this user cannot open /dev/kfd',
+    remedy: 'join the group "render"; give a container --device /dev/kfd --device /dev/dri',
+  };
+  return { label: 'GPU', facts: [gpu.gfx], problems: gpu.accessible ? [] : [denied] };
+}
+
+function missingTools(rocm: Rocm | undefined): Problem[] {
+  return [attempt(requireNativeTools), attempt(() => findClang(rocm?.includeDir ?? '/usr/include'))]
+    .filter((outcome) => outcome instanceof HipxError)
+    .map(({ message }) => ({ what: message, remedy: 'install that, then run `hipx build`' }));
+}
+
+/** Gives the schema of a build that is ready for use. */
+export function examineBuild(rocm: Rocm | undefined): { finding: Finding; schema?: Schema } {
+  const build = currentBuild();
+  const stamp = readStamp(build);
+  const schema = rocm && stamp?.state === buildState(build, rocm) ? attempt(buildSchema) : undefined;
+  if (schema && !(schema instanceof HipxError)) {
+    const { major, minor } = schema.hipVersion;
+    return { finding: { label: 'Build', facts: [`for HIP ${major}.${minor}, in ${build.dir}`] }, schema };
+  }
+  const state = stamp ? `the one in ${build.dir} is unfinished, or for another ROCm` : `none in ${build.dir}`;
+  const next = rocm
+    ? '`hipx build` makes one, as does the first run'
+    : 'one can be made once there is a ROCm';
+  const damage = schema
+    ? [{ what: schema.message, remedy: `remove ${build.dir}, then run \`hipx build\`` }]
+    : [];
+  return { finding: { label: 'Build', facts: [state, next], problems: [...damage, ...missingTools(rocm)] } };
+}

@@ -1,0 +1,81 @@
+// Runs a program to learn which runtimes it really loads.
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
+import { launchError } from '../../sdk/ts/session/launch.js';
+import { findProgram } from '../../setup/programs.js';
+import type { Finding, Problem } from './finding.js';
+import { isStaticProgram } from './library-file.js';
+import type { Runtime } from './runtime.js';
+
+const SET_ID_BITS = 0o6000;
+
+export interface Trial {
+  readonly end: ProgramEnd;
+  /** Each only once, however many processes loaded it. */
+  readonly runtimes: readonly Runtime[];
+}
+
+export async function runUnderHipx(command: readonly string[], vgpu: number | undefined): Promise<Trial> {
+  const { attachments, ...end } = await runProgram({ command, vgpu });
+  const runtimes = new Map<string, Runtime>();
+  for (const each of attachments) {
+    const key = `${each.route} ${each.path}`;
+    runtimes.set(key, { ...runtimes.get(key), ...each });
+  }
+  return { end, runtimes: [...runtimes.values()] };
+}
+
+/** With no build, the dynamic loader's own log tells as much. */
+export function runBare([program = '', ...args]: readonly string[]): Trial {
+  const logs = mkdtempSync(join(tmpdir(), 'hipx-'));
+  // The program gets Ctrl-C too, and the report is still wanted.
+  process.on('SIGINT', () => undefined);
+  try {
+    const env = { ...process.env, LD_DEBUG: 'files', LD_DEBUG_OUTPUT: join(logs, 'loader') };
+    const { status, signal, error } = spawnSync(program, args, { env, stdio: 'inherit' });
+    if (error) throw launchError(program, (error as NodeJS.ErrnoException).errno ?? -constants.errno.EINVAL);
+    const log = readdirSync(logs).map((file) => readFileSync(join(logs, file), 'utf8'));
+    const paths = log.join('').match(/(?<=calling init: ).*\/lib(amdhip64|hsa-runtime64)[^/\n]*$/gm) ?? [];
+    const runtimes = [...new Set(paths)].map((path): Runtime => ({
+      library: /amdhip64[^/]*$/.test(path) ? 'hip' : 'hsa',
+      path,
+    }));
+    return {
+      end: { status, signal },
+      runtimes: runtimes.toSorted((a, b) => a.library.localeCompare(b.library)),
+    };
+  } finally {
+    rmSync(logs, { recursive: true, force: true });
+  }
+}
+
+function whyNothingLoaded(program: string): Problem {
+  const path = program.includes('/') ? program : findProgram(program);
+  if (path && isStaticProgram(path)) {
+    return { what: 'it is linked statically, so it loads no library', remedy: 'link it dynamically' };
+  }
+  if (path && ((statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & SET_ID_BITS) !== 0) {
+    return {
+      what: 'it changes its user or group, so the loader ignores LD_PRELOAD',
+      remedy: 'run hipx as that user, or link the program with its tool',
+    };
+  }
+  return {
+    what: 'it loaded neither HIP nor HSA, and nor did a child that kept its environment',
+    remedy:
+      'check that it gets as far as using the GPU. If it starts that work by ssh, sudo, env -i or a container, ' +
+      'put hipx inside that command',
+  };
+}
+
+export function describeTrial([program = '']: readonly string[], { end, runtimes }: Trial): Finding {
+  return {
+    label: 'Program',
+    facts: [`${program} ended ${end.signal ? `by ${end.signal}` : `with status ${end.status}`}`],
+    problems: runtimes.length === 0 ? [whyNothingLoaded(program)] : [],
+  };
+}

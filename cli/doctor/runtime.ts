@@ -1,0 +1,113 @@
+// One copy of HIP, HSA or ROCTx: how it was reached, and what in it cannot be hooked.
+import { dirname, join } from 'node:path';
+
+import { isWrapped } from '../../codegen/data/notes.js';
+import type { Library, Schema } from '../../sdk/ts/api/schema.js';
+import type { Attachment } from '../../sdk/ts/core.js';
+import { type Rocm, rocmAt } from '../../setup/rocm.js';
+import { type Finding, listed, type Problem } from './finding.js';
+import { exportedFunctions, hipVersionOfFile } from './library-file.js';
+
+/** With no route, it was not run under hipx. */
+export type Runtime = Pick<Attachment, 'library' | 'path'> & Partial<Attachment>;
+
+/** What hipx is built for, or else would be. */
+export interface Expectation {
+  readonly hipVersion?: Schema['hipVersion'];
+  readonly functions?: Schema['functions'];
+}
+
+const LABELS: Record<Library, string> = { hip: 'HIP', hsa: 'HSA', roctx: 'ROCTx', roctxSdk: 'ROCTx' };
+const ARRIVE_FIRST = 'preload or link hipx, or use `hipx run`';
+
+const ROUTES: Record<Attachment['route'], { fact: string; problem?: Problem }> = {
+  'not loaded': { fact: 'not loaded' },
+  exports: { fact: 'reached through its exports, before it ran' },
+  table: { fact: 'reached through its own dispatch table, as hipx came after it' },
+  'late exports': {
+    fact: 'reached through its exports, as hipx came after it and it has no dispatch table that hipx knows',
+    problem: { what: 'calls through pointers that were copied earlier are not seen', remedy: ARRIVE_FIRST },
+  },
+  refused: { fact: 'not hooked, as HIP is of another major version than the build' },
+  'second copy': {
+    fact: 'not hooked',
+    problem: {
+      what: 'this is a second copy in one process',
+      remedy: 'have every library load the same copy',
+    },
+  },
+  'other namespace': {
+    fact: 'not hooked',
+    problem: { what: 'it was loaded by dlmopen', remedy: 'load it with dlopen' },
+  },
+};
+
+const UNKNOWN_TABLE: Problem = {
+  what: "HSA's table is laid out otherwise than the build expects, so device work is not seen",
+  remedy: 'run `hipx build --rocm DIR` with the headers of this HSA',
+};
+
+/** In DIR/lib, or in Debian's DIR/lib/x86_64-linux-gnu. */
+function headersBeside(path: string, version: string): Rocm | undefined {
+  return ['..', '../..']
+    .map((up) => rocmAt(join(dirname(path), up)))
+    .find((rocm) => rocm && `${rocm.version.major}.${rocm.version.minor}.`.startsWith(`${version}.`));
+}
+
+function versionProblem(path: string, version: string, { hipVersion }: Expectation): Problem | undefined {
+  const expected = hipVersion && `${hipVersion.major}.${hipVersion.minor}`;
+  if (`${expected}.`.startsWith(`${version}.`)) return undefined;
+  const effect =
+    parseInt(version) === hipVersion?.major ? 'structs and enums may differ' : 'nothing is hooked';
+  const headers = headersBeside(path, version);
+  const remedy = headers
+    ? `run \`hipx build --rocm ${headers.root}\``
+    : `it comes without headers: get include/hip and include/hsa of ROCm ${version} (AMD's packages hip-dev and ` +
+      "hsa-rocr-dev, or Debian's libamdhip64-dev and libhsa-runtime-dev; unpacking them is enough), and run " +
+      '`hipx build --rocm DIR`';
+  return {
+    what: expected
+      ? `this is HIP ${version} and hipx is for HIP ${expected}, so ${effect}`
+      : 'hipx has no build for it',
+    remedy: `${remedy}; HIPX_BUILD_DIR keeps builds side by side`,
+  };
+}
+
+function sourceName(symbol: string): string {
+  const [, length, rest = ''] = /^_Z(\d+)(.*)/.exec(symbol) ?? [];
+  return length ? rest.slice(0, Number(length)) : symbol;
+}
+
+function compareFunctions({ library, path }: Runtime, functions: Schema['functions']): string[] {
+  const exported = exportedFunctions(path);
+  if (!exported) return ['its functions cannot be listed, as the file cannot be read'];
+  const own = functions.filter((each) => each.library === library);
+  const known = new Set(own.map(({ symbol }) => symbol));
+  const present = new Set(own.filter(({ symbol }) => exported.has(symbol)).map(({ name }) => name));
+  const lacking = new Set(own.map(({ name }) => name).filter((name) => !present.has(name)));
+  const unknown = [...exported].filter((symbol) => !known.has(symbol)).map(sourceName);
+  return [
+    `the build knows ${present.size} of its functions`,
+    ...listed('in the headers, but not in this runtime', [...lacking]),
+    ...listed('not in the headers of the build, so never hooked', unknown.filter(isWrapped)),
+  ];
+}
+
+export function examineRuntime(runtime: Runtime, expectation: Expectation): Finding {
+  const { library, path, route, seesQueues } = runtime;
+  const told = runtime.version?.includes('.') ? runtime.version : undefined;
+  const version = library === 'hip' ? (told ?? hipVersionOfFile(path)) : undefined;
+  const reach = route && ROUTES[route];
+  const facts = [version ? `${path}, HIP ${version}` : path];
+  if (reach) facts.push(reach.fact);
+  if (seesQueues) facts.push('its table was found, and queues are intercepted');
+  if (expectation.functions && reach?.fact !== 'not hooked') {
+    facts.push(...compareFunctions(runtime, expectation.functions));
+  }
+  const problems = [
+    reach?.problem,
+    version === undefined ? undefined : versionProblem(path, version, expectation),
+    seesQueues === false ? UNKNOWN_TABLE : undefined,
+  ];
+  return { label: LABELS[library], facts, problems: problems.filter((problem) => problem !== undefined) };
+}

@@ -1,0 +1,72 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+
+import type { Command } from 'commander';
+
+import { warn } from '../../sdk/ts/messages.js';
+import { endLike } from '../../sdk/ts/session/program-end.js';
+import { ensureBuilt } from '../../setup/build.js';
+import { HipxError } from '../../setup/error.js';
+import type { Rocm } from '../../setup/rocm.js';
+import { type Finding, formatFindings, problemCount } from '../doctor/finding.js';
+import { describeHipx, examineBuild, examineGpu, examineRocm } from '../doctor/machine.js';
+import { describeTrial, runBare, runUnderHipx } from '../doctor/program.js';
+import { examineRuntime, type Runtime } from '../doctor/runtime.js';
+import { addProgramOptions, type ProgramOptions } from '../program.js';
+
+function runtimesOf({ libDir }: Rocm): Runtime[] {
+  const files = existsSync(libDir) ? readdirSync(libDir).sort() : [];
+  const names = [
+    ['hip', 'libamdhip64.so'],
+    ['hsa', 'libhsa-runtime64.so'],
+  ] as const;
+  return names.flatMap(([library, name]) => {
+    const file = files.find((each) => each.startsWith(name));
+    return file ? { library, path: join(libDir, file) } : [];
+  });
+}
+
+/** A build that fails is one more thing to report. */
+async function tryToBuild(): Promise<Finding[]> {
+  try {
+    await ensureBuilt();
+    return [];
+  } catch (error) {
+    if (!(error instanceof HipxError)) throw error;
+    warn(error.message);
+    const problems = [
+      { what: 'building failed, as shown above', remedy: 'mend that, then run `hipx build`' },
+    ];
+    return [{ label: '', facts: [], problems }];
+  }
+}
+
+async function diagnose(program: readonly string[], { vgpu }: ProgramOptions): Promise<void> {
+  const { finding: rocmFinding, rocm } = examineRocm();
+  const buildFailure = program.length > 0 && rocm ? await tryToBuild() : [];
+  const { finding: buildFinding, schema } = examineBuild(rocm);
+  const findings = [describeHipx(), rocmFinding, examineGpu(schema && vgpu), buildFinding, ...buildFailure];
+
+  const trial =
+    program.length === 0 ? undefined : schema ? await runUnderHipx(program, vgpu) : runBare(program);
+  if (trial) findings.push(describeTrial(program, trial));
+  const runtimes = trial?.runtimes ?? (rocm ? runtimesOf(rocm) : []);
+  const expectation = schema ?? { hipVersion: rocm?.version };
+  findings.push(...runtimes.map((runtime) => examineRuntime(runtime, expectation)));
+  console.log(formatFindings(findings));
+
+  if (!trial) process.exit(problemCount(findings) === 0 ? 0 : 1);
+  if (schema) endLike(trial.end);
+  if (trial.end.signal) process.removeAllListeners(trial.end.signal).kill(process.pid, trial.end.signal);
+  process.exit(trial.end.status ?? 1);
+}
+
+export function define(command: Command, program: readonly string[]): void {
+  addProgramOptions(command)
+    .usage('[options] [-- PROGRAM...]')
+    .description(
+      'Name the ROCm, the GPU and the build, and what cannot be hooked. With a PROGRAM, run it, and examine ' +
+        'the runtimes that it loads.',
+    )
+    .action((options: ProgramOptions) => diagnose(program, options));
+}

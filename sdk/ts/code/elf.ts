@@ -1,0 +1,84 @@
+// The sections and symbols of a 64-bit ELF file, for a CPU or a GPU.
+import { readUint64, type Region } from './region.js';
+
+export const ELF_MAGIC = '\x7fELF';
+
+const HEADER_BYTES = 64;
+const SECTION_BYTES = 64;
+const SYMBOL_BYTES = 24;
+const LITTLE_ENDIAN_64 = 0x0102;
+const MACHINE_AMDGPU = 224;
+const NO_BITS = 8;
+const DYNAMIC_SYMBOLS = 11;
+const INDEX_IS_ELSEWHERE = 0xffff;
+
+export interface Section {
+  readonly name: string;
+  readonly type: number;
+  readonly link: number;
+  readonly content: () => Region;
+}
+
+export interface ElfSymbol {
+  readonly name: string;
+  readonly type: number;
+  readonly isDefined: boolean;
+}
+
+function textAt(table: Buffer, offset: number): string {
+  const end = table.indexOf(0, offset);
+  return table.toString('utf8', offset, end < 0 ? table.length : end);
+}
+
+function bytesOf(section: Section | undefined, what: string): Buffer {
+  const content = section?.content();
+  return content?.read(0, content.size, what) ?? Buffer.alloc(0);
+}
+
+export function isGpuElf(file: Region): boolean {
+  return (
+    file.startsWith(ELF_MAGIC) &&
+    file.read(0, HEADER_BYTES, 'the ELF header').readUInt16LE(18) === MACHINE_AMDGPU
+  );
+}
+
+export function sectionsOf(file: Region): Section[] {
+  const header = file.read(0, HEADER_BYTES, 'the ELF header');
+  if (header.readUInt16LE(4) !== LITTLE_ENDIAN_64)
+    throw file.damage(4, 'it is not a 64-bit little-endian ELF file');
+  const tableAt = readUint64(header, 40);
+  if (tableAt === 0) return [];
+  // Numbers that the ELF header cannot hold are in the first section's.
+  const first = file.read(tableAt, SECTION_BYTES, 'the section table');
+  const count = header.readUInt16LE(60) || readUint64(first, 32);
+  const namesIndex =
+    header.readUInt16LE(62) === INDEX_IS_ELSEWHERE ? first.readUInt32LE(40) : header.readUInt16LE(62);
+  const table = file.read(tableAt, count * SECTION_BYTES, 'the section table');
+
+  const sectionAt = (index: number, names: Buffer): Section => {
+    const entry = table.subarray(index * SECTION_BYTES);
+    const name = textAt(names, entry.readUInt32LE(0));
+    const type = entry.readUInt32LE(4);
+    const [offset, size] = type === NO_BITS ? [0, 0] : [readUint64(entry, 24), readUint64(entry, 32)];
+    const content = (): Region => file.part(offset, size, `section ${name || index}`);
+    return { name, type, link: entry.readUInt32LE(40), content };
+  };
+  if (namesIndex >= count)
+    throw file.damage(62, `the section names are in section ${namesIndex} of ${count}`);
+  const names = bytesOf(sectionAt(namesIndex, Buffer.alloc(0)), 'the table of section names');
+  return Array.from({ length: count }, (_, index) => sectionAt(index, names));
+}
+
+export function dynamicSymbolsOf(sections: readonly Section[]): ElfSymbol[] {
+  const section = sections.find(({ type }) => type === DYNAMIC_SYMBOLS);
+  const table = bytesOf(section, 'the symbol table');
+  const names = bytesOf(section && sections[section.link], 'the table of symbol names');
+  return Array.from({ length: Math.floor(table.length / SYMBOL_BYTES) }, (_, index) => {
+    const entry = table.subarray(index * SYMBOL_BYTES);
+    return {
+      name: textAt(names, entry.readUInt32LE(0)),
+      type: entry.readUInt8(4) & 0xf,
+      isDefined: entry.readUInt16LE(6) !== 0,
+    };
+  }).filter(({ name }) => name !== '');
+}
