@@ -22,6 +22,7 @@ const VERBS: Record<string, readonly [summary: string, load: () => Promise<Verb>
   diff: ['find where two recorded runs part', () => import('./verbs/diff.js')],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
   counters: ['list the hardware counters of the GPU', () => import('./verbs/counters.js')],
+  doctor: ['say what was found, and what is wrong', () => import('./verbs/doctor.js')],
   build: ['generate and compile hipx for a ROCm', () => import('./verbs/build.js')],
   prefix: ['print the folder that holds include/ and lib/', () => import('./verbs/prefix.js')],
   host: ['', () => import('./verbs/host.js')],
@@ -79,4 +80,4 @@ useBlockingStreams((stream, error) => {
   process.exit(error.code === 'EPIPE' ? 0 : HIPX_FAILED);
 });
 
-await main(process.argv.slice(2));
+void main(process.argv.slice(2));

@@ -1,4 +1,4 @@
-import type { Schema, Signature } from '../../sdk/ts/api/schema.js';
+import type { Outline, Schema, Signature } from '../../sdk/ts/api/schema.js';
 import type { Api, Model } from '../model/model.js';
 import { recordSchema, typeTables } from '../model/type-tables.js';
 import type { OutputFile } from './output-file.js';
@@ -19,7 +19,25 @@ export function emitSchema(model: Model): OutputFile[] {
     natives: model.natives.map(signature),
     ...typeTables(model),
   };
-  return [{ path: 'schema.json', text: `${JSON.stringify(schema)}\n` }];
+  const outline: Outline = {
+    digest: digestOf([...model.exports.map(({ api }) => api), ...model.natives]),
+    functions: schema.functions.map(({ name, hookName }) => ({ name, hookName })),
+  };
+  return [
+    { path: 'schema.json', text: `${JSON.stringify(schema)}\n` },
+    { path: 'outline.json', text: `${JSON.stringify(outline)}\n` },
+  ];
+}
+
+/** runtime/bridge/connection.cpp works out the same from its tables. */
+function digestOf(signatures: readonly Api[]): string {
+  let digest = 0n;
+  for (const { name, layoutHash } of signatures) {
+    let nameHash = 0;
+    for (let at = 0; at < name.length; at++) nameHash = (Math.imul(nameHash, 31) + name.charCodeAt(at)) >>> 0;
+    digest = BigInt.asUintN(64, digest * 0x100000001b3n + BigInt(nameHash) + BigInt(`0x${layoutHash}`));
+  }
+  return digest.toString(16);
 }
 
 function signature({ name, args, result, layoutHash }: Api): Signature {

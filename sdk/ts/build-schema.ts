@@ -4,18 +4,28 @@ import { join } from 'node:path';
 import { HipxError } from '../../setup/error.js';
 import { currentBuild } from '../../setup/installation.js';
 import { Codecs } from './api/codecs.js';
-import type { Schema } from './api/schema.js';
+import type { Outline, Schema } from './api/schema.js';
 
+let outline: Outline | undefined;
 let loaded: { schema: Schema; codecs: Codecs } | undefined;
 
-function load(): { schema: Schema; codecs: Codecs } {
-  const path = join(currentBuild().generatedDir, 'schema.json');
+function readGenerated(name: string): unknown {
+  const path = join(currentBuild().generatedDir, name);
   try {
-    const schema = JSON.parse(readFileSync(path, 'utf8')) as Schema;
-    return { schema, codecs: new Codecs(schema) };
+    return JSON.parse(readFileSync(path, 'utf8'));
   } catch (error) {
     throw new HipxError(`cannot read ${path} (${(error as Error).message}); run \`hipx build\``);
   }
+}
+
+function load(): { schema: Schema; codecs: Codecs } {
+  const schema = readGenerated('schema.json') as Schema;
+  return { schema, codecs: new Codecs(schema) };
+}
+
+/** Far quicker to read than the schema, which can then wait until the program has been started. */
+export function buildOutline(): Outline {
+  return (outline ??= readGenerated('outline.json') as Outline);
 }
 
 /** The functions and types of the ROCm that hipx was built for. */

@@ -88,11 +88,14 @@ export function startProcess(
     new Promise((resolve, reject) => {
       const check = (): void => {
         const match = pattern.exec(output.stdout) ?? pattern.exec(output.stderr);
-        if (match) resolve(match);
+        if (!match) return;
+        child.stdout.off('data', check);
+        child.stderr.off('data', check);
+        resolve(match);
       };
-      check();
       child.stdout.on('data', check);
       child.stderr.on('data', check);
+      check();
       finished.then(() => {
         reject(failure(`ended without printing ${String(pattern)}`));
       }, reject);

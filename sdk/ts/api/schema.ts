@@ -9,6 +9,13 @@ export interface Schema {
   readonly enums: Readonly<Record<string, EnumSchema>>;
 }
 
+/** The little of a schema that registering a hook needs, as in outline.json. */
+export interface Outline {
+  /** In hexadecimal. It tells whether a libhipx_sdk has the same functions in the same order. */
+  readonly digest: string;
+  readonly functions: readonly Pick<FunctionSchema, 'name' | 'hookName'>[];
+}
+
 export type Library = 'hip' | 'hsa' | 'roctx' | 'roctxSdk';
 
 export type Meaning = 'launch' | 'copy' | 'fill' | 'alloc' | 'free';

@@ -1,7 +1,7 @@
 import type { Codec } from '../api/codec.js';
 import { findFunctions } from '../api/patterns.js';
 import type { FunctionSchema, Signature } from '../api/schema.js';
-import { buildCodecs, buildSchema } from '../build-schema.js';
+import { buildCodecs, buildOutline, buildSchema } from '../build-schema.js';
 
 /** How one function's message is read. */
 export interface Accessors<S extends Signature = FunctionSchema> {
@@ -38,7 +38,7 @@ export function select(verb: string, functions: unknown): { functions: number[];
   }
   const shown = patterns.length > 3 ? [...patterns.slice(0, 3), '...'] : patterns;
   return {
-    functions: findFunctions(buildSchema().functions, patterns),
+    functions: findFunctions(buildOutline().functions, patterns),
     title: `${verb}(${shown.join(', ')})`,
   };
 }

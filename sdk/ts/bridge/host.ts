@@ -1,7 +1,6 @@
 // Serves the program's threads: in slices while they are busy, and not at all while they are not.
 import { HipxError } from '../../../setup/error.js';
-import type { Schema } from '../api/schema.js';
-import { buildSchema } from '../build-schema.js';
+import { buildOutline } from '../build-schema.js';
 import { type Addon, type Layout, loadAddon } from './addon.js';
 import { withoutThread } from './waiting-thread.js';
 
@@ -11,17 +10,6 @@ export interface Receiver {
   answer?(slot: number, at: number): number;
   /** A record starts at byte `at` of the batch. */
   observe?(batch: DataView, at: number): void;
-}
-
-/** runtime/bridge/connection.cpp works out the same from its tables. */
-function digestOf({ functions, natives }: Schema): bigint {
-  let digest = 0n;
-  for (const { name, layoutHash } of [...functions, ...natives]) {
-    let nameHash = 0;
-    for (let at = 0; at < name.length; at++) nameHash = (Math.imul(nameHash, 31) + name.charCodeAt(at)) >>> 0;
-    digest = BigInt.asUintN(64, digest * 0x100000001b3n + BigInt(nameHash) + BigInt(`0x${layoutHash}`));
-  }
-  return digest;
 }
 
 export class Host {
@@ -35,7 +23,7 @@ export class Host {
 
   constructor() {
     try {
-      const { memory, path } = this.addon.open(digestOf(buildSchema()), this.serveSlice);
+      const { memory, path } = this.addon.open(BigInt(`0x${buildOutline().digest}`), this.serveSlice);
       this.view = new DataView(memory);
       this.path = path;
     } catch (error) {

@@ -1,5 +1,4 @@
 // Turns a .ts or .js tool into one module that Node can import, and keeps it until its sources change.
-import { createHash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, extname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -11,7 +10,7 @@ import { replaceFile } from '../../../setup/files.js';
 import { currentBuild, packageRoot } from '../../../setup/installation.js';
 
 /** Changes whenever bundles are made differently. */
-const RECIPE = 1;
+const RECIPE = 2;
 const HEADER = '// hipx sources: ';
 
 function stampOf(paths: readonly string[]): string {
@@ -95,7 +94,9 @@ async function compile(tool: string, bundle: string): Promise<void> {
     platform: 'node',
     mainFields: ['main'],
     target: `node${process.versions.node}`,
-    banner: { js: `const require = (await import('node:module')).createRequire(${JSON.stringify(tool)});` },
+    banner: {
+      js: `const require = process.getBuiltinModule('node:module').createRequire(${JSON.stringify(tool)});`,
+    },
     sourcemap: 'inline',
     sourcesContent: false,
     metafile: true,
@@ -109,10 +110,17 @@ async function compile(tool: string, bundle: string): Promise<void> {
   replaceFile(bundle, `${outputFiles[0]?.text ?? ''}${HEADER}${stampOf([...sources, sdkModule])}\n`);
 }
 
+/** FNV-1a, since loading node:crypto would slow every start. */
+function hashOf(text: string): string {
+  const step = (hash: bigint, byte: number): bigint =>
+    BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return Buffer.from(text).reduce(step, 0xcbf29ce484222325n).toString(16);
+}
+
 /** `tool` is an absolute path. Gives the path of its bundle, within `cacheDir`. */
 export async function bundleTool(tool: string, cacheDir: string): Promise<string> {
   const identity = [RECIPE, tool, packageRoot, currentBuild().generatedDir, process.versions.node].join('\n');
-  const bundle = join(cacheDir, `${createHash('sha256').update(identity).digest('hex').slice(0, 24)}.mjs`);
+  const bundle = join(cacheDir, `${hashOf(identity)}.mjs`);
   if (!isFresh(bundle)) await compile(tool, bundle);
   return bundle;
 }

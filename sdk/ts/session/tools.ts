@@ -8,6 +8,7 @@ import { HipxError } from '../../../setup/error.js';
 import { isWritable, userCacheDir } from '../../../setup/installation.js';
 import { asTool } from '../bridge/subscription.js';
 import { describeFailure } from '../messages.js';
+import { importModule } from './import-module.js';
 import { bundleTool } from './tool-bundle.js';
 
 const SCRIPT = /\.[cm]?[jt]s$/;
@@ -60,7 +61,7 @@ export async function loadScripts(paths: readonly string[]): Promise<void> {
   for (const [position, path] of paths.entries()) {
     if (!SCRIPT.test(path)) continue;
     const bundle = await bundleTool(checkedPath(path), bundleCache());
-    await asTool(position, () => import(pathToFileURL(bundle).href)).catch((error: unknown) => {
+    await asTool(position, () => importModule(pathToFileURL(bundle).href)).catch((error: unknown) => {
       const message = describeFailure('', error, path).replace(
         /The requested module '.*\.hipx\.mjs'/,
         "'hipx'",
