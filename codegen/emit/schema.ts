@@ -2,6 +2,7 @@ import type { Outline, Schema, Signature } from '../../sdk/ts/api/schema.js';
 import type { Api, Model } from '../model/model.js';
 import { recordSchema, typeTables } from '../model/type-tables.js';
 import type { OutputFile } from './output-file.js';
+import { emitTraceSchema } from './trace-schema.js';
 
 /** The layouts from which the TypeScript side builds its accessors, and which traces carry. */
 export function emitSchema(model: Model): OutputFile[] {
@@ -26,6 +27,7 @@ export function emitSchema(model: Model): OutputFile[] {
   return [
     { path: 'schema.json', text: `${JSON.stringify(schema)}\n` },
     { path: 'outline.json', text: `${JSON.stringify(outline)}\n` },
+    emitTraceSchema(schema),
   ];
 }
 

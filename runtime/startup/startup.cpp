@@ -13,6 +13,8 @@
 #include "startup/start_gate.h"
 #include "startup/tools.h"
 #include "startup/version_check.h"
+#include "trace/ranges.h"
+#include "trace/tracer.h"
 
 namespace hipx {
 namespace {
@@ -35,6 +37,8 @@ void start() {
   gpu::trackKernels();
   reportHsaTable();
   startup::learnHipVersion();
+  trace::annotateWithRanges();
+  trace::startFromEnvironment();
   startup::loadTools();
   hooks::settleSlots();
 }

@@ -15,3 +15,4 @@ export type { Attachment } from './session/attachments.js';
 export { type RunOptions, runProgram, type RunResult, withoutTimeLimit } from './session/run-program.js';
 export { type Activity, type KernelActivity, onActivity, type TransferActivity } from './activity.js';
 export { counters, type SelectOptions } from './counters/counters.js';
+export * from './trace/index.js';

@@ -11,3 +11,4 @@
 #include "abi/operations.h"
 #include "abi/packets.h"
 #include "abi/stacks.h"
+#include "abi/trace.h"

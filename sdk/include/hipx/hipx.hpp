@@ -9,3 +9,4 @@
 #include "memory_operations.hpp"
 #include "packets.hpp"
 #include "tool.hpp"
+#include "tracer.hpp"

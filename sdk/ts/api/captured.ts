@@ -3,7 +3,7 @@ import { textIn } from './records.js';
 import type { Capture, FunctionSchema } from './schema.js';
 import { bytesOf, formatAddress, type Memory } from './storage.js';
 
-const NOT_CAPTURED = 0xffffffff;
+export const NOT_CAPTURED = 0xffffffff;
 
 export interface CapturedBlock {
   readonly capture: Capture;

@@ -1,6 +1,6 @@
 // The folder of a trace or a recording: a file for each process, from one run.
-import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 
 import { HipxError } from '../../../../setup/error.js';
 import { FILE_EXTENSION } from './layout.js';
@@ -46,11 +46,21 @@ function mayBeSiblings(name: string, place: JobPlace | undefined): boolean {
   return !!place && rank !== undefined && Number(rank) !== place.rank && countIn(size) === place.size;
 }
 
+/** With its parents, for this user alone. Node's recursive mkdir reports a read-only disk as ENOENT. */
+export function makeFolder(path: string): void {
+  if (dirname(path) !== path && !existsSync(dirname(path))) makeFolder(dirname(path));
+  try {
+    mkdirSync(path, 0o700);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+}
+
 /** Makes the folder. Throws if an earlier run's files are in it; `force` removes those, and nothing else. */
 export function prepareDirectory(directory: string, { force = false } = {}): void {
   const place = jobPlace();
   try {
-    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    makeFolder(directory);
     const earlier = traceFileNames(directory).filter((name) => !mayBeSiblings(name, place));
     if (earlier.length > 0 && !force)
       throw new HipxError(

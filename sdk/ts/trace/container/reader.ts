@@ -15,6 +15,7 @@ import {
 } from './layout.js';
 
 const SEARCH_BYTES = 1 << 16;
+const SCRATCH_BYTES = 1 << 17;
 const MAX_PROBLEMS = 8;
 
 /** One writer's chunks, by their positions in the file. */
@@ -36,8 +37,11 @@ export class TraceFile {
   readonly problems = new Set<string>();
   readonly description: Description;
   size = 0;
+  /** Where the chunks end that `lanes` knows of. */
+  indexedTo = 0;
+  /** By the writer's own account. Whatever lies past it is a write that did not finish. */
+  private length = 0;
   private header: Buffer = Buffer.alloc(0);
-  private indexedTo = 0;
 
   /** Throws if it is no trace file. */
   constructor(readonly path: string) {
@@ -64,10 +68,8 @@ export class TraceFile {
   refresh(): void {
     this.withDescriptor((descriptor) => {
       this.readHeader(descriptor);
-      const stats = fstatSync(descriptor);
-      this.size = stats.size;
-      // Whatever lies past this length is a write that did not finish.
-      const length = Number(this.header.readBigUInt64LE(FILE_HEADER.length));
+      this.size = fstatSync(descriptor).size;
+      const length = (this.length = Number(this.header.readBigUInt64LE(FILE_HEADER.length)));
       if (length > this.size) this.report(`it is cut short: ${this.size} of ${length} bytes are there`);
       this.index(descriptor, this.finished ? this.size : Math.min(length, this.size));
     });
@@ -80,15 +82,23 @@ export class TraceFile {
     }
   }
 
-  /** A lane's chunks in order. With `scratch`, each is valid only until the next is read. */
-  *chunksOf(lane: Lane | undefined, scratch?: Buffer): Generator<Chunk> {
+  /** A lane's chunks in order. If they are `transient`, each is valid only until the next is read. */
+  *chunksOf(lane: Lane | undefined, transient = false): Generator<Chunk, undefined> {
+    let scratch: Buffer | undefined;
     let lastSequence = -1;
     for (const position of lane?.sealed ?? []) {
-      const chunk = this.readReporting(position, scratch);
+      const chunk = this.readChunk(position, scratch);
+      // Another thread was writing it as the process exited. Its records are still in the open chunk.
+      if (!chunk?.isWhole && position >= this.length) continue;
       if (chunk?.isWhole) lastSequence = chunk.header.sequence;
-      if (chunk) yield chunk;
+      else this.reportDamageAt(position);
+      if (!chunk) continue;
+      if (transient) scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES);
+      yield chunk;
     }
-    const open = lane?.open === undefined ? undefined : this.readReporting(lane.open, scratch);
+    if (lane?.open === undefined) return;
+    const open = this.readChunk(lane.open, scratch);
+    if (!open?.isWhole) this.reportDamageAt(lane.open);
     // A writer that died just after sealing a copy leaves the same records twice.
     if (open && open.header.sequence !== lastSequence) yield open;
   }
@@ -96,7 +106,7 @@ export class TraceFile {
   readChunk(position: number, scratch?: Buffer): Chunk | undefined {
     return this.withDescriptor((descriptor) => {
       const first = parseChunkHeader(readAt(descriptor, position, CHUNK_HEADER.bytes));
-      if (!first) return undefined;
+      if (!first || position >= this.size) return undefined;
       const length = Math.min(CHUNK_HEADER.bytes + first.used, first.size, this.size - position);
       const bytes = readAt(descriptor, position, length, scratch);
       const header = parseChunkHeader(bytes);
@@ -114,10 +124,8 @@ export class TraceFile {
     if (this.problems.size < MAX_PROBLEMS) this.problems.add(problem);
   }
 
-  private readReporting(position: number, scratch?: Buffer): Chunk | undefined {
-    const chunk = this.readChunk(position, scratch);
-    if (!chunk?.isWhole) this.report(`the chunk at byte ${position} is damaged`);
-    return chunk;
+  private reportDamageAt(position: number): void {
+    this.report(`the chunk at byte ${position} is damaged`);
   }
 
   // No descriptor is kept, as a cluster's trace has more files than a process may have open.

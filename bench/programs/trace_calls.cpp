@@ -1,0 +1,34 @@
+// A loop of cheap HIP calls: trace_calls CALLS THREADS. Prints the nanoseconds that one takes.
+#include <hip/hip_runtime_api.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+#include <vector>
+
+namespace {
+
+// It has an output behind a pointer, and needs no GPU work.
+double nanosecondsPerCall(long calls) {
+  int device = 0;
+  if (hipGetDevice(&device) != hipSuccess) exit(1);
+  const auto start = std::chrono::steady_clock::now();
+  for (long i = 0; i < calls; i++) (void)hipGetDevice(&device);
+  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() /
+         static_cast<double>(calls);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 3 || hipInit(0) != hipSuccess) return 1;
+  std::vector<double> times(strtol(argv[2], nullptr, 10));
+  std::vector<std::thread> threads;
+  const auto measure = [&](size_t index) { times[index] = nanosecondsPerCall(strtol(argv[1], nullptr, 10)); };
+  for (size_t index = 1; index < times.size(); index++) threads.emplace_back(measure, index);
+  measure(0);
+  for (std::thread& thread : threads) thread.join();
+  printf("%f\n", *std::max_element(times.begin(), times.end()));
+}

@@ -1,0 +1,23 @@
+// Launches empty kernels: trace_launches LAUNCHES.
+#include <hip/hip_runtime.h>
+
+#include <cstdlib>
+
+__global__ void empty() {}
+
+constexpr long kBatch = 100;
+
+extern "C" __attribute__((noinline)) void launchBatch() {
+  for (long i = 0; i < kBatch; i++) empty<<<1, 1>>>();
+}
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 1;
+  for (long i = 0; i < kBatch; i++) empty<<<1, 1>>>();
+  // Waiting spins, so it is kept out of what is counted.
+  for (long done = 0; done < strtol(argv[1], nullptr, 10); done += kBatch) {
+    if (hipDeviceSynchronize() != hipSuccess) return 1;
+    launchBatch();
+  }
+  return hipDeviceSynchronize() == hipSuccess ? 0 : 1;
+}

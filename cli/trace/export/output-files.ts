@@ -1,0 +1,75 @@
+// The files of an export. None has its name until all are whole, so a failure leaves what was there.
+import { closeSync, openSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+
+import { writeAll } from '../../../sdk/ts/session/standard-streams.js';
+import { makeFolder } from '../../../sdk/ts/trace/container/directory.js';
+import { FILE_EXTENSION } from '../../../sdk/ts/trace/container/layout.js';
+import { HipxError } from '../../../setup/error.js';
+
+export interface OutputFile {
+  readonly write: (bytes: Uint8Array) => void;
+  readonly close: () => void;
+}
+
+function attempt<T>(path: string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof HipxError || (error as NodeJS.ErrnoException).code === 'EPIPE') throw error;
+    throw new HipxError(`cannot write ${path}: ${(error as Error).message}`);
+  }
+}
+
+export class OutputFiles {
+  /** From each temporary name to the final one. */
+  private readonly drafts = new Map<string, string>();
+
+  constructor(private readonly mayReplace: boolean) {}
+
+  /** "-" is the standard output. */
+  create(path: string): OutputFile {
+    const descriptor = path === '-' ? 1 : attempt(path, () => this.open(path));
+    return {
+      write(bytes) {
+        attempt(path, () => {
+          writeAll(descriptor, bytes);
+        });
+      },
+      close() {
+        attempt(path, () => {
+          if (descriptor !== 1) closeSync(descriptor);
+        });
+      },
+    };
+  }
+
+  publish(): void {
+    for (const [draft, path] of this.drafts) {
+      attempt(path, () => {
+        renameSync(draft, path);
+      });
+    }
+  }
+
+  removeDrafts(): void {
+    for (const draft of this.drafts.keys()) rmSync(draft, { force: true });
+  }
+
+  private open(path: string): number {
+    if (path.endsWith(FILE_EXTENSION))
+      throw new HipxError(`${path} is the name of a trace file; choose another`);
+    const existing = statSync(path, { throwIfNoEntry: false });
+    if (existing?.isDirectory()) throw new HipxError(`${path} is a folder, and this format is one file`);
+    if (existing && !existing.isFile()) return openSync(path, 'w');
+    if (existing && existing.size > 0 && !this.mayReplace)
+      throw new HipxError(`${path} exists; choose another name, or replace it with --force`);
+    makeFolder(dirname(path));
+    // A link, such as /dev/stdout, stays one.
+    const target = existing ? realpathSync(path) : path;
+    const draft = `${target}.${process.pid}.part`;
+    const descriptor = openSync(draft, 'wx', 0o600);
+    this.drafts.set(draft, target);
+    return descriptor;
+  }
+}

@@ -1,0 +1,47 @@
+// The options that choose events, for `trace` and `show`.
+import type { Command } from 'commander';
+
+import type { StoredEvent } from '../../sdk/ts/trace/decode.js';
+import { select } from '../../sdk/ts/trace/selection.js';
+import type { SavedTrace } from '../../sdk/ts/trace/trace.js';
+
+export interface FilterOptions {
+  readonly events?: string;
+  readonly failed?: boolean;
+}
+
+const EVERYTHING = '*,@gpu,@memory';
+
+const PATTERN_HELP = `
+PATTERNS are names, globs and groups, with commas between them. "!" before one takes it away.
+  Calls by library:  @hip (@hip-runtime, @hip-compiler), @hsa (@hsa-core, @hsa-amd), @marker
+  Calls by meaning:  @launch, @copy, @fill, @alloc, @free
+  Device work:       @gpu (@gpu-kernel, @gpu-copy, @gpu-fill)
+  Allocations:       @memory`;
+
+export function addFilterOptions(command: Command): Command {
+  const gather = (patterns: string, earlier?: string): string =>
+    earlier === undefined ? patterns : `${earlier},${patterns}`;
+  return command
+    .option('-e, --events <PATTERNS>', "only these, as in 'hipMem*,@launch'", gather)
+    .option('--failed', 'only the calls that failed')
+    .addHelpText('after', PATTERN_HELP);
+}
+
+function selectorOf(event: StoredEvent): string {
+  if (event.kind === 'call') return event.symbol;
+  return event.kind === 'alloc' || event.kind === 'free' ? '@memory' : `@gpu-${event.kind}`;
+}
+
+/** Patterns are matched against the functions that the trace's own files describe. */
+export function filterFor(
+  trace: SavedTrace,
+  { events, failed }: FilterOptions,
+): (event: StoredEvent) => boolean {
+  const tables = new Set(trace.sources.map(({ table }) => table));
+  const functions = [...tables].flatMap((table) => table?.functions.filter((each) => !!each) ?? []);
+  const chosen = events === undefined ? undefined : select(events, functions, EVERYTHING);
+  return (event) =>
+    (!chosen || chosen.has(selectorOf(event))) &&
+    (!failed || (event.kind === 'call' && (event.failed || event.unfinished)));
+}

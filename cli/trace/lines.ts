@@ -1,0 +1,56 @@
+// An event as one line of text.
+import { formatAddress } from '../../sdk/ts/api/storage.js';
+import { printable } from '../../sdk/ts/messages.js';
+import type { Dimensions } from '../../sdk/ts/operations/types.js';
+import type { StoredEvent } from '../../sdk/ts/trace/decode.js';
+import type { TraceActivity, TraceAllocation, TraceCall, TracedProcess } from '../../sdk/ts/trace/index.js';
+import { quoted } from '../../sdk/ts/trace/value-text.js';
+import { durationText } from './units.js';
+
+export function dimensionsText({ x, y, z }: Dimensions): string {
+  return `${x}x${y}x${z}`;
+}
+
+export function processText({ rank, host, pid }: TracedProcess): string {
+  return `${rank === undefined ? '' : `rank ${rank} `}${printable(host)}:${pid}`;
+}
+
+function callText(call: TraceCall, withDuration: boolean): string {
+  const head = `${call.depth > 0 ? '  '.repeat(Math.min(call.depth, 8)) : ''}${call.name}(${call.argumentsText()})`;
+  if (call.unfinished) return `${head} <unfinished>`;
+  const result = call.resultText();
+  return `${head}${result && ' = '}${result}${withDuration ? ` <${durationText(call.duration)}>` : ''}`;
+}
+
+function activityText(work: TraceActivity): string {
+  const { kind, bytes, annotation } = work;
+  const words =
+    kind === 'kernel'
+      ? [
+          printable(work.name),
+          `grid=${dimensionsText(work.grid)}`,
+          `block=${dimensionsText(work.block)}`,
+          `lds=${work.lds}`,
+        ]
+      : [...(work.direction ? [work.direction] : []), `bytes=${bytes ?? '?'}`];
+  words.push(`device=${work.device}`, `stream=${formatAddress(work.stream)}`);
+  if (annotation) words.push(`in=${quoted(annotation)}`);
+  for (const [name, value] of Object.entries(work.counters)) words.push(`${printable(name)}=${value}`);
+  return `${kind} ${words.join(' ')} <${durationText(work.duration)}${work.corrected ? ', corrected' : ''}>`;
+}
+
+function allocationText({ kind, memory, bytes, address, device }: TraceAllocation): string {
+  return `${kind} ${memory} bytes=${bytes} address=${formatAddress(address)} device=${device}`;
+}
+
+export function eventText(event: StoredEvent, withDuration: boolean): string {
+  switch (event.kind) {
+    case 'call':
+      return callText(event, withDuration);
+    case 'alloc':
+    case 'free':
+      return allocationText(event);
+    default:
+      return activityText(event);
+  }
+}

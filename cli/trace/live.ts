@@ -1,0 +1,97 @@
+// Prints a program's events while it runs.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+import { warn } from '../../sdk/ts/messages.js';
+import type { StoredEvent } from '../../sdk/ts/trace/decode.js';
+import { TraceFollower } from '../../sdk/ts/trace/follow.js';
+import type { TraceCall, TracedProcess } from '../../sdk/ts/trace/index.js';
+import { HipxError } from '../../setup/error.js';
+import { eventText } from './lines.js';
+import { TextOutput } from './text-output.js';
+
+const POLL_MS = 10;
+/** A call that takes this long is shown before it returns, as it may never do so. */
+const SLOW_CALL_MS = 2000;
+/** A pipe keeps a write of this size whole, so the program's own output cannot split a line. */
+const ATOMIC_WRITE = 4000;
+
+function temporaryFolder(): string {
+  let reason = '';
+  for (const parent of [tmpdir(), '/dev/shm']) {
+    try {
+      return mkdtempSync(join(parent, 'hipx-trace-'));
+    } catch (error) {
+      reason ||= (error as Error).message;
+    }
+  }
+  throw new HipxError(`cannot make a temporary folder: ${reason}`);
+}
+
+export class LivePrinter {
+  /** The program writes its trace here. Space that has been read is given back as it goes. */
+  readonly directory = temporaryFolder();
+  printed = 0;
+  private readonly follower = new TraceFollower(this.directory);
+  private readonly output = TextOutput.to(2, ATOMIC_WRITE);
+  private timer = setTimeout(this.poll.bind(this), POLL_MS);
+  private readonly slowTimer = setInterval(this.printSlowCalls.bind(this), SLOW_CALL_MS);
+  /** For each call that was in flight at the last look, whether it has been shown. */
+  private inFlight = new Map<string, boolean>();
+  private first?: TracedProcess;
+  private isMuted = false;
+
+  constructor(private readonly withDurations: boolean) {}
+
+  /** Prints the rest, with the calls that never returned, and removes the folder. */
+  finish(): void {
+    clearTimeout(this.timer);
+    clearInterval(this.slowTimer);
+    this.print(() => this.follower.takeNew());
+    this.print(() => this.follower.callsInFlight().filter((call) => !this.inFlight.get(keyOf(call))));
+    rmSync(this.directory, { recursive: true, force: true });
+  }
+
+  private poll(): void {
+    const count = this.print(() => this.follower.takeNew());
+    this.timer = setTimeout(this.poll.bind(this), count > 1000 ? 0 : POLL_MS);
+  }
+
+  private printSlowCalls(): void {
+    this.print(() => {
+      const [before, calls] = [this.inFlight, this.follower.callsInFlight()];
+      this.inFlight = new Map(calls.map((call) => [keyOf(call), before.has(keyOf(call))]));
+      return calls.filter((call) => before.get(keyOf(call)) === false);
+    });
+  }
+
+  /** Goes on reading whatever fails, since the program waits for its trace to be read. */
+  private print(take: () => readonly StoredEvent[]): number {
+    try {
+      const events = take();
+      this.printed += events.length;
+      if (this.isMuted) return events.length;
+      for (const event of events)
+        this.output.add(`${this.prefix(event)}${eventText(event, this.withDurations)}\n`);
+      this.output.flush();
+      return events.length;
+    } catch (error) {
+      if (!this.isMuted) warn(`no more calls are printed: ${(error as Error).message}`);
+      this.isMuted = true;
+      return 0;
+    }
+  }
+
+  /** As with strace, the first process's main thread needs none. */
+  private prefix({ process, thread }: StoredEvent): string {
+    const rank = process.rank === undefined ? '' : `[rank ${process.rank}] `;
+    if (process.pid === (this.first ??= process).pid)
+      return thread === process.pid ? rank : `${rank}[thread ${thread}] `;
+    return `${rank}[pid ${process.pid}${thread === process.pid ? '' : ` thread ${thread}`}] `;
+  }
+}
+
+function keyOf({ process, id }: TraceCall): string {
+  return `${process.path} ${id}`;
+}

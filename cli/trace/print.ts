@@ -1,0 +1,42 @@
+// Prints a saved trace.
+import { isatty } from 'node:tty';
+
+import { printable } from '../../sdk/ts/messages.js';
+import type { TracedProcess } from '../../sdk/ts/trace/index.js';
+import { mergedEvents } from '../../sdk/ts/trace/merge.js';
+import type { SavedTrace } from '../../sdk/ts/trace/trace.js';
+import { filterFor, type FilterOptions } from './filter.js';
+import { eventText, processText } from './lines.js';
+import { readTrace } from './reading.js';
+import { TextOutput } from './text-output.js';
+import { decimalText } from './units.js';
+
+function headingOf(process: TracedProcess): string {
+  const { command, hipVersion, virtualGpu, finished, dropped, missing } = process;
+  const notes = [
+    hipVersion && `HIP ${hipVersion}`,
+    virtualGpu && 'virtual GPU',
+    (!finished || dropped > 0 || missing > 0) && 'incomplete',
+    dropped > 0 && `${dropped} records dropped`,
+  ];
+  return `# ${processText(process)} (${notes.filter(Boolean).join(', ')}): ${printable(command.join(' '))}\n`;
+}
+
+/** Each line has the start in seconds, the thread, the correlation id and the event. */
+export function printTrace(trace: SavedTrace, options: FilterOptions): void {
+  const isWanted = filterFor(trace, options);
+  const output = TextOutput.to(1);
+  const labels = new Map(
+    trace.processes.map((each) => [each, trace.processes.length > 1 ? `${processText(each)} ` : '']),
+  );
+  for (const process of trace.processes) output.add(headingOf(process));
+  readTrace(trace, isatty(1) ? undefined : 'reading', (reading) => {
+    for (const event of mergedEvents(trace.sources, reading)) {
+      // Markers are there already, as the calls that made them.
+      if ('nested' in event || !isWanted(event)) continue;
+      const place = `[${labels.get(event.process) ?? ''}${event.thread}] #${event.callId}`;
+      output.add(`${decimalText(event.time, 9)} ${place} ${eventText(event, true)}\n`);
+    }
+    output.flush();
+  });
+}

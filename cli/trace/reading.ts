@@ -1,0 +1,48 @@
+// What the verbs that read a trace have in common.
+import { writeSync } from 'node:fs';
+import { isatty } from 'node:tty';
+
+import { warn } from '../../sdk/ts/messages.js';
+import type { ReadOptions } from '../../sdk/ts/trace/merge.js';
+import type { SavedTrace } from '../../sdk/ts/trace/trace.js';
+import { HipxError } from '../../setup/error.js';
+
+const PROGRESS_INTERVAL_MS = 250;
+const MAX_PROBLEMS_SHOWN = 10;
+const CLEAR_LINE = '\r\x1b[K';
+
+/** Runs `read`, with progress on a terminal if it takes a while. Then says what the trace lacks. */
+export function readTrace(
+  trace: SavedTrace,
+  doing: string | undefined,
+  read: (options: ReadOptions) => void,
+): void {
+  const total = trace.sources.reduce((sum, { file }) => sum + file.size, 0);
+  const progress = { done: 0, due: performance.now() + PROGRESS_INTERVAL_MS, isShown: false };
+  const onProgress = (bytes: number): void => {
+    progress.done += bytes;
+    if (performance.now() < progress.due) return;
+    Object.assign(progress, { due: performance.now() + PROGRESS_INTERVAL_MS, isShown: true });
+    writeSync(2, `${CLEAR_LINE}hipx: ${doing} ${Math.min(100, Math.floor((100 * progress.done) / total))}%`);
+  };
+  try {
+    read({ transient: true, onProgress: doing && isatty(2) ? onProgress : undefined });
+  } finally {
+    if (progress.isShown) writeSync(2, CLEAR_LINE);
+  }
+  const { problems } = trace;
+  for (const problem of problems.slice(0, MAX_PROBLEMS_SHOWN)) warn(problem);
+  if (problems.length > MAX_PROBLEMS_SHOWN)
+    warn(`and ${problems.length - MAX_PROBLEMS_SHOWN} more such problems`);
+}
+
+/** As in `hipx show DIR | head`. */
+export function whileOutputIsOpen(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    const { code, syscall, message } = error as NodeJS.ErrnoException;
+    if (code !== 'EPIPE')
+      throw syscall === 'write' ? new HipxError(`cannot write the output: ${message}`) : error;
+  }
+}

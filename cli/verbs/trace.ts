@@ -1,0 +1,119 @@
+import { resolve } from 'node:path';
+
+import { type Command, Option } from 'commander';
+
+import { buildSchema } from '../../sdk/ts/build-schema.js';
+import { runProgram, type RunResult } from '../../sdk/ts/core.js';
+import { warn } from '../../sdk/ts/messages.js';
+import { endLike } from '../../sdk/ts/session/program-end.js';
+import { prepareDirectory } from '../../sdk/ts/trace/container/index.js';
+import { DEFAULT_SELECTION, select } from '../../sdk/ts/trace/selection.js';
+import { HipxError } from '../../setup/error.js';
+import { addProgramOptions, prepareToRun, type ProgramOptions } from '../program.js';
+import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
+import { LivePrinter } from '../trace/live.js';
+import { reportIfEmpty } from '../trace/outcome.js';
+
+const ROCPROF_FLAGS = {
+  '--hip-trace': '@hip',
+  '--hip-runtime-trace': '@hip-runtime',
+  '--hip-compiler-trace': '@hip-compiler',
+  '--hsa-trace': '@hsa',
+  '--hsa-core-trace': '@hsa-core',
+  '--hsa-amd-trace': '@hsa-amd',
+  '--marker-trace': '@marker',
+  '--kernel-trace': '@gpu-kernel',
+  '--memory-copy-trace': '@gpu-copy,@gpu-fill',
+  '--memory-allocation-trace': '@memory',
+  '-r, --runtime-trace': '@hip-runtime,@marker,@gpu,@memory',
+  '-s, --sys-trace': '@hip,@hsa,@marker,@gpu,@memory',
+};
+/** A line for each allocation would only repeat its call's. */
+const DEFAULT_FOR_LINES = '@hip,@marker,@gpu';
+const DISK_REFUSES = ['EROFS', 'ENOSPC', 'EDQUOT', 'EACCES', 'EPERM'];
+
+interface TraceOptions extends ProgramOptions, FilterOptions {
+  readonly output?: string;
+  readonly force?: boolean;
+  readonly times?: boolean;
+  readonly [flag: string]: unknown;
+}
+
+function selectionOf(options: TraceOptions): string {
+  const byFlags = Object.entries(ROCPROF_FLAGS).filter(
+    ([flags]) => options[new Option(flags).attributeName()],
+  );
+  const parts = byFlags.map(([, patterns]) => patterns);
+  const onlyExcludes = options.events?.trimStart().startsWith('!') ?? true;
+  if (parts.length === 0 && onlyExcludes)
+    parts.push(options.output === undefined ? DEFAULT_FOR_LINES : DEFAULT_SELECTION);
+  if (options.events !== undefined) parts.push(options.events);
+  if (options.failed) parts.push('!@gpu,!@memory');
+  const selection = parts.join(',');
+  if (select(selection, buildSchema().functions).size === 0)
+    throw new HipxError(`"${selection}" leaves nothing to trace`);
+  return selection;
+}
+
+/** A disk that takes nothing does not stop the program, which then counts what it drops. */
+function prepareOutput(directory: string, force: boolean): void {
+  if (directory === '') throw new HipxError('-o needs the name of a folder');
+  try {
+    prepareDirectory(directory, { force });
+  } catch (error) {
+    const cause = (error as Error).cause as NodeJS.ErrnoException | undefined;
+    if (!DISK_REFUSES.includes(cause?.code ?? '')) throw error;
+    warn(`${(error as Error).message}; the program runs all the same`);
+  }
+}
+
+async function trace(program: readonly string[], options: TraceOptions): Promise<RunResult> {
+  const { output, vgpu, failed = false } = options;
+  const selection = selectionOf(options);
+  const run = (directory: string, follower = ''): Promise<RunResult> => {
+    const env = {
+      HIPX_TRACE: resolve(directory),
+      HIPX_TRACE_SELECT: selection,
+      HIPX_TRACE_FAILED: failed ? '1' : '',
+      HIPX_TRACE_FOLLOWER: follower,
+    };
+    return runProgram({
+      command: program,
+      tools: process.env.HIPX_TOOLS?.split(':').filter(Boolean),
+      vgpu,
+      env,
+    });
+  };
+  const nothing = failed ? 'no call failed' : `nothing matched ${selection}`;
+
+  if (output !== undefined) {
+    prepareOutput(output, options.force ?? false);
+    const result = await run(output);
+    if (result.attachments.length > 0) reportIfEmpty(output, nothing);
+    return result;
+  }
+  const printer = new LivePrinter(options.times ?? false);
+  const result = await run(printer.directory, String(process.pid)).finally(() => {
+    printer.finish();
+  });
+  if (result.attachments.length > 0 && printer.printed === 0) warn(nothing);
+  return result;
+}
+
+export function define(command: Command, program: readonly string[]): void {
+  addFilterOptions(command)
+    .usage('[options] -- PROGRAM...')
+    .description(
+      "Trace HIP calls, device work and markers: as lines on stderr, or into a folder. End with the program's status.",
+    )
+    .option('-o, --output <DIR>', 'write a trace, with a file for each process')
+    .option('--force', 'replace an earlier trace in DIR')
+    .option('--times', "end each call's line with its duration");
+  addProgramOptions(command);
+  for (const [flags, patterns] of Object.entries(ROCPROF_FLAGS))
+    command.option(flags, `as in rocprofv3: ${patterns}`);
+  command.action(async (options: TraceOptions) => {
+    await prepareToRun(command, program);
+    endLike(await trace(program, options));
+  });
+}

@@ -1,0 +1,12 @@
+// Records calls with their arguments.
+#pragma once
+
+#include "hooks/registry.h"
+#include "trace/recorder.h"
+
+namespace hipx::trace {
+
+// The hook keeps the recorder alive until it has been removed.
+hipx_handle recordCalls(const std::shared_ptr<Recorder>& recorder, const std::vector<size_t>& functions);
+
+}  // namespace hipx::trace

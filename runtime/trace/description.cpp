@@ -1,0 +1,129 @@
+#include "trace/description.h"
+
+#include <fcntl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+
+#include "attach/attach.h"
+#include "gpu/submitter.h"
+
+namespace hipx::trace {
+namespace {
+
+struct JobPlace {
+  long rank = -1;
+  long size = -1;
+};
+
+long countIn(const char* variable) {
+  const char* text = getenv(variable);
+  const size_t length = text != nullptr ? strlen(text) : 0;
+  const bool isCount = length >= 1 && length <= 9 && strspn(text, "0123456789") == length;
+  return isCount ? strtol(text, nullptr, 10) : -1;
+}
+
+// Open MPI's, MPICH's, PMIx's and Slurm's. sdk/ts/trace/container/directory.ts has the same.
+JobPlace jobPlace() {
+  constexpr const char* kVariables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                           {"PMI_RANK", "PMI_SIZE"},
+                                           {"PMIX_RANK", "SLURM_STEP_NUM_TASKS"},
+                                           {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+  for (const auto& [rank, size] : kVariables) {
+    if (countIn(rank) >= 0) return {countIn(rank), countIn(size)};
+  }
+  return {};
+}
+
+std::string hostName() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+std::string quoted(std::string_view text) {
+  std::string json = "\"";
+  for (const char character : text) {
+    const auto code = static_cast<unsigned char>(character);
+    char escape[8];
+    if (code >= ' ' && character != '"' && character != '\\') {
+      json += character;
+    } else {
+      json.append(escape, snprintf(escape, sizeof escape, "\\u%04x", code));
+    }
+  }
+  return json + '"';
+}
+
+std::string commandLine() {
+  const std::string words = readFile("/proc/self/cmdline");
+  std::string list;
+  for (size_t at = 0; at < words.size(); at += strlen(&words[at]) + 1)
+    list += (at == 0 ? "" : ",") + quoted(&words[at]);
+  return '[' + list + ']';
+}
+
+bool hasVirtualGpu() {
+  return attach::LoadedObject::any(
+      [](const attach::LoadedObject& object) { return strstr(object.path(), "libhipx_vgpu.so") != nullptr; });
+}
+
+// Lets a reader put the traces of several hosts on one timeline.
+uint64_t unixTimeOfBoot() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME, &now);
+  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec - gpu::bootTime();
+}
+
+}  // namespace
+
+std::string fileStem() {
+  const auto [rank, size] = jobPlace();
+  std::string host = hostName();
+  const auto isUnsafe = [](unsigned char each) {
+    return isalnum(each) == 0 && strchr("_.-", each) == nullptr;
+  };
+  std::replace_if(host.begin(), host.end(), isUnsafe, '_');
+  const std::string job = size >= 0 ? "of" + std::to_string(size) : "";
+  return (rank >= 0 ? "rank" + std::to_string(rank) + job + '-' : "") + host + '-' + std::to_string(getpid());
+}
+
+std::string describeProcess(std::string_view selection) {
+  const long rank = jobPlace().rank;
+  return R"({"content":"trace","clock":"CLOCK_BOOTTIME","host":)" + quoted(hostName()) + R"(,"pid":)" +
+         std::to_string(getpid()) + (rank >= 0 ? R"(,"rank":)" + std::to_string(rank) : "") +
+         R"(,"command":)" + commandLine() + R"(,"virtualGpu":)" + (hasVirtualGpu() ? "true" : "false") +
+         R"(,"selection":)" + quoted(selection) + R"(,"started":)" + quoted(std::to_string(gpu::bootTime())) +
+         R"(,"booted":)" + quoted(std::to_string(unixTimeOfBoot())) + '}';
+}
+
+std::string describeRuntimes() {
+  constexpr const char* kNames[attach::kLibraryCount] = {"hip", "hsa", "roctx", "roctxSdk"};
+  std::string fields;
+  for (size_t library = 0; library < attach::kLibraryCount; library++) {
+    const attach::LoadedObject& object = attach::attachmentOf(static_cast<attach::Library>(library)).object;
+    // The file that the links lead to has the whole version in its name.
+    char path[PATH_MAX];
+    if (object && realpath(object.path(), path) != nullptr)
+      fields += (fields.empty() ? "" : ",") + quoted(kNames[library]) + ':' + quoted(path);
+  }
+  return R"({"runtimes":{)" + fields + "}}";
+}
+
+std::string readFile(const char* path) {
+  std::string text;
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return text;
+  char piece[1024];
+  for (ssize_t length = 0; (length = read(file, piece, sizeof piece)) > 0;) text.append(piece, length);
+  close(file);
+  return text;
+}
+
+}  // namespace hipx::trace

@@ -1,0 +1,22 @@
+// What a trace file says of its process, and of the functions that it can hold.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hipx::trace {
+
+// Without an ending: "rank2of4-node7-4711".
+std::string fileStem();
+
+// Both are JSON objects. Runtimes may be loaded later, so they are described again at the end.
+std::string describeProcess(std::string_view selection);
+std::string describeRuntimes();
+
+// The generator's schema, compressed by zlib.
+std::string_view packedSchema();
+
+// Empty if it cannot be read.
+std::string readFile(const char* path);
+
+}  // namespace hipx::trace

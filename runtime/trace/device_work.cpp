@@ -1,0 +1,75 @@
+#include "trace/device_work.h"
+
+#include <algorithm>
+
+namespace hipx::trace {
+namespace {
+
+constexpr size_t kMaxAnnotationBytes = 1 << 20;
+
+ActivityKind kindOf(const hipx_activity& work) {
+  if (work.kind == HIPX_ACTIVITY_KERNEL) return ActivityKind::Kernel;
+  return work.kind == HIPX_ACTIVITY_COPY ? ActivityKind::Copy : ActivityKind::Fill;
+}
+
+ActivityRecord fixedPartOf(const hipx_activity& work) {
+  ActivityRecord record{};
+  record.head = {{0, RecordKind::Activity, static_cast<uint16_t>(kindOf(work))},
+                 work.thread,
+                 static_cast<uint16_t>(work.flags),
+                 0,
+                 work.call_id,
+                 work.start,
+                 work.end};
+  record.fixedSize = sizeof record;
+  record.counterCount = work.counter_count;
+  record.annotationSize = static_cast<uint32_t>(strnlen(work.annotation, kMaxAnnotationBytes));
+  record.submitted = work.submitted;
+  record.stream = work.stream;
+  record.device = work.device;
+  record.agent = work.agent;
+  record.sourceDevice = work.source_device;
+  record.sourceAgent = work.source_agent;
+  record.destinationDevice = work.destination_device;
+  record.destinationAgent = work.destination_agent;
+  record.bytes = work.bytes;
+  record.queue = work.queue_id;
+  record.dispatch = work.dispatch_id;
+  record.kernel = work.kernel_id;
+  std::copy_n(work.grid, 3, record.grid);
+  std::copy_n(work.block, 3, record.block);
+  record.lds = work.lds;
+  record.staticLds = work.static_lds;
+  record.scratch = work.scratch;
+  record.vgprs = work.vgprs;
+  record.agprs = work.agprs;
+  record.sgprs = work.sgprs;
+  record.direction = work.direction;
+  return record;
+}
+
+}  // namespace
+
+void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCallTraced) {
+  Lane& lane = recorder.lane();
+  ActivityRecord record = fixedPartOf(work);
+  const size_t size = sizeof record + work.counter_count * sizeof(CounterValue) + record.annotationSize;
+  char* room = lane.reserve(size);
+  if (room == nullptr) return;
+  record.head.header.size = static_cast<uint32_t>(size);
+  if (isCallTraced && work.call_id != 0) record.head.flags |= kCallIsTraced;
+  record.name = recorder.nameId(work.name, work.mangled_name);
+  if (record.name == 0) return lane.drop();
+
+  std::memcpy(room, &record, sizeof record);
+  char* next = room + sizeof record;
+  for (uint32_t i = 0; i < work.counter_count; i++, next += sizeof(CounterValue)) {
+    const CounterValue counter{recorder.nameId(work.counters[i].name), 0, work.counters[i].value};
+    if (counter.name == 0) return lane.drop();
+    std::memcpy(next, &counter, sizeof counter);
+  }
+  std::memcpy(next, work.annotation, record.annotationSize);
+  lane.commit(room, size);
+}
+
+}  // namespace hipx::trace

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <hipx/abi/activity.h>
+
+#include "trace/recorder.h"
+
+namespace hipx::trace {
+
+// Writes a finished kernel, copy or fill into the calling thread's lane.
+void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCallTraced);
+
+}  // namespace hipx::trace

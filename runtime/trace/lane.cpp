@@ -1,0 +1,58 @@
+#include "trace/lane.h"
+
+#include "hooks/thread_state.h"
+
+namespace hipx::trace {
+namespace {
+
+// A disk that is full may have room again later.
+constexpr uint32_t kDropsBetweenRetries = 4096;
+
+}  // namespace
+
+Lane::Lane(TraceFile& file, uint32_t id) : file_(file) {
+  if (id == kDescriptionLane) return;
+  const ChunkHeader inFlightHeader(kInFlightBytes, id, ChunkRole::InFlight);
+  const ChunkHeader openHeader(kOpenBytes, id, ChunkRole::Open);
+  std::string chunks(kInFlightBytes + kOpenBytes, 0);
+  std::memcpy(chunks.data(), &inFlightHeader, sizeof inFlightHeader);
+  std::memcpy(&chunks[kInFlightBytes], &openHeader, sizeof openHeader);
+  char* mapped = file.appendMapped(chunks);
+  if (mapped == nullptr) return;
+  inFlight = reinterpret_cast<ChunkHeader*>(mapped);
+  open_ = reinterpret_cast<ChunkHeader*>(mapped + kInFlightBytes);
+  capacity_ = kOpenBytes - sizeof(ChunkHeader);
+}
+
+char* Lane::makeRoom(size_t size) {
+  if (open_ == nullptr || !seal()) {
+    drop();
+    return nullptr;
+  }
+  if (paddedTo8(size) <= capacity_) return open_->records();
+  oversized_.resize(paddedTo8(size));
+  return oversized_.data();
+}
+
+bool Lane::seal() {
+  if (contents_.used == 0) return true;
+  if (dropsUntilRetry_ > 0 && --dropsUntilRetry_ > 0) return false;
+  const detail::Preserved preserved(hooks::currentThread());
+  if (!file_.append(open_->lane, open_->sequence, contents_, open_->records())) {
+    dropsUntilRetry_ = kDropsBetweenRetries;
+    return false;
+  }
+  // In this order, the records are never in two chunks with different numbers.
+  open_->publish(contents_ = {});
+  __atomic_store_n(&open_->sequence, open_->sequence + 1, __ATOMIC_RELEASE);
+  return true;
+}
+
+void Lane::commitOversized(Contents contents) {
+  const detail::Preserved preserved(hooks::currentThread());
+  if (!file_.append(open_->lane, open_->sequence, contents, oversized_.data())) return drop();
+  __atomic_store_n(&open_->sequence, open_->sequence + 1, __ATOMIC_RELEASE);
+  countWritten();
+}
+
+}  // namespace hipx::trace

@@ -1,0 +1,73 @@
+// One thread's records.
+//
+// They go into an open chunk, which is part of the file and mapped, so they outlive the process however it
+// ends. When it is full, a sealed copy is appended to the file and the same memory is used again: one write
+// costs far less than the page faults of fresh memory.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "trace/clock.h"
+#include "trace/trace_file.h"
+
+namespace hipx::trace {
+
+constexpr size_t kInFlightBytes = 4 << 10;
+constexpr size_t kOpenBytes = 124 << 10;
+
+// A call between its entry and its exit.
+struct OpenCall {
+  uint64_t id = 0;
+  const char* record = nullptr;  // with what was captured before the call
+  size_t size = 0;
+  Contents outerCalls;  // the in-flight chunk without this call
+  uint32_t depth = 0;
+  std::vector<char> spill;  // holds the record if the in-flight chunk might not
+};
+
+class alignas(64) Lane {
+ public:
+  // Without space for it in the file, or with no `id`, it drops all its records.
+  Lane(TraceFile& file, uint32_t id);
+
+  // Room for a record of up to `size` bytes. Null means that the record is dropped, and has been counted.
+  char* reserve(size_t size) {
+    return contents_.used + paddedTo8(size) <= capacity_ ? open_->records() + contents_.used : makeRoom(size);
+  }
+
+  // Adds what was put into the reserved room.
+  void commit(char* record, size_t size) {
+    const auto padded = static_cast<uint32_t>(paddedTo8(size));
+    for (size_t at = size; at < padded; at++) record[at] = 0;
+    const uint32_t sum = sumOfWords(record, padded);
+    if (record == oversized_.data()) return commitOversized({padded, sum});
+    contents_ = {contents_.used + padded, contents_.checksum + sum};
+    open_->publish(contents_);
+    countWritten();
+  }
+
+  void drop() { file_.countDropped(); }
+  uint64_t written() const { return __atomic_load_n(&written_, __ATOMIC_RELAXED); }
+
+  Clock clock;
+  ChunkHeader* inFlight = nullptr;
+  size_t callCount = 0;
+  std::array<OpenCall, 16> calls;
+
+ private:
+  char* makeRoom(size_t size);
+  bool seal();
+  void commitOversized(Contents contents);
+  void countWritten() { __atomic_store_n(&written_, written_ + 1, __ATOMIC_RELAXED); }
+
+  TraceFile& file_;
+  ChunkHeader* open_ = nullptr;
+  size_t capacity_ = 0;
+  Contents contents_;
+  uint64_t written_ = 0;
+  uint32_t dropsUntilRetry_ = 0;
+  std::vector<char> oversized_;
+};
+
+}  // namespace hipx::trace

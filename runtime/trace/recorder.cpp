@@ -1,0 +1,118 @@
+#include "trace/recorder.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cinttypes>
+#include <map>
+#include <optional>
+
+#include "common/messages.h"
+#include "hooks/thread_state.h"
+#include "trace/description.h"
+
+namespace hipx::trace {
+namespace {
+
+// A longer name is cut, so that no record outgrows what readers accept.
+constexpr size_t kMaxNameBytes = 1 << 20;
+
+std::atomic<uint64_t> lastSerial{0};
+
+}  // namespace
+
+// All that belongs to one process, locks included. The child of a fork abandons its parent's.
+struct Recorder::Output {
+  const pid_t pid = getpid();
+  std::mutex mutex;
+  std::optional<TraceFile> file;
+  bool isDescribed = false;
+  // A new thread takes over the state of one that has ended, and with it the lane.
+  std::map<const hooks::ThreadState*, Lane> lanes;
+  std::map<std::string, uint32_t, std::less<>> names;
+};
+
+__thread Recorder::LastUsed Recorder::lastUsed{};
+
+Recorder::Recorder(RecorderSettings settings) : serial_(++lastSerial), settings_(std::move(settings)) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, [] { lastUsed = {}; }); });
+}
+
+Recorder::~Recorder() { delete ownOutput(); }
+
+Recorder::Output* Recorder::ownOutput() const {
+  Output* output = output_.load();
+  return output != nullptr && output->pid == getpid() ? output : nullptr;
+}
+
+Recorder::Output& Recorder::output() {
+  if (Output* seen = output_.load(); seen == nullptr || seen->pid != getpid()) {
+    auto* fresh = new Output();
+    if (!output_.compare_exchange_strong(seen, fresh)) delete fresh;
+  }
+  return *output_.load();
+}
+
+void Recorder::open() {
+  Output& own = output();
+  const std::string process = describeProcess(settings_.selection);  // takes the loader's lock
+  const std::lock_guard lock(own.mutex);
+  if (own.file) return;
+  TraceFile& file = own.file.emplace(settings_.directory, settings_.follower);
+  own.isDescribed = file.define(RecordKind::Description, process) &&
+                    file.define(RecordKind::Description, describeRuntimes()) &&
+                    file.define(RecordKind::Schema, packedSchema());
+  if (!own.isDescribed) warn("cannot write the trace %s: %s", file.path().c_str(), strerror(file.failure()));
+}
+
+Lane& Recorder::findLane() {
+  const hooks::ThreadState& thread = hooks::currentThread();
+  const detail::Preserved preserved(thread);
+  Output& own = output();
+  std::unique_lock lock(own.mutex);
+  if (!own.file) {
+    lock.unlock();
+    open();
+    lock.lock();
+  }
+  const auto id = static_cast<uint32_t>(own.isDescribed ? own.lanes.size() + 1 : kDescriptionLane);
+  lastUsed = {serial_, &own.lanes.try_emplace(&thread, *own.file, id).first->second};
+  return *lastUsed.lane;
+}
+
+uint32_t Recorder::nameId(std::string_view name, std::string_view symbol) {
+  Output& own = *output_.load();
+  const std::lock_guard lock(own.mutex);
+  const std::string_view key = symbol.empty() ? name : symbol;
+  if (const auto known = own.names.find(key); known != own.names.end()) return known->second;
+
+  name = name.substr(0, kMaxNameBytes);
+  const uint32_t numbers[] = {static_cast<uint32_t>(own.names.size() + 1),
+                              static_cast<uint32_t>(name.size())};
+  std::string payload(reinterpret_cast<const char*>(numbers), sizeof numbers);
+  if (!own.file->define(RecordKind::Name, payload.append(name).append(symbol.substr(0, kMaxNameBytes))))
+    return 0;
+  return own.names.emplace(key, numbers[0]).first->second;
+}
+
+Tally Recorder::finish(uint64_t missing) {
+  Output* own = ownOutput();
+  if (own == nullptr) return {};
+  const std::lock_guard lock(own->mutex);
+  if (!own->file) return {};
+  TraceFile& file = *own->file;
+  if (own->isDescribed) file.define(RecordKind::Description, describeRuntimes());
+  file.markFinished(missing);
+
+  Tally tally{0, file.dropped()};
+  for (const auto& [thread, lane] : own->lanes) tally.written += lane.written();
+  if (tally.dropped > 0) {
+    warn("%" PRIu64 " records were written to %s, and %" PRIu64 " dropped: %s", tally.written,
+         file.path().c_str(), tally.dropped,
+         file.failure() != 0 ? strerror(file.failure()) : "calls were nested too deeply");
+  }
+  return tally;
+}
+
+}  // namespace hipx::trace

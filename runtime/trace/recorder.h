@@ -1,0 +1,64 @@
+// Gives each thread its lane, in a file that each process makes when it first has something to record.
+#pragma once
+
+#include <hipx/abi/hooks.h>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "trace/lane.h"
+
+namespace hipx::trace {
+
+struct RecorderSettings {
+  std::string directory;  // absolute
+  std::string selection;
+  bool failedCallsOnly = false;
+  pid_t follower = 0;
+};
+
+struct Tally {
+  uint64_t written = 0;
+  uint64_t dropped = 0;
+};
+
+class Recorder {
+ public:
+  explicit Recorder(RecorderSettings settings);
+  ~Recorder();
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+
+  const RecorderSettings& settings() const { return settings_; }
+
+  // The calling thread's.
+  Lane& lane() { return lastUsed.recorder == serial_ ? *lastUsed.lane : findLane(); }
+
+  // The number by which records refer to a name, or 0 if it could not be written. `symbol` may be empty.
+  uint32_t nameId(std::string_view name, std::string_view symbol = {});
+
+  // Makes the file now, so that a run in which nothing is selected still leaves a trace.
+  void open();
+
+  // Marks the file as complete, and says so on stderr if records were dropped.
+  Tally finish(uint64_t missing);
+
+ private:
+  struct Output;
+  struct LastUsed {
+    uint64_t recorder;
+    Lane* lane;
+  };
+  static __thread LastUsed lastUsed;
+
+  Output* ownOutput() const;
+  Output& output();
+  Lane& findLane();
+
+  const uint64_t serial_;
+  const RecorderSettings settings_;
+  std::atomic<Output*> output_{nullptr};
+};
+
+}  // namespace hipx::trace

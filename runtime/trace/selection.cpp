@@ -1,0 +1,88 @@
+#include "trace/selection.h"
+
+#include <bitset>
+#include <string>
+
+#include "common/messages.h"
+#include "gpu/operations.h"
+
+namespace hipx::trace {
+namespace {
+
+// A bit for each function, and then these.
+enum : size_t { kKernels = release::kFunctionCount, kCopies, kFills, kAllocations, kBitCount };
+using Bits = std::bitset<kBitCount>;
+
+constexpr std::pair<std::string_view, std::string_view> kAliases[] = {
+    {"@hip", "hip*,__hip*"},
+    {"@hip-runtime", "hip*"},
+    {"@hip-compiler", "__hip*"},
+    {"@hsa", "hsa_*"},
+    {"@hsa-core", "hsa_*,!hsa_amd_*,!hsa_ext_*"},
+    {"@hsa-amd", "hsa_amd_*"},
+    {"@marker", "roctx*"},
+    {"@gpu", "@gpu-kernel,@gpu-copy,@gpu-fill"},
+};
+
+constexpr std::pair<std::string_view, gpu::Meaning> kMeanings[] = {
+    {"@launch", gpu::Meaning::Launch}, {"@copy", gpu::Meaning::Copy}, {"@fill", gpu::Meaning::Fill},
+    {"@alloc", gpu::Meaning::Alloc},   {"@free", gpu::Meaning::Free},
+};
+
+constexpr std::pair<std::string_view, size_t> kRecords[] = {
+    {"@gpu-kernel", kKernels}, {"@gpu-copy", kCopies}, {"@gpu-fill", kFills}, {"@memory", kAllocations}};
+
+std::optional<Bits> bitsOfList(std::string_view patterns);
+
+std::optional<Bits> bitsOf(const std::vector<size_t>& functions) {
+  Bits bits;
+  for (const size_t index : functions) bits.set(index);
+  return bits.any() ? std::optional(bits) : std::nullopt;
+}
+
+std::optional<Bits> bitsOfOne(std::string_view pattern) {
+  if (pattern.substr(0, 1) != "@") return bitsOf(hooks::findFunctions(pattern));
+  for (const auto& [name, patterns] : kAliases) {
+    if (name == pattern) return bitsOfList(patterns);
+  }
+  for (const auto& [name, meaning] : kMeanings) {
+    if (name == pattern) return bitsOf(gpu::functionsThat(meaning));
+  }
+  for (const auto& [name, bit] : kRecords) {
+    if (name == pattern) return Bits().set(bit);
+  }
+  fail("there is no group %s; `hipx trace --help` names them all", std::string(pattern).c_str());
+  return std::nullopt;
+}
+
+std::optional<Bits> bitsOfList(std::string_view patterns) {
+  Bits chosen;
+  for (size_t start = 0; start <= patterns.size();) {
+    const size_t end = std::min(patterns.find(',', start), patterns.size());
+    std::string_view pattern = patterns.substr(start, end - start);
+    while (!pattern.empty() && pattern.front() == ' ') pattern.remove_prefix(1);
+    while (!pattern.empty() && pattern.back() == ' ') pattern.remove_suffix(1);
+    const bool excludes = pattern.substr(0, 1) == "!";
+    if (excludes && start == 0) chosen = bitsOfList(kDefaultSelection).value_or(Bits());
+    const std::optional<Bits> bits = bitsOfOne(pattern.substr(excludes ? 1 : 0));
+    if (!bits) return std::nullopt;
+    chosen = excludes ? chosen & ~*bits : chosen | *bits;
+    start = end + 1;
+  }
+  return chosen;
+}
+
+}  // namespace
+
+std::optional<Selection> parseSelection(std::string_view patterns) {
+  const std::optional<Bits> bits = bitsOfList(patterns);
+  if (!bits) return std::nullopt;
+  Selection selection{
+      {}, bits->test(kKernels), bits->test(kCopies), bits->test(kFills), bits->test(kAllocations)};
+  for (size_t index = 0; index < release::kFunctionCount; index++) {
+    if (bits->test(index)) selection.functions.push_back(index);
+  }
+  return selection;
+}
+
+}  // namespace hipx::trace

@@ -1,0 +1,214 @@
+#include "trace/tracer.h"
+
+#include <hipx/abi/trace.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <map>
+
+#include "common/immortal.h"
+#include "common/messages.h"
+#include "gpu/operations.h"
+#include "gpu/submitter.h"
+#include "hooks/captures.h"
+#include "hooks/handles.h"
+#include "hooks/process_end.h"
+#include "hooks/registry_lock.h"
+#include "trace/allocations.h"
+#include "trace/calls.h"
+#include "trace/device_work.h"
+#include "trace/selection.h"
+
+namespace hipx::trace {
+namespace {
+
+// From a start to a stop. Its hooks keep it alive for as long as a thread may be in one.
+struct Session {
+  ~Session() {
+    if (tool.destroy != nullptr) tool.destroy(tool.user);
+  }
+
+  hipx_tracer tool{};
+  Selection selection;
+  bool tracesSubmittingCalls = false;
+  std::shared_ptr<Recorder> recorder;
+  const uint64_t started = gpu::bootTime();
+  std::atomic<uint64_t> stopped{UINT64_MAX};
+  std::vector<hipx_handle> callHooks;
+  hipx_handle listener = 0;
+
+  bool wants(const hipx_activity& work) const {
+    if (work.submitted < started || work.submitted > stopped) return false;
+    if (work.kind == HIPX_ACTIVITY_KERNEL) return selection.kernels;
+    return work.kind == HIPX_ACTIVITY_COPY ? selection.copies : selection.fills;
+  }
+};
+
+using SharedSession = std::shared_ptr<Session>;
+struct Running : std::map<hipx_handle, SharedSession> {};
+
+const Session& sessionOf(void* user) { return **static_cast<SharedSession*>(user); }
+void release(void* user) { delete static_cast<SharedSession*>(user); }
+
+template <hooks::Callback hipx_tracer::* Member>
+int forwardCall(hipx_call* call, const hipx_site* site) {
+  const hipx_tracer& tool = sessionOf(site->user).tool;
+  const hipx_site own{tool.*Member, tool.user, site->function};
+  own.callback(call, &own);
+  return 0;
+}
+
+void takeActivity(void* event, void* user) {
+  const Session& session = sessionOf(user);
+  const auto& batch = *static_cast<const hipx_activity_batch*>(event);
+  std::vector<hipx_activity> wanted;
+  std::copy_if(batch.records, batch.records + batch.count, std::back_inserter(wanted),
+               [&](const hipx_activity& work) { return session.wants(work); });
+  if (session.recorder != nullptr) {
+    for (const hipx_activity& work : wanted)
+      recordDeviceWork(*session.recorder, work, session.tracesSubmittingCalls);
+  }
+  if (session.tool.activity == nullptr || wanted.empty()) return;
+  const hipx_activity_batch own{sizeof own, static_cast<uint32_t>(wanted.size()), sizeof(hipx_activity),
+                                wanted.data()};
+  session.tool.activity(&own, session.tool.user);
+}
+
+bool submitsWork(size_t function) {
+  const gpu::Operation* operation = gpu::kOperations[function];
+  return operation != nullptr && operation->meaning != gpu::Meaning::Alloc &&
+         operation->meaning != gpu::Meaning::Free;
+}
+
+// The callbacks' hook comes first, so that their time is not part of a recorded call.
+void install(const SharedSession& session) {
+  const hipx_tracer& tool = session->tool;
+  const std::vector<size_t>& functions = session->selection.functions;
+  session->tracesSubmittingCalls = std::any_of(functions.begin(), functions.end(), submitsWork);
+  if (session->selection.hasDeviceWork() && (session->recorder != nullptr || tool.activity != nullptr)) {
+    const hipx_listener listener{sizeof listener, takeActivity, new SharedSession(session),
+                                 release,         nullptr,      tool.origin};
+    session->listener = hipx_on_activity(&listener);
+  }
+  if (tool.enter != nullptr || tool.exit != nullptr) {
+    session->callHooks.push_back(
+        hooks::addHook(functions, {tool.enter != nullptr ? forwardCall<&hipx_tracer::enter> : nullptr,
+                                   tool.exit != nullptr ? forwardCall<&hipx_tracer::exit> : nullptr,
+                                   new SharedSession(session), release, hooks::Stage::Record}));
+  }
+  if (session->recorder == nullptr) return;
+  if (session->selection.allocations) session->callHooks.push_back(recordAllocations(session->recorder));
+  session->callHooks.push_back(recordCalls(session->recorder, functions));
+}
+
+hipx_trace_counts finishFile(Session& session, uint64_t missing) {
+  const Tally tally = session.recorder != nullptr ? session.recorder->finish(missing) : Tally{};
+  return {missing, tally.written, tally.dropped};
+}
+
+std::optional<hipx_trace_counts> stop(hipx_handle handle, uint64_t limitNanoseconds) {
+  SharedSession session;
+  {
+    const hooks::RegistryLock lock;
+    auto entry = immortal<Running>().extract(handle);
+    if (!entry) return std::nullopt;
+    session = std::move(entry.mapped());
+  }
+  session->stopped = gpu::bootTime();
+  for (const hipx_handle hook : session->callHooks) hipx_remove(hook);
+  const uint64_t missing = session->listener != 0 ? hipx_flush_activity(limitNanoseconds) : 0;
+  hipx_remove(session->listener);
+  return finishFile(*session, missing);
+}
+
+// Device activity has had its wait by now. The hooks stay, as other threads may still be making calls.
+void finishAtExit() {
+  Running running;
+  {
+    const hooks::RegistryLock lock;
+    running = immortal<Running>();
+  }
+  for (const auto& [handle, session] : running)
+    finishFile(*session, session->listener != 0 ? hipx_flush_activity(0) : 0);
+}
+
+// The program may change its folder later.
+std::string absolute(const char* path) {
+  char current[PATH_MAX];
+  return *path == '/' || getcwd(current, sizeof current) == nullptr ? path
+                                                                    : std::string(current) + '/' + path;
+}
+
+hipx_handle start(const hipx_tracer& tool, pid_t follower) {
+  [[maybe_unused]] static const bool finishesAtExit = (hooks::atVeryEnd(finishAtExit), true);
+  const char* patterns = tool.select != nullptr ? tool.select : kDefaultSelection;
+  std::optional<Selection> selection = parseSelection(patterns);
+  if (!selection) return hooks::refuse(tool.origin, tool.user, tool.destroy);
+  for (const void* code :
+       {reinterpret_cast<const void*>(tool.enter), reinterpret_cast<const void*>(tool.exit),
+        reinterpret_cast<const void*>(tool.activity)}) {
+    if (code != nullptr) hooks::keepLoaded(code);
+  }
+
+  const auto session = std::make_shared<Session>();
+  session->tool = tool;
+  session->selection = std::move(*selection);
+  if (tool.directory != nullptr) {
+    const bool failedCallsOnly = (tool.flags & HIPX_TRACER_FAILED_CALLS) != 0;
+    session->recorder = std::make_shared<Recorder>(
+        RecorderSettings{absolute(tool.directory), patterns, failedCallsOnly, follower});
+    session->recorder->open();
+  }
+  install(session);
+
+  const auto handle = std::make_shared<hipx_handle>();
+  *handle = hooks::issueHandle([handle] { stop(*handle, 0); });
+  const hooks::RegistryLock lock;
+  immortal<Running>().emplace(*handle, session);
+  return *handle;
+}
+
+const char* setting(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr && *value != 0 ? value : nullptr;
+}
+
+}  // namespace
+
+void startFromEnvironment() {
+  hipx_tracer tool{};
+  tool.directory = setting("HIPX_TRACE");
+  if (tool.directory == nullptr) return;
+  tool.select = setting("HIPX_TRACE_SELECT");
+  if (const char* failed = setting("HIPX_TRACE_FAILED"); failed != nullptr && *failed != '0')
+    tool.flags = HIPX_TRACER_FAILED_CALLS;
+  const char* follower = setting("HIPX_TRACE_FOLLOWER");
+  start(tool, follower != nullptr ? static_cast<pid_t>(strtol(follower, nullptr, 10)) : 0);
+}
+
+}  // namespace hipx::trace
+
+using namespace hipx;
+
+hipx_handle hipx_start_tracer(const hipx_tracer* tracer) {
+  const detail::Preserved preserved(hooks::currentThread());
+  hipx_tracer known{};
+  std::memcpy(&known, tracer, std::min<size_t>(tracer->size, sizeof known));
+  return trace::start(known, 0);
+}
+
+int hipx_stop_tracer(hipx_handle tracer, uint64_t limitNanoseconds, hipx_trace_counts* counts) {
+  const detail::Preserved preserved(hooks::currentThread());
+  const std::optional<hipx_trace_counts> counted = trace::stop(tracer, limitNanoseconds);
+  if (!counted) return fail("that tracer is not running");
+  hipx_remove(tracer);
+  if (counts != nullptr) *counts = *counted;
+  return 0;
+}
+
+uint64_t hipx_trace_time() { return gpu::bootTime(); }
+
+int hipx_call_failed(const hipx_call* call, const hipx_site* site) {
+  return hooks::hasSucceeded(hooks::functionOf(*site), *call) ? 0 : 1;
+}

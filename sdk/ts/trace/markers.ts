@@ -1,0 +1,93 @@
+// ROCTx marks and ranges, put together from the calls that make them.
+import type { Timed, TraceCall } from './events.js';
+import type { TracedProcess } from './source.js';
+
+export interface TraceMarker extends Timed {
+  readonly kind: 'range' | 'mark';
+  /** Its text. */
+  readonly name: string;
+  /** Of the call that began it. */
+  readonly callId: bigint;
+  /** It was pushed, and so lies within its thread's other such ranges. One that was started may overlap. */
+  readonly nested: boolean;
+  /** It was open when the trace ended, and ends with its process's last event. */
+  readonly unfinished: boolean;
+}
+
+function begunBy(call: TraceCall, kind: TraceMarker['kind'], nested: boolean): TraceMarker {
+  const { process, pid, thread, callId, end: start } = call;
+  const time = call.time + call.duration;
+  return {
+    kind,
+    name: call.message(),
+    process,
+    pid,
+    thread,
+    callId,
+    nested,
+    start,
+    end: start,
+    time,
+    duration: 0,
+    unfinished: false,
+  };
+}
+
+function endedAt(range: TraceMarker, time: number, unfinished: boolean): TraceMarker {
+  const duration = Math.max(0, time - range.time);
+  return { ...range, end: range.start + BigInt(duration), duration, unfinished };
+}
+
+/** The open ranges of one process. */
+class OpenRanges {
+  readonly pushed = new Map<number, TraceMarker[]>();
+  readonly started = new Map<string, TraceMarker>();
+
+  stackOf(thread: number): TraceMarker[] {
+    const stack = this.pushed.get(thread) ?? [];
+    this.pushed.set(thread, stack);
+    return stack;
+  }
+}
+
+export class MarkerAssembler {
+  private readonly byProcess = new Map<TracedProcess, OpenRanges>();
+
+  /** Takes ROCTx calls in order. Gives the marker that one completes. */
+  take(call: TraceCall): TraceMarker | undefined {
+    const open = this.byProcess.get(call.process) ?? new OpenRanges();
+    this.byProcess.set(call.process, open);
+    let ended: TraceMarker | undefined;
+    switch (call.name) {
+      case 'roctxMarkA':
+        return begunBy(call, 'mark', true);
+      case 'roctxRangePushA':
+        open.stackOf(call.thread).push(begunBy(call, 'range', true));
+        break;
+      case 'roctxRangePop':
+        ended = open.stackOf(call.thread).pop();
+        break;
+      case 'roctxRangeStartA': {
+        // Without a profiler of its own, ROCTx may give every range the same id.
+        const id = call.resultText();
+        const earlier = open.started.get(id);
+        open.started.set(id, begunBy(call, 'range', false));
+        return earlier && endedAt(earlier, call.time, true);
+      }
+      case 'roctxRangeStop':
+        call.eachArgumentText((_, id) => {
+          ended = open.started.get(id);
+          open.started.delete(id);
+        });
+    }
+    return ended && endedAt(ended, call.time, false);
+  }
+
+  /** Those that are still open, innermost first. */
+  *unfinished(process: TracedProcess, lastHeard: number): Generator<TraceMarker> {
+    const open = this.byProcess.get(process) ?? new OpenRanges();
+    for (const stack of [...open.pushed.values(), [...open.started.values()]]) {
+      for (const range of stack.reverse()) yield endedAt(range, lastHeard, true);
+    }
+  }
+}

@@ -1,0 +1,98 @@
+// One file of a trace, with all that its records refer to.
+import { createHash } from 'node:crypto';
+
+import type { Description } from './container/description.js';
+import { DESCRIPTION_LANE, RecordKind } from './container/layout.js';
+import type { TraceFile } from './container/reader.js';
+import { FileSchema } from './file-schema.js';
+import { FunctionTable } from './functions.js';
+
+/** A traced process. One that started tracing several times is listed once for each. */
+export interface TracedProcess extends Description {
+  /** Its file. */
+  readonly path: string;
+  /** Tracing ended in good order: the process was not killed, and did not crash. */
+  readonly finished: boolean;
+  /** Records that the disk had no room for. */
+  readonly dropped: number;
+  /** Pieces of device work that had not ended when tracing did. */
+  readonly missing: number;
+  /** Of the headers by which its calls were recorded. */
+  readonly hipVersion: string;
+}
+
+export interface Name {
+  readonly name: string;
+  readonly mangledName: string;
+}
+
+/** By the hash of their schema, as all ranks of a job have the same. */
+export type SharedTables = Map<string, FunctionTable>;
+
+/** A time that a description holds as decimal digits. */
+export function timeIn(description: Description, field: 'started' | 'booted'): bigint {
+  const digits = description[field];
+  return typeof digits === 'string' && /^\d{1,19}$/.test(digits) ? BigInt(digits) : 0n;
+}
+
+export class Source {
+  readonly process: TracedProcess;
+  readonly names = new Map<number, Name>();
+  table?: FunctionTable;
+  private definitionsRead = 0;
+  private originHigh = 0;
+  private originLow = 0;
+
+  constructor(
+    readonly file: TraceFile,
+    private readonly tables: SharedTables,
+  ) {
+    this.readDefinitions();
+    const { description, path, finished, dropped, missing } = file;
+    const hipVersion = this.table?.schema.hipVersion ?? '';
+    this.process = { ...description, path, finished, dropped, missing, hipVersion };
+  }
+
+  /** Sets the moment, on this process's clock, at which the whole trace starts. */
+  startAt(origin: bigint): void {
+    this.originHigh = Number(origin >> 32n);
+    this.originLow = Number(BigInt.asUintN(32, origin));
+  }
+
+  /** A time in a record, in nanoseconds since the trace's start. */
+  timeAt(view: DataView, at: number): number {
+    return (
+      (view.getUint32(at + 4, true) - this.originHigh) * 2 ** 32 + (view.getUint32(at, true) - this.originLow)
+    );
+  }
+
+  /** Takes in those that it has not read yet. */
+  readDefinitions(): void {
+    const sealed = this.file.lanes.get(DESCRIPTION_LANE)?.sealed.slice(this.definitionsRead) ?? [];
+    this.definitionsRead += sealed.length;
+    for (const chunk of this.file.chunksOf({ id: DESCRIPTION_LANE, sealed })) {
+      for (const { kind, payload } of chunk.records()) {
+        if (kind === RecordKind.Schema) this.table ??= this.tableOf(payload);
+        if (kind === RecordKind.Name && payload.length >= 8) this.defineName(payload);
+      }
+    }
+  }
+
+  private defineName(payload: Buffer): void {
+    const nameEnd = 8 + payload.readUInt32LE(4);
+    const name = payload.toString('utf8', 8, nameEnd);
+    this.names.set(payload.readUInt32LE(0), { name, mangledName: payload.toString('utf8', nameEnd) || name });
+  }
+
+  private tableOf(packed: Buffer): FunctionTable | undefined {
+    const hash = createHash('sha256').update(packed).digest('base64');
+    try {
+      const table = this.tables.get(hash) ?? new FunctionTable(new FileSchema(packed));
+      this.tables.set(hash, table);
+      return table;
+    } catch {
+      this.file.report('its schema is damaged');
+      return undefined;
+    }
+  }
+}
