@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "common/immortal.h"
+#include "gpu/devices.h"
 #include "gpu/operations.h"
 #include "hooks/registry.h"
 
@@ -82,6 +83,7 @@ int noteAllocation(hipx_call* call, const hipx_site* site) {
   if (!succeeded(call)) return 0;
   Entry entry{describeAllocation(Operands(hooks::functionOf(*site), call))};
   if (entry.address == 0) return 0;
+  learnHipOrdinals();  // for copies from where HIP cannot be asked
   if (entry.kind == MemoryKind::Mapped || entry.kind == MemoryKind::Imported) {
     const std::optional<Allocation> known = askHip(entry.address);
     if (known) entry.device = known->device;

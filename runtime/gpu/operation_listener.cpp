@@ -9,8 +9,6 @@ namespace {
 
 constexpr uint32_t kNeedsTheEnd = HIPX_REQUEST_AFTER | HIPX_REQUEST_SNAPSHOT;
 
-OperationListener& listenerAt(const hipx_site* site) { return *static_cast<OperationListener*>(site->user); }
-
 // Waiting for a stream that is being captured would ruin the capture.
 void dropImpossibleRequests(hipx_operation& header) {
   if ((header.flags & HIPX_IS_CAPTURED) != 0) header.requests &= ~(HIPX_REQUEST_BEFORE | kNeedsTheEnd);
@@ -22,6 +20,12 @@ void dropImpossibleRequests(hipx_operation& header) {
 
 OperationListener::~OperationListener() {
   if (listener_.destroy != nullptr) listener_.destroy(listener_.user);
+}
+
+OperationListener& OperationListener::listenerAt(const hipx_site* site) {
+  auto& listener = *static_cast<OperationListener*>(site->user);
+  if (listener.anySite_.load(std::memory_order_relaxed) == nullptr) listener.anySite_ = site;
+  return listener;
 }
 
 hipx_handle OperationListener::subscribe(Meaning meaning, std::unique_ptr<OperationListener> listener) {
@@ -43,7 +47,9 @@ hipx_handle OperationListener::subscribe(Meaning meaning, std::unique_ptr<Operat
 
 void OperationListener::deliver(hipx_operation& header, hipx_phase phase) const {
   header.phase = phase;
-  listener_.callback(&header, listener_.user);
+  // It may have removed itself at an earlier operation of this call.
+  const bool isRemoved = hooks::observe(anySite_.load()->callback) == hooks::doNothing;
+  if (!isRemoved) listener_.callback(&header, listener_.user);
 }
 
 void OperationListener::deliverAndApply(PendingOperation& operation, hipx_phase phase) const {

@@ -4,6 +4,7 @@
 
 #include <hipx/abi/operations.h>
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -53,10 +54,12 @@ class OperationListener {
  private:
   using Operations = std::vector<std::unique_ptr<PendingOperation>>;
 
+  static OperationListener& listenerAt(const hipx_site* site);
   void deliverAndApply(PendingOperation& operation, hipx_phase phase) const;
   bool& hasPending(const Operands& operands) const;
 
   const hipx_listener listener_;
+  std::atomic<const hipx_site*> anySite_{nullptr};
   // Not in the call's state, where they would leak if the listener were removed before the call ends.
   std::mutex mutex_;
   std::map<uint64_t, Operations> pendingByCall_;

@@ -115,7 +115,7 @@ void assignType(hipx_parameter& parameter, const KernelArgument& argument, strin
   removeSuffix(type, " volatile");
   parameter.type = HIPX_VALUE_POINTER;
   parameter.is_const = removeSuffix(type, " const") || argument.access == Access::ReadOnly;
-  parameter.element = !isSpelledAsPointer || type.back() == '*' ? HIPX_VALUE_BYTES : elementNamed(type);
+  parameter.element = isSpelledAsPointer && !removeSuffix(type, "*") ? elementNamed(type) : HIPX_VALUE_BYTES;
 }
 
 bool isNameOrItsEnd(string_view name, string_view wanted) {
@@ -134,7 +134,7 @@ Signature::Signature(const KernelDescription& kernel, uint32_t kernelId) : hipx_
     hipx_parameter& parameter =
         parameters_.emplace_back(hipx_parameter{argument.name.c_str(), keep(type), argument.offset,
                                                 argument.size, HIPX_VALUE_BYTES, HIPX_VALUE_BYTES, 0});
-    assignType(parameter, argument, type.size() > 1 ? type : string_view());
+    assignType(parameter, argument, type);
     arguments_size = std::max(arguments_size, argument.offset + argument.size);
   }
   size = sizeof(hipx_signature);

@@ -132,6 +132,11 @@ it('takes the snapshot of just one of two identical nodes, beside those of a C++
   ]);
 });
 
+it('stops in the middle of a graph when the hook removes itself', async () => {
+  const { output } = await launches('capture', await cppTool(), { env: { TOOL: 'once' } });
+  expect(output).toEqual(['saw 0', '24 24']);
+});
+
 it("follows a graph's order, its updates, disabled nodes and child graphs", async () => {
   const tool = script(`onLaunch((launch) => launch.snapshot(({ buffers: [{ before, after }] }) =>
     note([launch.args[1], after.read()[0] - before.read()[0]])));`);

@@ -50,6 +50,14 @@ void snapshot() {
   });
 }
 
+void once() {
+  static hipx::Handle handle = hipx::onLaunch([](hipx::Launch& launch) {
+    if (!launch.inGraph) return;
+    std::printf("saw %lu\n", launch.index);
+    handle.remove();
+  });
+}
+
 void changeMemory() {
   hipx::onAlloc(hipx::before, [](hipx::AllocRequest& request) { request.size += 4; });
   hipx::onFill([](hipx::Fill& fill) {
@@ -71,9 +79,9 @@ void stacks() {
 }
 
 void init() {
-  const std::map<std::string, void (*)()> tools{{"change", change},       {"describe", describe},
-                                                {"reach", reach},         {"snapshot", snapshot},
-                                                {"memory", changeMemory}, {"stacks", stacks}};
+  const std::map<std::string, void (*)()> tools{
+      {"change", change},     {"once", once},           {"describe", describe}, {"reach", reach},
+      {"snapshot", snapshot}, {"memory", changeMemory}, {"stacks", stacks}};
   tools.at(std::getenv("TOOL"))();
 }
 
