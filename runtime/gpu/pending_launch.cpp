@@ -74,7 +74,7 @@ Snapshot& PendingLaunch::snapshot() {
   return *snapshot_;
 }
 
-// Cooperative kernels go through a queue that cannot be intercepted, so the calling thread waits instead.
+// All streams share one queue for cooperative kernels, so the calling thread waits instead of holding that.
 void PendingLaunch::beforeCall() {
   if (!wantsSnapshot()) return;
   if (operands.operation().isCooperative) {
