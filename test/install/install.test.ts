@@ -1,0 +1,136 @@
+// What a user does with the package, outside the checkout. Each case builds, so `npm run test:install` runs these apart.
+import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { findProgram } from '../../setup/programs.js';
+import { compile, packageRoot, release, run, type RunOptions, type RunResult, scratchDir, succeeded } from '../support/index.js';
+import { scratchRoot } from '../support/scratch.js';
+
+const timeout = 900_000;
+const DEMO_OUTPUT = 'scaled: 100 200 300 400 5 6 7 8\nallocating 256 MiB: hipErrorOutOfMemory\n';
+const RUN_DEMO = ['run', '--vgpu', 'tool.ts', '--', './app'];
+const NOBODY = '65534';
+
+let tarball = '';
+let app = '';
+
+beforeAll(async () => {
+  const folder = scratchDir();
+  const { stdout } = succeeded(await run('npm', ['pack', '--silent', '--pack-destination', folder], { cwd: packageRoot, timeout }));
+  tarball = join(folder, stdout.trim().split('\n').at(-1) ?? '');
+  app = await compile(join(packageRoot, 'examples/demo/app.hip'));
+}, timeout);
+
+async function projectWith(source: string, ...npmOptions: string[]): Promise<string> {
+  const project = join(scratchDir(), 'my project');
+  mkdirSync(project);
+  writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
+  cpSync(app, join(project, 'app'));
+  cpSync(join(packageRoot, 'examples/demo/tool.ts'), join(project, 'tool.ts'));
+  succeeded(await run('npm', ['install', ...npmOptions, source], { cwd: project, timeout }));
+  return project;
+}
+
+function npxHipx(project: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
+  return run('npx', ['hipx', ...args], { cwd: project, timeout, ...options });
+}
+
+function commandIn(project: string): string {
+  return join(project, 'node_modules/.bin/hipx');
+}
+
+function typeCheck(project: string, file: string): Promise<RunResult> {
+  const options = ['--noEmit', '--strict', '--module', 'nodenext', '--types', 'node'];
+  const types = ['--typeRoots', join(packageRoot, 'node_modules/@types')];
+  return run(join(packageRoot, 'node_modules/.bin/tsc'), [...options, ...types, file], { cwd: project, timeout });
+}
+
+async function expectWorking(project: string): Promise<void> {
+  expect(succeeded(await npxHipx(project, RUN_DEMO)).stdout).toBe(DEMO_OUTPUT);
+  succeeded(await typeCheck(project, 'tool.ts'));
+  writeFileSync(join(project, 'typo.ts'), readFileSync(join(project, 'tool.ts'), 'utf8').replace('args.size', 'args.sise'));
+  expect((await typeCheck(project, 'typo.ts')).stdout).toContain("Property 'sise' does not exist");
+}
+
+describe('from the tarball, in a path with a space', { timeout }, () => {
+  let project = '';
+  beforeAll(async () => {
+    project = await projectWith(tarball);
+  }, timeout);
+
+  it("runs a tool, and tsc checks it against this machine's ROCm", () => expectWorking(project));
+
+  // HIPX_TEST_NODES lists other Node programs, with colons between.
+  it.for(process.env.HIPX_TEST_NODES?.split(delimiter) ?? [])('runs on %s', async (node) => {
+    const env = { PATH: [dirname(node), process.env.PATH].join(delimiter) };
+    expect(succeeded(await run(commandIn(project), RUN_DEMO, { cwd: project, env })).stdout).toBe(DEMO_OUTPUT);
+  });
+});
+
+it('works from a git URL', { timeout }, async () => {
+  await expectWorking(await projectWith(`git+file://${packageRoot}`));
+});
+
+describe('with --ignore-scripts', { timeout }, () => {
+  it('builds once, with progress, when 8 ranks start together', async () => {
+    const project = await projectWith(tarball, '--ignore-scripts');
+    const ranks = await Promise.all(Array.from({ length: 8 }, () => run(commandIn(project), RUN_DEMO, { cwd: project, timeout })));
+    expect(ranks.map((rank) => succeeded(rank).stdout)).toEqual(Array(8).fill(DEMO_OUTPUT));
+    expect(ranks.filter(({ stderr }) => stderr.includes('hipx: generating'))).toHaveLength(1);
+  });
+
+  it('reads traces and recordings with no ROCm, no compiler and no build', async () => {
+    const project = await projectWith(tarball, '--ignore-scripts');
+    const tools = scratchDir();
+    for (const name of ['node', 'readlink']) symlinkSync(findProgram(name) ?? name, join(tools, name));
+    const options = { cwd: project, env: { PATH: tools, ROCM_PATH: '/nonexistent' } };
+    const trace = join(packageRoot, 'test/fixtures/TRACE');
+    const recording = join(packageRoot, 'test/fixtures/RECORDING');
+    const output = async (...args: string[]): Promise<string> => succeeded(await run(commandIn(project), args, options)).stdout;
+
+    expect(await output('show', trace)).toContain('hipMalloc');
+    expect(await output('stats', trace)).toContain('hipMalloc');
+    expect(await output('diff', recording, recording)).toContain('Traces match exactly!');
+    for (const format of ['perfetto', 'chrome', 'csv', 'parquet']) {
+      await output('export', trace, '-f', format, '-o', format);
+      expect(existsSync(join(project, format))).toBe(true);
+    }
+    const script = `import { openTrace } from 'hipx/core'; console.log(typeof openTrace(${JSON.stringify(trace)}));`;
+    expect(succeeded(await run(process.execPath, ['--input-type=module', '-e', script], options)).stdout).toBe('object\n');
+    expect(existsSync(join(project, 'node_modules/hipx/build'))).toBe(false);
+  });
+
+  it("builds in the user's cache if the install is read-only to them", async (context) => {
+    if (process.getuid?.() !== 0) context.skip('only root can become another user');
+    const project = await projectWith(tarball, '--ignore-scripts');
+    const home = scratchDir();
+    for (const folder of [scratchRoot(), dirname(project)]) chmodSync(folder, 0o755);
+    chmodSync(home, 0o777);
+    const asNobody = ['--reuid', NOBODY, '--regid', NOBODY, '--clear-groups', commandIn(project)];
+    const env = { HOME: home, XDG_CACHE_HOME: undefined, AMD_COMGR_CACHE_DIR: home, PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
+    expect(succeeded(await run('setpriv', [...asNobody, ...RUN_DEMO], { cwd: project, env, timeout })).stdout).toBe(DEMO_OUTPUT);
+    expect(succeeded(await run('setpriv', [...asNobody, 'prefix'], { env })).stdout).toContain(join(home, '.cache/hipx'));
+  });
+});
+
+it('cmake --install gives a prefix that can be moved, and needs no Node', { timeout }, async () => {
+  const folder = scratchDir();
+  succeeded(await run('cmake', ['--install', join(release.build.dir, 'cmake'), '--prefix', join(folder, 'first')]));
+  const prefix = join(folder, 'moved');
+  renameSync(join(folder, 'first'), prefix);
+  const source = scratchDir({
+    'CMakeLists.txt': `cmake_minimum_required(VERSION 3.18)
+      project(tool CXX)
+      find_package(hipx REQUIRED)
+      add_library(tool SHARED tool.cpp)
+      target_link_libraries(tool hipx::sdk)`,
+    'tool.cpp': `#include <hipx/hipx.hpp>
+      static auto hook = hipx::onEnter<hipx::api::hipMalloc>([](auto& args, auto& call) {
+        if (args.size > 1 << 20) call.skip(hipErrorOutOfMemory);
+      });`,
+  });
+  succeeded(await run('cmake', ['-S', source, '-B', source, `-DCMAKE_PREFIX_PATH=${prefix}`], { timeout }));
+  succeeded(await run('cmake', ['--build', source], { timeout }));
+  const env = { PATH: '', LD_PRELOAD: `${join(source, 'libtool.so')}:${join(prefix, 'lib/libhipx_vgpu.so')}` };
+  expect(succeeded(await run(app, [], { env })).stdout).toContain('hipErrorOutOfMemory');
+});
