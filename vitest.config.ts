@@ -5,6 +5,12 @@ import { SkipReporter } from './test/support/skip-reporter.js';
 
 const release = releaseUnderTest();
 
+/** Each of its cases installs and builds the package, so only `npm run test:install` runs it. */
+const installProject = {
+  extends: true as const,
+  test: { name: 'install', include: ['test/install/*.test.ts'] },
+};
+
 export default defineConfig({
   // Not in node_modules, which checkouts may share.
   cacheDir: 'build/vitest',
@@ -18,6 +24,7 @@ export default defineConfig({
     hookTimeout: 300_000,
     projects: [
       { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } },
+      ...(process.env.HIPX_TEST_INSTALL ? [installProject] : []),
       {
         extends: true,
         test: {

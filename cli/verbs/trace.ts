@@ -9,7 +9,8 @@ import { endLike } from '../../sdk/ts/session/program-end.js';
 import { prepareDirectory } from '../../sdk/ts/trace/container/index.js';
 import { DEFAULT_SELECTION, select } from '../../sdk/ts/trace/selection.js';
 import { HipxError } from '../../setup/error.js';
-import { addProgramOptions, prepareToRun, type ProgramOptions } from '../program.js';
+import { addProgramOptions, prepareToRun } from '../program.js';
+import { addCounterOptions, type CounterOptions, selectCounters } from '../trace/counters.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
 import { LivePrinter } from '../trace/live.js';
 import { reportIfEmpty } from '../trace/outcome.js';
@@ -32,7 +33,7 @@ const ROCPROF_FLAGS = {
 const DEFAULT_FOR_LINES = '@hip,@marker,@gpu';
 const DISK_REFUSES = ['EROFS', 'ENOSPC', 'EDQUOT', 'EACCES', 'EPERM'];
 
-interface TraceOptions extends ProgramOptions, FilterOptions {
+interface TraceOptions extends CounterOptions, FilterOptions {
   readonly output?: string;
   readonly force?: boolean;
   readonly times?: boolean;
@@ -49,6 +50,7 @@ function selectionOf(options: TraceOptions): string {
     parts.push(options.output === undefined ? DEFAULT_FOR_LINES : DEFAULT_SELECTION);
   if (options.events !== undefined) parts.push(options.events);
   if (options.failed) parts.push('!@gpu,!@memory');
+  if (options.pmc) parts.push('@gpu-kernel');
   const selection = parts.join(',');
   if (select(selection, buildSchema().functions).size === 0)
     throw new HipxError(`"${selection}" leaves nothing to trace`);
@@ -70,6 +72,7 @@ function prepareOutput(directory: string, force: boolean): void {
 async function trace(program: readonly string[], options: TraceOptions): Promise<RunResult> {
   const { output, vgpu, failed = false } = options;
   const selection = selectionOf(options);
+  selectCounters(options);
   const run = (directory: string, follower = ''): Promise<RunResult> => {
     const env = {
       HIPX_TRACE: resolve(directory),
@@ -109,7 +112,7 @@ export function define(command: Command, program: readonly string[]): void {
     .option('-o, --output <DIR>', 'write a trace, with a file for each process')
     .option('--force', 'replace an earlier trace in DIR')
     .option('--times', "end each call's line with its duration");
-  addProgramOptions(command);
+  addProgramOptions(addCounterOptions(command));
   for (const [flags, patterns] of Object.entries(ROCPROF_FLAGS))
     command.option(flags, `as in rocprofv3: ${patterns}`);
   command.action(async (options: TraceOptions) => {

@@ -1,9 +1,27 @@
 // What a user does with the package, outside the checkout. Each case builds, so `npm run test:install` runs these apart.
-import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { findProgram } from '../../setup/programs.js';
-import { compile, packageRoot, release, run, type RunOptions, type RunResult, scratchDir, succeeded } from '../support/index.js';
+import {
+  compile,
+  packageRoot,
+  release,
+  run,
+  type RunOptions,
+  type RunResult,
+  scratchDir,
+  succeeded,
+} from '../support/index.js';
 import { scratchRoot } from '../support/scratch.js';
 
 const timeout = 900_000;
@@ -16,7 +34,9 @@ let app = '';
 
 beforeAll(async () => {
   const folder = scratchDir();
-  const { stdout } = succeeded(await run('npm', ['pack', '--silent', '--pack-destination', folder], { cwd: packageRoot, timeout }));
+  const { stdout } = succeeded(
+    await run('npm', ['pack', '--silent', '--pack-destination', folder], { cwd: packageRoot, timeout }),
+  );
   tarball = join(folder, stdout.trim().split('\n').at(-1) ?? '');
   app = await compile(join(packageRoot, 'examples/demo/app.hip'));
 }, timeout);
@@ -42,13 +62,19 @@ function commandIn(project: string): string {
 function typeCheck(project: string, file: string): Promise<RunResult> {
   const options = ['--noEmit', '--strict', '--module', 'nodenext', '--types', 'node'];
   const types = ['--typeRoots', join(packageRoot, 'node_modules/@types')];
-  return run(join(packageRoot, 'node_modules/.bin/tsc'), [...options, ...types, file], { cwd: project, timeout });
+  return run(join(packageRoot, 'node_modules/.bin/tsc'), [...options, ...types, file], {
+    cwd: project,
+    timeout,
+  });
 }
 
 async function expectWorking(project: string): Promise<void> {
   expect(succeeded(await npxHipx(project, RUN_DEMO)).stdout).toBe(DEMO_OUTPUT);
   succeeded(await typeCheck(project, 'tool.ts'));
-  writeFileSync(join(project, 'typo.ts'), readFileSync(join(project, 'tool.ts'), 'utf8').replace('args.size', 'args.sise'));
+  writeFileSync(
+    join(project, 'typo.ts'),
+    readFileSync(join(project, 'tool.ts'), 'utf8').replace('args.size', 'args.sise'),
+  );
   expect((await typeCheck(project, 'typo.ts')).stdout).toContain("Property 'sise' does not exist");
 }
 
@@ -63,7 +89,9 @@ describe('from the tarball, in a path with a space', { timeout }, () => {
   // HIPX_TEST_NODES lists other Node programs, with colons between.
   it.for(process.env.HIPX_TEST_NODES?.split(delimiter) ?? [])('runs on %s', async (node) => {
     const env = { PATH: [dirname(node), process.env.PATH].join(delimiter) };
-    expect(succeeded(await run(commandIn(project), RUN_DEMO, { cwd: project, env })).stdout).toBe(DEMO_OUTPUT);
+    expect(succeeded(await run(commandIn(project), RUN_DEMO, { cwd: project, env })).stdout).toBe(
+      DEMO_OUTPUT,
+    );
   });
 });
 
@@ -74,7 +102,9 @@ it('works from a git URL', { timeout }, async () => {
 describe('with --ignore-scripts', { timeout }, () => {
   it('builds once, with progress, when 8 ranks start together', async () => {
     const project = await projectWith(tarball, '--ignore-scripts');
-    const ranks = await Promise.all(Array.from({ length: 8 }, () => run(commandIn(project), RUN_DEMO, { cwd: project, timeout })));
+    const ranks = await Promise.all(
+      Array.from({ length: 8 }, () => run(commandIn(project), RUN_DEMO, { cwd: project, timeout })),
+    );
     expect(ranks.map((rank) => succeeded(rank).stdout)).toEqual(Array(8).fill(DEMO_OUTPUT));
     expect(ranks.filter(({ stderr }) => stderr.includes('hipx: generating'))).toHaveLength(1);
   });
@@ -86,7 +116,8 @@ describe('with --ignore-scripts', { timeout }, () => {
     const options = { cwd: project, env: { PATH: tools, ROCM_PATH: '/nonexistent' } };
     const trace = join(packageRoot, 'test/fixtures/TRACE');
     const recording = join(packageRoot, 'test/fixtures/RECORDING');
-    const output = async (...args: string[]): Promise<string> => succeeded(await run(commandIn(project), args, options)).stdout;
+    const output = async (...args: string[]): Promise<string> =>
+      succeeded(await run(commandIn(project), args, options)).stdout;
 
     expect(await output('show', trace)).toContain('hipMalloc');
     expect(await output('stats', trace)).toContain('hipMalloc');
@@ -96,7 +127,9 @@ describe('with --ignore-scripts', { timeout }, () => {
       expect(existsSync(join(project, format))).toBe(true);
     }
     const script = `import { openTrace } from 'hipx/core'; console.log(typeof openTrace(${JSON.stringify(trace)}));`;
-    expect(succeeded(await run(process.execPath, ['--input-type=module', '-e', script], options)).stdout).toBe('object\n');
+    expect(
+      succeeded(await run(process.execPath, ['--input-type=module', '-e', script], options)).stdout,
+    ).toBe('object\n');
     expect(existsSync(join(project, 'node_modules/hipx/build'))).toBe(false);
   });
 
@@ -107,15 +140,26 @@ describe('with --ignore-scripts', { timeout }, () => {
     for (const folder of [scratchRoot(), dirname(project)]) chmodSync(folder, 0o755);
     chmodSync(home, 0o777);
     const asNobody = ['--reuid', NOBODY, '--regid', NOBODY, '--clear-groups', commandIn(project)];
-    const env = { HOME: home, XDG_CACHE_HOME: undefined, AMD_COMGR_CACHE_DIR: home, PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
-    expect(succeeded(await run('setpriv', [...asNobody, ...RUN_DEMO], { cwd: project, env, timeout })).stdout).toBe(DEMO_OUTPUT);
-    expect(succeeded(await run('setpriv', [...asNobody, 'prefix'], { env })).stdout).toContain(join(home, '.cache/hipx'));
+    const env = {
+      HOME: home,
+      XDG_CACHE_HOME: undefined,
+      AMD_COMGR_CACHE_DIR: home,
+      PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
+    };
+    expect(
+      succeeded(await run('setpriv', [...asNobody, ...RUN_DEMO], { cwd: project, env, timeout })).stdout,
+    ).toBe(DEMO_OUTPUT);
+    expect(succeeded(await run('setpriv', [...asNobody, 'prefix'], { env })).stdout).toContain(
+      join(home, '.cache/hipx'),
+    );
   });
 });
 
 it('cmake --install gives a prefix that can be moved, and needs no Node', { timeout }, async () => {
   const folder = scratchDir();
-  succeeded(await run('cmake', ['--install', join(release.build.dir, 'cmake'), '--prefix', join(folder, 'first')]));
+  succeeded(
+    await run('cmake', ['--install', join(release.build.dir, 'cmake'), '--prefix', join(folder, 'first')]),
+  );
   const prefix = join(folder, 'moved');
   renameSync(join(folder, 'first'), prefix);
   const source = scratchDir({
@@ -131,6 +175,9 @@ it('cmake --install gives a prefix that can be moved, and needs no Node', { time
   });
   succeeded(await run('cmake', ['-S', source, '-B', source, `-DCMAKE_PREFIX_PATH=${prefix}`], { timeout }));
   succeeded(await run('cmake', ['--build', source], { timeout }));
-  const env = { PATH: '', LD_PRELOAD: `${join(source, 'libtool.so')}:${join(prefix, 'lib/libhipx_vgpu.so')}` };
+  const env = {
+    PATH: '',
+    LD_PRELOAD: `${join(source, 'libtool.so')}:${join(prefix, 'lib/libhipx_vgpu.so')}`,
+  };
   expect(succeeded(await run(app, [], { env })).stdout).toContain('hipErrorOutOfMemory');
 });

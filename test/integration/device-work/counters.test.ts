@@ -1,7 +1,8 @@
-import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, type TestContext } from 'vitest';
 import { emitCounterTable } from '../../../codegen/counters/table.js';
+import { filesUnder } from '../../../setup/files.js';
 import {
   compile,
   hipx,
@@ -200,6 +201,51 @@ describe("definitions from ROCm's counter_defs.yaml", () => {
     expect(result).toMatchObject({
       status: 1,
       stdout: expect.stringContaining('no counters are defined for gfx') as string,
+    });
+  });
+});
+
+describe('hipx trace --pmc', () => {
+  it('puts the counters of matching kernels in the trace, the statistics, the timeline and the CSV', async () => {
+    const out = scratchDir();
+    const trace = join(out, 'trace');
+    const options = ['--pmc', 'SQ_WAVES,SQ_INSTS_VALU', '--kernel-include-regex', 'incr'];
+    succeeded(await hipxOnGpu(['trace', '-o', trace, ...options], await plainProgram('two-kernels')));
+
+    const shown = succeeded(await hipx(['show', trace])).stdout.split('\n');
+    expect(shown.filter((line) => line.includes('SQ_WAVES'))).toEqual([
+      expect.stringMatching(/increment.*SQ_WAVES\W+5\b/),
+    ]);
+    expect(succeeded(await hipx(['stats', trace])).stdout).toMatch(
+      /SQ_WAVES +SQ_INSTS_VALU +Name\n[^]* 5 +\d+ +increment/,
+    );
+
+    succeeded(await hipx(['export', trace, '-f', 'chrome', '-o', join(out, 'timeline.json')]));
+    expect(readFileSync(join(out, 'timeline.json'), 'utf8')).toContain('"SQ_WAVES":5');
+
+    succeeded(await hipx(['export', trace, '-f', 'csv', '-o', join(out, 'csv')]));
+    const [file = ''] = filesUnder(join(out, 'csv')).filter((name) =>
+      name.endsWith('counter_collection.csv'),
+    );
+    const rows = readFileSync(join(out, 'csv', file), 'utf8')
+      .trimEnd()
+      .split('\n');
+    expect(rows.slice(1)).toEqual([
+      expect.stringMatching(/"increment\(int\*\)",64,.*"SQ_WAVES",5\b/),
+      expect.stringContaining('"SQ_INSTS_VALU"'),
+    ]);
+  });
+
+  it.for([
+    [['--pmc', 'SQ_INST_VALU'], 'did you mean SQ_INSTS_VALU?'],
+    [['--pmc', 'SQ_WAVES', '--kernel-include-regex', '('], 'Invalid regular expression'],
+    [['--kernel-include-regex', 'gemm'], '--pmc, which is missing'],
+  ] as const)('refuses %j before the program starts', async ([options, message]) => {
+    const result = await hipxOnGpu(['trace', ...options], ['echo', 'started']);
+    expect(result).toMatchObject({
+      status: 125,
+      stdout: '',
+      stderr: expect.stringContaining(message) as string,
     });
   });
 });
