@@ -1,7 +1,7 @@
 // One copy of HIP, HSA or ROCTx: how it was reached, and what in it cannot be hooked.
 import { dirname, join } from 'node:path';
 
-import { isWrapped } from '../../codegen/data/notes.js';
+import { isWrapped } from '../../codegen/model/is-wrapped.js';
 import type { Library, Schema } from '../../sdk/ts/api/schema.js';
 import type { Attachment } from '../../sdk/ts/core.js';
 import { type Rocm, rocmAt } from '../../setup/rocm.js';

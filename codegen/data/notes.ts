@@ -45,11 +45,6 @@ export const notWrapped: readonly (readonly [RegExp, string])[] = [
 /** Declared for tools and reached only through HSA's table. hipx calls them; programs cannot. */
 export const tableOnly = /^hsa_amd_(queue_intercept_(create|register)|runtime_queue_create_register)$/;
 
-export function isWrapped(name: string): boolean {
-  const matches = ([pattern]: readonly [RegExp, unknown]): boolean => pattern.test(name);
-  return exporters.some(matches) && !notWrapped.some(matches) && !tableOnly.test(name);
-}
-
 /** Further symbols that a release may export for a declared function, with the same signature. */
 export const olderSymbols: Readonly<Record<string, string>> = {
   hipGetDevicePropertiesR0000: 'hipGetDeviceProperties',

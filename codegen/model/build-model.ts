@@ -1,11 +1,12 @@
 import { HipxError } from '../../setup/error.js';
 import { roles } from '../data/meanings.js';
-import { isWrapped, tableOnly } from '../data/notes.js';
+import { tableOnly } from '../data/notes.js';
 import type { ParsedHeaders } from '../parse/headers.js';
 import type { Layout } from '../parse/layouts.js';
 import { describeApi, shareHooks } from './apis.js';
 import { describeEnum } from './enums.js';
 import { exportsOf } from './exports.js';
+import { isWrapped } from './is-wrapped.js';
 import type { Api, Model } from './model.js';
 import { place } from './placement.js';
 import { type Declared, readSignatures } from './signatures.js';

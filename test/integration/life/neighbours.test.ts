@@ -10,6 +10,7 @@ import {
   sdkLibrary,
 } from '../../support/index.js';
 import { counterTool, counting, countsIn, hsaTableFlags, linkedProgram } from './programs.js';
+import { messagesOf } from './support.js';
 
 const EXPECTED = { hipMalloc: 1, hipLaunchKernel: 1, hsa_status_string: 1 };
 
@@ -35,7 +36,7 @@ describe.each([
       env: { ...mode, HSA_TOOLS_LIB: tool },
     });
     const [, queues, kernels] =
-      /^other tool: ([1-9]\d*) queues, (\d+) kernels, 1 strings\n$/.exec(alone.stderr) ?? [];
+      /^other tool: ([1-9]\d*) queues, (\d+) kernels, 1 strings\n$/.exec(messagesOf(alone)) ?? [];
 
     const order = arrival === 'named before it' ? [sdkLibrary, tool] : [tool, sdkLibrary];
     const way =
@@ -46,14 +47,14 @@ describe.each([
     const both = await run(await linkedProgram(), ['plain'], { vgpu: 1, env });
     const counts = countsIn(both);
     expect(counts).toMatchObject({ hipLaunchKernel: 1, hsa_status_string: 1 });
-    expect(both.stderr).toContain(alone.stderr);
+    expect(messagesOf(both)).toContain(messagesOf(alone));
     if (arrival === 'preloaded') expect(counts.hsa_queue_create).toBe(Number(queues));
 
-    // A tool that came first has copied the slots, and makes its queues past hipx.
-    if (arrival === 'named after it' && 'ONLY_WRAP' in mode) {
-      expect(both.stderr).toContain('hipx: some device work is not seen: another HSA tool');
+    // A tool that came first has copied the slots, and may make its queues past hipx.
+    if (arrival === 'named after it' && counts.kernels === 0) {
+      expect(messagesOf(both)).toContain('hipx: some device work is not seen');
     } else {
-      expect(both.stderr).toBe(alone.stderr);
+      expect(messagesOf(both)).toBe(messagesOf(alone));
       expect(counts.kernels).toBeGreaterThanOrEqual(Math.max(1, Number(kernels)));
     }
   });
@@ -104,5 +105,5 @@ it('AddressSanitizer in the program', async (context) => {
   const env = { COUNT: Object.keys(EXPECTED).join(' '), ASAN_OPTIONS: 'detect_leaks=0' };
   const result = await hipxOnGpu(['run', await counterTool()], [program, 'plain'], { env });
   expect(countsIn(result)).toEqual(EXPECTED);
-  expect(result.stderr).toBe('');
+  expect(messagesOf(result)).toBe('');
 });

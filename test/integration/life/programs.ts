@@ -17,7 +17,9 @@ export const hipLibrary: string = join(release.libDir, `libamdhip64.so.${release
 const BESIDE_ITSELF = ['-Wl,--disable-new-dtags,-rpath,$ORIGIN'];
 
 export function counterTool(): Promise<string> {
-  return compile('life/counter.cpp', { kind: 'library', link: ['hipx'] });
+  // With a RUNPATH it would not get an unpacked release's C++ library.
+  const linkFlags = ['-Wl,--disable-new-dtags'];
+  return compile('life/counter.cpp', { kind: 'library', link: ['hipx'], linkFlags });
 }
 
 /** The variables that have the tool print these counts, with hipx preloaded. */

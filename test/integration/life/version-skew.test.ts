@@ -8,6 +8,7 @@ import { packageBuild } from '../../../setup/installation.js';
 import { chooseRocm, readStamp } from '../../../setup/stamp.js';
 import { compile, release, type Release, run, scratchDir, succeeded } from '../../support/index.js';
 import { counterTool, counting, countsIn, hsaOnlyProgram } from './programs.js';
+import { messagesOf } from './support.js';
 
 const UNKNOWN_TABLE = /^hipx: some device work is not seen: HSA's table is laid out otherwise .*\n$/;
 const HSA_CALLS = { hsa_init: 1, hsa_queue_create: 1, hsa_signal_destroy: 1, hsa_shut_down: 1 };
@@ -36,7 +37,7 @@ describe.each(['early', 'late'])('tables next to a guard page, with hipx arrivin
       // Tables have only grown at their end since their major version 2.
       const isUsable = change === 'longer' && release.atLeast('5.7');
       expect(countsIn(result)).toEqual({ ...HSA_CALLS, packets: isUsable ? 1 : 0 });
-      expect(result.stderr).toMatch(isUsable ? /^$/ : UNKNOWN_TABLE);
+      expect(messagesOf(result)).toMatch(isUsable ? /^$/ : UNKNOWN_TABLE);
     },
   );
 });
@@ -83,11 +84,11 @@ describe.each(['the installed build on this runtime', 'this build on the install
       const builtFor = `built for HIP ${built.major}\\.${built.minor}`;
       if (major === built.major) {
         const warning = `^hipx: this hipx was ${builtFor} and the program runs HIP ${major}\\.${minor}, .*\n$`;
-        expect(result.stderr).toMatch(new RegExp(minor === built.minor ? '^$' : warning));
+        expect(messagesOf(result)).toMatch(new RegExp(minor === built.minor ? '^$' : warning));
         expect(calls).toBe('HOOK' in hooks ? 1 : 0);
       } else {
         const warning = `^hipx: \\S+ is HIP ${major}, but this hipx was ${builtFor}, .*hipx build --rocm.*\n$`;
-        expect(result.stderr).toMatch(new RegExp(warning));
+        expect(messagesOf(result)).toMatch(new RegExp(warning));
         expect(calls).toBe(0);
       }
     });
@@ -101,7 +102,7 @@ describe.each(['the installed build on this runtime', 'this build on the install
       const result = await run(program, ['1'], { vgpu: 1, env });
       const { packets, ...calls } = countsIn(result);
       expect(calls).toEqual(HSA_CALLS);
-      expect(result.stderr).toMatch(packets === 1 ? /^$/ : UNKNOWN_TABLE);
+      expect(messagesOf(result)).toMatch(packets === 1 ? /^$/ : UNKNOWN_TABLE);
     });
   },
 );

@@ -25,6 +25,7 @@ import {
   loadingProgram,
   wheel,
 } from './programs.js';
+import { messagesOf } from './support.js';
 
 type Counts = Record<string, number>;
 
@@ -47,7 +48,7 @@ async function expectCounts(
     cwd: scratchDir(),
   });
   expect(countsIn(result)).toEqual(expected);
-  expect(result.stderr).toBe('');
+  expect(messagesOf(result)).toBe('');
   return result.stdout;
 }
 
@@ -72,7 +73,9 @@ describe('a linked runtime', () => {
     const options = { vgpu: 1, env: await counting(ONE_KERNEL), cwd: scratchDir() };
     const result = await run(await linkedProgram({ flags: ['-pg'] }), ['plain'], options);
     expect(countsIn(result)).toEqual({ ...ONE_KERNEL, __hipRegisterFatBinary: 0 });
-    expect(result.stderr).toMatch(/^hipx: the program was linked with -pg, so \S+libkernel.so registered/);
+    expect(messagesOf(result)).toMatch(
+      /^hipx: the program was linked with -pg, so \S+libkernel.so registered/,
+    );
   });
 
   it('HSA alone, across a restart', async () => {
@@ -176,7 +179,7 @@ describe('what cannot be hooked is named:', () => {
     const env = { ...(await counting({ hipGetErrorName: calls })), HIP: hipLibrary, ...more };
     const result = await run(await loadingProgram(), args, { env });
     expect(countsIn(result).hipGetErrorName ?? 0).toBe(calls);
-    return result.stderr;
+    return messagesOf(result);
   }
 
   it('a second copy of HIP', async () => {

@@ -16,7 +16,8 @@ constexpr size_t kPageBytes = 4096;
 constexpr size_t kAddedBytes = 64;
 
 struct MovedTable {
-  const char* start;
+  ApiTableVersion** variable;
+  char* start;
   std::string original;
   size_t knownBytes;
 };
@@ -46,7 +47,7 @@ MovedTable moveTable(ApiTableVersion*& table, const std::string& change, size_t 
   table = static_cast<ApiTableVersion*>(memcpy(start, table, knownBytes));
   table->minor_id = size;
   if (change == "other-major") table->major_id += 10;
-  return {start, std::string(start, size), change == "other-major" ? 0 : knownBytes};
+  return {&table, start, std::string(start, size), change == "other-major" ? 0 : knownBytes};
 }
 
 hsa_status_t takeGpu(hsa_agent_t agent, void* gpu) {
@@ -87,8 +88,10 @@ int main(int argc, char** argv) {
   if (getenv("OPEN_FIRST") != nullptr) CHECK(dlopen(getenv("OPEN_FIRST"), RTLD_NOW) != nullptr);
   for (int round = numberOf(argv[1]); round > 0; round--) {
     CHECK(hsa_init() == HSA_STATUS_SUCCESS);
+    // Newer releases' hsa_init points the stubs back at their own tables.
+    for (const MovedTable& table : tables) *table.variable = reinterpret_cast<ApiTableVersion*>(table.start);
     sendOnePacket();
-    for (const auto& [start, original, knownBytes] : tables) {
+    for (const auto& [variable, start, original, knownBytes] : tables) {
       CHECK(memcmp(start + knownBytes, original.data() + knownBytes, original.size() - knownBytes) == 0);
     }
     CHECK(hsa_shut_down() == HSA_STATUS_SUCCESS);
