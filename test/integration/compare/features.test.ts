@@ -2,7 +2,8 @@ import { join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
 
-import { compile, hipxCommand, onGpu, scratchDir, start } from '../../support/index.js';
+import { compile, hipxCommand, hipxOnGpu, onGpu, scratchDir, start } from '../../support/index.js';
+import { cppTool } from '../operations/harness.js';
 import { diff, MATCH, recorded, show } from './recordings.js';
 
 let program: string;
@@ -90,10 +91,15 @@ it('records kernels that wait for a later kernel, or for the host', async () => 
   );
 });
 
+it('lets a C++ tool keep the snapshots of such kernels too', async () => {
+  const { stdout } = await hipxOnGpu(['run', await cppTool()], [program, 'waiting'], { env: { TOOL: 'keep' } });
+  expect(stdout).toMatch(/kept 7\nkept 8\nkept 7\nok\n$/);
+});
+
 it('keeps what it has recorded when it is killed itself', async () => {
   const directory = join(scratchDir(), 'recording');
   const running = start(hipxCommand, onGpu(['record', '-o', directory], [program, 'hang']));
-  await running.waitFor(/waiting \d+/);
+  await running.waitFor(/waiting/);
   process.kill(-(running.child.pid as number), 'SIGKILL');
   await running.finished;
   expect(await show(directory)).toMatch(/0 -> 5\)\n.*\nThe recording was cut short/);

@@ -191,7 +191,7 @@ void waiting() {
 void hang() {
   int* value = zeros(1);
   add<<<1, 1>>>(value, 5);
-  printf("waiting %d\n", getpid());
+  puts("waiting");
   fflush(stdout);
   sleep(60);
 }

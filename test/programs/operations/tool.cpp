@@ -4,6 +4,7 @@
 #include <hipx/hipx.hpp>
 #include <map>
 #include <regex>
+#include <utility>
 
 namespace {
 
@@ -58,6 +59,22 @@ void once() {
   });
 }
 
+// Keeps the snapshots of kernels that take long, and looks at them at the next copy.
+void keepSnapshots() {
+  static std::vector<hipx::KeptSnapshot> kept;
+  hipx::onLaunch([](hipx::Launch& launch) {
+    launch.waitAtMost(std::chrono::milliseconds(10));
+    launch.snapshot([&launch](const hipx::Snapshot& taken) {
+      if (launch.result() == hipErrorNotReady && launch.args.size() == 2) kept.push_back(taken.keep());
+    });
+  });
+  hipx::onCopy([](hipx::Copy&) {
+    for (hipx::KeptSnapshot each : std::exchange(kept, {})) {
+      if (each.poll()) std::printf("kept %d\n", *static_cast<const int*>(each.buffers.back().after));
+    }
+  });
+}
+
 void changeMemory() {
   hipx::onAlloc(hipx::before, [](hipx::AllocRequest& request) { request.size += 4; });
   hipx::onFill([](hipx::Fill& fill) {
@@ -81,7 +98,7 @@ void stacks() {
 void init() {
   const std::map<std::string, void (*)()> tools{
       {"change", change},     {"once", once},           {"describe", describe}, {"reach", reach},
-      {"snapshot", snapshot}, {"memory", changeMemory}, {"stacks", stacks}};
+      {"snapshot", snapshot}, {"memory", changeMemory}, {"stacks", stacks}, {"keep", keepSnapshots}};
   tools.at(std::getenv("TOOL"))();
 }
 
