@@ -44,12 +44,14 @@ async function diskUse(): Promise<Row> {
   };
 }
 
-/** One kernel that writes a whole buffer, each element of which depends on `seed`. */
-function recordOutput(bytes: number, seed: number): string {
+/** One kernel that writes a whole buffer, each element of which depends on `seed`, but for the faulty ones. */
+function recordOutput(bytes: number, seed: number, faultEvery?: number): string {
   const simulated = new SimulatedRun();
   const memory = simulated.alloc(bytes);
   simulated.launch('produce', [memory], () => {
-    for (let index = 0; index < memory.floats.length; index++) memory.floats[index] = Math.sin(index) + seed;
+    for (let index = 0; index < memory.floats.length; index++) memory.floats[index] = index / 1024 + seed;
+    for (let index = 0; faultEvery && index < memory.floats.length; index += faultEvery)
+      memory.floats[index] = -1;
   });
   return simulated.finish();
 }
@@ -61,14 +63,16 @@ async function expectStatus(status: number, a: string, b: string): Promise<void>
 
 async function comparing(): Promise<Row[]> {
   const [a, b] = [recordOutput(LARGE_BYTES, 2), recordOutput(LARGE_BYTES, 3)];
+  const faulty = recordOutput(LARGE_BYTES, 2, MiB / 4);
   const twin = join(scratchDir(), 'twin');
   copyFileSync(contentsOf(a), twin);
   const times = await interleavedMedians(
     {
       ours: () => milliseconds(() => expectStatus(1, a, b)),
+      sparse: () => milliseconds(() => expectStatus(1, a, faulty)),
       cmp: () => milliseconds(async () => succeeded(await run('cmp', [contentsOf(a), twin]))),
     },
-    { rounds: 5 },
+    { rounds: 3 },
   );
   const peak = async (left: string, right: string): Promise<number> =>
     (
@@ -90,9 +94,16 @@ async function comparing(): Promise<Row[]> {
   const equal = recordOutput(LARGE_BYTES, 2);
   for (const directory of [a, equal]) rmSync(contentsOf(directory));
   const equalTime = await milliseconds(() => expectStatus(0, a, equal));
-  for (const path of [twin, contentsOf(b)]) rmSync(path);
+  for (const path of [twin, contentsOf(b), contentsOf(faulty)]) rmSync(path);
   const cmp = { name: 'cmp of as many equal bytes', value: times.cmp };
   return [
+    {
+      figure: 'Comparing 256 MiB with a wrong float in each MiB',
+      unit: 'ms',
+      ours: times.sparse,
+      peer: cmp,
+      aim: { ratioAtMost: 3 },
+    },
     {
       figure: 'Comparing 256 MiB in which every float differs',
       unit: 'ms',

@@ -67,10 +67,10 @@ function looksLikeHostAddress(address: number): boolean {
 }
 
 export class Addresses {
+  /** The least and the greatest upper half that an address of A's can have. */
+  readonly highWords: readonly [number, number];
   private readonly a: AddressSpace;
   private readonly b: AddressSpace;
-  private readonly lowest: number;
-  private readonly highest: number;
   private readonly partners = new Map<number, Set<number>>();
   private readonly partnered = new Set<number>();
 
@@ -83,8 +83,7 @@ export class Addresses {
     this.a = new AddressSpace(a);
     this.b = new AddressSpace(b);
     const [lowest, highest] = this.a.highWords();
-    this.lowest = Math.min(lowest, HOST_HIGH_WORDS[0]);
-    this.highest = Math.max(highest, HOST_HIGH_WORDS[1]);
+    this.highWords = [Math.min(lowest, HOST_HIGH_WORDS[0]), Math.max(highest, HOST_HIGH_WORDS[1])];
     for (const [left, right] of partners) {
       this.partners.set(left, (this.partners.get(left) ?? new Set<number>()).add(right));
       this.partnered.add(right);
@@ -96,7 +95,7 @@ export class Addresses {
    * not known to hold numbers, two addresses that lie outside every allocation count as the same too.
    */
   equalize(a: DataView, b: DataView, phase: number, length: number, mayHoldHostAddresses: boolean): void {
-    const { lowest, highest } = this;
+    const [lowest, highest] = this.highWords;
     for (let at = phase; at + WORD_BYTES <= length; at += WORD_BYTES) {
       const high = a.getInt32(at + 4, true);
       if (high > highest || high < lowest) continue;

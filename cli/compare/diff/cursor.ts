@@ -25,6 +25,8 @@ export class Cursor {
   side!: Side;
   offset = 0;
   length = 0;
+  /** What `initial` and `uncovered` hold. Fresh memory is mostly zeros, so the next piece tends to need the same. */
+  private loadedInitial = '';
 
   constructor(private readonly contents: ContentSource) {}
 
@@ -35,9 +37,9 @@ export class Cursor {
   }
 
   /** Equal for two pieces only if their bytes are. */
-  fingerprint(content = this.side.content, offset = this.offset): string {
+  fingerprint(content = this.side.content, offset = this.offset, length = this.length): string {
     let text = `${offset % CHUNK_BYTES} `;
-    for (let index = Math.floor(offset / CHUNK_BYTES); index * CHUNK_BYTES < offset + this.length; index++) {
+    for (let index = Math.floor(offset / CHUNK_BYTES); index * CHUNK_BYTES < offset + length; index++) {
       text += this.contents.chunk(content, index).hash;
     }
     return text;
@@ -51,9 +53,23 @@ export class Cursor {
     return within(this.side.uncovered, this.offset, this.offset + this.length);
   }
 
+  /** Equal for two pieces only if the same bytes of them are uncovered, and had the same values at first. */
+  initialFingerprint(): string {
+    const { offset } = this;
+    return this.stretches()
+      .map(
+        ({ start, end, initial, shift }) =>
+          `${start - offset} ${end - offset} ${this.fingerprint(initial, start + shift, end - start)}`,
+      )
+      .join();
+  }
+
   /** False if there is nothing uncovered. */
   loadInitial(): boolean {
     const stretches = this.stretches();
+    const key = `${this.length} ${this.initialFingerprint()}`;
+    if (key === this.loadedInitial) return stretches.length > 0;
+    this.loadedInitial = key;
     this.uncovered.fill(0, 0, this.length);
     for (const { start, end, initial, shift } of stretches) {
       const [from, to] = [start - this.offset, end - this.offset];

@@ -45,6 +45,45 @@ function shortFloatTable({ name }: ElementType): Float32Array {
   return table;
 }
 
+/** What could excuse a difference between two words. */
+export interface Excuses {
+  readonly initialA: Piece;
+  readonly initialB: Piece;
+  /** The range in which the upper half of an address lies. */
+  readonly highWords: readonly [number, number];
+  /** Absent if the words are compared by their bits. */
+  readonly tolerance: Tolerance | undefined;
+}
+
+/**
+ * The usual case, in one pass: how many 4-byte elements differ, if none of them might be unwritten, part of an
+ * address, or close enough. Otherwise -1.
+ */
+export function countPlainDifferences(a: Piece, b: Piece, count: number, excuses: Excuses): number {
+  const [left, right, oldLeft, oldRight] = [a.words, b.words, excuses.initialA.words, excuses.initialB.words];
+  const { floats: leftFloats } = a;
+  const { floats: rightFloats } = b;
+  const lowest = excuses.highWords[0] | 0;
+  const range = (excuses.highWords[1] - lowest) >>> 0;
+  const { atol = 0, rtol = 0 } = excuses.tolerance ?? {};
+  const isFloat = excuses.tolerance !== undefined;
+  let different = 0;
+  for (let index = 0; index < count; index++) {
+    const x = left[index] as number;
+    const y = right[index] as number;
+    if ((x - lowest) >>> 0 <= range) return -1;
+    if (x === y) continue;
+    if (x === oldLeft[index] || y === oldRight[index]) return -1;
+    if (isFloat) {
+      const p = leftFloats[index] as number;
+      const q = rightFloats[index] as number;
+      if (!(Math.abs(p - q) > atol + rtol * (Math.abs(p) + Math.abs(q)))) return -1;
+    }
+    different++;
+  }
+  return different;
+}
+
 /** The elements of two pieces that still count as different. Each method but the first narrows them down. */
 export class Suspects {
   readonly elements = new Int32Array(CHUNK_BYTES);

@@ -5,7 +5,7 @@ import type { ContentSource } from '../recording/model.js';
 import type { Addresses } from './addresses.js';
 import { Cursor, type Side } from './cursor.js';
 import { addMismatch, type Mismatch, noMismatch } from './mismatch.js';
-import { Piece, sameBits, Suspects, type Tolerance } from './piece.js';
+import { countPlainDifferences, Piece, sameBits, Suspects, type Tolerance } from './piece.js';
 
 const MAX_REMEMBERED_PIECES = 2 ** 15;
 const WORD_BYTES = 8;
@@ -24,6 +24,11 @@ export interface Span {
   readonly onlyChanged?: boolean;
   /** Ranges, from the origin, that a copy or fill may have been writing meanwhile. */
   readonly contested?: readonly (readonly [start: number, end: number])[];
+}
+
+/** Other work has a part in what the memory holds. */
+function isShared({ onlyChanged, contested, a }: Span): boolean {
+  return Boolean(onlyChanged || contested || a.alternatives);
 }
 
 export class SpanComparer {
@@ -69,13 +74,8 @@ export class SpanComparer {
   }
 
   private recall(span: Span, position: number): Mismatch {
-    if (span.onlyChanged || span.contested || span.a.alternatives) return this.comparePiece(span, position);
-    const describe = (cursor: Cursor): string =>
-      cursor.fingerprint() +
-      cursor
-        .stretches()
-        .map(({ start, end, initial, shift }) => ` ${cursor.offset} ${start} ${end} ${shift} ${initial.hash}`)
-        .join();
+    if (isShared(span)) return this.comparePiece(span, position);
+    const describe = (cursor: Cursor): string => `${cursor.fingerprint()} ${cursor.initialFingerprint()}`;
     const key = `${describe(this.a)}|${describe(this.b)}|${this.a.length} ${span.type?.name}`;
     const known = this.remembered.get(key);
     // What counts as unwritten can depend on what this very kernel has changed.
@@ -88,11 +88,42 @@ export class SpanComparer {
   }
 
   private comparePiece(span: Span, position: number): Mismatch {
-    const { a, b, suspects, equalized } = this;
+    const { a, b } = this;
     const type = span.type ?? ELEMENT_TYPES.uint8;
     const mismatch = noMismatch(type);
     if (!a.load(span.a.content, a.now) || !b.load(span.b.content, b.now)) return this.compareHashes(mismatch);
 
+    mismatch.count = type.size === 4 && !isShared(span) ? this.countPlainly(type) : -1;
+    let index = 0;
+    if (mismatch.count < 0) {
+      this.findSuspects(span, position, type, mismatch);
+      mismatch.count = this.suspects.count;
+      index = this.suspects.elements[0] as number;
+    } else if (mismatch.count > 0) {
+      while (sameBits(a.now, b.now, index, type.size)) index++;
+    }
+    if (mismatch.count > 0) {
+      const [left, right] = formatBoth(a.now.view, b.now.view, index * type.size, type);
+      mismatch.first = { index, a: left, b: right };
+    }
+    return mismatch;
+  }
+
+  private countPlainly({ isFloat }: ElementType): number {
+    const { a, b, tolerance } = this;
+    // Where a piece is covered, its initial values are stale, which at worst sends it the long way.
+    for (const cursor of [a, b]) cursor.loadInitial();
+    return countPlainDifferences(a.now, b.now, a.length >> 2, {
+      initialA: a.initial,
+      initialB: b.initial,
+      highWords: this.addresses?.highWords ?? [-1, -1],
+      tolerance: isFloat && !tolerance.bitwise ? tolerance : undefined,
+    });
+  }
+
+  /** Leaves the elements that differ in `suspects`, and counts the excused ones in `mismatch`. */
+  private findSuspects(span: Span, position: number, type: ElementType, mismatch: Mismatch): void {
+    const { a, b, suspects, equalized } = this;
     equalized.bytes.set(b.now.bytes.subarray(0, b.length));
     const phase = (WORD_BYTES - (a.offset % WORD_BYTES)) % WORD_BYTES;
     this.addresses?.equalize(a.now.view, equalized.view, phase, a.length, span.type === undefined);
@@ -102,13 +133,6 @@ export class SpanComparer {
     this.dropRaced(span, position, type.size);
     mismatch.unwritten = this.dropUnwritten(span, type.size);
     mismatch.tolerated = suspects.dropClose(a.now, b.now, type, this.tolerance);
-    mismatch.count = suspects.count;
-    if (suspects.count > 0) {
-      const index = suspects.elements[0] as number;
-      const [left, right] = formatBoth(a.now.view, b.now.view, index * type.size, type);
-      mismatch.first = { index, a: left, b: right };
-    }
-    return mismatch;
   }
 
   private compareHashes(mismatch: Mismatch): Mismatch {

@@ -1,8 +1,10 @@
 // A long common subsequence in near-linear time.
-import library from '@jest/diff-sequences';
+import { createRequire } from 'node:module';
 
-// The package's types describe its CommonJS build; its ES module exports the function itself.
-const diffSequences = library as unknown as typeof library.default;
+import type library from '@jest/diff-sequences';
+
+// The package's default export is another thing in each module system, and hipx is built for both.
+const { default: diffSequences } = createRequire(import.meta.url)('@jest/diff-sequences') as typeof library;
 
 /** Positions in the two sequences. */
 export type Match = readonly [a: number, b: number];

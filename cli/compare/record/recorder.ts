@@ -73,7 +73,9 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
   onFill(whenRun((fill) => transfers.recordFill(fill)));
   onAlloc(session.guarded((alloc: Alloc) => recordAllocation(alloc, session)));
   onFree(whenRun((free) => free.allocation && session.addFree(free, free.allocation)));
-  onExit(['hipDeviceSynchronize', 'hipStreamSynchronize', 'hipEventSynchronize', 'hipMemcpy'], (_, call) => collect(call));
+  onExit(['hipDeviceSynchronize', 'hipStreamSynchronize', 'hipEventSynchronize', 'hipMemcpy'], (_, call) =>
+    collect(call),
+  );
   onExit('hipStreamDestroy', (args, call) => session.forgetStream(call.pid, args.stream));
 
   onFinish((end) => {

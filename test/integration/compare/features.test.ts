@@ -92,7 +92,9 @@ it('records kernels that wait for a later kernel, or for the host', async () => 
 });
 
 it('lets a C++ tool keep the snapshots of such kernels too', async () => {
-  const { stdout } = await hipxOnGpu(['run', await cppTool()], [program, 'waiting'], { env: { TOOL: 'keep' } });
+  const { stdout } = await hipxOnGpu(['run', await cppTool()], [program, 'waiting'], {
+    env: { TOOL: 'keep' },
+  });
   expect(stdout).toMatch(/kept 7\nkept 8\nkept 7\nok\n$/);
 });
 

@@ -11,7 +11,9 @@ it('matches one program that was recorded on two ROCm releases', async (context)
   context.skip(!release.loader || !existsSync(stampPath(packageBuild)), 'it needs builds for two releases');
   const installed = findRelease('installed');
   const here = await recorded([await compile('compare/solver.hip')]);
-  const there = await recorded([await compile('compare/solver.hip', { release: installed })], { env: { HIPX_BUILD_DIR: '' } });
+  const there = await recorded([await compile('compare/solver.hip', { release: installed })], {
+    env: { HIPX_BUILD_DIR: '' },
+  });
   expect(installed.name).not.toBe(release.name);
   expect(await diff(here, there)).toMatchObject(MATCH);
 });

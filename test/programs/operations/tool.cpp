@@ -98,7 +98,7 @@ void stacks() {
 void init() {
   const std::map<std::string, void (*)()> tools{
       {"change", change},     {"once", once},           {"describe", describe}, {"reach", reach},
-      {"snapshot", snapshot}, {"memory", changeMemory}, {"stacks", stacks}, {"keep", keepSnapshots}};
+      {"snapshot", snapshot}, {"memory", changeMemory}, {"stacks", stacks},     {"keep", keepSnapshots}};
   tools.at(std::getenv("TOOL"))();
 }
 
