@@ -24,6 +24,7 @@ const VERBS: Record<string, readonly [summary: string, load: () => Promise<Verb>
   show: ['print a trace or a recording', () => import('./verbs/show.js')],
   stats: ["sum up a trace's calls, kernels and copies", () => import('./verbs/stats.js')],
   export: ['convert a trace to Perfetto, Chrome JSON, CSV or Parquet', () => import('./verbs/export.js')],
+  dump: ['save the code objects of a run, or of a file', () => import('./verbs/dump.js')],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
   counters: ['list the hardware counters of the GPU', () => import('./verbs/counters.js')],
   doctor: ['say what was found, and what is wrong', () => import('./verbs/doctor.js')],

@@ -4,7 +4,9 @@ import { dirname } from 'node:path';
 
 import type { Command } from 'commander';
 
+import { warn } from '../../sdk/ts/messages.js';
 import { hostProgram } from '../../sdk/ts/session/host-program.js';
+import { HipxError } from '../../setup/error.js';
 import { buildIn, packageBuild, stampPath } from '../../setup/installation.js';
 
 /** Nothing is built here, since the library is in use. One that was copied elsewhere gets the usual build. */
@@ -16,12 +18,23 @@ function useBuildOf(prefix: string): void {
   }
 }
 
+/** As under libplugintercept, a bad file is reported and the program runs all the same. */
+async function applyInheritedConfig(): Promise<void> {
+  const path = process.env.INTERCEPT_CONFIG;
+  if (!path) return;
+  try {
+    (await import('../config/apply-config.js')).applyConfig(path);
+  } catch (error) {
+    if (!(error instanceof HipxError)) throw error;
+    warn(`${error.message}; the program runs without this file`);
+  }
+}
+
 export function define(command: Command, tools: readonly string[]): void {
   command
     .requiredOption('--prefix <DIR>', "the folder that holds the library's lib/")
     .action(async ({ prefix }: { prefix: string }) => {
       useBuildOf(prefix);
-      // Whatever else `needsHost` in runtime/startup/own_host.cpp asks for is set up in a second argument.
-      await hostProgram(tools);
+      await hostProgram(tools, applyInheritedConfig);
     });
 }

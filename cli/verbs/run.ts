@@ -2,13 +2,27 @@ import type { Command } from 'commander';
 
 import { addProgramOptions, prepareToRun, type ProgramOptions, runAndExit } from '../program.js';
 
+interface Options extends ProgramOptions {
+  readonly config?: string;
+  readonly replaceKernel?: string[];
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 export function define(command: Command, program: readonly string[]): void {
   addProgramOptions(command)
     .usage('[options] [TOOL...] -- PROGRAM...')
     .description("Run a program under tools, and end with the program's status.")
     .argument('[TOOL...]', '.ts, .js or .so files, whose hooks run in this order')
-    .action(async (tools: string[], { vgpu }: ProgramOptions) => {
+    .option('--config <FILE>', "a libplugintercept TOML file; by default, INTERCEPT_CONFIG's")
+    .option('--replace-kernel <NAME=FILE>', 'run the kernel in FILE instead; can be repeated', collect)
+    .action(async (tools: string[], { vgpu, config, replaceKernel }: Options) => {
       await prepareToRun(command, program);
+      const configPath = config ?? (process.env.INTERCEPT_CONFIG || undefined);
+      if (configPath !== undefined) (await import('../config/apply-config.js')).applyConfig(configPath);
+      if (replaceKernel) (await import('../replace-kernels.js')).replaceKernels(replaceKernel);
       const inherited = process.env.HIPX_TOOLS?.split(':').filter(Boolean) ?? [];
       await runAndExit({ command: program, tools: [...new Set([...tools, ...inherited])], vgpu });
     });

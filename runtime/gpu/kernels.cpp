@@ -1,16 +1,12 @@
 #include "gpu/kernels.h"
 
 #include <atomic>
-#include <hipx/generated/api.hpp>
 #include <list>
 #include <map>
 
 #include "common/immortal.h"
 #include "gpu/elf/kernel_table.h"
 #include "gpu/lifecycle.h"
-#include "gpu/loaded_code.h"
-#include "hooks/function.h"
-#include "hooks/registry.h"
 #include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
@@ -19,6 +15,7 @@ namespace {
 // Loading costs one of these, however many kernels there are. Nothing is read until one is asked for.
 struct Module {
   LoadedCode code;
+  uint32_t id;
   std::optional<elf::KernelTable> parsed = {};
   std::unordered_map<uint64_t, const Kernel*> kernels = {};
 
@@ -54,17 +51,16 @@ const Kernel* recordOf(Module& module, const elf::KernelTable::Entry* entry) {
   kernel->agent = module.code.agent;
   kernel->object = module.code.base + entry->address;
   kernel->executable = module.code.executable;
+  kernel->isHipxOwn = module.id == kHipxOwnCode;
+  kernel->codeObjectId = kernel->isHipxOwn ? 0 : module.id;
   return record = kernel;
 }
 
-void remember(hsa_executable_t executable) {
-  const std::vector<LoadedCode> found = loadedCodeOf(executable);
-  const hooks::RegistryLock lock;
-  Loaded& loaded = immortal<Loaded>();
-  for (const LoadedCode& code : found) {
-    Module*& module = loaded.byBase[code.base];
-    if (module == nullptr) module = &loaded.modules.emplace_front(Module{code});
-  }
+Module* moduleAt(uint64_t address) {
+  const auto& byBase = immortal<Loaded>().byBase;
+  const auto below = byBase.lower_bound(address);
+  const bool isInside = below != byBase.end() && address - below->first < below->second->code.image.size();
+  return isInside ? below->second : nullptr;
 }
 
 template <class Predicate>
@@ -79,23 +75,6 @@ void forgetIf(Predicate isGone) {
   });
 }
 
-hsa_status_t freezeExecutable(hsa_executable_t executable, const char* options) {
-  const hsa_status_t status = hooks::real<api::hsa_executable_freeze>()(executable, options);
-  if (status == HSA_STATUS_SUCCESS) remember(executable);
-  return status;
-}
-
-hsa_status_t destroyExecutable(hsa_executable_t executable) {
-  forgetIf([&](const LoadedCode& code) { return code.executable.handle == executable.handle; });
-  return hooks::real<api::hsa_executable_destroy>()(executable);
-}
-
-// The last hsa_shut_down destroys the executables that are left.
-int afterShutDown(hipx_call*, const hipx_site*) {
-  if (!isHsaRunning()) forgetIf([](const LoadedCode&) { return true; });
-  return 0;
-}
-
 }  // namespace
 
 const Kernel* kernelAt(uint64_t object) {
@@ -104,11 +83,9 @@ const Kernel* kernelAt(uint64_t object) {
   if (kernel != nullptr && kernel->object == object) return kernel;
 
   const hooks::RegistryLock lock;
-  Loaded& loaded = immortal<Loaded>();
-  const auto below = loaded.byBase.lower_bound(object);
-  if (below == loaded.byBase.end()) return nullptr;
-  Module& module = *below->second;
-  kernel = recordOf(module, module.table().at(object - module.code.base));
+  Module* module = moduleAt(object);
+  if (module == nullptr) return nullptr;
+  kernel = recordOf(*module, module->table().at(object - module->code.base));
   if (kernel != nullptr) cached.store(kernel, std::memory_order_release);
   return kernel;
 }
@@ -117,8 +94,8 @@ const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
                          const std::function<bool(hsa_executable_t)>& isCandidate) {
   const hooks::RegistryLock lock;
   for (Module& module : immortal<Loaded>().modules) {
-    if (module.code.agent.handle != agent.handle) continue;
     if (isCandidate && !isCandidate(module.code.executable)) continue;
+    if (module.code.agent.handle != agent.handle || module.id == kHipxOwnCode) continue;
     if (const Kernel* kernel = recordOf(module, module.table().named(mangledName))) return kernel;
   }
   return nullptr;
@@ -130,12 +107,30 @@ const Kernel* kernelWithId(uint32_t id) {
   return id >= 1 && id <= byId.size() ? byId[id - 1] : nullptr;
 }
 
+LoadedCode noteLoad(hsa_executable_t executable, uint32_t id) {
+  const std::vector<LoadedCode> found = loadedCodeOf(executable);
+  const hooks::RegistryLock lock;
+  Loaded& loaded = immortal<Loaded>();
+  for (const LoadedCode& code : found) {
+    Module*& module = loaded.byBase[code.base];
+    if (module == nullptr) module = &loaded.modules.emplace_front(Module{code, id});
+  }
+  return found.empty() ? LoadedCode{} : found.back();
+}
+
+void forgetExecutable(hsa_executable_t executable) {
+  forgetIf([&](const LoadedCode& code) { return code.executable.handle == executable.handle; });
+}
+
+const Kernel* kernelIn(const LoadedCode& code, std::string_view mangledName) {
+  const hooks::RegistryLock lock;
+  Module* module = moduleAt(code.base);
+  return module != nullptr ? recordOf(*module, module->table().named(mangledName)) : nullptr;
+}
+
 void trackKernels() {
-  hooks::underlay<api::hsa_executable_freeze>(freezeExecutable);
-  hooks::underlay<api::hsa_executable_destroy>(destroyExecutable);
-  hooks::addHook({hooks::indexOf(api::hsa_shut_down::name)},
-                 {nullptr, afterShutDown, nullptr, nullptr, hooks::Stage::Track});
-  for (const hsa_executable_t executable : loadedExecutables()) remember(executable);
+  onHsaPhase(HsaPhase::ShutDown, [] { forgetIf([](const LoadedCode&) { return true; }); });
+  for (const hsa_executable_t executable : loadedExecutables()) noteLoad(executable, 0);
 }
 
 }  // namespace hipx::gpu

@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "gpu/kernel_description.h"
+#include "gpu/loaded_code.h"
 
 namespace hipx::gpu {
 
@@ -28,7 +29,18 @@ const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
 
 const Kernel* kernelWithId(uint32_t id);
 
-// Starts following loads, and takes in what is loaded already.
+// What follows is for gpu/code/, which sees the loads. These do call HSA.
+
+// The id of a load that is not the program's: of a replacement or a trap handler.
+constexpr uint32_t kHipxOwnCode = UINT32_MAX;
+
+// Takes in whatever is new in the executable, and gives the latest. `id` is 0 if the load was not seen.
+LoadedCode noteLoad(hsa_executable_t executable, uint32_t id);
+void forgetExecutable(hsa_executable_t executable);
+
+const Kernel* kernelIn(const LoadedCode& code, std::string_view mangledName);
+
+// Takes in what is loaded already.
 void trackKernels();
 
 }  // namespace hipx::gpu

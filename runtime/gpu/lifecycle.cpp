@@ -13,7 +13,7 @@ namespace {
 
 using hooks::real;
 
-struct Actions : std::array<std::vector<void (*)()>, 4> {};
+struct Actions : std::array<std::vector<void (*)()>, static_cast<size_t>(HsaPhase::ShutDown) + 1> {};
 
 // The hsa_init calls that have not been matched by a shutdown, as far as hipx has seen them.
 std::atomic<int> users{0};
@@ -43,7 +43,10 @@ hsa_status_t initialize() {
 
 hsa_status_t shutDown() {
   if (!isHsaRunning()) return real<api::hsa_shut_down>()();
-  if (--users <= 0) enter(HsaPhase::BeforeShutdown);
+  if (--users <= 0) {
+    enter(HsaPhase::LastUse);
+    enter(HsaPhase::BeforeShutdown);
+  }
   const hsa_status_t status = real<api::hsa_shut_down>()();
   if (!isHsaRunning()) enter(HsaPhase::ShutDown);
   return status;

@@ -6,6 +6,7 @@ namespace hipx::gpu {
 enum class HsaPhase {
   BeforeStart,     // before the hsa_init that starts it
   Started,         // inside that call, with HIP's locks perhaps held; not if HSA ran before hipx arrived
+  LastUse,         // for tools, which may still use all of hipx
   BeforeShutdown,  // inside the last hsa_shut_down, while all of HSA still works
   ShutDown,        // its agents, queues, signals and memory are gone
 };

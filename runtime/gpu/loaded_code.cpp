@@ -37,7 +37,7 @@ std::vector<LoadedCode> loadedCodeOf(hsa_executable_t executable) {
     const auto get = [&](hsa_ven_amd_loader_loaded_code_object_info_t attribute, void* value) {
       return loader->hsa_ven_amd_loader_loaded_code_object_get_info(handle, attribute, value) == 0;
     };
-    LoadedCode code{executable, handle, {}, 0, {}};
+    LoadedCode code{executable, {}, 0, {}};
     uint64_t size = 0;
     const void* host = nullptr;
     if (get(HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_AGENT, &code.agent) &&

@@ -10,7 +10,6 @@ namespace hipx::gpu {
 
 struct LoadedCode {
   hsa_executable_t executable;
-  hsa_loaded_code_object_t handle;
   hsa_agent_t agent;
   uint64_t base;           // on the device
   std::string_view image;  // the loader's own copy on the host, which lasts as long as the executable

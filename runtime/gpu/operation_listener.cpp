@@ -11,9 +11,10 @@ constexpr uint32_t kNeedsTheEnd = HIPX_REQUEST_AFTER | HIPX_REQUEST_SNAPSHOT;
 
 // Waiting for a stream that is being captured would ruin the capture.
 void dropImpossibleRequests(hipx_operation& header) {
-  if ((header.flags & HIPX_IS_CAPTURED) != 0) header.requests &= ~(HIPX_REQUEST_BEFORE | kNeedsTheEnd);
+  if ((header.flags & HIPX_IS_CAPTURED) != 0)
+    header.requests &= ~(HIPX_REQUEST_BEFORE | HIPX_REQUEST_REPLACE | kNeedsTheEnd);
   if ((header.flags & HIPX_IS_IN_GRAPH) != 0)
-    header.requests &= HIPX_REQUEST_SNAPSHOT | HIPX_REQUEST_WAIT_LIMIT;
+    header.requests &= HIPX_REQUEST_SNAPSHOT | HIPX_REQUEST_WAIT_LIMIT | HIPX_REQUEST_REPLACE;
 }
 
 }  // namespace
@@ -80,7 +81,7 @@ bool OperationListener::begin(const Operands& operands, std::unique_ptr<PendingO
   } else {
     operation->beforeCall();
   }
-  if (header.token != 0 || has(kNeedsTheEnd)) {
+  if (header.token != 0 || has(kNeedsTheEnd | HIPX_REQUEST_REPLACE)) {
     hasPending(operands) = true;
     const std::lock_guard lock(mutex_);
     pendingByCall_[header.call_id].push_back(std::move(operation));
@@ -107,7 +108,7 @@ void OperationListener::exit(const Operands& operands) {
       header.result = wait->second;
     }
     operation->afterCall(wasMade);
-    deliver(header, HIPX_PHASE_END);
+    if (header.token != 0 || (header.requests & kNeedsTheEnd) != 0) deliver(header, HIPX_PHASE_END);
     operation.reset();
   }
 }

@@ -3,6 +3,7 @@
 #include "common/messages.h"
 #include "gpu/configured_launch.h"
 #include "gpu/streams.h"
+#include "gpu/submitter.h"
 
 namespace hipx::gpu {
 
@@ -74,19 +75,33 @@ Snapshot& PendingLaunch::snapshot() {
   return *snapshot_;
 }
 
+AwaitedDispatch PendingLaunch::awaitedDispatch() const {
+  const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
+  return {&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, earlierTwins};
+}
+
+void PendingLaunch::awaitReplacement() {
+  if ((event.operation.requests & HIPX_REQUEST_REPLACE) == 0 || substitute == nullptr) return;
+  // An earlier launch with the same arguments would be taken for this one.
+  if (!callsSubmitTheirOwnWork()) waitForStream(static_cast<Stream>(event.operation.stream));
+  submitters_ = trackSubmitters();
+  substituteOnce(awaitedDispatch(), substitute);
+}
+
 // All streams share one queue for cooperative kernels, so the calling thread waits instead of holding that.
 void PendingLaunch::beforeCall() {
+  awaitReplacement();
   if (!wantsSnapshot()) return;
   if (operands.operation().isCooperative) {
     if (waitForStream(launch_.stream, waitLimitOf(event.operation)) == kNotReady)
       return snapshot().abandon(kCooperativeTooLate);
     return snapshot().take(Snapshot::kBefore);
   }
-  const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
-  snapshot().await({&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, earlierTwins});
+  snapshot().await(awaitedDispatch());
 }
 
 void PendingLaunch::afterCall(bool wasMade) {
+  if (!wasMade && submitters_ != 0) withdrawSubstitutesOf(event.operation.call_id);
   if (!wantsSnapshot()) return;
   const bool isCooperative = operands.operation().isCooperative;
   if (!wasMade) {
@@ -136,3 +151,12 @@ const void* hipx_kept_snapshot_data(void* kept, uint32_t position, uint32_t isAf
 }
 
 void hipx_kept_snapshot_release(void* kept) { delete static_cast<KeptSnapshot*>(kept); }
+
+int hipx_launch_replace(void* launch, const uint8_t* code, size_t size, const char* name) {
+  using namespace hipx::gpu;
+  auto& pending = *static_cast<PendingLaunch*>(launch);
+  auto substitute = prepareSubstitute(pending.kernel.kernel, bytesAt(code, size), name);
+  if (substitute == nullptr) return -1;
+  pending.substitute = std::move(substitute);
+  return 0;
+}

@@ -1,6 +1,7 @@
 // One launch of one kernel, as one listener sees it: what a hipx_launch_event's `launch` points to.
 #pragma once
 
+#include "gpu/code/substitutes.h"
 #include "gpu/kernel_arguments.h"
 #include "gpu/operation_listener.h"
 #include "gpu/snapshots.h"
@@ -11,6 +12,8 @@ class PendingLaunch : public PendingOperation {
  public:
   PendingLaunch(const Operands& operands, const hipx_operation& header, const LaunchedKernel& kernel,
                 const Launch& launch, PackedArguments arguments);
+
+  ~PendingLaunch() override { hipx_remove(submitters_); }
 
   hipx_operation& header() override { return event.operation; }
   const char* applyChanges() override;
@@ -23,8 +26,11 @@ class PendingLaunch : public PendingOperation {
   const LaunchedKernel& kernel;
   hipx_launch_event event{};
   uint32_t earlierTwins = 0;  // in its graph
+  std::shared_ptr<const Substitute> substitute;
 
  private:
+  AwaitedDispatch awaitedDispatch() const;
+  void awaitReplacement();
   void showCurrentState();
   void applyGeometry(const Launch& changed);
   bool wantsSnapshot() const { return (event.operation.requests & HIPX_REQUEST_SNAPSHOT) != 0; }
@@ -34,6 +40,7 @@ class PendingLaunch : public PendingOperation {
   PackedArguments arguments_;
   std::string editable_;
   std::shared_ptr<Snapshot> snapshot_;
+  hipx_handle submitters_ = 0;  // while a replacement waits for its dispatch
 };
 
 }  // namespace hipx::gpu

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gpu/kernel_names.h"
+
 namespace hipx::gpu {
 namespace {
 
@@ -61,49 +63,6 @@ hipx_value_type elementNamed(string_view name) {
   return scalarNamed(name.substr(0, name.find(" __vector("))).type;
 }
 
-// The last `wanted` that no brackets enclose. An angle bracket within other brackets may be an operator.
-size_t findLastOutside(string_view text, char wanted) {
-  int round = 0;
-  int angle = 0;
-  for (size_t at = text.size(); at-- > 0;) {
-    const char character = text[at];
-    round += (character == ')' || character == '}') - (character == '(' || character == '{');
-    if (round == 0) angle += (character == '>') - (character == '<');
-    if (character == wanted && round == 0 && angle == 0) return at;
-  }
-  return string_view::npos;
-}
-
-// Of "void ns::scale<float>(float*, int)".
-struct NameParts {
-  string_view plain;       // ns::scale
-  string_view instance;    // ns::scale<float>
-  string_view call;        // ns::scale<float>(float*, int)
-  string_view parameters;  // float*, int
-};
-
-NameParts split(string_view name) {
-  const string_view whole = name.substr(0, name.rfind(')') + 1);  // without " [clone ...]"
-  const size_t open = findLastOutside(whole, '(');
-  if (open == string_view::npos) return {name, name, name, {}};
-  const size_t start = findLastOutside(whole.substr(0, open), ' ') + 1;
-  const string_view instance = whole.substr(start, open - start);
-  const bool isTemplate = !instance.empty() && instance.back() == '>';
-  return {instance.substr(0, isTemplate ? findLastOutside(instance, '<') : instance.size()), instance,
-          whole.substr(start), whole.substr(open + 1, whole.size() - open - 2)};
-}
-
-std::vector<string_view> typeNames(string_view parameters) {
-  std::vector<string_view> names;
-  while (!parameters.empty()) {
-    const size_t comma = findLastOutside(parameters, ',');
-    const size_t start = comma == string_view::npos ? 0 : std::min(comma + 2, parameters.size());
-    if (start < parameters.size()) names.insert(names.begin(), parameters.substr(start));
-    parameters = parameters.substr(0, comma == string_view::npos ? 0 : comma);
-  }
-  return names;
-}
-
 void assignType(hipx_parameter& parameter, const KernelArgument& argument, string_view type) {
   while (removeSuffix(type, " const") || removeSuffix(type, " restrict")) continue;
   const bool isSpelledAsPointer = removeSuffix(type, "*") || removeSuffix(type, "&");
@@ -118,15 +77,11 @@ void assignType(hipx_parameter& parameter, const KernelArgument& argument, strin
   parameter.element = isSpelledAsPointer && !removeSuffix(type, "*") ? elementNamed(type) : HIPX_VALUE_BYTES;
 }
 
-bool isNameOrItsEnd(string_view name, string_view wanted) {
-  return removeSuffix(name, wanted) && (name.empty() || removeSuffix(name, "::"));
-}
-
 }  // namespace
 
 Signature::Signature(const KernelDescription& kernel, uint32_t kernelId) : hipx_signature{} {
   const auto keep = [this](string_view text) { return texts_.emplace_back(text).c_str(); };
-  const NameParts parts = split(kernel.name);
+  const NameParts parts = splitName(kernel.name);
   const std::vector<string_view> types = typeNames(parts.parameters);
   for (const KernelArgument& argument : kernel.arguments) {
     const bool isInName = types.size() == kernel.arguments.size();
@@ -150,9 +105,5 @@ Signature::Signature(const KernelDescription& kernel, uint32_t kernelId) : hipx_
 }  // namespace hipx::gpu
 
 int hipx_kernel_is_named(const hipx_signature* kernel, const char* name) {
-  using namespace hipx::gpu;
-  const std::string_view wanted = name;
-  const NameParts parts = split(kernel->name);
-  return wanted == kernel->mangled_name || wanted == kernel->name || isNameOrItsEnd(parts.plain, wanted) ||
-         isNameOrItsEnd(parts.instance, wanted) || isNameOrItsEnd(parts.call, wanted);
+  return hipx::gpu::isNamed(kernel->mangled_name, kernel->name, name) ? 1 : 0;
 }

@@ -6,7 +6,6 @@
 #include <set>
 #include <thread>
 
-#include "common/guarded_memory.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/completions.h"
@@ -68,42 +67,13 @@ int awaitEarlierHolds(hipx_call* call, const hipx_site*) {
   }
 }
 
-// The dispatch's own arguments, read at most once.
-class DispatchedArguments {
- public:
-  explicit DispatchedArguments(const hsa_kernel_dispatch_packet_t& packet) : packet_(packet) {}
-
-  bool equal(const AwaitedDispatch& awaited) {
-    if (bytes_.size() < awaited.arguments.size()) {
-      bytes_.resize(awaited.arguments.size());
-      readGuarded(bytes_.data(), packet_.kernarg_address, bytes_.size());
-    }
-    const hipx_signature& signature = awaited.kernel->signature;
-    return std::all_of(
-        signature.parameters, signature.parameters + signature.parameter_count, [&](const auto& each) {
-          return bytes_.compare(each.offset, each.size, awaited.arguments, each.offset, each.size) == 0;
-        });
-  }
-
- private:
-  const hsa_kernel_dispatch_packet_t& packet_;
-  std::string bytes_;
-};
-
 std::vector<std::shared_ptr<Snapshot>> claimSnapshots(const Submission& submission, const Kernel& kernel) {
-  // Without direct dispatch, HIP submits from a thread of its own, and no call is known.
-  const uint64_t callId = submission.reservation.submitter ? submission.reservation.submitter->callId : 0;
-  DispatchedArguments arguments(submission.packet.dispatch);
-  const auto isAwaited = [&](const AwaitedDispatch& awaited) {
-    if (callId != 0 && callId != awaited.callId) return false;
-    if (!kernel.isHipxOwn && kernel.mangledName != awaited.kernel->kernel.mangledName) return false;
-    return (callId != 0 && awaited.isOnlyOneOfCall) || arguments.equal(awaited);
-  };
+  SeenDispatch seen(submission, kernel);
   std::vector<std::shared_ptr<Snapshot>> claimed;
   const hooks::RegistryLock lock;
   auto& requests = immortal<Requests>();
   for (auto each = requests.begin(); each != requests.end();) {
-    const bool isIt = isAwaited(each->dispatch) && each->dispatch.earlierTwins-- == 0;
+    const bool isIt = seen.claims(each->dispatch);
     if (auto snapshot = isIt ? each->snapshot.lock() : nullptr) claimed.push_back(std::move(snapshot));
     each = isIt ? requests.erase(each) : std::next(each);
   }

@@ -7,18 +7,9 @@
 #include <atomic>
 #include <memory>
 
-#include "gpu/launched_kernels.h"
+#include "gpu/awaited_dispatch.h"
 
 namespace hipx::gpu {
-
-// What tells a launch's dispatch packet from all others.
-struct AwaitedDispatch {
-  const LaunchedKernel* kernel = nullptr;
-  uint64_t callId = 0;
-  bool isOnlyOneOfCall = false;
-  std::string arguments;
-  uint32_t earlierTwins = 0;
-};
 
 class Snapshot : public std::enable_shared_from_this<Snapshot> {
  public:

@@ -1,5 +1,7 @@
 #include "gpu/submitter.h"
 
+#include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <hipx/generated/api.hpp>
 
@@ -114,6 +116,11 @@ std::shared_ptr<Submitter> unknownSubmitter() {
 }
 
 void observeSubmitters(SubmitterObserver observe) { observer = observe; }
+
+bool callsSubmitTheirOwnWork() {
+  const char* setting = getenv("AMD_DIRECT_DISPATCH");
+  return setting == nullptr || (strcmp(setting, "0") != 0 && strcmp(setting, "false") != 0);
+}
 
 uint64_t bootTime() {
   timespec now{};

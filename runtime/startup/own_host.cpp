@@ -27,6 +27,8 @@ pid_t starter = 0;
 
 // Whatever else needs Node asks for it here, and is set up in cli/verbs/host.ts.
 bool needsHost() {
+  const char* config = secure_getenv("INTERCEPT_CONFIG");
+  if (config != nullptr && *config != 0) return true;
   const std::vector<NamedTool> tools = namedTools();
   return std::any_of(tools.begin(), tools.end(), [](const NamedTool& tool) { return tool.isScript; });
 }

@@ -3,6 +3,8 @@
 
 #include "attach/dispatch_tables.h"
 #include "bridge/connection.h"
+#include "gpu/code/device_use.h"
+#include "gpu/code/loads.h"
 #include "gpu/kernels.h"
 #include "gpu/lifecycle.h"
 #include "gpu/queues.h"
@@ -37,6 +39,8 @@ void start() {
   gpu::trackKernels();
   reportHsaTable();
   startup::learnHipVersion();
+  gpu::followLoads();
+  gpu::followDeviceUse();
   trace::annotateWithRanges();
   trace::startFromEnvironment();
   startup::loadTools();

@@ -2,6 +2,11 @@
 export type * from './api/values.js';
 export type * from './call-types.js';
 export type { HookHandle, Synchronous } from './bridge/subscription.js';
+export { type CodeKernel, type CodeObject, kernelAt, onCodeObject } from './code/code-objects.js';
+export type { StoredKernel } from './code/contents.js';
+export { type Device, endProcess, onDeviceReady, onShutdown, type SharedBuffer } from './code/device.js';
+export { extractCodeObjects, type StoredCodeObject } from './code/extract.js';
+export type { Code, ReplaceOptions } from './code/tool-code.js';
 export { onFinish, type ProgramEnd } from './finish.js';
 export { hip, hsa } from './functions.js';
 export { onEnter, onExit } from './hooks.js';

@@ -27,13 +27,6 @@ void begin(Submitter& submitter, hipx_call* call, const hooks::Function& functio
   submitter.transfer = std::move(record);
 }
 
-// With AMD_DIRECT_DISPATCH=0 a worker thread submits the work later, and it is recorded there without its
-// call.
-bool callsSubmitTheirOwnWork() {
-  const char* setting = getenv("AMD_DIRECT_DISPATCH");
-  return setting == nullptr || (strcmp(setting, "0") != 0 && strcmp(setting, "false") != 0);
-}
-
 bool isCaptured(void* stream) {
   hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
   const hooks::HiddenCalls hidden;

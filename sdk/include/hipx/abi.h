@@ -4,8 +4,10 @@
 
 #include "abi/activity.h"
 #include "abi/annotations.h"
+#include "abi/code.h"
 #include "abi/common.h"
 #include "abi/counters.h"
+#include "abi/device.h"
 #include "abi/device_memory.h"
 #include "abi/hooks.h"
 #include "abi/operations.h"

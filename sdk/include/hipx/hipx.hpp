@@ -3,7 +3,9 @@
 
 #include "activity.hpp"
 #include "annotation.hpp"
+#include "code_objects.hpp"
 #include "counters.hpp"
+#include "device.hpp"
 #include "hooks.hpp"
 #include "launch.hpp"
 #include "memory_operations.hpp"

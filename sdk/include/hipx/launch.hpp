@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string>
 
+#include "detail/gpu_code.hpp"
 #include "operation.hpp"
 
 namespace hipx {
@@ -175,6 +176,15 @@ class Launch : public PendingOperation<Launch> {
     std::vector<ArgumentPointer> found;
     for (const Argument& argument : args) argument.addPointersTo(found);
     return found;
+  }
+
+  /// Runs a kernel of `code` instead, this once: its namesake, the only one, or `newName`. A captured launch
+  /// is replaced when its graph is launched, and the hook is called again.
+  void replace(const Code& code, const char* newName = nullptr) {
+    if (detail::require(header_.phase != HIPX_PHASE_END, "the call has been made already") &&
+        detail::succeeds(hipx_launch_replace(event_.launch, code.data(), code.size(), newName))) {
+      header_.requests |= HIPX_REQUEST_REPLACE;
+    }
   }
 
   /// Copies the ranges just before and just after the kernel, and calls `callback(const Snapshot&)` before

@@ -13,6 +13,7 @@ export const REQUEST = {
   snapshot: 16,
   arguments: 32,
   waitLimit: 64,
+  replace: 128,
 } as const;
 
 export const FLAG = {

@@ -5,6 +5,7 @@ import { snapshot as plainData } from '../api/codec.js';
 import { checkedInteger, refuse } from '../api/scalars.js';
 import { type HookHandle, requireFunction, type Synchronous } from '../bridge/subscription.js';
 import { waitingThread } from '../bridge/waiting-thread.js';
+import { type Code, nativeCode, type ReplaceOptions } from '../code/tool-code.js';
 import { listen } from '../events.js';
 import { onFinish } from '../finish.js';
 import { checkNative, native } from '../functions.js';
@@ -80,6 +81,12 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
 
   get pointers(): ArgumentPointer[] {
     return this.#loadArguments().pointers();
+  }
+
+  replace(code: Code, { name }: ReplaceOptions = {}): void {
+    if (this.phase === PHASE.end) throw new TypeError('the call has been made already');
+    checkNative(native.hipx_launch_replace(this.event.launch, ...nativeCode(code), name ?? null));
+    this.header.requests |= REQUEST.replace;
   }
 
   snapshot(first: readonly MemoryRange[] | SnapshotCallback, second?: SnapshotCallback): void {

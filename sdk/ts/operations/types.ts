@@ -2,6 +2,7 @@
 import type { hipError_t, hipStream_t } from '#generated';
 
 import type { Synchronous } from '../bridge/subscription.js';
+import type { Code, ReplaceOptions } from '../code/tool-code.js';
 import type { Address, TypedArrayKind } from '../memory.js';
 
 /** `mapped` is from hipMemMap, and `imported` from another process. */
@@ -171,6 +172,11 @@ export interface Launch extends PendingOperation {
   readonly args: KernelArgument[];
   /** The pointer arguments, and guesses at those inside structs, in order. */
   readonly pointers: readonly ArgumentPointer[];
+  /**
+   * Runs a kernel of `code` instead, this once, and in a graph too. Throws if it cannot take this one's place. A
+   * captured launch is replaced when its graph is launched, and the hook is called again.
+   */
+  replace(code: Code, options?: ReplaceOptions): void;
   /** Copies what each pointer with an allocation reaches, just before and just after the kernel. */
   snapshot(callback: (snapshot: Snapshot, launch: Launch) => Synchronous): void;
   snapshot<Range extends MemoryRange>(

@@ -29,7 +29,9 @@ enum {
   /** The kernel gets what is now in `arguments`. */
   HIPX_REQUEST_ARGUMENTS = 32,
   /** A wait ends after `wait_limit_ns`. If the operation has not, its `result` is hipErrorNotReady. */
-  HIPX_REQUEST_WAIT_LIMIT = 64
+  HIPX_REQUEST_WAIT_LIMIT = 64,
+  /** The kernel that hipx_launch_replace was given runs instead. */
+  HIPX_REQUEST_REPLACE = 128
 };
 
 enum {
@@ -132,6 +134,9 @@ typedef struct hipx_launch_event {
 
 /** `options`, if not empty, describes the listener's filter: hipx says at exit if that selected no kernel. */
 HIPX_API hipx_handle hipx_on_launch(const hipx_listener* listener);
+
+/** As hipx_code_object_replace_kernel, for this launch alone. */
+HIPX_API int hipx_launch_replace(void* launch, const uint8_t* code, size_t size, const char* name);
 
 /** Adds a range to a launch's snapshot, and returns its position. */
 HIPX_API int hipx_snapshot_add(void* launch, uint64_t address, uint64_t size);

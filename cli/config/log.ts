@@ -1,0 +1,50 @@
+// The agent log and the code-object log, in libplugintercept's format.
+import { mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+
+import { printable, warn } from '../../sdk/ts/messages.js';
+
+export const STDOUT = '-';
+
+/** By path, since processes may share a log. A failed one is undefined. */
+const descriptors = new Map<string, number | undefined>([[STDOUT, 1]]);
+
+function append(path: string, text: string): void {
+  try {
+    if (!descriptors.has(path)) {
+      mkdirSync(dirname(path), { recursive: true });
+      descriptors.set(path, openSync(path, 'a'));
+    }
+    const descriptor = descriptors.get(path);
+    if (descriptor !== undefined) writeFileSync(descriptor, text);
+  } catch (error) {
+    descriptors.set(path, undefined);
+    warn(`cannot write the log ${path}: ${(error as Error).message}`);
+  }
+}
+
+export class Log {
+  constructor(
+    private readonly path: string | undefined,
+    private readonly prefix: '' | 'CO ',
+  ) {}
+
+  info(message: string): void {
+    this.write('INFO', message);
+  }
+
+  warning(message: string): void {
+    this.write('WARNING', message);
+  }
+
+  /** Goes to stderr too, where it is not missed. */
+  error(message: string): void {
+    this.write('ERROR', message);
+    warn(message);
+  }
+
+  private write(level: string, message: string): void {
+    const text = message.replace(/[^\n\t]+/g, printable);
+    if (this.path !== undefined) append(this.path, `[${this.prefix}${level}] ${text}\n`);
+  }
+}

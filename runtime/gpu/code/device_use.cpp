@@ -1,0 +1,144 @@
+#include "gpu/code/device_use.h"
+
+#include <hipx/abi/device.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <hipx/generated/api.hpp>
+#include <mutex>
+#include <set>
+#include <utility>
+
+#include "common/immortal.h"
+#include "common/messages.h"
+#include "gpu/code/trap_handler.h"
+#include "gpu/lifecycle.h"
+#include "gpu/loaded_code.h"
+#include "hooks/listeners.h"
+#include "hooks/registry.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::gpu {
+namespace {
+
+// A listener's context: the GPUs that it has been told of. A restart of HSA makes new Device records.
+using Told = std::set<const Device*>;
+
+struct InUse {
+  // Guarded by the RegistryLock.
+  std::vector<const Device*> devices;
+  pid_t owner = 0;
+  bool watchesExit = false;
+  // Held while listeners set a GPU up. They may make queues themselves.
+  std::recursive_mutex settingUp;
+};
+
+hooks::Listeners readyListeners;
+hooks::Listeners shutdownListeners;
+
+hipx_device_event eventFor(const Device& device) {
+  const TrapHandler runtimes = runtimeTrapHandler(device);
+  return {sizeof(hipx_device_event),   gpuIndexOf(device.agent), device.agent.handle,
+          device.architecture.c_str(), runtimes.entry,           runtimes.memory};
+}
+
+// The child of a fork cannot use its parent's GPUs.
+std::vector<const Device*> devicesInUse() {
+  const hooks::RegistryLock lock;
+  return immortal<InUse>().owner == getpid() ? immortal<InUse>().devices : std::vector<const Device*>();
+}
+
+// Only to the listener with the context `only`, if that is given.
+void announceReady(const Device& device, const void* only = nullptr) {
+  readyListeners.forEach([&](void* told, auto deliver) {
+    if (only != nullptr && told != only) return;
+    {
+      const hooks::RegistryLock lock;
+      if (!static_cast<Told*>(told)->insert(&device).second) return;
+    }
+    hipx_device_event event = eventFor(device);
+    deliver(&event);
+  });
+}
+
+void announceShutdown() {
+  for (const Device* device : shutdownListeners.empty() ? std::vector<const Device*>() : devicesInUse()) {
+    shutdownListeners.forEach([&](void*, auto deliver) {
+      hipx_device_event event = eventFor(*device);
+      deliver(&event);
+    });
+  }
+  const hooks::RegistryLock lock;
+  immortal<InUse>().devices.clear();
+}
+
+bool isFirstUse(const Device& device) {
+  const hooks::RegistryLock lock;
+  InUse& inUse = immortal<InUse>();
+  if (std::find(inUse.devices.begin(), inUse.devices.end(), &device) != inUse.devices.end()) return false;
+  inUse.devices.push_back(&device);
+  inUse.owner = getpid();
+  // Registered this late, it runs before the exit handlers that take HIP and the program's code apart.
+  if (!std::exchange(inUse.watchesExit, true)) atexit(announceShutdown);
+  return true;
+}
+
+int beforeQueueCreate(hipx_call* call, const hipx_site*) {
+  noteDeviceUse(hooks::argumentsOf<api::hsa_queue_create>(call).agent);
+  return 0;
+}
+
+}  // namespace
+
+void noteDeviceUse(hsa_agent_t agent) {
+  const Device* device = deviceOf(agent);
+  if (device == nullptr || !device->isGpu) return;
+  const std::lock_guard lock(immortal<InUse>().settingUp);
+  if (isFirstUse(*device)) announceReady(*device);
+}
+
+int32_t gpuIndexOf(hsa_agent_t agent) {
+  int32_t index = 0;
+  for (const Device& device : devices()) {
+    if (device.isGpu && device.agent.handle == agent.handle) return index;
+    if (device.isGpu) index++;
+  }
+  return -1;
+}
+
+const Device* requireGpu(uint64_t agent) {
+  const Device* device = deviceOf({agent});
+  if (device != nullptr && device->isGpu) return device;
+  fail("this GPU cannot be used any more, as HSA has shut down");
+  return nullptr;
+}
+
+void followDeviceUse() {
+  hooks::addHook({hooks::indexOf(api::hsa_queue_create::name)},
+                 {beforeQueueCreate, nullptr, nullptr, nullptr, hooks::Stage::Track});
+  onHsaPhase(HsaPhase::LastUse, announceShutdown);
+  for (const hsa_executable_t earlier : loadedExecutables()) {
+    for (const LoadedCode& code : loadedCodeOf(earlier)) noteDeviceUse(code.agent);
+  }
+}
+
+}  // namespace hipx::gpu
+
+using namespace hipx::gpu;
+
+hipx_handle hipx_on_device_ready(const hipx_listener* listener) {
+  learnRuntimeTrapHandlers();
+  const auto told = std::make_shared<Told>();
+  const hipx_handle handle = readyListeners.add(*listener, told);
+  for (const Device* device : devicesInUse()) announceReady(*device, told.get());
+  return handle;
+}
+
+hipx_handle hipx_on_shutdown(const hipx_listener* listener) { return shutdownListeners.add(*listener); }
+
+void hipx_end_process(int status) {
+  if (ftrylockfile(stdout) == 0) fflush(stdout);
+  _exit(status);
+}

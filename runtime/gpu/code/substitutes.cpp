@@ -1,0 +1,207 @@
+#include "gpu/code/substitutes.h"
+
+#include <algorithm>
+#include <list>
+#include <map>
+
+#include "common/immortal.h"
+#include "common/messages.h"
+#include "gpu/awaited_dispatch.h"
+#include "gpu/code/compatibility.h"
+#include "gpu/code/kernargs.h"
+#include "gpu/lifecycle.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::gpu {
+
+struct Substitute {
+  const KernelDescription believed;  // what the runtime makes its packets for
+  const Kernel& actual;
+  const uint32_t ldsLimit = ldsLimitOf(actual.agent);
+  const bool needsKernargs = needsOwnKernargs(believed, actual);
+  mutable std::atomic<bool> hasWarned{false};
+};
+
+namespace {
+
+using Shared = std::shared_ptr<const Substitute>;
+
+struct Request {
+  AwaitedDispatch dispatch;
+  Shared substitute;
+};
+
+// All that stands in for one of the program's kernels.
+struct Replacements {
+  Shared swapped;
+  Shared always;
+  std::map<std::pair<std::string, std::string>, Shared> prepared;  // by name and code
+  std::list<Request> requests;
+};
+
+// Guarded by the RegistryLock.
+struct Registry : std::map<const Kernel*, Replacements> {
+  Registry() {
+    onHsaPhase(HsaPhase::ShutDown, [] {
+      const hooks::RegistryLock lock;
+      immortal<Registry>().clear();
+    });
+  }
+};
+
+const char* obstacle(const hsa_kernel_dispatch_packet_t& packet, uint32_t lds, const Substitute& substitute) {
+  const uint32_t blockSize =
+      uint32_t{packet.workgroup_size_x} * packet.workgroup_size_y * packet.workgroup_size_z;
+  const uint32_t largestBlock = substitute.actual.maxBlockSize;
+  if (largestBlock != 0 && blockSize > largestBlock)
+    return "the block is larger than the new kernel's launch bounds";
+  return lds > substitute.ldsLimit ? "with the launch's dynamic LDS, it needs more than the GPU has"
+                                   : nullptr;
+}
+
+void rewrite(Submission& submission, const Substitute& substitute) {
+  constexpr uint32_t kDefaultStackBytes = 1024;  // HIP's
+  hsa_kernel_dispatch_packet_t& packet = submission.packet.dispatch;
+  const KernelDescription& believed = substitute.believed;
+  const Kernel& actual = substitute.actual;
+  // A swapped code object is all there is. A program that asks HSA has its sizes already, so they only grow.
+  const bool isSwapped = packet.kernel_object == actual.object;
+  const uint32_t dynamicLds = std::max(packet.group_segment_size, believed.ldsSize) - believed.ldsSize;
+  const uint32_t lds = std::max(dynamicLds + actual.ldsSize, isSwapped ? packet.group_segment_size : 0);
+
+  const char* problem = obstacle(packet, lds, substitute);
+  if (problem == nullptr && substitute.needsKernargs && !rebuildKernargs(submission, believed, actual)) {
+    problem = "its arguments cannot be copied";
+  }
+  if (problem != nullptr && !substitute.hasWarned.exchange(true)) {
+    warn("%s %s: %s",
+         isSwapped ? "a swapped code object may run wrongly in"
+                   : "the original runs in place of the replacement for",
+         believed.name.c_str(), problem);
+  }
+  if (problem != nullptr && !isSwapped) return;
+  const uint32_t stack = actual.usesDynamicStack && !believed.usesDynamicStack ? kDefaultStackBytes : 0;
+  packet.kernel_object = actual.object;
+  packet.group_segment_size = std::min(lds, substitute.ldsLimit);
+  packet.private_segment_size = std::max(packet.private_segment_size, actual.scratchSize + stack);
+}
+
+// Of several requests for one launch, the last hook's wins.
+Shared choose(Replacements& replacements, SeenDispatch dispatch) {
+  Shared chosen = replacements.always ? replacements.always : replacements.swapped;
+  replacements.requests.remove_if([&](Request& request) {
+    const bool isIt = dispatch.claims(request.dispatch);
+    if (isIt) chosen = request.substitute;
+    return isIt;
+  });
+  return chosen;
+}
+
+void replaceDispatch(Submission& submission) {
+  const Kernel* kernel =
+      submission.isDispatch() ? kernelAt(submission.packet.dispatch.kernel_object) : nullptr;
+  if (kernel == nullptr) return;
+  Shared substitute;
+  {
+    const hooks::RegistryLock lock;
+    const auto found = immortal<Registry>().find(kernel);
+    if (found == immortal<Registry>().end()) return;
+    substitute = choose(found->second, SeenDispatch(submission, *kernel));
+  }
+  if (substitute) rewrite(submission, *substitute);
+}
+
+// Call with the RegistryLock held.
+Replacements& replacementsOf(const Kernel& kernel) {
+  setPacketHandler(PacketStage::Replace, replaceDispatch);
+  return immortal<Registry>()[&kernel];
+}
+
+KernelDescription beliefAbout(const Kernel& kernel) {
+  const hooks::RegistryLock lock;
+  const Shared& swapped = replacementsOf(kernel).swapped;
+  return swapped ? swapped->believed : static_cast<const KernelDescription&>(kernel);
+}
+
+Shared load(const Kernel& original, const ToolKernel& replacement) {
+  const Kernel* loaded = loadToolKernel(original.agent, replacement, original.executable);
+  if (loaded != nullptr) return Shared(new Substitute{beliefAbout(original), *loaded});
+  failToReplace(original.name);
+  return nullptr;
+}
+
+}  // namespace
+
+int failToReplace(std::string_view name) {
+  const std::string reason = hipx_error();
+  return fail("cannot replace %.600s: %s", std::string(name).c_str(), reason.c_str());
+}
+
+std::optional<ToolKernel> chooseSubstitute(const KernelDescription& original, hsa_agent_t agent,
+                                           std::string_view code, const char* name) {
+  std::optional<ToolKernel> chosen = chooseKernel(agent, code, name, &original);
+  if (chosen && canStandIn(original, chosen->description, agent)) return chosen;
+  failToReplace(original.name);
+  return {};
+}
+
+bool substituteAlways(const Kernel& original, const ToolKernel& replacement) {
+  Shared substitute = load(original, replacement);
+  if (!substitute) return false;
+  const hooks::RegistryLock lock;
+  replacementsOf(original).always = std::move(substitute);
+  return true;
+}
+
+void noteSwapped(const KernelDescription& believed, const Kernel& loaded) {
+  Shared substitute(new Substitute{believed, loaded});
+  const hooks::RegistryLock lock;
+  replacementsOf(loaded).swapped = std::move(substitute);
+}
+
+Shared prepareSubstitute(const Kernel& original, std::string_view code, const char* name) {
+  std::pair<std::string, std::string> key(name != nullptr ? name : "", code);
+  {
+    const hooks::RegistryLock lock;
+    const auto& prepared = replacementsOf(original).prepared;
+    if (const auto found = prepared.find(key); found != prepared.end()) return found->second;
+  }
+  const std::optional<ToolKernel> chosen =
+      chooseSubstitute(beliefAbout(original), original.agent, code, name);
+  Shared substitute = chosen ? load(original, *chosen) : nullptr;
+  if (!substitute) return nullptr;
+  const hooks::RegistryLock lock;
+  return replacementsOf(original).prepared[std::move(key)] = substitute;
+}
+
+void substituteOnce(AwaitedDispatch dispatch, Shared substitute) {
+  const hooks::RegistryLock lock;
+  const Kernel& kernel = dispatch.kernel->kernel;
+  replacementsOf(kernel).requests.push_back({std::move(dispatch), std::move(substitute)});
+}
+
+void withdrawSubstitutesOf(uint64_t callId) {
+  const hooks::RegistryLock lock;
+  for (auto& [kernel, replacements] : immortal<Registry>()) {
+    replacements.requests.remove_if(
+        [&](const Request& request) { return request.dispatch.callId == callId; });
+  }
+}
+
+void forgetSubstitutesIn(hsa_executable_t executable) {
+  std::vector<const Kernel*> unused;
+  {
+    const hooks::RegistryLock lock;
+    Registry& registry = immortal<Registry>();
+    for (auto each = registry.begin(); each != registry.end();) {
+      const auto current = each++;
+      if (current->first->executable.handle != executable.handle) continue;
+      if (current->second.always) unused.push_back(&current->second.always->actual);
+      for (const auto& [key, substitute] : current->second.prepared) unused.push_back(&substitute->actual);
+      registry.erase(current);
+    }
+  }
+  for (const Kernel* kernel : unused) destroyExecutable(kernel->executable);
+}
+
+}  // namespace hipx::gpu

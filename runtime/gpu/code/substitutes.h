@@ -1,0 +1,39 @@
+// Kernels that run in the place of others. The dispatch packet is rewritten, which serves graphs and plain
+// HSA programs too, and can give the new kernel more LDS and scratch than the runtime knows of.
+#pragma once
+
+#include "gpu/code/tool_code.h"
+
+namespace hipx::gpu {
+
+struct AwaitedDispatch;
+
+// Lasts as long as the executable of the kernel that it stands in for.
+struct Substitute;
+
+// Puts "cannot replace NAME: " before hipx_error, and returns -1.
+int failToReplace(std::string_view name);
+
+// The kernel of `code` that can stand in for `original`. If there is none, hipx_error says why.
+std::optional<ToolKernel> chooseSubstitute(const KernelDescription& original, hsa_agent_t agent,
+                                           std::string_view code, const char* name);
+
+// For every launch from now on. False if the code cannot be loaded.
+bool substituteAlways(const Kernel& original, const ToolKernel& replacement);
+
+// The program takes `loaded` for `believed`, since its code object was swapped.
+void noteSwapped(const KernelDescription& believed, const Kernel& loaded);
+
+// For single launches. The same code is loaded only once. Null if it is refused.
+std::shared_ptr<const Substitute> prepareSubstitute(const Kernel& original, std::string_view code,
+                                                    const char* name);
+
+// For that dispatch alone, which may come after its call has returned.
+void substituteOnce(AwaitedDispatch dispatch, std::shared_ptr<const Substitute> substitute);
+
+// The call has failed, so its dispatches will not come.
+void withdrawSubstitutesOf(uint64_t callId);
+
+void forgetSubstitutesIn(hsa_executable_t executable);
+
+}  // namespace hipx::gpu

@@ -1,0 +1,48 @@
+// GPU code that a tool supplies: picking from it what suits a GPU, and loading that.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "gpu/elf/image.h"
+#include "gpu/kernels.h"
+
+namespace hipx::gpu {
+
+// ROCr's loader goes on pointing into the bytes, so they must outlive the executable.
+using CodeBytes = std::shared_ptr<const std::string>;
+
+struct ToolKernel {
+  CodeBytes code;
+  KernelDescription description;
+};
+
+// Each of these gives nothing when it fails, with the reason in hipx_error.
+
+// Those code objects in `code`, which is one or a plain bundle, that the GPU can run.
+std::vector<std::string_view> codeObjectsFor(hsa_agent_t agent, std::string_view code);
+
+// Without `name` it is the namesake of `original`, or else the only kernel there is.
+std::optional<ToolKernel> chooseKernel(hsa_agent_t agent, std::string_view code, const char* name,
+                                       const KernelDescription* original);
+
+// Whether `original` defines each variable that the kernel's code only declares.
+bool canBindVariables(const ToolKernel& kernel, const elf::Image& original);
+
+// Into an executable of its own, where those variables are the ones of `variablesOf`.
+const Kernel* loadToolKernel(hsa_agent_t agent, const ToolKernel& kernel, hsa_executable_t variablesOf);
+
+// Unseen by onCodeObject. The bytes are kept until `destroyExecutable`.
+hsa_status_t loadInto(hsa_executable_t executable, hsa_agent_t agent, const CodeBytes& code,
+                      const char* options, hsa_loaded_code_object_t* loaded);
+
+// The program's, or one of hipx's own.
+hsa_status_t destroyExecutable(hsa_executable_t executable);
+
+const char* statusText(hsa_status_t status);
+
+inline std::string_view bytesAt(const void* start, size_t size) {
+  return start != nullptr ? std::string_view(static_cast<const char*>(start), size) : std::string_view();
+}
+
+}  // namespace hipx::gpu

@@ -1,0 +1,26 @@
+// The parts of a kernel's demangled name, and the ways in which a user may write it.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace hipx::gpu {
+
+// Of "void ns::scale<float>(float*, int)".
+struct NameParts {
+  std::string_view plain;       // ns::scale
+  std::string_view instance;    // ns::scale<float>
+  std::string_view call;        // ns::scale<float>(float*, int)
+  std::string_view parameters;  // float*, int
+};
+
+NameParts splitName(std::string_view name);
+
+// One for each of NameParts::parameters.
+std::vector<std::string_view> typeNames(std::string_view parameters);
+
+// `wanted` is the mangled name, with or without ".kd", or the demangled one with or without its scope,
+// template arguments, parameters and spaces.
+bool isNamed(std::string_view mangled, std::string_view demangled, std::string_view wanted);
+
+}  // namespace hipx::gpu

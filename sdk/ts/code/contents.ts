@@ -1,0 +1,88 @@
+// What a code object says of itself, read without ROCm.
+import { createRequire } from 'node:module';
+
+import { dynamicSymbolsOf, type Section, sectionsOf } from './elf.js';
+import type { Region } from './region.js';
+
+const NOTES = 7;
+const METADATA_NOTE = 32;
+const NOTE_HEADER_BYTES = 12;
+const VERSION_2_KERNEL = 10;
+const DESCRIPTOR_SUFFIX = /\.kd$/;
+
+/** The figures are missing if the code object has no metadata, as assembly may not. */
+export interface StoredKernel {
+  readonly mangledName: string;
+  readonly ldsSize?: number;
+  readonly scratchSize?: number;
+  readonly kernargSize?: number;
+  readonly vgprCount?: number;
+  readonly sgprCount?: number;
+}
+
+export interface Contents {
+  /** "gfx90a:xnack-", if the metadata names it. */
+  readonly target: string | undefined;
+  readonly kernels: readonly StoredKernel[];
+  /** Those that it defines, as HSA names them. */
+  readonly symbols: readonly string[];
+}
+
+type Metadata = Partial<Record<string, unknown>>;
+
+/** "gfx90a:xnack-" from "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-". */
+export function targetIn(triple: unknown): string | undefined {
+  return typeof triple === 'string' ? /gfx.*/.exec(triple)?.[0] : undefined;
+}
+
+function asMap(value: unknown): Metadata {
+  return typeof value === 'object' && value !== null ? (value as Metadata) : {};
+}
+
+function* metadataIn(section: Section): Generator<Metadata> {
+  const { decode } = createRequire(import.meta.url)('@msgpack/msgpack') as typeof import('@msgpack/msgpack');
+  const padded = (size: number): number => Math.ceil(size / 4) * 4;
+  const notes = section.content();
+  for (let at = 0; at + NOTE_HEADER_BYTES <= notes.size;) {
+    const header = notes.read(at, NOTE_HEADER_BYTES, 'a note');
+    const contentAt = at + NOTE_HEADER_BYTES + padded(header.readUInt32LE(0));
+    const content = notes.read(contentAt, header.readUInt32LE(4), 'a note');
+    at = contentAt + padded(content.length);
+    if (header.readUInt32LE(8) !== METADATA_NOTE) continue;
+    try {
+      yield asMap(decode(content, { maxArrayLength: content.length, maxMapLength: content.length }));
+    } catch (error) {
+      throw notes.damage(contentAt, `the metadata is damaged: ${(error as Error).message}`);
+    }
+  }
+}
+
+function kernelOf(symbol: string, metadata: Metadata = {}): StoredKernel {
+  const figure = (key: string): number | undefined => {
+    const value = metadata[key];
+    return typeof value === 'number' ? value : undefined;
+  };
+  return {
+    mangledName: symbol.replace(DESCRIPTOR_SUFFIX, ''),
+    ldsSize: figure('.group_segment_fixed_size'),
+    scratchSize: figure('.private_segment_fixed_size'),
+    kernargSize: figure('.kernarg_segment_size'),
+    vgprCount: figure('.vgpr_count'),
+    sgprCount: figure('.sgpr_count'),
+  };
+}
+
+export function contentsOf(code: Region): Contents {
+  const sections = sectionsOf(code);
+  const notes = sections.filter(({ type }) => type === NOTES).flatMap((section) => [...metadataIn(section)]);
+  const described = notes.flatMap((note) => note['amdhsa.kernels']).map(asMap);
+  const bySymbol = new Map(described.map((kernel) => [kernel['.symbol'], kernel]));
+  const symbols = dynamicSymbolsOf(sections).filter(({ isDefined }) => isDefined);
+  return {
+    target: targetIn(notes[0]?.['amdhsa.target']),
+    kernels: symbols
+      .filter(({ name, type }) => DESCRIPTOR_SUFFIX.test(name) || type === VERSION_2_KERNEL)
+      .map(({ name }) => kernelOf(name, bySymbol.get(name))),
+    symbols: symbols.map(({ name }) => name),
+  };
+}
