@@ -5,6 +5,10 @@
 #include "bridge/connection.h"
 #include "hooks/thread_state.h"
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace hipx::bridge {
 namespace {
 
@@ -13,6 +17,15 @@ constexpr uint32_t kOwnableSlots = kSlotCount - 16;
 
 thread_local Slot* ownSlot = nullptr;
 thread_local bool ownSlotInUse = false;
+
+// The kernel passes an ended thread's slot on, which ThreadSanitizer cannot see.
+#ifdef __SANITIZE_THREAD__
+void noteTaken(Slot* slot) { __tsan_acquire(slot); }
+void noteLeft(Slot* slot) { __tsan_release(slot); }
+#else
+void noteTaken(Slot*) {}
+void noteLeft(Slot*) {}
+#endif
 
 bool tryToTake(Slot& slot, pthread_mutex_t& owner) {
   if (hasLivingOwner(owner)) return false;
@@ -24,6 +37,7 @@ bool tryToTake(Slot& slot, pthread_mutex_t& owner) {
     pthread_mutex_unlock(&owner);
     return false;
   }
+  noteTaken(&slot);
   slot.pid = hooks::currentThread().pid;
   slot.tid = hooks::currentThread().tid;
   slot.connection = connectionNumber();
@@ -59,6 +73,7 @@ SlotLease::SlotLease(Channel& channel) : channel_(channel) {
 }
 
 SlotLease::~SlotLease() {
+  if (slot_ != nullptr) noteLeft(slot_);
   if (isBorrowed_) {
     pthread_mutex_unlock(&channel_.slotOwners[slot_ - channel_.slots]);
   } else if (slot_ != nullptr) {

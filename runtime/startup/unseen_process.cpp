@@ -17,6 +17,11 @@
 #include <cerrno>
 #include <csignal>
 
+// ThreadSanitizer takes every clone for a fork, and then refuses the program any new thread. It does not wrap
+// glibc's other name for it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the name is glibc's
+extern "C" int __clone(int (*body)(void*), void* stackTop, int flags, void* argument, ...);
+
 namespace hipx::startup {
 namespace {
 
@@ -41,7 +46,7 @@ std::vector<char*> pointersTo(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-void closeFrom(unsigned first) {
+__attribute__((no_sanitize("address", "thread"))) void closeFrom(unsigned first) {
   if (syscall(kCloseRange, first, ~0U, 0) == 0) return;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -49,7 +54,7 @@ void closeFrom(unsigned first) {
 }
 
 // Signals stay blocked across exec, so that none of the program's handlers can run here.
-int becomeProcess(void* argument) {
+__attribute__((no_sanitize("address", "thread"))) int becomeProcess(void* argument) {
   const Plan& plan = *static_cast<Plan*>(argument);
   syscall(SYS_setsid);
   syscall(SYS_chdir, plan.directory);
@@ -63,10 +68,11 @@ int becomeProcess(void* argument) {
   return 127;
 }
 
-int goBetween(void* argument) {
+__attribute__((no_sanitize("address", "thread"))) int goBetween(void* argument) {
   const Plan& plan = *static_cast<Plan*>(argument);
   const bool mustStay = plan.mustStay;
-  const pid_t process = clone(becomeProcess, plan.innerStackTop, CLONE_VM | CLONE_VFORK | SIGCHLD, argument);
+  const pid_t process =
+      __clone(becomeProcess, plan.innerStackTop, CLONE_VM | CLONE_VFORK | SIGCHLD, argument);
   closeFrom(0);
   if (mustStay && process > 0) syscall(SYS_wait4, process, nullptr, 0, nullptr);
   return 0;
@@ -96,7 +102,7 @@ bool startUnseen(const UnseenProcess& process) {
   pthread_sigmask(SIG_SETMASK, &all, &previous);
   // One that stays gets a copy of the memory, or it would keep the program's hold on the GPU alive.
   const int flags = plan.mustStay ? 0 : CLONE_VM | CLONE_VFORK;
-  const pid_t between = clone(goBetween, innerStackTop + kStackBytes, flags, &plan);
+  const pid_t between = __clone(goBetween, innerStackTop + kStackBytes, flags, &plan);
   const int cloneErrno = errno;
   if (between > 0 && !plan.mustStay) waitpid(between, nullptr, __WCLONE);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
