@@ -1,6 +1,7 @@
 #include "gpu/queues.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <hipx/generated/api.hpp>
 #include <map>
 
@@ -45,7 +46,8 @@ void warnIfUnseen() {
 }
 
 void noteUnseen(const char* reason) {
-  whyUnseen = reason;
+  const char* none = nullptr;
+  whyUnseen.compare_exchange_strong(none, reason);
   warnIfUnseen();
 }
 
@@ -230,6 +232,8 @@ void noteForeignQueue() {
 void takeQueueSlots() { takeSlots(); }
 
 void interceptQueues() {
+  const char* setting = secure_getenv("HIPX_QUEUES");
+  if (setting != nullptr && strcmp(setting, "0") == 0) return noteUnseen("HIPX_QUEUES is 0");
   takeSlots();
   onHsaPhase(HsaPhase::BeforeStart, takeSlots);
   onHsaPhase(HsaPhase::BeforeShutdown, releaseCooperativeQueues);

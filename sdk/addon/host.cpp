@@ -17,6 +17,7 @@ using Clock = std::chrono::steady_clock;
 namespace {
 
 constexpr auto kSlice = 1ms;
+constexpr int kQuickAnswers = 32;
 
 void initializeRobust(pthread_mutex_t& mutex) {
   pthread_mutexattr_t attributes;
@@ -90,7 +91,9 @@ int32_t Host::wait(Poll poll, std::chrono::nanoseconds limit) {
 
 void Host::post(uint32_t slot, uint32_t state) {
   std::atomic<uint32_t>& word = channel_->slots[slot].message.state;
-  if ((word.exchange(state) & kThreadAsleep) != 0) futexWakeAll(word);
+  if ((word.exchange(state) & kThreadAsleep) == 0) return;
+  futexWakeAll(word);
+  quickAnswersLeft_ = 0;
 }
 
 void Host::beginSlice() {
@@ -108,6 +111,12 @@ void Host::finish(uint32_t slot, uint8_t flags) {
 
 int32_t Host::next(int32_t doneSlot, uint8_t flags) {
   if (doneSlot >= 0) finish(doneSlot, flags);
+  // A thread that got its answer while still spinning took little time, so the clock need not be read for each.
+  if (doneSlot >= 0 && quickAnswersLeft_-- > 0) {
+    int32_t outcome = kIdle;
+    if (spinUntil([&] { return (outcome = findWork()) != kIdle; }, 0us)) return outcome;
+  }
+  quickAnswersLeft_ = kQuickAnswers;
   for (auto now = Clock::now(); now < sliceEnd_; now = Clock::now()) {
     const int32_t outcome = wait([this] { return findWork(); }, sliceEnd_ - now);
     if (outcome == kIdle) continue;

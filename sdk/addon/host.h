@@ -60,6 +60,7 @@ class Host {
   std::bitset<bridge::kSlotCount> serving_;
   uint32_t cursor_ = 0;
   int32_t requesterCpu_ = -1;
+  int quickAnswersLeft_ = 0;
   bool servedInSlice_ = false;
   std::chrono::steady_clock::time_point sliceEnd_;
 };

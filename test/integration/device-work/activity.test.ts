@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { hipxOnGpu } from '../../support/index.js';
-import { expectCase, plainProgram, recordsOf } from './support.js';
+import { expectCase, plainProgram, printingTool, recordsOf } from './support.js';
 
 describe('onActivity in TypeScript', () => {
   it('gives one record for each kernel, copy and fill, however HIP carries it out', async () => {
@@ -74,4 +74,11 @@ it('onPacket rewrites and adds packets, and a hook that throws changes nothing',
 it('an intercepted queue keeps its order under a backlog that outgrows it', async () => {
   const result = await hipxOnGpu(['run'], await plainProgram('deep-backlog'));
   expect(result.status, result.stderr).toBe(0);
+});
+
+it('HIPX_QUEUES=0 leaves queues alone, and tells a tool that needs them', async () => {
+  const env = { HIPX_QUEUES: '0' };
+  const result = await hipxOnGpu(['run', printingTool('')], await plainProgram('two-kernels'), { env });
+  expect(result).toMatchObject({ status: 0, stdout: '' });
+  expect(result.stderr).toContain('hipx: some device work is not seen: HIPX_QUEUES is 0');
 });
