@@ -54,7 +54,7 @@ export class LivePrinter {
   }
 
   private poll(): void {
-    const count = this.print(() => this.follower.takeNew());
+    const count = this.print(() => this.follower.takeNew({ fromIdleFiles: false }));
     this.timer = setTimeout(this.poll.bind(this), count > 1000 ? 0 : POLL_MS);
   }
 

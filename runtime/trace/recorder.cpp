@@ -8,7 +8,6 @@
 #include <optional>
 
 #include "common/messages.h"
-#include "hooks/thread_state.h"
 #include "trace/description.h"
 
 namespace hipx::trace {
@@ -77,7 +76,7 @@ Lane& Recorder::findLane() {
     lock.lock();
   }
   const auto id = static_cast<uint32_t>(own.isDescribed ? own.lanes.size() + 1 : kDescriptionLane);
-  lastUsed = {serial_, &own.lanes.try_emplace(&thread, *own.file, id).first->second};
+  lastUsed = {serial_, &thread, &own.lanes.try_emplace(&thread, *own.file, id).first->second};
   return *lastUsed.lane;
 }
 

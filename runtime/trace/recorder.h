@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "hooks/thread_state.h"
 #include "trace/lane.h"
 
 namespace hipx::trace {
@@ -33,7 +34,11 @@ class Recorder {
   const RecorderSettings& settings() const { return settings_; }
 
   // The calling thread's.
-  Lane& lane() { return lastUsed.recorder == serial_ ? *lastUsed.lane : findLane(); }
+  Lane& lane() {
+    // A thread that calls HIP while it exits has another state by then, and its old lane another owner.
+    const bool isSame = lastUsed.recorder == serial_ && lastUsed.thread == hooks::threadPointers.own;
+    return isSame ? *lastUsed.lane : findLane();
+  }
 
   // The number by which records refer to a name, or 0 if it could not be written. `symbol` may be empty.
   uint32_t nameId(std::string_view name, std::string_view symbol = {});
@@ -48,6 +53,7 @@ class Recorder {
   struct Output;
   struct LastUsed {
     uint64_t recorder;
+    const hooks::ThreadState* thread;
     Lane* lane;
   };
   static __thread LastUsed lastUsed;

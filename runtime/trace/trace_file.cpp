@@ -182,8 +182,9 @@ char* TraceFile::map(uint64_t position, size_t size) {
 
 void TraceFile::keepPaceWithFollower() {
   const auto consumed = [&] { return __atomic_load_n(&header_->consumed, __ATOMIC_ACQUIRE); };
-  while (length_ > consumed() + kMostUnreadBytes && kill(follower_, 0) == 0) usleep(1000);
-  const uint64_t readTo = kill(follower_, 0) == 0 ? consumed() : length_;
+  const auto isFollowed = [&] { return kill(follower_, 0) == 0 && access(path_.c_str(), F_OK) == 0; };
+  while (length_ > consumed() + kMostUnreadBytes && isFollowed()) usleep(1000);
+  const uint64_t readTo = isFollowed() ? consumed() : length_;
   for (; !unreleased_.empty() && unreleased_.front().start < readTo; unreleased_.pop_front()) {
     fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
               static_cast<off_t>(unreleased_.front().start), static_cast<off_t>(unreleased_.front().size));

@@ -184,7 +184,11 @@ void startFromEnvironment() {
   if (const char* failed = setting("HIPX_TRACE_FAILED"); failed != nullptr && *failed != '0')
     tool.flags = HIPX_TRACER_FAILED_CALLS;
   const char* follower = setting("HIPX_TRACE_FOLLOWER");
-  start(tool, follower != nullptr ? static_cast<pid_t>(strtol(follower, nullptr, 10)) : 0);
+  if (follower == nullptr) {
+    start(tool, 0);
+  } else if (access(tool.directory, F_OK) == 0) {  // else this process has outlived its follower
+    start(tool, static_cast<pid_t>(strtol(follower, nullptr, 10)));
+  }
 }
 
 }  // namespace hipx::trace

@@ -60,6 +60,8 @@ const COUNTERS_SCHEMA: SchemaElement[] = [
 ];
 
 const NAMES = [...Object.keys(COLUMNS), 'counters'] as ColumnName[];
+/** Only these get a least and a greatest value for each group, as working those out is slow. */
+const FILTERED_BY: readonly ColumnName[] = ['rank', 'pid', 'kind', 'start_ns'];
 const SCHEMA: SchemaElement[] = [
   { name: 'events', num_children: NAMES.length },
   ...Object.entries(COLUMNS).map(([name, type]) => ({
@@ -155,7 +157,8 @@ class RowGroup {
   writeTo(writer: ParquetWriter): void {
     const columnData = NAMES.map((name) => ({
       name,
-      data: this.columns[name].slice(0, this.rows),
+      data: this.rows === GROUP_ROWS ? this.columns[name] : this.columns[name].slice(0, this.rows),
+      statistics: FILTERED_BY.includes(name),
       offsetIndex: false,
     }));
     void writer.write({ columnData, rowGroupSize: GROUP_ROWS });

@@ -11,6 +11,10 @@ import type { TraceCall } from './events.js';
 import { lanesOf } from './merge.js';
 import { type SharedTables, Source, timeIn } from './source.js';
 
+// The files of processes that have ended stay, and may be many.
+const IDLE_AFTER_LOOKS = 100;
+const IDLE_LOOK_INTERVAL = 10;
+
 /** How far a lane has been read. */
 interface Bookmark {
   sequence: number;
@@ -25,6 +29,9 @@ interface Unread {
 class FollowedFile {
   private readonly bookmarks = new Map<Lane, Bookmark>();
 
+  /** Looks in a row that found nothing. */
+  idleLooks = 0;
+
   constructor(readonly source: Source) {}
 
   takeNew(into: StoredEvent[]): void {
@@ -33,6 +40,7 @@ class FollowedFile {
     const readTo = source.file.indexedTo;
     const unread = lanesOf(source).flatMap((lane) => this.unreadOf(lane));
     if (unread.length === 0) return;
+    this.idleLooks = 0;
     this.reportConsumed(readTo);
     // An open chunk may use names that were defined a moment ago.
     source.file.refresh();
@@ -82,10 +90,13 @@ export class TraceFollower {
   constructor(private readonly directory: string) {}
 
   /** The events that have been added since the last time, in the order in which they ended. */
-  takeNew(): StoredEvent[] {
+  takeNew({ fromIdleFiles = true } = {}): StoredEvent[] {
     for (const name of traceFileNames(this.directory)) if (!this.files.has(name)) this.tryToFollow(name);
     const events: StoredEvent[] = [];
-    for (const file of this.files.values()) file.takeNew(events);
+    for (const file of this.files.values()) {
+      const looks = file.idleLooks++;
+      if (fromIdleFiles || looks < IDLE_AFTER_LOOKS || looks % IDLE_LOOK_INTERVAL === 0) file.takeNew(events);
+    }
     return events.sort((a, b) => a.time + a.duration - (b.time + b.duration));
   }
 

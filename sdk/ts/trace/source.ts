@@ -1,6 +1,4 @@
 // One file of a trace, with all that its records refer to.
-import { createHash } from 'node:crypto';
-
 import type { Description } from './container/description.js';
 import { DESCRIPTION_LANE, RecordKind } from './container/layout.js';
 import type { TraceFile } from './container/reader.js';
@@ -26,7 +24,7 @@ export interface Name {
   readonly mangledName: string;
 }
 
-/** By the hash of their schema, as all ranks of a job have the same. */
+/** By the bytes of their schema, as all ranks of a job have the same. */
 export type SharedTables = Map<string, FunctionTable>;
 
 /** A time that a description holds as decimal digits. */
@@ -85,10 +83,10 @@ export class Source {
   }
 
   private tableOf(packed: Buffer): FunctionTable | undefined {
-    const hash = createHash('sha256').update(packed).digest('base64');
+    const key = packed.toString('latin1');
     try {
-      const table = this.tables.get(hash) ?? new FunctionTable(new FileSchema(packed));
-      this.tables.set(hash, table);
+      const table = this.tables.get(key) ?? new FunctionTable(new FileSchema(packed));
+      this.tables.set(key, table);
       return table;
     } catch {
       this.file.report('its schema is damaged');
