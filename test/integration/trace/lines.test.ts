@@ -5,11 +5,11 @@ import { expect, it } from 'vitest';
 import { select } from '../../../sdk/ts/trace/selection.js';
 import type { SavedTrace } from '../../../sdk/ts/trace/trace.js';
 import { hipxCommand, hipxOnGpu, onGpu, scratchDir, start } from '../../support/index.js';
-import { callsProgram, deviceProgram, traced, unbroken } from './programs.js';
+import { callsProgram, deviceProgram, traced, unbroken, withoutRuntimeWarnings } from './programs.js';
 
 async function linesOf(flags: readonly string[], ...args: string[]): Promise<string[]> {
   const { stderr } = await hipxOnGpu(['trace', ...flags], [await callsProgram(), ...args]);
-  return stderr.trimEnd().split('\n');
+  return withoutRuntimeWarnings(stderr).trimEnd().split('\n');
 }
 
 const namesIn = (lines: readonly string[]): string[] => lines.map((line) => /\w+/.exec(line)?.[0] ?? '');

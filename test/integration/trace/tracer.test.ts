@@ -3,24 +3,27 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 
 import { openTrace } from '../../../sdk/ts/trace/index.js';
-import { compile, packageRoot, run, succeeded } from '../../support/index.js';
-import { deviceProgram, newFolder } from './programs.js';
+import { compile, packageRoot, run, type RunResult, succeeded } from '../../support/index.js';
+import { deviceProgram, newFolder, withoutRuntimeWarnings } from './programs.js';
 
 const CLEAN = { status: 0, stderr: '' };
 
+async function runCase(args: readonly string[], folder?: string): Promise<RunResult> {
+  const result = await run(await deviceProgram(), args, { vgpu: 1, env: { TRACE_DIR: folder } });
+  return { ...result, stderr: withoutRuntimeWarnings(result.stderr) };
+}
+
 it('delivers exactly the work between each start and stop, however late it ends', async () => {
-  expect(await run(await deviceProgram(), ['restart', '30'], { vgpu: 1 })).toMatchObject(CLEAN);
+  expect(await runCase(['restart', '30'])).toMatchObject(CLEAN);
 });
 
 it('gives up at its time limit with a count, and keeps late records from the next start', async () => {
-  expect(await run(await deviceProgram(), ['stuck'], { vgpu: 1 })).toMatchObject(CLEAN);
+  expect(await runCase(['stuck'])).toMatchObject(CLEAN);
 });
 
 it('calls back for the chosen functions, starting late inside a range, and writes a file for each start', async () => {
   const folder = newFolder();
-  const { stdout, stderr } = succeeded(
-    await run(await deviceProgram(), ['callbacks'], { vgpu: 1, env: { TRACE_DIR: folder } }),
-  );
+  const { stdout, stderr } = succeeded(await runCase(['callbacks'], folder));
   expect(stdout.split('\n')).toEqual([
     'enter hipSetDevice',
     'exit hipSetDevice 101',
@@ -44,9 +47,7 @@ it('calls back for the chosen functions, starting late inside a range, and write
 
 it('starts and stops while other threads are inside calls', async () => {
   const folder = newFolder();
-  expect(
-    await run(await deviceProgram(), ['churn', '20'], { vgpu: 1, env: { TRACE_DIR: folder } }),
-  ).toMatchObject(CLEAN);
+  expect(await runCase(['churn', '20'], folder)).toMatchObject(CLEAN);
   const trace = openTrace(folder);
   expect([...trace.calls()].length).toBeGreaterThan(0);
   expect(trace).toMatchObject({ problems: [], processes: { length: 20 } });
