@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { INSTALLED, releaseBuild, releaseDir, releaseUnderTest } from '../../scripts/lib/releases.js';
 import { findPhysicalGpu } from '../../setup/gpu.js';
-import { type Build, currentBuild } from '../../setup/installation.js';
+import { type Build, currentBuild, packageBuild } from '../../setup/installation.js';
 import { findRocm, type Rocm } from '../../setup/rocm.js';
 import { chooseRocm, readStamp } from '../../setup/stamp.js';
 
@@ -21,7 +21,9 @@ export interface Release extends Rocm {
 /** One of the matrix's releases, which must have been fetched, or "installed". */
 export function findRelease(id: string): Release {
   const installed = id === INSTALLED;
-  const build = installed ? currentBuild() : releaseBuild(id);
+  // While another release is under test, HIPX_BUILD_DIR names that one's build.
+  const installedBuild = releaseUnderTest() === INSTALLED ? currentBuild() : packageBuild;
+  const build = installed ? installedBuild : releaseBuild(id);
   const rocm = installed ? chooseRocm(undefined, readStamp(build)).rocm : findRocm(releaseDir(id));
   const { major, minor } = rocm.version;
   const loader = join(rocm.libDir, 'ld-linux-x86-64.so.2');

@@ -45,6 +45,8 @@ function shortFloatTable({ name }: ElementType): Float32Array {
   return table;
 }
 
+const INFINITY_BITS = 0x7f800000;
+
 /** What could excuse a difference between two words. */
 export interface Excuses {
   readonly initialA: Piece;
@@ -61,23 +63,21 @@ export interface Excuses {
  */
 export function countPlainDifferences(a: Piece, b: Piece, count: number, excuses: Excuses): number {
   const [left, right, oldLeft, oldRight] = [a.words, b.words, excuses.initialA.words, excuses.initialB.words];
-  const { floats: leftFloats } = a;
-  const { floats: rightFloats } = b;
-  const lowest = excuses.highWords[0] | 0;
-  const range = (excuses.highWords[1] - lowest) >>> 0;
+  const [lowest, highest] = [excuses.highWords[0] | 0, excuses.highWords[1] | 0];
   const { atol = 0, rtol = 0 } = excuses.tolerance ?? {};
   const isFloat = excuses.tolerance !== undefined;
+  // Without a tolerance, only a zero or a NaN can equal a float with other bits.
+  const greatestPlain = atol + rtol > 0 ? 0 : INFINITY_BITS;
   let different = 0;
   for (let index = 0; index < count; index++) {
     const x = left[index] as number;
     const y = right[index] as number;
-    if ((x - lowest) >>> 0 <= range) return -1;
+    if (x <= highest && x >= lowest) return -1;
     if (x === y) continue;
     if (x === oldLeft[index] || y === oldRight[index]) return -1;
-    if (isFloat) {
-      const p = leftFloats[index] as number;
-      const q = rightFloats[index] as number;
-      if (!(Math.abs(p - q) > atol + rtol * (Math.abs(p) + Math.abs(q)))) return -1;
+    const magnitude = x & 0x7fffffff;
+    if ((magnitude === 0 || magnitude > greatestPlain) && isFloat) {
+      if (isClose(a.floats[index] as number, b.floats[index] as number, atol, rtol)) return -1;
     }
     different++;
   }

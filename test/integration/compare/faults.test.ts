@@ -31,6 +31,16 @@ it('sees through other addresses, other garbage, and an extra allocation and fil
   expect(await diff(good.directory, await recorded([solver, 'garbage']))).toMatchObject(MATCH);
 });
 
+it('lets the program finish when the recording cannot be written', async () => {
+  const limitHipx = 'prlimit --pid $PPID --fsize=3000 && exec "$0"';
+  const { status, stdout, stderr, directory } = await record(['sh', '-c', limitHipx, solver]);
+  expect({ status, stdout }).toEqual({ status: 0, stdout: good.stdout });
+  expect(stderr).toMatch(/the recording stops here: .*file too large/);
+  expect((await diff(good.directory, directory)).stdout).toContain(
+    'the end of B, whose recording was cut short',
+  );
+});
+
 describe('the first divergence', () => {
   it('is a kernel with a bug at one step, also after an extra launch', async () => {
     const result = await diff(good.directory, await recorded([buggy, 'garbage', 'extra-launch']));
