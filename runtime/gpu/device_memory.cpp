@@ -87,7 +87,7 @@ Home homeOf(uint64_t address) {
     return isAlias ? Home{deviceWithOrdinal(0), base + info.sizeInBytes} : home;
   }
   if (owner != nullptr && owner->isGpu) return {owner, tracked ? home.end : base + info.sizeInBytes};
-  if (tracked && owner == nullptr) home.gpu = deviceWithOrdinal(tracked->device);
+  if (tracked) home.gpu = deviceWithOrdinal(tracked->device);
   return home;
 }
 

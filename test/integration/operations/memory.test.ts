@@ -108,7 +108,10 @@ it('follows and reads memory that the program maps itself', async (context) => {
       free.before(() => note(deviceMemory.read(free.address, 2).join()));
       free.after(() => note(deviceMemory.allocationAt(free.address)?.id ?? 0));
     });`);
-  expect((await memoryCase('mapped', tool)).notes).toEqual([['mapped', 2 << 20, 0], '6,6', 0]);
+  expect(await memoryCase('mapped', tool)).toMatchObject({
+    messages: '',
+    notes: [['mapped', 2 << 20, 0], '6,6', 0],
+  });
 });
 
 it('knows allocations that were made before the first hook', async () => {
