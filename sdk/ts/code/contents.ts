@@ -36,7 +36,7 @@ export function targetIn(triple: unknown): string | undefined {
 }
 
 function asMap(value: unknown): Metadata {
-  return typeof value === 'object' && value !== null ? (value as Metadata) : {};
+  return typeof value === 'object' && value !== null ? value : {};
 }
 
 function* metadataIn(section: Section): Generator<Metadata> {

@@ -25,7 +25,7 @@ function codeObjectOf(code: Region, bundleId?: string): StoredCodeObject {
   return { ...contents, target: contents.target ?? targetIn(bundleId), bytes, crc32: crc32(bytes) };
 }
 
-function* inBundles(region: Region): Generator<StoredCodeObject> {
+function* inBundles(region: Region): Generator<StoredCodeObject, void, void> {
   for (const { id, content } of bundleEntries(region)) {
     if (!id.includes('amdgcn') || INTERMEDIATE_MAGICS.some((magic) => content.startsWith(magic))) continue;
     if (!isGpuElf(content)) throw content.damage(0, `the code for ${id.slice(0, 100)} is no GPU ELF file`);
@@ -33,14 +33,14 @@ function* inBundles(region: Region): Generator<StoredCodeObject> {
   }
 }
 
-function* inElf(file: Region): Generator<StoredCodeObject> {
+function* inElf(file: Region): Generator<StoredCodeObject, void, void> {
   if (isGpuElf(file)) return yield codeObjectOf(file);
   for (const { name, content } of sectionsOf(file)) {
     if (name === '.hip_fatbin') yield* inBundles(content());
   }
 }
 
-function* inArchive(file: Region): Generator<StoredCodeObject> {
+function* inArchive(file: Region): Generator<StoredCodeObject, void, void> {
   for (let at = ARCHIVE_MAGIC.length; at < file.size; at += at % 2) {
     const header = file.read(at, MEMBER_HEADER_BYTES, "an archive member's header").toString('latin1');
     const size = /^\d+ *`\n$/.test(header.slice(48)) ? parseInt(header.slice(48), 10) : undefined;
@@ -51,7 +51,7 @@ function* inArchive(file: Region): Generator<StoredCodeObject> {
   }
 }
 
-function inAnything(file: Region): Generator<StoredCodeObject> {
+function inAnything(file: Region): Generator<StoredCodeObject, void, void> {
   if (file.startsWith(ELF_MAGIC)) return inElf(file);
   if (file.startsWith(ARCHIVE_MAGIC)) return inArchive(file);
   if (isBundle(file)) return inBundles(file);
@@ -72,7 +72,7 @@ function open(path: string): number {
  * The code objects in an executable, a library, an object file, a bundle or a bare code object, given by its
  * path or its bytes. Damage is thrown when it is reached, with its offset.
  */
-export function* extractCodeObjects(source: string | Uint8Array): Generator<StoredCodeObject> {
+export function* extractCodeObjects(source: string | Uint8Array): Generator<StoredCodeObject, void, void> {
   if (typeof source !== 'string') return yield* inAnything(Region.ofBytes(source, 'the code'));
   const descriptor = open(source);
   try {
