@@ -9,6 +9,7 @@ import {
   onFinish,
   onFree,
   onLaunch,
+  onShutdown,
 } from '../../../sdk/ts/core.js';
 import { warn } from '../../../sdk/ts/messages.js';
 import { RecordingWriter, type WriterOptions } from '../recording/recording-writer.js';
@@ -77,6 +78,7 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
     collect(call),
   );
   onExit('hipStreamDestroy', (args, call) => session.forgetStream(call.pid, args.stream));
+  onShutdown(collect);
 
   onFinish((end) => {
     writer.close(session.hasFailed ? undefined : end);
