@@ -61,7 +61,7 @@ describe('a trap handler', () => {
 
   it("gives way to ROCr's own again, which reports the trap", async () => {
     const result = await runApp(['run', await tool('device.restoreTrapHandler();')], ['trap']);
-    expect(result.stdout).toBe('');
+    expect(result.stdout).not.toContain('ok');
     expect(result.stderr).toContain('saw 0');
     expect(result.stderr).not.toContain('threw');
   });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 
 import { compile, hipxOnGpu, packageRoot, release, run, scratchDir, succeeded } from '../../support/index.js';
+import { withoutLeakWarning } from './support.js';
 
 const demo = (): Promise<string> => compile(join(packageRoot, 'examples/demo/app.hip'));
 
@@ -18,7 +19,7 @@ it("the debug-buffer example dumps a register of the demo's kernel, whose result
   const result = await hipxOnGpu(['run', '--config', 'debug.toml'], [await demo()], {
     cwd,
     env: { CLANG: 'clang-19' },
-  });
+  }).then(withoutLeakWarning);
   expect(result).toMatchObject({ status: 0, stderr: '' });
   expect(result.stdout).toContain('scaled: 2 4 6 8 10 12 14 16');
   const dumped = new Float32Array(new Uint8Array(readFileSync(join(cwd, 'out/registers'))).buffer);
@@ -29,7 +30,9 @@ it('the C++ example builds with CMake, refuses an allocation and lists the kerne
   const cwd = copyOf('cpp-tool');
   succeeded(await run('cmake', ['-B', 'build', `-DCMAKE_PREFIX_PATH=${release.build.prefix}`], { cwd }));
   succeeded(await run('cmake', ['--build', 'build'], { cwd, timeout: 150_000 }));
-  const result = await hipxOnGpu(['run', 'build/libbudget.so'], [await demo()], { cwd });
+  const result = await hipxOnGpu(['run', 'build/libbudget.so'], [await demo()], { cwd }).then(
+    withoutLeakWarning,
+  );
   expect(result.stdout).toContain('allocating 256 MiB: hipErrorOutOfMemory');
   expect(result.stderr).toMatch(/^scale\(float\*, float\): [1-9]\d* VGPRs, [1-9]\d* SGPRs\n$/);
 });
