@@ -34,8 +34,8 @@ it('records kernels, allocations and markers beside the calls, and says where it
     annotation: 'step',
   });
   const [made, freed] = [...trace].filter((event) => event.kind === 'alloc' || event.kind === 'free');
-  expect(made?.toJSON()).toMatchObject({ kind: 'alloc', bytes: 4n, memory: 'device', device: 0 });
-  expect(freed?.toJSON()).toMatchObject({
+  expect(made).toMatchObject({ kind: 'alloc', bytes: 4n, memory: 'device', device: 0 });
+  expect(freed).toMatchObject({
     kind: 'free',
     bytes: 4n,
     address: Reflect.get(made ?? {}, 'address') as bigint,
