@@ -108,7 +108,7 @@ async function launches(): Promise<Row[]> {
       inside: 'launchBatch',
       iterations: 500,
       vgpu: 1,
-      env,
+      env: { ...env, VALGRIND_OPTS: '--instr-atstart=no' },
     });
   const peer = { name: 'a bare launch', value: await count({}) };
   const tracing = (selection: string): Promise<number> =>

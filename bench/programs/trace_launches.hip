@@ -1,5 +1,6 @@
 // Launches empty kernels: trace_launches LAUNCHES.
 #include <hip/hip_runtime.h>
+#include <valgrind/callgrind.h>
 
 #include <cstdlib>
 
@@ -14,6 +15,7 @@ extern "C" __attribute__((noinline)) void launchBatch() {
 int main(int argc, char** argv) {
   if (argc != 2) return 1;
   for (long i = 0; i < kBatch; i++) empty<<<1, 1>>>();
+  CALLGRIND_START_INSTRUMENTATION;  // HIP may compile its own kernels first, which is slow under callgrind
   // Waiting spins, so it is kept out of what is counted.
   for (long done = 0; done < strtol(argv[1], nullptr, 10); done += kBatch) {
     if (hipDeviceSynchronize() != hipSuccess) return 1;
