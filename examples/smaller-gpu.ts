@@ -5,16 +5,21 @@ const limit = BigInt(process.env.GPU_MIB ?? 256) << 20n;
 const usage = new Map<string, bigint>();
 const used = ({ pid, device }: Pick<Operation, 'pid' | 'device'>): bigint =>
   usage.get(`${pid} ${device}`) ?? 0n;
-const count = (on: Operation, bytes: bigint): unknown =>
+const count = (on: Operation, bytes: bigint): void => {
   usage.set(`${on.pid} ${on.device}`, used(on) + bytes);
+};
 const isOnGpu = (kind: string): boolean => ['device', 'mapped', 'array'].includes(kind);
 
 onAlloc({ before: true }, (request) => {
   if (isOnGpu(request.kind) && used(request) + request.size > limit)
     request.skip(hipError_t.hipErrorOutOfMemory);
 });
-onAlloc((alloc) => isOnGpu(alloc.kind) && count(alloc, alloc.size));
-onFree((free) => free.allocation && isOnGpu(free.allocation.kind) && count(free, -free.allocation.size));
+onAlloc((alloc) => {
+  if (isOnGpu(alloc.kind)) count(alloc, alloc.size);
+});
+onFree((free) => {
+  if (free.allocation && isOnGpu(free.allocation.kind)) count(free, -free.allocation.size);
+});
 
 onExit('hipMemGetInfo', ({ free, total }, { pid }) => {
   const device = { value: 0 };

@@ -112,7 +112,7 @@ void SignalWatcher::stopAll() {
     Lanes dropped;
     std::unique_lock lock(watcher->mutex_);
     watcher->changed_.notify_all();
-    watcher->changed_.wait_for(lock, 2s, [&] { return watcher->lanes_.empty() && !watcher->isActing_; });
+    watcher->changed_.wait_for(lock, 2s, [&] { return watcher->watchesNothing() && !watcher->isActing_; });
     dropped.swap(watcher->lanes_);
     lock.unlock();
   }
@@ -136,17 +136,20 @@ void SignalWatcher::hurry() {
   changed_.notify_all();
 }
 
+// An empty lane is kept while the thread is awake, since making one anew would cost each launch.
+bool SignalWatcher::watchesNothing() const {
+  return std::all_of(lanes_.begin(), lanes_.end(), [](const auto& lane) { return lane.second.empty(); });
+}
+
 std::vector<SignalWatcher::Watched> SignalWatcher::takeFinished() {
   const auto isPending = [](const Watched& each) { return loadSignal(each.signal) > 0; };
   std::vector<Watched> finished;
-  for (auto lane = lanes_.begin(); lane != lanes_.end();) {
-    auto& watched = lane->second;
-    const auto end = lane->first != 0
+  for (auto& [lane, watched] : lanes_) {
+    const auto end = lane != 0
                          ? std::find_if(watched.begin(), watched.end(), isPending)
                          : std::stable_partition(watched.begin(), watched.end(), std::not_fn(isPending));
     std::move(watched.begin(), end, std::back_inserter(finished));
     watched.erase(watched.begin(), end);
-    lane = watched.empty() ? lanes_.erase(lane) : std::next(lane);
   }
   return finished;
 }
@@ -175,8 +178,9 @@ void SignalWatcher::run() {
     }
     const auto waited = Clock::now() - lastEvent_;
     // Lingering spares a busy program the system call that would wake this thread.
-    isAsleep_ = lanes_.empty() && waited > kLingering;
+    isAsleep_ = waited > kLingering && watchesNothing();
     if (isAsleep_) {
+      lanes_.clear();
       changed_.wait(lock, [this] { return !isAsleep_; });
       lastEvent_ = Clock::now();
     } else {

@@ -51,6 +51,7 @@ class SignalWatcher {
   static void forgetAll();
   static void stopAll();
   void run();
+  bool watchesNothing() const;
   std::vector<Watched> takeFinished();
 
   const char* threadName_;

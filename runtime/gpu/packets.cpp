@@ -31,29 +31,16 @@ void process(Submission& submission, std::vector<Packet>& out) {
   out.insert(out.end(), submission.after.begin(), submission.after.end());
 }
 
-std::vector<Packet> processAll(Queue& queue, const Packet* packets, uint64_t count, uint64_t firstIndex) {
+void processAll(Queue& queue, const Packet* packets, uint64_t count, uint64_t firstIndex) {
   const hooks::HiddenCalls hidden;
-  std::vector<Packet> out;
-  out.reserve(2 * count);
+  queue.outgoing.clear();
   for (uint64_t i = 0; i < count; i++) {
     Submission submission{queue, packets[i], queue.claim(firstIndex + i), {}, {}, {}};
-    process(submission, out);
+    process(submission, queue.outgoing);
   }
-  return out;
 }
 
 }  // namespace
-
-Packet makeBarrier(hsa_signal_t waitFor, hsa_signal_t done, hsa_fence_scope_t scope) {
-  Packet packet;
-  packet.barrier = {};
-  packet.header = HSA_PACKET_TYPE_BARRIER_AND | kBarrierBit |
-                  scope << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
-                  scope << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
-  packet.barrier.dep_signal[0] = waitFor;
-  packet.barrier.completion_signal = done;
-  return packet;
-}
 
 void setPacketHandler(PacketStage stage, Handler handler) {
   handlers[static_cast<size_t>(stage)].store(handler, std::memory_order_release);
@@ -65,9 +52,9 @@ void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, 
   auto& queue = *static_cast<Queue*>(data);
   const auto* first = static_cast<const Packet*>(packets);
   const uint32_t ringSize = queue.handle.load(std::memory_order_relaxed)->size;
-  std::vector<Packet> out;
+  std::vector<Packet>& out = queue.outgoing;
   if (isWanted(queue)) {
-    out = processAll(queue, first, count, firstIndex);
+    processAll(queue, first, count, firstIndex);
     if (!queue.room.tryToPass(out.size(), ringSize))
       out.push_back(queue.room.waitForRoom(out.size(), ringSize));
   } else if (queue.room.tryToPass(count, ringSize)) {

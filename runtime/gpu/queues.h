@@ -7,6 +7,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <vector>
 
 #include "gpu/devices.h"
 #include "gpu/outstanding.h"
@@ -33,7 +34,8 @@ struct Queue {
   // Has no submitter if the packet was written while none were tracked.
   Reservation claim(uint64_t index);
 
-  RingRoom room;  // used only in the interceptor
+  RingRoom room;  // these two are used only in the interceptor
+  std::vector<Packet> outgoing;
   std::mutex mutex;
   std::deque<Reservation> reservations;  // by index
   std::atomic<bool> hasReservations{false};

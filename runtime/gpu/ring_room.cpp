@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "gpu/completions.h"
-#include "gpu/packets.h"
 
 namespace hipx::gpu {
 namespace {

@@ -9,9 +9,9 @@
 
 #include <deque>
 
-namespace hipx::gpu {
+#include "gpu/packet.h"
 
-union Packet;
+namespace hipx::gpu {
 
 class RingRoom {
  public:

@@ -33,15 +33,17 @@ std::optional<ProgramEnd> programEnd() {
 }
 
 void takeDefaultAction(int signal) {
-  const struct sigaction byDefault{};
-  struct sigaction previous{};
-  sigaction(signal, &byDefault, &previous);
   sigset_t only;
   sigset_t previousMask;
   sigemptyset(&only);
   sigaddset(&only, signal);
-  pthread_sigmask(SIG_UNBLOCK, &only, &previousMask);
+  // Raised first, and held: should the terminal's own signal stop this process, SIGCONT discards this one.
+  pthread_sigmask(SIG_BLOCK, &only, &previousMask);
   raise(signal);
+  const struct sigaction byDefault{};
+  struct sigaction previous{};
+  sigaction(signal, &byDefault, &previous);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
   pthread_sigmask(SIG_SETMASK, &previousMask, nullptr);
   sigaction(signal, &previous, nullptr);
 }

@@ -72,6 +72,7 @@ void followDispatch(Submission& submission) {
   record->gpu = submission.queue.device;
   record->queue_id = submission.queue.id;
   record->addPiece();
+  submission.whenEnded.reserve(2);  // the counters' action, and this record's
   counters::count(submission, record->kind == HIPX_ACTIVITY_KERNEL ? record : nullptr);
   submission.whenEnded.emplace_back(
       [record = std::move(record)](const DeviceTimes& times) { record->endPiece(times); });
