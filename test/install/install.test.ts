@@ -23,6 +23,7 @@ import {
   succeeded,
 } from '../support/index.js';
 import { scratchRoot } from '../support/scratch.js';
+import { fixtureFolder } from '../unit/trace/fixture.js';
 
 const timeout = 900_000;
 const DEMO_OUTPUT = 'scaled: 100 200 300 400 5 6 7 8\nallocating 256 MiB: hipErrorOutOfMemory\n';
@@ -114,8 +115,8 @@ describe('with --ignore-scripts', { timeout }, () => {
     const tools = scratchDir();
     for (const name of ['node', 'readlink']) symlinkSync(findProgram(name) ?? name, join(tools, name));
     const options = { cwd: project, env: { PATH: tools, ROCM_PATH: '/nonexistent' } };
-    const trace = join(packageRoot, 'test/fixtures/TRACE');
-    const recording = join(packageRoot, 'test/fixtures/RECORDING');
+    const trace = fixtureFolder();
+    const recording = join(packageRoot, 'test/fixtures/recordings/good');
     const output = async (...args: string[]): Promise<string> =>
       succeeded(await run(commandIn(project), args, options)).stdout;
 
