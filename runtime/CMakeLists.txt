@@ -20,6 +20,7 @@ set_source_files_properties("${HIPX_GENERATED_DIR}/cpp/layout_checks.cpp" PROPER
 # nodelete: the runtimes' symbol tables point into this library for good.
 target_link_options(hipx_sdk PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete,-z,now,--gc-sections")
+target_link_options(hipx_sdk PRIVATE "LINKER:--wrap=dl_iterate_phdr")  # see attach/fork_safe_walk.cpp
 set_target_properties(hipx_sdk PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 find_package(Threads REQUIRED)
 target_link_libraries(hipx_sdk PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
