@@ -23,7 +23,6 @@ export function define(command: Command, program: readonly string[]): void {
       const configPath = config ?? (process.env.INTERCEPT_CONFIG || undefined);
       if (configPath !== undefined) (await import('../config/apply-config.js')).applyConfig(configPath);
       if (replaceKernel) (await import('../replace-kernels.js')).replaceKernels(replaceKernel);
-      const inherited = process.env.HIPX_TOOLS?.split(':').filter(Boolean) ?? [];
-      await runAndExit({ command: program, tools: [...new Set([...tools, ...inherited])], vgpu });
+      await runAndExit({ command: program, tools, vgpu });
     });
 }

@@ -80,12 +80,7 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
       HIPX_TRACE_FAILED: failed ? '1' : '',
       HIPX_TRACE_FOLLOWER: follower,
     };
-    return runProgram({
-      command: program,
-      tools: process.env.HIPX_TOOLS?.split(':').filter(Boolean),
-      vgpu,
-      env,
-    });
+    return runProgram({ command: program, vgpu, env });
   };
   const nothing = failed ? 'no call failed' : `nothing matched ${selection}`;
 

@@ -11,7 +11,7 @@ import { loadTools } from './tools.js';
 export interface RunOptions {
   /** The program and its arguments. */
   readonly command: readonly string[];
-  /** .ts, .js and .so files, in the order in which their hooks run. */
+  /** .ts, .js and .so files, in the order in which their hooks run. Those of HIPX_TOOLS follow. */
   readonly tools?: readonly string[];
   /** How many virtual GPUs to give it. */
   readonly vgpu?: number;
@@ -28,7 +28,8 @@ export interface RunResult extends ProgramEnd {
  * Resolves when it has ended and every `onFinish` has run. A process can run one program.
  */
 export async function runProgram({ command, tools = [], vgpu, env }: RunOptions): Promise<RunResult> {
-  const HIPX_TOOLS = await loadTools(tools);
+  const inherited = process.env.HIPX_TOOLS?.split(':').filter(Boolean) ?? [];
+  const HIPX_TOOLS = await loadTools([...new Set([...tools, ...inherited])]);
   const server = host();
   beginServing();
   launch(
