@@ -111,7 +111,7 @@ void Host::finish(uint32_t slot, uint8_t flags) {
 
 int32_t Host::next(int32_t doneSlot, uint8_t flags) {
   if (doneSlot >= 0) finish(doneSlot, flags);
-  // A thread that got its answer while still spinning took little time, so the clock need not be read for each.
+  // An answer that finds its thread still spinning took little time, so the clock can go unread for a while.
   if (doneSlot >= 0 && quickAnswersLeft_-- > 0) {
     int32_t outcome = kIdle;
     if (spinUntil([&] { return (outcome = findWork()) != kIdle; }, 0us)) return outcome;

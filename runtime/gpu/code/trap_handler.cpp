@@ -53,9 +53,11 @@ void redirectIoctl() {
 }
 
 uint32_t driverIdOf(const Device& gpu) {
-  constexpr auto kDriverId = static_cast<hsa_agent_info_t>(0xa112);  // which ROCr 5.2 lacks
+  constexpr int kDriverId = 0xa112;  // which ROCr 5.2 lacks
   uint32_t id = 0;
-  if (hooks::real<api::hsa_agent_get_info>()(gpu.agent, kDriverId, &id) == HSA_STATUS_SUCCESS) return id;
+  if (hooks::real<api::hsa_agent_get_info>()(gpu.agent, static_cast<hsa_agent_info_t>(kDriverId), &id) ==
+      HSA_STATUS_SUCCESS)
+    return id;
   const std::string path = "/sys/class/kfd/kfd/topology/nodes/" + std::to_string(gpu.node) + "/gpu_id";
   char text[16] = {};
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);

@@ -63,7 +63,8 @@ export abstract class RecordedEvent implements Timed {
   /** A plain copy of its fields. */
   toJSON(): Record<string, unknown> {
     const fields: Record<string, unknown> = { kind: Reflect.get(this, 'kind') };
-    for (let owner: unknown = this; owner !== Object.prototype; owner = Object.getPrototypeOf(owner)) {
+    const parentOf = (object: unknown): unknown => Object.getPrototypeOf(object);
+    for (let owner = parentOf(this); owner !== Object.prototype; owner = parentOf(owner)) {
       for (const [name, property] of Object.entries(Object.getOwnPropertyDescriptors(owner))) {
         if (property.get) fields[name] = snapshot(Reflect.get(this, name));
       }

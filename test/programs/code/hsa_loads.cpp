@@ -41,7 +41,7 @@ void runAndDestroy(const Device& device, hsa_executable_t executable, Packet pac
   memcpy(packet.kernarg_address, arguments, sizeof arguments);
   hsa_signal_store_relaxed(packet.completion_signal, 1);
   device.run({packet});
-  printf("%d\n", std::accumulate(data, data + 128, 0));
+  printf("%u\n", std::accumulate(data, data + 128, 0U));
   OK(hsa_executable_destroy(executable));
 }
 

@@ -7,15 +7,15 @@
 
 #define OK(call) CHECK((call) == hipSuccess)
 
-__global__ void empty() {}
+inline __global__ void empty() {}
 
-__global__ void increment(int* value) { atomicAdd(value, 1); }
+inline __global__ void increment(int* value) { atomicAdd(value, 1); }
 
-__global__ void awaitFlag(volatile int* flag) {
+inline __global__ void awaitFlag(volatile int* flag) {
   while (*flag == 0) __builtin_amdgcn_s_sleep(1);
 }
 
-__global__ void busy(float* out, int rounds) {
+inline __global__ void busy(float* out, int rounds) {
   float value = static_cast<float>(threadIdx.x);
   for (int i = 0; i < rounds; i++) value = value * 0.5F + 1;
   *out = value;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+// NOLINTBEGIN(modernize-use-nullptr): C programs include this too
+
 #define CHECK(condition) \
   ((condition) ? (void)0 \
                : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), _Exit(99)))
@@ -26,3 +28,5 @@ static inline int runCase(const struct Case* cases, size_t count, char** argv) {
 #define RUN_CASE(cases, argv) runCase(cases, sizeof(cases) / sizeof *(cases), argv)
 
 static inline int numberOf(const char* text) { return (int)strtol(text, NULL, 10); }
+
+// NOLINTEND(modernize-use-nullptr)
