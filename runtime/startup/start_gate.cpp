@@ -1,6 +1,6 @@
 #include "startup/start_gate.h"
 
-#include <pthread.h>
+#include <unistd.h>
 
 #include "common/futex.h"
 #include "common/messages.h"
@@ -10,6 +10,8 @@ namespace {
 
 enum : uint32_t { kNotStarted, kStarting, kInLoader, kStarted };
 std::atomic<uint32_t> phase{kNotStarted};
+// Not a fork handler, which a fork that is already under way would miss.
+std::atomic<pid_t> startingProcess{0};
 
 constexpr std::chrono::seconds kLoaderPatience{3};
 
@@ -32,11 +34,17 @@ void waitUntilStarted() {
 }  // namespace
 
 void runOnce(void (*start)()) {
-  uint32_t expected = kNotStarted;
-  if (!phase.compare_exchange_strong(expected, kStarting)) return waitUntilStarted();
-  // The child of a fork has no thread that would finish the start.
-  pthread_atfork(nullptr, nullptr, [] { phase.store(kStarted); });
-  start();
+  if (phase.load() == kStarted) return;
+  pid_t starter = 0;
+  if (startingProcess.compare_exchange_strong(starter, getpid())) {
+    enterPhase(kStarting);
+    start();
+  } else if (starter == getpid()) {
+    return waitUntilStarted();
+  } else {
+    warn("process %d was forked while another thread was loading the tools, so it may lack their hooks",
+         getpid());
+  }
   enterPhase(kStarted);
 }
 

@@ -55,6 +55,14 @@ it.each([
   expectEveryCallSeen(await hipx(['run', scratchFile('tool.ts', CHURNING_TOOL), '--', program, ...args]));
 });
 
+it('a child that is forked while the tools still load goes on, and says so', async () => {
+  const tool = await compile('life/forks_while_loading.cpp', { kind: 'library', link: ['hip'] });
+  const { stderr } = succeeded(await hipx(['run', tool, '--', await stressProgram(), 'short-threads']));
+  expect(stderr).toMatch(
+    /^hipx: process \d+ was forked while another thread was loading the tools.*\nchild: 0\n$/,
+  );
+});
+
 it('memory is flat over 10 million calls, in the program and in Node', async () => {
   const tool = `import { observe, onFinish } from 'hipx';
     let [calls, early] = [0, 0];

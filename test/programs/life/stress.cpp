@@ -100,6 +100,7 @@ void forkAndCall() {
 }
 
 int forks(char**) {
+  call(1);  // a child that is forked while the tools still load does not get them
   underLoad(4, [] {
     std::atomic<bool> isOver{false};
     std::thread changer([&] {
