@@ -56,7 +56,7 @@ async function compile(options: BuildOptions): Promise<{ files: OutputFile[]; ex
       platform: 'node',
       target: 'node20',
       packages: 'external',
-      external: ['#generated'],
+      external: ['#generated/*'],
       sourcemap: true,
       logLevel: 'silent',
       ...options,
@@ -75,7 +75,7 @@ function entryFiles(coreExports: readonly string[]): Record<string, string> {
   return {
     'cli.cjs': "require('./loader.cjs').runCommand();\n",
     'core.js': `export const { ${coreExports.join(', ')} } = ${load}.loadCore();\n`,
-    'index.js': "export * from '#generated';\nexport * from './core.js';\n",
+    'index.js': "export * from '#generated/api';\nexport * from './core.js';\n",
   };
 }
 

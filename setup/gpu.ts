@@ -15,6 +15,7 @@ export interface DriverPaths {
 }
 
 export const VIRTUAL_GFX = 'gfx90a';
+export const MAX_VIRTUAL_GPUS = 8;
 
 const KFD: DriverPaths = { device: '/dev/kfd', nodes: '/sys/devices/virtual/kfd/kfd/topology/nodes' };
 

@@ -1,4 +1,6 @@
 // The tool that carries out a libplugintercept config file.
+import { existsSync } from 'node:fs';
+
 import { onCodeObject, onDeviceReady, onEnter, onExit, onFinish, onShutdown } from '../../sdk/ts/core.js';
 import { warn } from '../../sdk/ts/messages.js';
 import { callText } from './code-log.js';
@@ -44,7 +46,11 @@ export function applyConfig(path: string): void {
     return found;
   };
 
-  onDeviceReady((device) => processOf(device.pid).setUp(device));
+  onDeviceReady((device) => {
+    // Or the buffers of processes that ended abruptly would pile up in memory.
+    for (const [pid, each] of processes) if (!existsSync(`/proc/${pid}`)) each.dumpBuffers();
+    processOf(device.pid).setUp(device);
+  });
   onShutdown((device) => processOf(device.pid).dumpBuffers(device.index));
   if (config.codeLog || config.dumpDir || config.codeObjectRules.length + config.kernelRules.length > 0) {
     onCodeObject((codeObject) => processOf(codeObject.pid).load(codeObject));

@@ -67,6 +67,7 @@ export class Buffers {
           `Failed to open ${path} to dump buffer ${pointer(buffer.address)}: ${(error as Error).message}`,
         );
       }
+      buffer.release();
     }
   }
 }

@@ -1,7 +1,6 @@
 // Carries out a config file in one process of the program.
-import type { hsa_executable_symbol_t } from '#generated';
-
 import { type CodeObject, type Device, endProcess } from '../../sdk/ts/core.js';
+import type { hsa_executable_symbol_t } from '../../sdk/ts/index.js';
 import { Buffers } from './buffers.js';
 import { CodeLog, type Load, titleOf } from './code-log.js';
 import { runInitCommand } from './init-command.js';

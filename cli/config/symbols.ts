@@ -1,8 +1,7 @@
 // What HSA knows of a symbol that the program asks about.
-import type { hsa_executable_symbol_info_t, hsa_executable_symbol_t } from '#generated';
-
 import { buildSchema } from '../../sdk/ts/build-schema.js';
 import { type CodeKernel, hsa, kernelAt } from '../../sdk/ts/core.js';
+import type { hsa_executable_symbol_info_t, hsa_executable_symbol_t } from '../../sdk/ts/index.js';
 
 const PREFIX = 'HSA_EXECUTABLE_SYMBOL_INFO_';
 

@@ -5,6 +5,7 @@ import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
+import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { launchError } from '../../sdk/ts/session/launch.js';
 import { findProgram } from '../../setup/programs.js';
 import type { Finding, Problem } from './finding.js';
@@ -20,9 +21,9 @@ export interface Trial {
 }
 
 export async function runUnderHipx(command: readonly string[], vgpu: number | undefined): Promise<Trial> {
-  const { attachments, ...end } = await runProgram({ command, vgpu });
+  const end = await runProgram({ command, vgpu });
   const runtimes = new Map<string, Runtime>();
-  for (const each of attachments) {
+  for (const each of readAttachments()) {
     const key = `${each.route} ${each.path}`;
     runtimes.set(key, { ...runtimes.get(key), ...each });
   }

@@ -1,9 +1,8 @@
 // An event as one line of text.
 import { formatAddress } from '../../sdk/ts/api/storage.js';
 import { printable } from '../../sdk/ts/messages.js';
-import type { Dimensions } from '../../sdk/ts/operations/types.js';
 import type { StoredEvent } from '../../sdk/ts/trace/decode.js';
-import type { TraceActivity, TraceAllocation, TraceCall, TracedProcess } from '../../sdk/ts/trace/index.js';
+import type { Dimensions, TraceActivity, TraceAllocation, TraceCall, TracedProcess } from '../../sdk/ts/core.js';
 import { quoted } from '../../sdk/ts/trace/value-text.js';
 import { durationText } from './units.js';
 
@@ -39,8 +38,8 @@ function activityText(work: TraceActivity): string {
   return `${kind} ${words.join(' ')} <${durationText(work.duration)}${work.corrected ? ', corrected' : ''}>`;
 }
 
-function allocationText({ kind, memory, bytes, address, device }: TraceAllocation): string {
-  return `${kind} ${memory} bytes=${bytes} address=${formatAddress(address)} device=${device}`;
+function allocationText({ kind, memoryKind, size, address, device }: TraceAllocation): string {
+  return `${kind} ${memoryKind} bytes=${size} address=${formatAddress(address)} device=${device}`;
 }
 
 export function eventText(event: StoredEvent, withDuration: boolean): string {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { warn } from '../../sdk/ts/messages.js';
 import type { StoredEvent } from '../../sdk/ts/trace/decode.js';
 import { TraceFollower } from '../../sdk/ts/trace/follow.js';
-import type { TraceCall, TracedProcess } from '../../sdk/ts/trace/index.js';
+import type { TraceCall, TracedProcess } from '../../sdk/ts/core.js';
 import { HipxError } from '../../setup/error.js';
 import { eventText } from './lines.js';
 import { TextOutput } from './text-output.js';
@@ -35,8 +35,9 @@ export class LivePrinter {
   printed = 0;
   private readonly follower = new TraceFollower(this.directory);
   private readonly output = TextOutput.to(2, ATOMIC_WRITE);
-  private timer = setTimeout(this.poll.bind(this), POLL_MS);
-  private readonly slowTimer = setInterval(this.printSlowCalls.bind(this), SLOW_CALL_MS);
+  // The timers must not keep Node running, or an onFinish hook that is stuck would never be noticed.
+  private timer = setTimeout(this.poll.bind(this), POLL_MS).unref();
+  private readonly slowTimer = setInterval(this.printSlowCalls.bind(this), SLOW_CALL_MS).unref();
   /** For each call that was in flight at the last look, whether it has been shown. */
   private inFlight = new Map<string, boolean>();
   private first?: TracedProcess;
@@ -55,7 +56,7 @@ export class LivePrinter {
 
   private poll(): void {
     const count = this.print(() => this.follower.takeNew({ fromIdleFiles: false }));
-    this.timer = setTimeout(this.poll.bind(this), count > 1000 ? 0 : POLL_MS);
+    this.timer = setTimeout(this.poll.bind(this), count > 1000 ? 0 : POLL_MS).unref();
   }
 
   private printSlowCalls(): void {
@@ -92,6 +93,6 @@ export class LivePrinter {
   }
 }
 
-function keyOf({ process, id }: TraceCall): string {
-  return `${process.path} ${id}`;
+function keyOf({ process, callId }: TraceCall): string {
+  return `${process.path} ${callId}`;
 }

@@ -2,7 +2,7 @@
 import { isatty } from 'node:tty';
 
 import { printable } from '../../sdk/ts/messages.js';
-import type { TracedProcess } from '../../sdk/ts/trace/index.js';
+import type { TracedProcess } from '../../sdk/ts/core.js';
 import { mergedEvents } from '../../sdk/ts/trace/merge.js';
 import type { SavedTrace } from '../../sdk/ts/trace/trace.js';
 import { filterFor, type FilterOptions } from './filter.js';

@@ -1,6 +1,6 @@
 // A summary as tables for people, and as data for programs.
 import { printable } from '../../sdk/ts/messages.js';
-import type { Trace } from '../../sdk/ts/trace/index.js';
+import type { Trace } from '../../sdk/ts/core.js';
 import type { Summary, Tally } from '../../sdk/ts/trace/summary.js';
 import { durationText, sizeText } from './units.js';
 

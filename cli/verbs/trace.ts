@@ -3,8 +3,9 @@ import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 
 import { buildSchema } from '../../sdk/ts/build-schema.js';
-import { runProgram, type RunResult } from '../../sdk/ts/core.js';
+import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
 import { warn } from '../../sdk/ts/messages.js';
+import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { prepareDirectory } from '../../sdk/ts/trace/container/index.js';
 import { DEFAULT_SELECTION, select } from '../../sdk/ts/trace/selection.js';
@@ -69,11 +70,11 @@ function prepareOutput(directory: string, force: boolean): void {
   }
 }
 
-async function trace(program: readonly string[], options: TraceOptions): Promise<RunResult> {
+async function trace(program: readonly string[], options: TraceOptions): Promise<ProgramEnd> {
   const { output, vgpu, failed = false } = options;
   const selection = selectionOf(options);
   selectCounters(options);
-  const run = (directory: string, follower = ''): Promise<RunResult> => {
+  const run = (directory: string, follower = ''): Promise<ProgramEnd> => {
     const env = {
       HIPX_TRACE: resolve(directory),
       HIPX_TRACE_SELECT: selection,
@@ -87,14 +88,14 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
   if (output !== undefined) {
     prepareOutput(output, options.force ?? false);
     const result = await run(output);
-    if (result.attachments.length > 0) reportIfEmpty(output, nothing);
+    if (readAttachments().length > 0) reportIfEmpty(output, nothing);
     return result;
   }
   const printer = new LivePrinter(options.times ?? false);
   const result = await run(printer.directory, String(process.pid)).finally(() => {
     printer.finish();
   });
-  if (result.attachments.length > 0 && printer.printed === 0) warn(nothing);
+  if (readAttachments().length > 0 && printer.printed === 0) warn(nothing);
   return result;
 }
 

@@ -4,6 +4,7 @@
 // parameter that has none, `*role` points to the value (or to an array of them), and a capital starts the name
 // of a struct in `structRoles`, which may be passed by value, by pointer or as an array.
 // A function with a per-thread twin stands for both.
+import type { MemoryKind } from '../../sdk/ts/api/enums.js';
 import type { Meaning } from '../../sdk/ts/api/schema.js';
 
 export const roles = [
@@ -104,8 +105,6 @@ export const structRoles: Readonly<Record<string, Members>> = {
   Array2D: arrayShape,
   Array3D: { ...arrayShape, Depth: 'depth' },
 };
-
-export type MemoryKind = 'device' | 'pinned' | 'managed' | 'registered' | 'mapped' | 'imported' | 'array';
 
 export interface Group {
   readonly meaning: Meaning;

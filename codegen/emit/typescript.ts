@@ -13,45 +13,59 @@ import {
 } from 'ts-morph';
 
 import { packageRoot } from '../../setup/installation.js';
-import type { Api, Member, Model } from '../model/model.js';
+import { type Api, type Member, type Model, NATIVE_PREFIX } from '../model/model.js';
 import { BANNER, type OutputFile } from './output-file.js';
 import { argumentType, assignedType, valueType } from './type-text.js';
 
 const RESERVED_WORDS = new Set(['function', 'var', 'in', 'arguments', 'interface', 'package', 'with']);
 
+/** The types and enums that belong to one of the two modules. */
+type Definitions = Pick<Model, 'handles' | 'enums' | 'constants' | 'records'>;
+
+/** `api` is ROCm's, and all of it is public. `internal` is for the SDK alone. */
 export function emitTypeScript(model: Model): OutputFile[] {
   const valueTypes = readFileSync(join(packageRoot, 'sdk/ts/api/values.ts'), 'utf8');
-  const statements = [
-    importAll(valueTypes),
-    ...types(model),
-    ...model.apis.map((api) => struct(`${api.name}_args`, api.doc, api.args.fields)),
-    hookTable(model),
-    callable('HipFunctions', apisOf(model, 'hip')),
-    callable('HsaFunctions', apisOf(model, 'hsa')),
-    callable('NativeFunctions', model.natives),
-  ];
-  const file = new Project({ useInMemoryFileSystem: true }).createSourceFile('api.d.ts', { statements });
+  const valueNames = valueTypes.match(/(?<=^export (?:type|interface) )\w+/gm) ?? [];
+  const rocm = definitionsWhere(model, (name) => !name.startsWith(NATIVE_PREFIX));
+  const own = definitionsWhere(model, (name) => name.startsWith(NATIVE_PREFIX));
+  const args = model.apis.map((api) => struct(`${api.name}_args`, api.doc, api.args.fields));
+  const rocmNames = [...rocm.handles, ...[...rocm.enums, ...rocm.records, ...args].map(({ name }) => name)];
   return [
     { path: 'ts/values.d.ts', text: `${BANNER}\n${valueTypes}` },
-    { path: 'ts/api.d.ts', text: `${BANNER}\n${file.getFullText()}` },
-    { path: 'ts/api.js', text: `${BANNER}\n${values(model)}` },
+    declarations('ts/api.d.ts', [importTypes('./values.js', valueNames), ...types(rocm), ...args]),
+    declarations('ts/internal.d.ts', [
+      importTypes('./values.js', valueNames),
+      importTypes('./api.js', rocmNames),
+      ...types(own),
+      hookTable(model),
+      callable('HipFunctions', apisOf(model, 'hip')),
+      callable('HsaFunctions', apisOf(model, 'hsa')),
+      callable('NativeFunctions', model.natives),
+    ]),
+    { path: 'ts/api.js', text: `${BANNER}\n${values(rocm)}` },
     { path: 'ts/package.json', text: '{ "type": "module" }\n' },
   ];
 }
 
-function importAll(valueTypes: string): StatementStructures {
-  const namedImports = [...valueTypes.matchAll(/^export (?:type|interface) (\w+)/gm)].map(
-    ([, name = '']) => name,
-  );
+function definitionsWhere(model: Model, belongs: (name: string) => boolean): Definitions {
   return {
-    kind: StructureKind.ImportDeclaration,
-    isTypeOnly: true,
-    namedImports,
-    moduleSpecifier: './values.js',
+    handles: model.handles.filter(belongs),
+    enums: model.enums.filter(({ name }) => belongs(name)),
+    constants: model.constants.filter(({ name }) => belongs(name)),
+    records: model.records.filter(({ name }) => belongs(name)),
   };
 }
 
-function types({ handles, enums, constants, records }: Model): StatementStructures[] {
+function declarations(path: string, statements: StatementStructures[]): OutputFile {
+  const file = new Project({ useInMemoryFileSystem: true }).createSourceFile(path, { statements });
+  return { path, text: `${BANNER}\n${file.getFullText()}` };
+}
+
+function importTypes(moduleSpecifier: string, namedImports: string[]): StatementStructures {
+  return { kind: StructureKind.ImportDeclaration, isTypeOnly: true, namedImports, moduleSpecifier };
+}
+
+function types({ handles, enums, constants, records }: Definitions): StatementStructures[] {
   return [
     ...handles.map((name): StatementStructures => ({
       kind: StructureKind.TypeAlias,
@@ -147,7 +161,7 @@ function docs(text: string): OptionalKind<JSDocStructure>[] {
 }
 
 /** What api.d.ts declares that exists at run time. Enums map both ways, as TypeScript's do. */
-function values({ enums, constants }: Model): string {
+function values({ enums, constants }: Definitions): string {
   const enumLines = enums.map(({ name, values: members }) => {
     const names = members.toReversed().map((each) => [each.value, each.name] as const);
     const numbers = members.map((each) => [each.name, each.value] as const);

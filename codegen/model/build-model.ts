@@ -7,14 +7,13 @@ import { describeApi, shareHooks } from './apis.js';
 import { describeEnum } from './enums.js';
 import { exportsOf } from './exports.js';
 import { isWrapped } from './is-wrapped.js';
-import type { Api, Model } from './model.js';
+import { type Api, type Model, NATIVE_PREFIX } from './model.js';
 import { place } from './placement.js';
 import { type Declared, readSignatures } from './signatures.js';
 import { Slots } from './slots.js';
 import { TypeResolver } from './type-resolver.js';
 import { typeTables } from './type-tables.js';
 
-const NATIVE_PREFIX = 'hipx_';
 /** Types that no signature mentions, but that hooks need: flags, attributes, packets and hipx's events. */
 const ALWAYS_DESCRIBED = { enums: /^(hip|HIP|hsa_)/, records: /^(hipx_|hsa_\w+_packet_t$)/ };
 

@@ -2,6 +2,9 @@
 import type { Capture, Field, Library, Meaning, Schema, Type } from '../../sdk/ts/api/schema.js';
 import type { Header } from '../data/notes.js';
 
+/** Starts each name in hipx's own C ABI. */
+export const NATIVE_PREFIX = 'hipx_';
+
 export interface Member extends Field {
   readonly doc: string;
 }

@@ -1,5 +1,5 @@
 // The types of what a hook is given.
-import type { HookTable } from '#generated';
+import type { HookTable } from '#generated/internal';
 
 export type FunctionName = keyof HookTable;
 

@@ -1,5 +1,5 @@
 // Subscribes to the events of libhipx_sdk's C ABI, on which the typed hooks by meaning are built.
-import type { NativeFunctions } from '#generated';
+import type { NativeFunctions } from '#generated/internal';
 
 import { LocalStorage } from './api/storage.js';
 import { host } from './bridge/host.js';
@@ -32,8 +32,8 @@ export function listen(
 ): HookHandle {
   const { title, options } = source;
   requireFunction(source.hook, title);
+  const codec = buildCodecs().of({ kind: 'record', name: source.event }); // first, as it explains a missing build
   const server = host();
-  const codec = buildCodecs().of({ kind: 'record', name: source.event });
 
   function answer(slot: number, at: number): number {
     const thread = new WaitingThread(server, slot, at, source.underLocks ? title : undefined);

@@ -21,10 +21,24 @@ export function onFinish(callback: (end: ProgramEnd) => unknown): HookHandle {
   };
 }
 
+/** Node would end with a status of its own if a callback waited for something that can no longer happen. */
+async function unlessStuck(outcome: unknown): Promise<void> {
+  let giveUp = (): void => undefined;
+  const stuck = new Promise((resolve) => {
+    giveUp = () => {
+      warn('an onFinish hook waits for a promise that can never settle');
+      // Only if its loop has run again does Node give the next 'beforeExit'.
+      setImmediate(resolve);
+    };
+  });
+  process.once('beforeExit', giveUp);
+  await Promise.race([outcome, stuck]).finally(() => process.off('beforeExit', giveUp));
+}
+
 export async function runFinishCallbacks(end: ProgramEnd): Promise<void> {
   for (const { run } of callbacks) {
     try {
-      await run(end);
+      await unlessStuck(run(end));
     } catch (error) {
       warn(describeFailure('the onFinish hook threw', error));
     }

@@ -1,5 +1,5 @@
 // The real functions, called from a hook on the program's own thread.
-import type { HipFunctions, HsaFunctions, NativeFunctions } from '#generated';
+import type { HipFunctions, HsaFunctions, NativeFunctions } from '#generated/internal';
 
 import type { Library, Signature } from './api/schema.js';
 import { accessorsFor, accessorsOf } from './bridge/accessors.js';
@@ -17,13 +17,23 @@ function lazyMethods(
   names: () => string[],
 ): unknown {
   const made = new Map<string, Callable>();
+  const find = (name: string | symbol): Callable | undefined => {
+    if (typeof name !== 'string') return undefined;
+    const method = made.get(name) ?? make(name);
+    if (method) made.set(name, method);
+    return method;
+  };
   return new Proxy(Object.create(null), {
     get(_, name) {
-      if (typeof name !== 'string' || name === 'then') return undefined;
-      const method = made.get(name) ?? make(name);
-      if (!method) throw new TypeError(`${owner} has no function ${name}${suggestion(name, names())}`);
-      made.set(name, method);
-      return method;
+      const method = find(name);
+      if (method || typeof name !== 'string' || name === 'then') return method;
+      throw new TypeError(`${owner} has no function ${name}${suggestion(name, names())}`);
+    },
+    has: (_, name) => find(name) !== undefined,
+    ownKeys: () => [...new Set(names())],
+    getOwnPropertyDescriptor(_, name) {
+      const value = find(name);
+      return value && { value, enumerable: true, configurable: true };
     },
   });
 }
@@ -45,7 +55,7 @@ function runtime(library: Library): unknown {
     };
   };
   const names = (): string[] =>
-    buildSchema().functions.flatMap((each) => (each.library === library ? [each.hookName] : []));
+    buildSchema().functions.flatMap((each) => (each.library === library ? [each.hookName, each.name] : []));
   return lazyMethods(library, make, names);
 }
 

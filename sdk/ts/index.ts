@@ -1,2 +1,2 @@
-export * from '#generated';
+export * from '#generated/api';
 export * from './core.js';

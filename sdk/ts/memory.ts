@@ -1,11 +1,12 @@
 // The program's host memory, from a hook. A bad address is an exception here, not a crash there.
 import { addressOf, ProgramPointer } from './api/pointer.js';
-import { checkedInteger } from './api/scalars.js';
+import { checkedInteger, refuse } from './api/scalars.js';
 import type { Type } from './api/schema.js';
 import { bytesOf } from './api/storage.js';
 import type { Pointer } from './api/values.js';
 import { waitingThread } from './bridge/waiting-thread.js';
 import { buildCodecs } from './build-schema.js';
+import type { ElementType } from './operations/types.js';
 
 export type Address = bigint | { readonly address: bigint };
 
@@ -17,7 +18,8 @@ export interface TypedArrayKind<T extends ArrayBufferView> {
 const MAX_READ_BYTES = 2 ** 31;
 
 const integer = (size: number, signed: boolean): Type => ({ kind: 'int', size, signed });
-const SCALARS = {
+const SCALARS: Readonly<Record<ScalarName, Type>> = {
+  bool: { kind: 'bool' },
   int8: integer(1, true),
   uint8: integer(1, false),
   int16: integer(2, true),
@@ -26,15 +28,24 @@ const SCALARS = {
   uint32: integer(4, false),
   int64: integer(8, true),
   uint64: integer(8, false),
-  float: { kind: 'float', size: 4 },
-  double: { kind: 'float', size: 8 },
-  address: { kind: 'address' },
-} as const satisfies Record<string, Type>;
+  float16: integer(2, false),
+  bfloat16: integer(2, false),
+  float32: { kind: 'float', size: 4 },
+  float64: { kind: 'float', size: 8 },
+  pointer: { kind: 'address' },
+};
 
-export type ScalarName = keyof typeof SCALARS;
-export type ScalarValue<Name extends ScalarName> = Name extends 'int64' | 'uint64' | 'address'
+export type ScalarName = ElementType | 'pointer';
+/** A 16-bit float is its bits. */
+export type ScalarValue<Name extends ScalarName> = Name extends 'int64' | 'uint64' | 'pointer'
   ? bigint
-  : number;
+  : Name extends 'bool'
+    ? boolean
+    : number;
+
+export function checkedBytes(data: ArrayBufferView): Uint8Array {
+  return ArrayBuffer.isView(data) ? bytesOf(data) : refuse('the data', data, 'a typed array or a Buffer');
+}
 
 export function checkedAddress(address: Address): bigint {
   return checkedInteger(addressOf(address), 64, false, 'an address');
@@ -66,15 +77,15 @@ export const memory = {
   },
 
   write(address: Address, data: ArrayBufferView): void {
-    waitingThread('memory.write').write(checkedAddress(address), bytesOf(data));
+    waitingThread('memory.write').write(checkedAddress(address), checkedBytes(data));
   },
 
   /** The address of a copy of `data` that lasts until the hooked call ends: `args.src = memory.lend(data)`. */
   lend(data: ArrayBufferView): bigint {
-    return waitingThread('memory.lend').lend(bytesOf(data));
+    return waitingThread('memory.lend').lend(checkedBytes(data));
   },
 
-  /** Gives an untyped address a type: `memory.pointer('float', address).value *= 2`. */
+  /** Gives an untyped address a type: `memory.pointer('float32', address).value *= 2`. */
   pointer<Name extends ScalarName>(type: Name, address: Address): Pointer<ScalarValue<Name>> {
     if (!Object.hasOwn(SCALARS, type))
       throw new TypeError(`the type must be one of ${Object.keys(SCALARS).join(', ')}`);

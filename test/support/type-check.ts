@@ -20,7 +20,8 @@ export function typeErrors(sources: readonly string[]): string[][] {
     typeRoots: [join(packageRoot, 'node_modules/@types')],
     paths: {
       hipx: [join(packageRoot, 'sdk/ts/index.ts')],
-      '#generated': [join(currentBuild().generatedDir, 'ts/api.d.ts')],
+      'hipx/core': [join(packageRoot, 'sdk/ts/core.ts')],
+      '#generated/*': [join(currentBuild().generatedDir, 'ts/*.d.ts')],
     },
   };
   const paths = sources.map((source, index) => join(packageRoot, `${placeOf(source)}.${index}.ts`));

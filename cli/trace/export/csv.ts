@@ -1,8 +1,8 @@
 // rocprofv3's CSV files, with its names and columns.
 import { join } from 'node:path';
 
-import type { TraceActivity, TraceAllocation, TraceCall, TraceMarker } from '../../../sdk/ts/trace/index.js';
-import { mergedEvents, type TraceEvent } from '../../../sdk/ts/trace/merge.js';
+import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent, TraceMarker } from '../../../sdk/ts/core.js';
+import { mergedEvents } from '../../../sdk/ts/trace/merge.js';
 import { Tallies } from '../../../sdk/ts/trace/summary.js';
 import { HipxError } from '../../../setup/error.js';
 import { rowsOf } from '../stats-report.js';
@@ -96,10 +96,10 @@ class ProcessTables {
   }
 
   private addCall(call: TraceCall): void {
-    const { name, pid, thread, id, start, end } = call;
+    const { name, pid, thread, callId, start, end } = call;
     const domain = DOMAINS.find(([prefix]) => name.startsWith(prefix))?.[1] ?? 'HSA_CORE_API';
     const isHip = call.domain === 'hip';
-    this.row(isHip ? 'hip_api_trace' : 'hsa_api_trace', [domain, name, pid, thread, id, start, end]);
+    this.row(isHip ? 'hip_api_trace' : 'hsa_api_trace', [domain, name, pid, thread, callId, start, end]);
     if (!call.unfinished) this.count(isHip ? 'hip_api_stats' : 'hsa_api_stats', name, call.duration);
   }
 
@@ -107,14 +107,14 @@ class ProcessTables {
     this.row('marker_api_trace', ['MARKER_CORE_API', name, pid, thread, callId, start, end]);
   }
 
-  private addAllocation({ kind, agent, bytes, address, callId, start, end }: TraceAllocation): void {
+  private addAllocation({ kind, agentId, size, address, callId, start, end }: TraceAllocation): void {
     const operation = kind === 'alloc' ? 'MEMORY_ALLOCATION_ALLOCATE' : 'MEMORY_ALLOCATION_FREE';
     const place = `0x${address.toString(16).padStart(16, '0')}`;
     this.row('memory_allocation_trace', [
       'MEMORY_ALLOCATION',
       operation,
-      agentText(agent),
-      bytes,
+      agentText(agentId),
+      size,
       place,
       callId,
       start,
@@ -136,7 +136,7 @@ class ProcessTables {
       block,
       workItems: grid,
     } = kernel;
-    const agent = agentText(kernel.agent);
+    const agent = agentText(kernel.agentId);
     const resources = [kernel.lds, kernel.scratch, kernel.vgprs, kernel.agprs, kernel.sgprs];
     const identity = [
       'KERNEL_DISPATCH',
@@ -184,7 +184,7 @@ class ProcessTables {
     if (transfer.kind === 'fill') {
       this.row('memory_fill_trace', [
         'MEMORY_FILL',
-        agentText(transfer.agent),
+        agentText(transfer.agentId),
         stream,
         transfer.bytes ?? '',
         callId,
@@ -194,7 +194,7 @@ class ProcessTables {
       return;
     }
     const direction = `MEMORY_COPY_${(transfer.direction ?? 'none').replace(/[A-Z]/g, '_$&').toUpperCase()}`;
-    const agents = [transfer.sourceAgent, transfer.destinationAgent].map(agentText);
+    const agents = [transfer.sourceAgentId, transfer.destinationAgentId].map(agentText);
     this.row('memory_copy_trace', ['MEMORY_COPY', direction, stream, ...agents, callId, start, end]);
     this.count('memory_copy_stats', direction, transfer.duration);
   }

@@ -1,8 +1,8 @@
 // One table with a row for each event. A column that does not apply to an event is null.
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 
-import type { TraceActivity, TraceAllocation, TraceCall } from '../../../sdk/ts/trace/index.js';
-import { mergedEvents, type TraceEvent } from '../../../sdk/ts/trace/merge.js';
+import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent } from '../../../sdk/ts/core.js';
+import { mergedEvents } from '../../../sdk/ts/trace/merge.js';
 import { byProcess, type ExportJob } from './exporter.js';
 
 const GROUP_ROWS = 1 << 15;
@@ -84,15 +84,15 @@ function callRow(call: TraceCall): Row {
   };
 }
 
-function allocationRow({ device, agent, bytes, address, memory }: TraceAllocation): Row {
-  return { device, agent, bytes: signed(bytes), address: signed(address), memory };
+function allocationRow({ device, agentId, size, address, memoryKind }: TraceAllocation): Row {
+  return { device, agent: agentId, bytes: signed(size), address: signed(address), memory: memoryKind };
 }
 
 function activityRow(work: TraceActivity): Row {
-  const { device, agent, corrected, direction, bytes } = work;
+  const { device, agentId, corrected, direction, bytes } = work;
   const common = {
     device,
-    agent,
+    agent: agentId,
     stream: signed(work.stream),
     annotation: work.annotation || null,
     corrected,

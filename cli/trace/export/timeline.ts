@@ -2,14 +2,10 @@
 import { basename } from 'node:path';
 
 import { formatAddress } from '../../../sdk/ts/api/storage.js';
-import type {
-  TraceActivity,
-  TraceAllocation,
-  TraceCall,
-  TracedProcess,
-  TraceMarker,
-} from '../../../sdk/ts/trace/index.js';
-import { mergedEvents, type TraceEvent } from '../../../sdk/ts/trace/merge.js';
+import type { TraceActivity, TraceAllocation, TracedProcess, TraceMarker } from '../../../sdk/ts/core.js';
+import type { RecordedActivity } from '../../../sdk/ts/trace/activity.js';
+import type { RecordedCall } from '../../../sdk/ts/trace/events.js';
+import { type MergedEvent, mergedEvents } from '../../../sdk/ts/trace/merge.js';
 import { dimensionsText, processText } from '../lines.js';
 import { byProcess, type ExportJob } from './exporter.js';
 
@@ -49,12 +45,12 @@ export interface TimelineWriter {
   counter(track: Track, time: number, value: number): void;
 }
 
-function callDetails(call: TraceCall): Details {
+function callDetails(call: RecordedCall): Details {
   const details: Details = {};
   call.eachArgumentText((name, text) => (details[name] = text));
   if (call.unfinished) details.unfinished = true;
   else details['return'] = call.resultText();
-  details.correlation_id = Number(call.id);
+  details.correlation_id = Number(call.callId);
   return details;
 }
 
@@ -94,7 +90,7 @@ class ProcessTimeline {
     private readonly newId: () => number,
   ) {}
 
-  add(event: TraceEvent): void {
+  add(event: MergedEvent): void {
     switch (event.kind) {
       case 'call':
         // ROCTx calls are drawn as the markers that they make.
@@ -113,9 +109,9 @@ class ProcessTimeline {
     }
   }
 
-  private addCall(call: TraceCall): void {
+  private addCall(call: RecordedCall): void {
     const { name, domain, time, duration, meaning } = call;
-    const callId = meaning === 'launch' || meaning === 'copy' || meaning === 'fill' ? call.id : undefined;
+    const callId = meaning === 'launch' || meaning === 'copy' || meaning === 'fill' ? call.callId : undefined;
     this.writer.slice({
       track: this.threadTrack(call.thread),
       name,
@@ -140,13 +136,13 @@ class ProcessTimeline {
     });
   }
 
-  private addActivity(work: TraceActivity): void {
+  private addActivity(work: RecordedActivity): void {
     const { kind, time, duration, stream, device } = work;
     if (stream !== 0n && !this.streamNumbers.has(stream))
       this.streamNumbers.set(stream, this.streamNumbers.size + 1);
-    const place = `${device < 0 ? `Agent ${work.agent}` : `GPU ${device}`} stream ${this.streamNumbers.get(stream) ?? 0}`;
+    const place = `${device < 0 ? `Agent ${work.agentId}` : `GPU ${device}`} stream ${this.streamNumbers.get(stream) ?? 0}`;
     const name = kind === 'kernel' ? work.name : `${kind} ${work.direction ?? ''}`.trimEnd();
-    const arrow = work.isCallTraced && {
+    const arrow = work.isCallTraced() && {
       callId: work.callId,
       cause: { track: this.threadTrack(work.thread), time: time - Number(work.start - work.submitted) },
     };
@@ -161,10 +157,10 @@ class ProcessTimeline {
     });
   }
 
-  private addAllocation({ kind, memory, device, bytes, time, duration }: TraceAllocation): void {
-    if (memory === 'unknown') return;
-    const name = memory === 'pinned' || memory === 'registered' ? 'Pinned host bytes' : `GPU ${device} bytes`;
-    const total = Math.max(0, (this.allocated.get(name) ?? 0) + (kind === 'alloc' ? 1 : -1) * Number(bytes));
+  private addAllocation({ kind, memoryKind, device, size, time, duration }: TraceAllocation): void {
+    if (memoryKind === 'unknown') return;
+    const name = memoryKind === 'pinned' || memoryKind === 'registered' ? 'Pinned host bytes' : `GPU ${device} bytes`;
+    const total = Math.max(0, (this.allocated.get(name) ?? 0) + (kind === 'alloc' ? 1 : -1) * Number(size));
     this.allocated.set(name, total);
     this.writer.counter(this.trackFor(name, 'counter', name), time + duration, total);
   }

@@ -1,7 +1,7 @@
 // Code objects as the program loads them, and their kernels.
 import { crc32 } from 'node:zlib';
 
-import type { hipx_code_kernel, hipx_code_object_event } from '#generated';
+import type { hipx_code_kernel, hipx_code_object_event } from '#generated/internal';
 
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import { type WaitingThread, waitingThread } from '../bridge/waiting-thread.js';

@@ -10,14 +10,15 @@ const NOTE_HEADER_BYTES = 12;
 const VERSION_2_KERNEL = 10;
 const DESCRIPTOR_SUFFIX = /\.kd$/;
 
-/** The figures are missing if the code object has no metadata, as assembly may not. */
+/** The figures are those of `CodeKernel`. They are missing if the code object has no metadata, as assembly may not. */
 export interface StoredKernel {
   readonly mangledName: string;
-  readonly ldsSize?: number;
-  readonly scratchSize?: number;
+  readonly staticLds?: number;
+  readonly scratch?: number;
   readonly kernargSize?: number;
-  readonly vgprCount?: number;
-  readonly sgprCount?: number;
+  readonly vgprs?: number;
+  readonly agprs?: number;
+  readonly sgprs?: number;
 }
 
 export interface Contents {
@@ -64,11 +65,12 @@ function kernelOf(symbol: string, metadata: Metadata = {}): StoredKernel {
   };
   return {
     mangledName: symbol.replace(DESCRIPTOR_SUFFIX, ''),
-    ldsSize: figure('.group_segment_fixed_size'),
-    scratchSize: figure('.private_segment_fixed_size'),
+    staticLds: figure('.group_segment_fixed_size'),
+    scratch: figure('.private_segment_fixed_size'),
     kernargSize: figure('.kernarg_segment_size'),
-    vgprCount: figure('.vgpr_count'),
-    sgprCount: figure('.sgpr_count'),
+    vgprs: figure('.vgpr_count'),
+    agprs: figure('.agpr_count'),
+    sgprs: figure('.sgpr_count'),
   };
 }
 

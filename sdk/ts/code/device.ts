@@ -1,7 +1,8 @@
 // The span in which a process uses a GPU, and what a tool can set up there.
-import { openSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 
-import type { hipx_device_event, hsa_agent_t } from '#generated';
+import type { hsa_agent_t } from '#generated/api';
+import type { hipx_device_event } from '#generated/internal';
 
 import { checkedInteger } from '../api/scalars.js';
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
@@ -19,6 +20,8 @@ export interface SharedBuffer {
   readonly size: number;
   /** A copy; by default, of all of it. */
   read(start?: number, length?: number): Buffer;
+  /** Ends the tool's use of it, so that its memory goes with the process. Otherwise it lasts until it is garbage. */
+  release(): void;
 }
 
 /** One GPU of one process. Its methods also work in that process's later hooks. */
@@ -38,6 +41,26 @@ export interface Device {
   /** Makes the kernel `name`, or the only one, the trap handler. It finds `memory` in its TMA registers. */
   setTrapHandler(code: Code, options?: { readonly name?: string; readonly memory?: Address }): void;
   restoreTrapHandler(): void;
+}
+
+let openBuffers: FinalizationRegistry<number> | undefined;
+
+function sharedBuffer(address: bigint, size: number, descriptor: number): SharedBuffer {
+  let content: Region | undefined = Region.ofFile(descriptor, size, 'the buffer');
+  (openBuffers ??= new FinalizationRegistry(closeSync)).register(content, descriptor, content);
+  return {
+    address,
+    size,
+    read(start = 0, length = size - start) {
+      if (!content) throw new Error('the buffer has been released');
+      const offset = Number(checkedInteger(start, 64, false, 'an offset'));
+      return content.read(offset, Number(checkedInteger(length, 64, false, 'a size')), 'what was asked for');
+    },
+    release() {
+      if (content && openBuffers?.unregister(content)) closeSync(descriptor);
+      content = undefined;
+    },
+  };
 }
 
 function deviceOf(event: hipx_device_event, { pid }: WaitingThread): Device {
@@ -63,19 +86,7 @@ function deviceOf(event: hipx_device_event, { pid }: WaitingThread): Device {
       const address = { value: 0n };
       const descriptor = native.hipx_device_alloc_shared(ownAgent('allocShared'), bytes(size), address);
       checkNative(descriptor);
-      const content = Region.ofFile(
-        openSync(`/proc/${pid}/fd/${descriptor}`, 'r'),
-        Number(size),
-        'the buffer',
-      );
-      return {
-        address: address.value,
-        size: content.size,
-        read(start = 0, length = content.size - start) {
-          const offset = Number(checkedInteger(start, 64, false, 'an offset'));
-          return content.read(offset, Number(bytes(length)), 'what was asked for');
-        },
-      };
+      return sharedBuffer(address.value, Number(size), openSync(`/proc/${pid}/fd/${descriptor}`, 'r'));
     },
     setTrapHandler(code, { name, memory = 0n } = {}) {
       const gpu = ownAgent('setTrapHandler');
@@ -111,13 +122,3 @@ export function onShutdown(hook: (device: Device) => Synchronous): HookHandle {
   );
 }
 
-/** Ends the process whose hook is running, after flushing its stdout. No exit handler runs. */
-export function endProcess(status: number): void {
-  const checked = Number(checkedInteger(status, 8, false, 'a status'));
-  waitingThread('endProcess');
-  try {
-    native.hipx_end_process(checked);
-  } catch {
-    // It never answers.
-  }
-}

@@ -1,7 +1,8 @@
 // The values of the C ABI's enums, in hipx/abi/operations.h and device_memory.h, as TypeScript spells them.
-import type { hipx_allocation } from '#generated';
+import type { hipx_allocation } from '#generated/internal';
 
-import type { Allocation, Direction, KernelParameter, MemoryKind } from './types.js';
+import { MEMORY_KINDS } from '../api/enums.js';
+import type { Allocation, KernelParameter } from './types.js';
 
 export const PHASE = { select: 0, begin: 1, before: 2, end: 3 } as const;
 
@@ -31,24 +32,6 @@ export const VALUE_TYPES: readonly KernelParameter['type'][] = [
   ...(['float16', 'bfloat16', 'float32', 'float64'] as const),
 ];
 
-export const DIRECTIONS: readonly Direction[] = [
-  'hostToHost',
-  'hostToDevice',
-  'deviceToHost',
-  'deviceToDevice',
-];
-
-const MEMORY_KINDS = [
-  undefined,
-  'device',
-  'pinned',
-  'managed',
-  'registered',
-  'mapped',
-  'imported',
-  'array',
-] as const;
-
 export function allocationOf({
   address,
   size,
@@ -56,6 +39,6 @@ export function allocationOf({
   device,
   kind: number,
 }: hipx_allocation): Allocation | undefined {
-  const kind: MemoryKind | undefined = MEMORY_KINDS[number];
+  const kind = MEMORY_KINDS[number];
   return kind && { address, size, kind, device, id: Number(id) };
 }

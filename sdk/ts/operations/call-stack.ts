@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { basename } from 'node:path';
 
-import type { hipx_frame } from '#generated';
+import type { hipx_frame } from '#generated/internal';
 
 import { formatAddress, LocalStorage } from '../api/storage.js';
 import { waitingThread } from '../bridge/waiting-thread.js';

@@ -1,10 +1,10 @@
 // Any memory that a GPU can reach, from a hook. A bad address is an exception here, not a fault there.
-import type { hipx_allocation } from '#generated';
+import type { hipx_allocation } from '#generated/internal';
 
 import { bytesOf } from '../api/storage.js';
 import { waitingThread } from '../bridge/waiting-thread.js';
 import { checkNative, native } from '../functions.js';
-import { type Address, arrayToFill, checkedAddress, type TypedArrayKind } from '../memory.js';
+import { type Address, arrayToFill, checkedAddress, checkedBytes, type TypedArrayKind } from '../memory.js';
 import { allocationOf } from './abi.js';
 import type { Allocation } from './types.js';
 
@@ -51,9 +51,8 @@ export const deviceMemory = {
   },
 
   write(address: Address, data: ArrayBufferView): void {
-    if (!ArrayBuffer.isView(data)) throw new TypeError('what is written must be a typed array or a Buffer');
     const start = checkedAddress(address);
-    staged('deviceMemory.write', bytesOf(data), (staging, piece, at) => {
+    staged('deviceMemory.write', checkedBytes(data), (staging, piece, at) => {
       waitingThread('deviceMemory.write').write(staging, piece);
       checkNative(native.hipx_device_write(start + at, staging, BigInt(piece.length)));
     });

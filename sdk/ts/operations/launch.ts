@@ -1,5 +1,5 @@
 // onLaunch: each launch of a kernel, whichever function made it.
-import type { hipx_launch_event, hipx_parameter } from '#generated';
+import type { hipx_launch_event, hipx_parameter } from '#generated/internal';
 
 import { snapshot as plainData } from '../api/codec.js';
 import { checkedInteger, refuse } from '../api/scalars.js';

@@ -1,5 +1,6 @@
 // What all operations share at run time, and how one is kept from each phase of its event to the next.
-import type { hipError_t, hipStream_t, hipx_operation } from '#generated';
+import type { hipError_t, hipStream_t } from '#generated/api';
+import type { hipx_operation } from '#generated/internal';
 
 import { LiveValue, snapshot } from '../api/codec.js';
 import { refuse } from '../api/scalars.js';

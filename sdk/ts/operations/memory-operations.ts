@@ -1,11 +1,12 @@
 // onCopy, onFill, onAlloc and onFree: each such operation, whichever function made it.
-import type { hipx_allocation_event, hipx_transfer_event } from '#generated';
+import type { hipx_allocation_event, hipx_transfer_event } from '#generated/internal';
 
+import { DIRECTIONS } from '../api/enums.js';
 import { checkedInteger, refuse } from '../api/scalars.js';
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import { listen } from '../events.js';
 import { type Address, checkedAddress } from '../memory.js';
-import { allocationOf, DIRECTIONS, FLAG } from './abi.js';
+import { allocationOf, FLAG } from './abi.js';
 import { callStack } from './call-stack.js';
 import { deviceMemory } from './device-memory.js';
 import { listenInPhases, LiveOperation } from './live-operation.js';

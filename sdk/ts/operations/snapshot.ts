@@ -1,5 +1,5 @@
 // Copies of memory from just before and just after a kernel, which are held in the program's process.
-import type { hipx_launch_event } from '#generated';
+import type { hipx_launch_event } from '#generated/internal';
 
 import { waitingThread } from '../bridge/waiting-thread.js';
 import { native } from '../functions.js';

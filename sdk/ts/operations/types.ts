@@ -1,12 +1,10 @@
 // The types of what onLaunch, onCopy, onFill, onAlloc and onFree are given.
-import type { hipError_t, hipStream_t } from '#generated';
+import type { hipError_t, hipStream_t } from '#generated/api';
 
+import type { Direction, MemoryKind } from '../api/enums.js';
 import type { Synchronous } from '../bridge/subscription.js';
 import type { Code, ReplaceOptions } from '../code/tool-code.js';
 import type { Address, TypedArrayKind } from '../memory.js';
-
-/** `mapped` is from hipMemMap, and `imported` from another process. */
-export type MemoryKind = 'device' | 'pinned' | 'managed' | 'registered' | 'mapped' | 'imported' | 'array';
 
 export interface MemoryRange {
   readonly address: bigint;
@@ -184,8 +182,6 @@ export interface Launch extends PendingOperation {
     callback: (snapshot: Snapshot<Range>, launch: Launch) => Synchronous,
   ): void;
 }
-
-export type Direction = 'hostToHost' | 'hostToDevice' | 'deviceToHost' | 'deviceToDevice';
 
 /** One end of a copy. For an array, its address and size are 0. */
 export interface Region extends DevicePointer {

@@ -1,5 +1,5 @@
 import type { Library } from '../api/schema.js';
-import type { Host } from '../bridge/host.js';
+import { host } from '../bridge/host.js';
 
 // In the order of the enums in runtime/attach.
 const LIBRARIES = ['hip', 'hsa', 'roctx', 'roctxSdk'] as const satisfies readonly Library[];
@@ -35,7 +35,8 @@ function parseLine(line: string): Attachment | undefined {
   return { pid: Number(pid), library, route, path, ...(detail && details) };
 }
 
-export function readAttachments({ view, layout }: Host): Attachment[] {
+export function readAttachments(): Attachment[] {
+  const { view, layout } = host();
   const length = view.getUint32(layout.channel.reportLength, true);
   const report = Buffer.from(view.buffer, layout.channel.report, length).toString();
   // A later line on the same file tells more.

@@ -2,15 +2,17 @@
 import { writeSync } from 'node:fs';
 
 import { host } from '../bridge/host.js';
+import { runFinishCallbacks } from '../finish.js';
 import { warn } from '../messages.js';
 import { endLike, programEnd } from './program-end.js';
-import { beginServing, finishTools, hookTimeoutSeconds, stopServing } from './serving.js';
+import { beginServing, claimOnlyProgram, hookTimeoutSeconds, stopServing } from './serving.js';
 import { loadScripts } from './tools.js';
 
 const STARTER_SOCKET = 3;
 
 /** `tools` are those of HIPX_TOOLS. `setUp` registers hooks that come after theirs. */
 export async function hostProgram(tools: readonly string[], setUp?: () => unknown): Promise<never> {
+  claimOnlyProgram();
   const giveUpSeconds = hookTimeoutSeconds();
   // A scheduler sends these to every process of a job, and the program's clean-up still needs its hooks.
   for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2'] as const) {
@@ -31,6 +33,6 @@ export async function hostProgram(tools: readonly string[], setUp?: () => unknow
       endLike(end);
     }, giveUpSeconds * 1000).unref();
   }
-  await finishTools(end);
+  await runFinishCallbacks(end);
   return endLike(end);
 }

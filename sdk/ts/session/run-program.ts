@@ -1,11 +1,14 @@
+import { ensureBuilt } from '../../../setup/build.js';
+import { MAX_VIRTUAL_GPUS } from '../../../setup/gpu.js';
+import { refuse } from '../api/scalars.js';
 import { host } from '../bridge/host.js';
-import type { ProgramEnd } from '../finish.js';
+import { type ProgramEnd, runFinishCallbacks } from '../finish.js';
 import { warn } from '../messages.js';
-import { type Attachment, readAttachments } from './attachments.js';
+import { readAttachments } from './attachments.js';
 import { programEnvironment } from './environment.js';
 import { launch } from './launch.js';
 import { programEnd } from './program-end.js';
-import { beginServing, finishTools, stopServing } from './serving.js';
+import { beginServing, claimOnlyProgram, stopServing } from './serving.js';
 import { loadTools } from './tools.js';
 
 export interface RunOptions {
@@ -13,48 +16,52 @@ export interface RunOptions {
   readonly command: readonly string[];
   /** .ts, .js and .so files, in the order in which their hooks run. Those of HIPX_TOOLS follow. */
   readonly tools?: readonly string[];
-  /** How many virtual GPUs to give it. */
+  /** How many virtual GPUs to give it, from 1 to 8. */
   readonly vgpu?: number;
   /** Added to the program's environment. */
   readonly env?: NodeJS.ProcessEnv;
 }
 
-export interface RunResult extends ProgramEnd {
-  readonly attachments: readonly Attachment[];
+function isListOfWords(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((word) => typeof word === 'string' && !word.includes('\0'));
+}
+
+function check({ command, tools = [], vgpu = 1, env = {} }: RunOptions): void {
+  if (!isListOfWords(command) || !command[0]) refuse('command', command, 'a list of a program and its arguments');
+  if (!isListOfWords(tools)) refuse('tools', tools, 'a list of paths');
+  if (!Number.isInteger(vgpu) || vgpu < 1 || vgpu > MAX_VIRTUAL_GPUS) {
+    refuse('vgpu', vgpu, `from 1 to ${MAX_VIRTUAL_GPUS}`, RangeError);
+  }
+  const words = Object.entries(env).flatMap(([name, value = '']) => [name, value]);
+  if (typeof env !== 'object' || !isListOfWords(words)) refuse('env', env, 'an object of strings');
 }
 
 /**
  * Runs a program under its tools and under the hooks that are registered already, which come after theirs.
  * Resolves when it has ended and every `onFinish` has run. A process can run one program.
  */
-export async function runProgram({ command, tools = [], vgpu, env }: RunOptions): Promise<RunResult> {
+export async function runProgram(options: RunOptions): Promise<ProgramEnd> {
+  check(options);
+  claimOnlyProgram();
+  await ensureBuilt();
+  const { command, tools = [], vgpu, env } = options;
   const inherited = process.env.HIPX_TOOLS?.split(':').filter(Boolean) ?? [];
   const HIPX_TOOLS = await loadTools([...new Set([...tools, ...inherited])]);
-  const server = host();
-  beginServing();
-  launch(
-    command,
-    programEnvironment({ ...process.env, ...env, HIPX_TOOLS, HIPX_CHANNEL: server.path }, vgpu),
-  );
-  const end = await programEnd();
-
-  stopServing();
-  const attachments = readAttachments(server);
-  if (attachments.length === 0) {
-    warn(
-      `nothing was hooked: ${command[0]} loaded neither HIP nor HSA. \`hipx doctor -- PROGRAM\` tells more.`,
-    );
-  }
-  await finishTools(end);
-  return { ...end, attachments };
-}
-
-/** Runs slow work inside a hook, such as a compiler, without its being taken for a hang. */
-export function withoutTimeLimit<T>(work: () => T): T {
-  host().addon.pauseWatch(true);
+  const HIPX_CHANNEL = host().path;
+  const stopCatching = beginServing();
   try {
-    return work();
+    launch(command, programEnvironment({ ...process.env, ...env, HIPX_TOOLS, HIPX_CHANNEL }, vgpu));
+    const end = await programEnd();
+
+    stopServing();
+    if (readAttachments().length === 0) {
+      warn(
+        `nothing was hooked: ${command[0]} loaded neither HIP nor HSA. \`hipx doctor -- PROGRAM\` tells more.`,
+      );
+    }
+    await runFinishCallbacks(end);
+    return end;
   } finally {
-    host().addon.pauseWatch(false);
+    stopCatching();
   }
 }

@@ -3,7 +3,6 @@ import { createRequire } from 'node:module';
 
 import { HipxError } from '../../../setup/error.js';
 import { host } from '../bridge/host.js';
-import { type ProgramEnd, runFinishCallbacks } from '../finish.js';
 import { describeFailure, warn } from '../messages.js';
 import { useBlockingStreams } from './standard-streams.js';
 
@@ -23,31 +22,29 @@ export function hookTimeoutSeconds(): number {
   throw new HipxError(`HIPX_HOOK_TIMEOUT must be a number of seconds, not ${JSON.stringify(setting)}`);
 }
 
-/** From now on neither a mistake in a tool nor a closed pipe costs the program its hooks, or its status. */
-export function beginServing(): void {
+let hasProgram = false;
+
+export function claimOnlyProgram(): void {
+  if (hasProgram) throw new HipxError('a process can run only one program; start a process for each');
+  hasProgram = true;
+}
+
+function reportStrayFailure(error: unknown): void {
+  warn(describeFailure('a tool threw outside its hooks', error));
+}
+
+/**
+ * From now on neither a mistake in a tool nor a closed pipe costs the program its hooks, or its status. Gives the
+ * function that leaves uncaught exceptions to Node again.
+ */
+export function beginServing(): () => void {
   useBlockingStreams(() => undefined);
-  process.on('uncaughtException', (error) => {
-    warn(describeFailure('a tool threw outside its hooks', error));
-  });
   host().addon.watch(hookTimeoutSeconds());
+  process.on('uncaughtException', reportStrayFailure);
+  return () => process.off('uncaughtException', reportStrayFailure);
 }
 
 export function stopServing(): void {
   host().addon.close();
   host().deliverObserved();
-}
-
-/** Node would end with a status of its own if a callback waited for something that can no longer happen. */
-export function finishTools(end: ProgramEnd): Promise<void> {
-  return new Promise((resolve) => {
-    const giveUp = (): void => {
-      warn('an onFinish hook waits for a promise that can never settle');
-      resolve();
-    };
-    process.once('beforeExit', giveUp);
-    void runFinishCallbacks(end).then(() => {
-      process.off('beforeExit', giveUp);
-      resolve();
-    });
-  });
 }

@@ -10,8 +10,9 @@ import { replaceFile } from '../../../setup/files.js';
 import { currentBuild, packageRoot } from '../../../setup/installation.js';
 
 /** Changes whenever bundles are made differently. */
-const RECIPE = 2;
+const RECIPE = 3;
 const HEADER = '// hipx sources: ';
+const CORE_MODULE = join(packageRoot, 'dist/core.js');
 
 function stampOf(paths: readonly string[]): string {
   const stamps = paths.map((path) => {
@@ -37,12 +38,12 @@ function inPlace(sdkModule: string, transform: typeof import('esbuild').transfor
     name: 'hipx',
     setup(build) {
       // `require` cannot load the SDK, so it gets a module of the bundle that imports it.
-      build.onResolve({ filter: /^hipx$/ }, ({ path, kind }) =>
+      build.onResolve({ filter: /^hipx(\/core)?$/ }, ({ path, kind }) =>
         kind === 'require-call'
           ? { path, namespace: 'sdk' }
-          : { path: pathToFileURL(sdkModule).href, external: true },
+          : { path: pathToFileURL(path === 'hipx' ? sdkModule : CORE_MODULE).href, external: true },
       );
-      build.onLoad({ filter: /^hipx$/, namespace: 'sdk' }, () => ({ contents: "export * from 'hipx';" }));
+      build.onLoad({ filter: /./, namespace: 'sdk' }, ({ path }) => ({ contents: `export * from '${path}';` }));
       build.onResolve({ filter: /^[^./]/ }, async ({ path, pluginData, kind, resolveDir }) => {
         if (pluginData) return undefined;
         const found = await build.resolve(path, { kind, resolveDir, pluginData: 'resolving' });
@@ -79,7 +80,7 @@ function explain(tool: string, failure: BuildFailure): HipxError {
 async function compile(tool: string, bundle: string): Promise<void> {
   const { build, transform } = await import('esbuild');
   // Each build has its own enums, and all share the SDK that is running.
-  const parts = [join(packageRoot, 'dist/core.js'), join(currentBuild().generatedDir, 'ts/api.js')];
+  const parts = [CORE_MODULE, join(currentBuild().generatedDir, 'ts/api.js')];
   const sdkModule = `${bundle}.hipx.mjs`;
   replaceFile(
     sdkModule,

@@ -1,8 +1,11 @@
+import { ACTIVITY_FLAGS, directionOf, gridInBlocks } from '../activity-record.js';
+import type { Direction } from '../api/enums.js';
 import type { Dimensions } from '../operations/types.js';
 import type { Chunk } from './container/chunk.js';
 import { RecordedEvent } from './events.js';
-import { ACTIVITY, ACTIVITY_FLAGS, COUNTER, DIRECTIONS } from './record-layout.js';
+import { ACTIVITY, CALL_TRACED, COUNTER } from './record-layout.js';
 import type { Source } from './source.js';
+import type { TraceActivity } from './types.js';
 
 const LOST_NAME = '(name lost)';
 
@@ -17,8 +20,7 @@ export function isWholeActivity({ view }: Chunk, at: number, size: number): bool
   );
 }
 
-/** A kernel, a copy or a fill, with the device's own times. */
-export class TraceActivity extends RecordedEvent {
+export class RecordedActivity extends RecordedEvent implements TraceActivity {
   constructor(
     source: Source,
     chunk: Chunk,
@@ -28,7 +30,6 @@ export class TraceActivity extends RecordedEvent {
     super(source, chunk, at);
   }
 
-  /** A kernel's demangled name. For a copy or a fill, the function that asked for it. */
   get name(): string {
     return this.nameAt(ACTIVITY.name);
   }
@@ -37,7 +38,6 @@ export class TraceActivity extends RecordedEvent {
     return this.source.names.get(this.count(ACTIVITY.name))?.mangledName ?? LOST_NAME;
   }
 
-  /** The submitting thread's annotations and ROCTx ranges, joined by "::". */
   get annotation(): string {
     const at = this.at + this.counterAt(this.count(ACTIVITY.counterCount));
     return this.chunk.bytes.toString('utf8', at, at + this.count(ACTIVITY.annotationSize));
@@ -48,21 +48,18 @@ export class TraceActivity extends RecordedEvent {
   }
 
   /** The trace was meant to hold the call that made it. */
-  get isCallTraced(): boolean {
-    return this.hasFlag(ACTIVITY_FLAGS.callTraced);
+  isCallTraced(): boolean {
+    return this.hasFlag(CALL_TRACED);
   }
 
-  /** The GPU's times lay before the submission or in the future, and were moved. */
   get corrected(): boolean {
     return this.hasFlag(ACTIVITY_FLAGS.corrected);
   }
 
-  /** HIP did this copy or fill on the CPU, so its times are those of the call. */
   get onHost(): boolean {
     return this.hasFlag(ACTIVITY_FLAGS.onHost);
   }
 
-  /** The call's hipStream_t. */
   get stream(): bigint {
     return this.long(ACTIVITY.stream);
   }
@@ -71,22 +68,18 @@ export class TraceActivity extends RecordedEvent {
     return this.long(ACTIVITY.queueId);
   }
 
-  /** HIP's ordinal, or -1. */
   get device(): number {
     return this.int(ACTIVITY.device);
   }
 
-  /** The node in the driver's topology, where CPUs are numbered too, or -1. */
-  get agent(): number {
+  get agentId(): number {
     return this.int(ACTIVITY.agent);
   }
 
-  /** Of a copy: where the memory is, whatever the call said. */
-  get direction(): (typeof DIRECTIONS)[number] | undefined {
-    return this.kind === 'copy' ? DIRECTIONS[this.count(ACTIVITY.direction)] : undefined;
+  get direction(): Direction | undefined {
+    return directionOf(this.kind, this.flags(), this.count(ACTIVITY.direction));
   }
 
-  /** Of a copy or a fill, unless a graph made it. */
   get bytes(): bigint | undefined {
     const isKnown = this.kind !== 'kernel' && !this.hasFlag(ACTIVITY_FLAGS.sizeUnknown);
     return isKnown ? this.long(ACTIVITY.byteCount) : undefined;
@@ -96,7 +89,7 @@ export class TraceActivity extends RecordedEvent {
     return this.int(ACTIVITY.sourceDevice);
   }
 
-  get sourceAgent(): number {
+  get sourceAgentId(): number {
     return this.int(ACTIVITY.sourceAgent);
   }
 
@@ -104,7 +97,7 @@ export class TraceActivity extends RecordedEvent {
     return this.int(ACTIVITY.destinationDevice);
   }
 
-  get destinationAgent(): number {
+  get destinationAgentId(): number {
     return this.int(ACTIVITY.destinationAgent);
   }
 
@@ -116,23 +109,18 @@ export class TraceActivity extends RecordedEvent {
     return this.count(ACTIVITY.kernelId);
   }
 
-  /** In work-items. */
   get workItems(): Dimensions {
     return this.dimensionsAt(ACTIVITY.grid);
   }
 
-  /** In blocks, of which the last may be partial. */
   get grid(): Dimensions {
-    const { workItems, block } = this;
-    const blocks = (axis: keyof Dimensions): number => Math.ceil(workItems[axis] / (block[axis] || 1));
-    return { x: blocks('x'), y: blocks('y'), z: blocks('z') };
+    return gridInBlocks(this.workItems, this.block);
   }
 
   get block(): Dimensions {
     return this.dimensionsAt(ACTIVITY.block);
   }
 
-  /** Static and dynamic together, in bytes. */
   get lds(): number {
     return this.count(ACTIVITY.lds);
   }
@@ -166,7 +154,6 @@ export class TraceActivity extends RecordedEvent {
     return Object.fromEntries(entries);
   }
 
-  /** Another kernel may have run beside this one, and added to its counters. */
   get countersShared(): boolean {
     return this.hasFlag(ACTIVITY_FLAGS.countersShared);
   }

@@ -1,13 +1,14 @@
 // From a chunk's records to events.
-import { isWholeActivity, TraceActivity } from './activity.js';
+import { ACTIVITY_KINDS } from '../api/enums.js';
+import { isWholeActivity, RecordedActivity } from './activity.js';
 import type { Chunk } from './container/chunk.js';
 import { CHUNK_HEADER, RecordKind } from './container/layout.js';
 import type { Lane } from './container/reader.js';
-import { TraceAllocation, TraceCall } from './events.js';
-import { ACTIVITY_KINDS, ALLOCATION, ALLOCATION_KINDS, HEAD } from './record-layout.js';
+import { RecordedAllocation, RecordedCall } from './events.js';
+import { ALLOCATION, ALLOCATION_KINDS, HEAD } from './record-layout.js';
 import type { Source } from './source.js';
 
-export type StoredEvent = TraceCall | TraceActivity | TraceAllocation;
+export type StoredEvent = RecordedCall | RecordedActivity | RecordedAllocation;
 
 /** Undefined for a record that is damaged, which is reported, or of a kind that a later version added. */
 export function eventAt(
@@ -21,17 +22,17 @@ export function eventAt(
   switch (chunk.kindAt(at)) {
     case RecordKind.Call: {
       const traced = source.table?.functions[detail];
-      if (traced && size >= HEAD.bytes) return new TraceCall(source, chunk, at, traced, lastHeard);
+      if (traced && size >= HEAD.bytes) return new RecordedCall(source, chunk, at, traced, lastHeard);
       break;
     }
     case RecordKind.Activity: {
-      const kind = ACTIVITY_KINDS[detail];
-      if (isWholeActivity(chunk, at, size)) return kind && new TraceActivity(source, chunk, at, kind);
+      const kind = ACTIVITY_KINDS[detail - 1]; // a file counts them from 1
+      if (isWholeActivity(chunk, at, size)) return kind && new RecordedActivity(source, chunk, at, kind);
       break;
     }
     case RecordKind.Allocation: {
-      const kind = ALLOCATION_KINDS[detail];
-      if (size >= ALLOCATION.bytes) return kind && new TraceAllocation(source, chunk, at, kind);
+      const kind = ALLOCATION_KINDS[detail - 1];
+      if (size >= ALLOCATION.bytes) return kind && new RecordedAllocation(source, chunk, at, kind);
       break;
     }
     default:
@@ -41,7 +42,7 @@ export function eventAt(
   return undefined;
 }
 
-function* callsIn(source: Source, chunk: Chunk | undefined, lastHeard?: number): Generator<TraceCall> {
+function* callsIn(source: Source, chunk: Chunk | undefined, lastHeard?: number): Generator<RecordedCall> {
   for (let at: number = CHUNK_HEADER.bytes; chunk && at < chunk.end; at = chunk.after(at)) {
     const event = eventAt(source, chunk, at, lastHeard);
     if (event?.kind === 'call') yield event;
@@ -49,7 +50,7 @@ function* callsIn(source: Source, chunk: Chunk | undefined, lastHeard?: number):
 }
 
 /** The calls that a lane's thread has not returned from, innermost first. */
-export function callsInFlight(source: Source, lane: Lane, lastHeard: number): TraceCall[] {
+export function callsInFlight(source: Source, lane: Lane, lastHeard: number): RecordedCall[] {
   if (lane.inFlight === undefined) return [];
   const calls = [...callsIn(source, source.file.readChunk(lane.inFlight), lastHeard)].reverse();
   if (calls.length === 0) return calls;
@@ -57,7 +58,7 @@ export function callsInFlight(source: Source, lane: Lane, lastHeard: number): Tr
   const finished = new Set<bigint>();
   for (const position of [lane.sealed.at(-1), lane.open]) {
     const chunk = position === undefined ? undefined : source.file.readChunk(position);
-    for (const call of callsIn(source, chunk)) finished.add(call.id);
+    for (const call of callsIn(source, chunk)) finished.add(call.callId);
   }
-  return calls.filter((call) => !finished.has(call.id));
+  return calls.filter((call) => !finished.has(call.callId));
 }

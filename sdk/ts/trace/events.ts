@@ -1,26 +1,15 @@
 // The events of a trace. Each reads its record only as far as it is asked to.
 import { snapshot } from '../api/codec.js';
+import { type MemoryKind, MEMORY_KINDS } from '../api/enums.js';
 import { textIn } from '../api/records.js';
 import type { Meaning } from '../api/schema.js';
 import type { Chunk } from './container/chunk.js';
-import type { CallDecoder, Domain, TracedFunction } from './functions.js';
-import { ALLOCATION, CALL_FAILED, HEAD, MEMORY_KINDS, timeBetween } from './record-layout.js';
-import type { Source, TracedProcess } from './source.js';
+import type { CallDecoder, TracedFunction } from './functions.js';
+import { ALLOCATION, CALL_FAILED, HEAD, timeBetween } from './record-layout.js';
+import type { Source } from './source.js';
+import type { Domain, TimedEvent, TraceAllocation, TraceCall, TracedProcess } from './types.js';
 
-export interface Timed {
-  readonly process: TracedProcess;
-  readonly pid: number;
-  /** For device work, the thread that submitted it. */
-  readonly thread: number;
-  /** Nanoseconds on its host's CLOCK_BOOTTIME. */
-  readonly start: bigint;
-  readonly end: bigint;
-  /** Its start, in nanoseconds since that of the trace. Hosts are aligned by their wall clocks. */
-  readonly time: number;
-  readonly duration: number;
-}
-
-export abstract class RecordedEvent implements Timed {
+export abstract class RecordedEvent implements TimedEvent {
   constructor(
     protected readonly source: Source,
     protected readonly chunk: Chunk,
@@ -55,7 +44,6 @@ export abstract class RecordedEvent implements Timed {
     return Math.max(0, timeBetween(this.chunk.view, this.at + HEAD.start, this.at + HEAD.end));
   }
 
-  /** The id of the call, or of the one that caused it. Unique in its process; 0 if it is not known. */
   get callId(): bigint {
     return this.long(HEAD.id);
   }
@@ -88,8 +76,12 @@ export abstract class RecordedEvent implements Timed {
     return this.chunk.view.getBigUint64(this.at + offset, true);
   }
 
+  protected flags(): number {
+    return this.chunk.view.getUint16(this.at + HEAD.flags, true);
+  }
+
   protected hasFlag(flag: number): boolean {
-    return (this.chunk.view.getUint16(this.at + HEAD.flags, true) & flag) !== 0;
+    return (this.flags() & flag) !== 0;
   }
 
   protected recordEnd(): number {
@@ -97,7 +89,7 @@ export abstract class RecordedEvent implements Timed {
   }
 }
 
-export class TraceCall extends RecordedEvent {
+export class RecordedCall extends RecordedEvent implements TraceCall {
   readonly kind = 'call';
 
   constructor(
@@ -111,12 +103,10 @@ export class TraceCall extends RecordedEvent {
     super(source, chunk, at);
   }
 
-  /** As in the user's source: hipMemcpy. */
   get name(): string {
     return this.traced.hookName;
   }
 
-  /** As the program is linked: hipMemcpy_spt. */
   get symbol(): string {
     return this.traced.name;
   }
@@ -129,22 +119,14 @@ export class TraceCall extends RecordedEvent {
     return this.traced.meaning;
   }
 
-  /** The same as `callId`, under the name that hooks know. */
-  get id(): bigint {
-    return this.callId;
-  }
-
-  /** 0, or for an HSA call that HIP made, how many calls it lies within. */
   get depth(): number {
     return this.chunk.view.getUint16(this.at + HEAD.depth, true);
   }
 
-  /** It returned a HIP or HSA status other than success. */
   get failed(): boolean {
     return this.hasFlag(CALL_FAILED);
   }
 
-  /** It was in flight when the trace ended. It has no result, and ends with its process's last event. */
   get unfinished(): boolean {
     return this.lastHeard !== undefined;
   }
@@ -157,7 +139,6 @@ export class TraceCall extends RecordedEvent {
     return this.unfinished ? this.start + BigInt(this.duration) : super.end;
   }
 
-  /** As `observe` gives them: inputs from before the call, and outputs from after it. */
   get args(): Readonly<Record<string, unknown>> {
     const args = this.decoder()?.args(this.chunk.view, this.at, this.recordEnd(), !this.unfinished);
     return (args ?? {}) as Record<string, unknown>;
@@ -167,7 +148,6 @@ export class TraceCall extends RecordedEvent {
     return this.unfinished ? undefined : this.decoder()?.result(this.chunk.view, this.at, this.recordEnd());
   }
 
-  /** `ptr=[0x7f00], size=1024`: enums by name, and in brackets what a pointer leads to. */
   argumentsText(): string {
     let all = '';
     this.eachArgumentText((name, text) => {
@@ -180,7 +160,6 @@ export class TraceCall extends RecordedEvent {
     this.decoder()?.eachArgument(this.chunk.view, this.at, this.recordEnd(), visit);
   }
 
-  /** Empty if it has no result. */
   resultText(): string {
     return this.unfinished ? '' : (this.decoder()?.resultText(this.chunk.view, this.at) ?? '?');
   }
@@ -197,8 +176,7 @@ export class TraceCall extends RecordedEvent {
   }
 }
 
-/** Memory that a call allocated or freed, whichever function it was. Its times are the call's. */
-export class TraceAllocation extends RecordedEvent {
+export class RecordedAllocation extends RecordedEvent implements TraceAllocation {
   constructor(
     source: Source,
     chunk: Chunk,
@@ -216,21 +194,19 @@ export class TraceAllocation extends RecordedEvent {
     return this.long(ALLOCATION.address);
   }
 
-  /** 0 for freed memory whose size is not known. */
-  get bytes(): bigint {
+  get size(): bigint {
     return this.long(ALLOCATION.byteCount);
   }
 
-  get memory(): (typeof MEMORY_KINDS)[number] {
+  get memoryKind(): MemoryKind | 'unknown' {
     return MEMORY_KINDS[this.count(ALLOCATION.memory)] ?? 'unknown';
   }
 
-  /** HIP's ordinal, or -1. */
   get device(): number {
     return this.int(ALLOCATION.device);
   }
 
-  get agent(): number {
+  get agentId(): number {
     return this.int(ALLOCATION.agent);
   }
 }

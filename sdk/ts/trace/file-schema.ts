@@ -24,7 +24,7 @@ function isWithin(value: unknown, most: number): boolean {
   return Number.isInteger(value) && (value as number) >= 0 && (value as number) <= most;
 }
 
-export function isIdentifier(name: unknown): name is string {
+function isIdentifier(name: unknown): name is string {
   return typeof name === 'string' && IDENTIFIER.test(name);
 }
 

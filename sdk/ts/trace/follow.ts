@@ -7,9 +7,9 @@ import { traceFileNames } from './container/directory.js';
 import { CHUNK_HEADER, FILE_HEADER } from './container/layout.js';
 import { type Lane, TraceFile } from './container/reader.js';
 import { callsInFlight, eventAt, type StoredEvent } from './decode.js';
-import type { TraceCall } from './events.js';
+import type { RecordedCall } from './events.js';
 import { lanesOf } from './merge.js';
-import { type SharedTables, Source, timeIn } from './source.js';
+import { type SharedTables, Source } from './source.js';
 
 // The files of processes that have ended stay, and may be many.
 const IDLE_AFTER_LOOKS = 100;
@@ -100,7 +100,7 @@ export class TraceFollower {
     return events.sort((a, b) => a.time + a.duration - (b.time + b.duration));
   }
 
-  callsInFlight(): TraceCall[] {
+  callsInFlight(): RecordedCall[] {
     return [...this.files.values()].flatMap(({ source }) =>
       lanesOf(source).flatMap((lane) => callsInFlight(source, lane, 0)),
     );
@@ -112,7 +112,7 @@ export class TraceFollower {
     const source = new Source(new TraceFile(path), this.tables);
     // Its writer is still describing it.
     if (!source.table) return;
-    source.startAt((this.origin ??= timeIn(source.process, 'started')));
+    source.startAt((this.origin ??= source.describedTime('started')));
     this.files.set(name, new FollowedFile(source));
   }
 }

@@ -6,9 +6,8 @@ import { bytesOf, LocalStorage } from '../api/storage.js';
 import { paddedTo8 } from './container/layout.js';
 import type { FileSchema } from './file-schema.js';
 import { HEAD } from './record-layout.js';
+import type { Domain } from './types.js';
 import { addressText, listText, quotedBytes, type ValueText, ValueTexts } from './value-text.js';
-
-export type Domain = 'hip' | 'hsa' | 'roctx';
 
 interface ArgumentText {
   readonly name: string;

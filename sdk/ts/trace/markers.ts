@@ -1,20 +1,8 @@
 // ROCTx marks and ranges, put together from the calls that make them.
-import type { Timed, TraceCall } from './events.js';
-import type { TracedProcess } from './source.js';
+import type { RecordedCall } from './events.js';
+import type { TracedProcess, TraceMarker } from './types.js';
 
-export interface TraceMarker extends Timed {
-  readonly kind: 'range' | 'mark';
-  /** Its text. */
-  readonly name: string;
-  /** Of the call that began it. */
-  readonly callId: bigint;
-  /** It was pushed, and so lies within its thread's other such ranges. One that was started may overlap. */
-  readonly nested: boolean;
-  /** It was open when the trace ended, and ends with its process's last event. */
-  readonly unfinished: boolean;
-}
-
-function begunBy(call: TraceCall, kind: TraceMarker['kind'], nested: boolean): TraceMarker {
+function begunBy(call: RecordedCall, kind: TraceMarker['kind'], nested: boolean): TraceMarker {
   const { process, pid, thread, callId, end: start } = call;
   const time = call.time + call.duration;
   return {
@@ -54,7 +42,7 @@ export class MarkerAssembler {
   private readonly byProcess = new Map<TracedProcess, OpenRanges>();
 
   /** Takes ROCTx calls in order. Gives the marker that one completes. */
-  take(call: TraceCall): TraceMarker | undefined {
+  take(call: RecordedCall): TraceMarker | undefined {
     const open = this.byProcess.get(call.process) ?? new OpenRanges();
     this.byProcess.set(call.process, open);
     let ended: TraceMarker | undefined;

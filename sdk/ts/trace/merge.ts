@@ -3,11 +3,12 @@ import type { Chunk } from './container/chunk.js';
 import { CHUNK_HEADER, DESCRIPTION_LANE } from './container/layout.js';
 import type { Lane } from './container/reader.js';
 import { callsInFlight, eventAt, type StoredEvent } from './decode.js';
-import { MarkerAssembler, type TraceMarker } from './markers.js';
+import { MarkerAssembler } from './markers.js';
 import { HEAD } from './record-layout.js';
 import type { Source } from './source.js';
+import type { TraceMarker } from './types.js';
 
-export type TraceEvent = StoredEvent | TraceMarker;
+export type MergedEvent = StoredEvent | TraceMarker;
 
 export interface ReadOptions {
   /** Each event is valid only until the next is asked for, which spares the garbage collector. */
@@ -17,7 +18,7 @@ export interface ReadOptions {
 }
 
 /** Goes through one lane's events. */
-export class LaneCursor {
+class LaneCursor {
   event?: StoredEvent;
   /** When that event ended, in the manner of its `time`. */
   ended = 0;
@@ -71,7 +72,7 @@ function sink(heap: LaneCursor[]): void {
 }
 
 /** In the order in which they ended. What never did comes last. */
-export function* mergedEvents(sources: readonly Source[], options: ReadOptions = {}): Generator<TraceEvent> {
+export function* mergedEvents(sources: readonly Source[], options: ReadOptions = {}): Generator<MergedEvent> {
   const heap = sources
     .flatMap((source) => lanesOf(source).map((lane) => new LaneCursor(source, lane, options)))
     .filter((cursor) => cursor.advance())

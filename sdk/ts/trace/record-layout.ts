@@ -33,13 +33,8 @@ export const ACTIVITY = {
   bytes: 176,
 } as const;
 export const COUNTER = { value: 8, bytes: 16 } as const;
-export const ACTIVITY_FLAGS = {
-  corrected: 1,
-  onHost: 2,
-  sizeUnknown: 4,
-  countersShared: 8,
-  callTraced: 0x8000,
-} as const;
+/** An activity's flag, beside those of the C ABI. */
+export const CALL_TRACED = 0x8000;
 
 export const ALLOCATION = {
   address: 40,
@@ -50,20 +45,7 @@ export const ALLOCATION = {
   bytes: 72,
 } as const;
 
-// By their numbers in a file.
-export const ACTIVITY_KINDS = [undefined, 'kernel', 'copy', 'fill'] as const;
-export const ALLOCATION_KINDS = [undefined, 'alloc', 'free'] as const;
-export const DIRECTIONS = ['hostToHost', 'hostToDevice', 'deviceToHost', 'deviceToDevice'] as const;
-export const MEMORY_KINDS = [
-  'unknown',
-  'device',
-  'pinned',
-  'managed',
-  'registered',
-  'mapped',
-  'imported',
-  'array',
-] as const;
+export const ALLOCATION_KINDS = ['alloc', 'free'] as const;
 
 /** The difference of two 64-bit times, without the cost of a bigint. Exact up to 104 days. */
 export function timeBetween(view: DataView, startAt: number, endAt: number): number {

@@ -1,23 +1,9 @@
 // One file of a trace, with all that its records refer to.
-import type { Description } from './container/description.js';
 import { DESCRIPTION_LANE, RecordKind } from './container/layout.js';
 import type { TraceFile } from './container/reader.js';
 import { FileSchema } from './file-schema.js';
 import { FunctionTable } from './functions.js';
-
-/** A traced process. One that started tracing several times is listed once for each. */
-export interface TracedProcess extends Description {
-  /** Its file. */
-  readonly path: string;
-  /** Tracing ended in good order: the process was not killed, and did not crash. */
-  readonly finished: boolean;
-  /** Records that the disk had no room for. */
-  readonly dropped: number;
-  /** Pieces of device work that had not ended when tracing did. */
-  readonly missing: number;
-  /** Of the headers by which its calls were recorded. */
-  readonly hipVersion: string;
-}
+import type { TracedProcess } from './types.js';
 
 export interface Name {
   readonly name: string;
@@ -26,12 +12,6 @@ export interface Name {
 
 /** By the bytes of their schema, as all ranks of a job have the same. */
 export type SharedTables = Map<string, FunctionTable>;
-
-/** A time that a description holds as decimal digits. */
-export function timeIn(description: Description, field: 'started' | 'booted'): bigint {
-  const digits = description[field];
-  return typeof digits === 'string' && /^\d{1,19}$/.test(digits) ? BigInt(digits) : 0n;
-}
 
 export class Source {
   readonly process: TracedProcess;
@@ -48,7 +28,14 @@ export class Source {
     this.readDefinitions();
     const { description, path, finished, dropped, missing } = file;
     const hipVersion = this.table?.schema.hipVersion ?? '';
-    this.process = { ...description, path, finished, dropped, missing, hipVersion };
+    const { host, pid, rank, command, virtualGpu } = description;
+    this.process = { path, host, pid, rank, command, virtualGpu, finished, dropped, missing, hipVersion };
+  }
+
+  /** A time that the file's description holds as decimal digits. */
+  describedTime(field: 'started' | 'booted'): bigint {
+    const digits = this.file.description[field];
+    return typeof digits === 'string' && /^\d{1,19}$/.test(digits) ? BigInt(digits) : 0n;
   }
 
   /** Sets the moment, on this process's clock, at which the whole trace starts. */

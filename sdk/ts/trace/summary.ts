@@ -1,5 +1,5 @@
 // Counts and times by name.
-import type { TraceActivity } from './activity.js';
+import type { RecordedActivity } from './activity.js';
 import type { Chunk } from './container/chunk.js';
 import { CHUNK_HEADER, RecordKind } from './container/layout.js';
 import { callsInFlight, eventAt } from './decode.js';
@@ -100,7 +100,7 @@ export class Summary {
     return undefined;
   }
 
-  private addActivity(work: TraceActivity): void {
+  private addActivity(work: RecordedActivity): void {
     const tallies = { kernel: this.kernels, copy: this.copies, fill: this.fills }[work.kind];
     const tally = tallies.of(work.direction ?? work.name);
     tally.add(work.duration);

@@ -1,36 +1,17 @@
 // A saved trace: the files of all its processes, read as one.
 import { HipxError } from '../../../setup/error.js';
-import type { TraceActivity } from './activity.js';
 import { type OpenedFiles, openFiles } from './container/directory.js';
-import type { TraceCall } from './events.js';
-import { mergedEvents, type TraceEvent } from './merge.js';
-import { type SharedTables, Source, timeIn, type TracedProcess } from './source.js';
-
-export interface Trace extends Iterable<TraceEvent> {
-  /** By rank, host and process id. */
-  readonly processes: readonly TracedProcess[];
-  /** Every process ended in good order, nothing was dropped or missing, and no damage has been found. */
-  readonly complete: boolean;
-  readonly dropped: number;
-  readonly missing: number;
-  /** Its device times say nothing of hardware. */
-  readonly virtualGpu: boolean;
-  /** Why it is not complete. Damage is listed once reading has come across it. */
-  readonly problems: readonly string[];
-  /** Streams all events, in the order in which they ended. Each stays valid. */
-  events(): Iterable<TraceEvent>;
-  calls(): Iterable<TraceCall>;
-  /** Kernels, copies and fills. */
-  activity(): Iterable<TraceActivity>;
-}
+import { mergedEvents } from './merge.js';
+import { type SharedTables, Source } from './source.js';
+import type { Trace, TraceActivity, TraceCall, TracedProcess, TraceEvent } from './types.js';
 
 /** Processes of one host share a clock. Those of different hosts meet by the time of day. */
 function alignClocks(sources: readonly Source[]): void {
-  const bootOfHost = new Map(sources.map(({ process }) => [process.host, timeIn(process, 'booted')]));
+  const bootOfHost = new Map(sources.map((source) => [source.process.host, source.describedTime('booted')]));
   const bootOf = ({ process }: Source): bigint => bootOfHost.get(process.host) ?? 0n;
   const starts = sources
-    .filter(({ process }) => timeIn(process, 'started') > 0n)
-    .map((source) => bootOf(source) + timeIn(source.process, 'started'));
+    .filter((source) => source.describedTime('started') > 0n)
+    .map((source) => bootOf(source) + source.describedTime('started'));
   const first = starts.reduce((a, b) => (a < b ? a : b), starts[0] ?? 0n);
   for (const source of sources) source.startAt(source.process.host === '' ? 0n : first - bootOf(source));
 }

@@ -27,6 +27,32 @@ describe('onDeviceReady and onShutdown', () => {
     expect(await runHsaApp(['run', tool])).toMatchObject({ status: 0, stderr: '0090000\n' });
   });
 
+  it('lets go of a shared buffer that is released, or garbage', async () => {
+    const tool = toolOf(`import { readdirSync, readlinkSync } from 'node:fs';
+      import { setFlagsFromString } from 'node:v8';
+      import { runInNewContext } from 'node:vm';
+      const isBuffer = (name) => { try { return readlinkSync('/proc/self/fd/' + name).includes('hipx-buffer'); } catch {} };
+      const held = () => readdirSync('/proc/self/fd').filter(isBuffer).length;
+      let buffers;
+      hipx.onDeviceReady((device) => { buffers = [device.allocShared(4), device.allocShared(4)]; });
+      hipx.onFinish(() => {
+        const before = held();
+        buffers[0].release();
+        buffers[0].release();
+        try { buffers[0].read(); } catch (error) { console.error(before, held(), error.message); }
+        buffers = undefined;
+      });
+      hipx.onFinish(async () => {
+        setFlagsFromString('--expose-gc');
+        for (let round = 0; round < 50 && held() > 0; round++) {
+          runInNewContext('gc')();
+          await new Promise((done) => setTimeout(done, 10));
+        }
+        console.error(held());
+      });`);
+    expect((await runApp(['run', tool], ['once'])).stderr).toBe('2 1 the buffer has been released\n0\n');
+  });
+
   it('tells a late listener at once, and refuses what cannot be allocated', async () => {
     const tool = toolOf(`const hook = hipx.onExit('hipDeviceSynchronize', () => {
         hook.remove();

@@ -7,7 +7,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { release } from '../../support/index.js';
 import { typeErrors } from '../../support/type-check.js';
 
-const IMPORTS = `import { hip, hipError_t, type hipEvent_t, hipMemcpyKind, hsa, memory, observe, onEnter, onExit } from 'hipx';`;
+const IMPORTS = `import { hip, hipError_t, type hipEvent_t, hipMemcpyKind, hsa, memory, observe, onEnter, onExit, openTrace } from 'hipx';`;
 
 const ACCEPTED = [
   `onEnter('hipMalloc', (args, call) => { args.size += 4096n; call.skip(hipError_t.hipErrorOutOfMemory); });`,
@@ -20,7 +20,9 @@ const ACCEPTED = [
   `onEnter('__hipUnregisterFatBinary', (_, call) => call.skip());`,
   `observe('hsa_*', (_, call) => console.log(call.result), { lossy: true }).dropped;`,
   `hip.hipMalloc({ value: 0n }, 1n); hip.hipMemcpy(0n, new Uint8Array(1), 1n, hipMemcpyKind.hipMemcpyDefault);`,
-  `hsa.hsa_init(); memory.pointer('float', 8n).value *= 2;`,
+  `hsa.hsa_init(); memory.pointer('float32', 8n).value *= 2;`,
+  `import type { ElementType } from 'hipx'; (type: ElementType) => memory.pointer(type, 8n).value;`,
+  `import type { Domain, Meaning, ScalarValue, TypedArrayKind } from 'hipx/core';`,
 ];
 
 const REFUSED: [string, RegExp][] = [
@@ -39,6 +41,10 @@ const REFUSED: [string, RegExp][] = [
   [`observe('hipLaunchKernel', (args) => { args.numBlocks.x = 1; });`, /read-only/],
   [`observe('hipMalloc', (args) => { args.ptr.value = 1n; });`, /read-only/],
   [`hip.hipSetDevice('0');`, /'string' is not assignable/],
+  [`import type { hipx_activity } from 'hipx';`, /no exported member/],
+  [`import type { NativeFunctions } from 'hipx';`, /no exported member/],
+  [`for (const call of openTrace('').calls()) call.eachArgumentText;`, /'eachArgumentText' does not exist/],
+  [`openTrace('').processes[0]?.rnak;`, /'rnak' does not exist/],
 ];
 
 const errors = new Map<string, string[]>();
@@ -59,7 +65,7 @@ it.each(REFUSED)('refuses %s', (source, message) => {
 });
 
 it("carries the headers' descriptions, as hover text", () => {
-  const types = readFileSync(join(release.build.generatedDir, 'ts/api.d.ts'), 'utf8');
-  expect(types).toMatch(/Allocate memory on the default accelerator[^/]*\*\/\s+hipExtMallocWithFlags: /);
-  expect(types).toMatch(/\/\*\* Data size in bytes \*\/\s+sizeBytes: bigint/);
+  const generated = (name: string): string => readFileSync(join(release.build.generatedDir, name), 'utf8');
+  expect(generated('ts/internal.d.ts')).toMatch(/Allocate memory on the default accelerator[^/]*\*\/\s+hipExtMallocWithFlags: /);
+  expect(generated('ts/api.d.ts')).toMatch(/\/\*\* Data size in bytes \*\/\s+sizeBytes: bigint/);
 });

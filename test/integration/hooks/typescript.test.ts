@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 
 import { hipxOnGpu, packageRoot, compile, succeeded } from '../../support/index.js';
-import { linesOf, quietly, runApp, scriptTool, underScript } from './tools.js';
+import { compileApp, linesOf, quietly, runApp, scriptTool, underScript } from './tools.js';
 
 const matching = (...patterns: RegExp[]): unknown[] =>
   patterns.map((each): unknown => expect.stringMatching(each));
@@ -60,6 +60,22 @@ describe('a TypeScript hook', () => {
         /^pages hi$/,
       ),
     );
+  });
+
+  it("types an address by a kernel's element types, and takes only bytes as data", async () => {
+    const tool = `
+      onEnter('hipSetDevice', () => {
+        const one = memory.lend(Float32Array.of(1, 0));
+        log(...['float32', 'bool', 'pointer'].map((type) => memory.pointer(type, one).value));
+        log(memory.pointer('bfloat16', one).at(1).value.toString(16));
+        for (const data of [[1, 2], 'hi', new ArrayBuffer(2)]) {
+          attempt(() => memory.write(one, data));
+          attempt(() => memory.lend(data));
+        }
+      });`;
+    const lines = await underScript(tool, 'device 0');
+    expect(lines.slice(0, 2)).toEqual([`1 false ${0x3f800000}`, '3f80']);
+    expect(lines.filter((line) => line.startsWith('TypeError: the data must be a typed array'))).toHaveLength(6);
   });
 
   it('is refused values that do not fit, and what is out of place', async () => {
@@ -176,6 +192,13 @@ describe('hip.* and hsa.*', () => {
     );
   });
 
+  it('can be asked what they have', async () => {
+    const tool = `
+      log('hipMalloc' in hip, 'hipMaloc' in hip, 'hsa_init' in hip, Object.hasOwn(hsa, 'hsa_init'));
+      log(Object.keys(hip).includes('hipGetDeviceProperties'), Object.keys(hsa).includes('hipMalloc'));`;
+    expect(await underScript(tool, 'sync')).toEqual(['true false false true', 'true false', 'sync 0']);
+  });
+
   it('throw where they could deadlock, or have no thread', async () => {
     const tool = `
       attempt(() => hip.hipDeviceSynchronize());
@@ -273,4 +296,24 @@ it('onFinish is awaited, is told the status, and cannot change it', async () => 
   const { status, stdout, stderr } = await runApp([tool], 'device 0 exit 3');
   expect({ status, stdout }).toEqual({ status: 3, stdout: 'device 0\n3 null\n' });
   expect(stderr).toMatch(/tool\.ts:2:\d+: the onFinish hook threw: first/);
+});
+
+it("a tool gets the running SDK as 'hipx/core' too, and none of hipx's own ABI", async () => {
+  const tool = `
+    import * as all from 'hipx';
+    import * as core from 'hipx/core';
+    log(core.onEnter === onEnter, require('hipx/core').onEnter === onEnter, 'hipError_t' in core);
+    log('own:', ...Object.keys(all).filter((name) => name.startsWith('hipx_')));`;
+  expect(await underScript(tool, 'sync')).toEqual(['true true false', 'own:', 'sync 0']);
+});
+
+it.each(['run', 'trace'])('hipx %s goes on past each onFinish that can never settle', async (verb) => {
+  const HIPX_TOOLS = scriptTool(`
+    onFinish(() => new Promise(() => {}));
+    onFinish(() => new Promise(() => {}));
+    onFinish(() => log('last'));`);
+  const program = [await compileApp(), 'device', '0', 'exit', '3'];
+  const { status, stdout, stderr } = await hipxOnGpu([verb], program, { env: { HIPX_TOOLS } });
+  expect({ status, stdout }).toEqual({ status: 3, stdout: 'device 0\nlast\n' });
+  expect(stderr.match(/can never settle/g)).toHaveLength(2);
 });

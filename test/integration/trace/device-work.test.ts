@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 
-import type { Trace, TraceActivity, TraceCall } from '../../../sdk/ts/trace/index.js';
+import type { Trace, TraceActivity, TraceCall } from '../../../sdk/ts/core.js';
 import { gpu, needsVirtualGpu } from '../../support/index.js';
 import { deviceProgram, traced } from './programs.js';
 
@@ -9,7 +9,7 @@ function kernelsOf(trace: Trace): TraceActivity[] {
 }
 
 function callsById(trace: Trace): Map<bigint, TraceCall> {
-  return new Map([...trace.calls()].map((call) => [call.id, call]));
+  return new Map([...trace.calls()].map((call) => [call.callId, call]));
 }
 
 it('records kernels, allocations and markers beside the calls, and says where it ran', async () => {
@@ -71,7 +71,7 @@ it("ties a graph's kernels to its launch, and has none from its capture", async 
   const kernels = kernelsOf(trace);
   const launches = [...trace.calls()].filter(({ name }) => name === 'hipGraphLaunch');
   expect([launches.length, kernels.length]).toEqual([64, 512]);
-  for (const { id } of launches)
+  for (const { callId: id } of launches)
     expect(
       kernels
         .filter(({ callId }) => callId === id)
@@ -105,7 +105,7 @@ it("numbers devices as HIP does, with the driver's number beside", async (contex
     [1, 0],
     [2, 1],
   ]);
-  expect((first?.agent ?? 0) - (second?.agent ?? 0)).toBe(2);
+  expect((first?.agentId ?? 0) - (second?.agentId ?? 0)).toBe(2);
 });
 
 it("leaves the program's own event timings right", async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
 
-import type { TraceEvent } from '../../../sdk/ts/trace/index.js';
+import type { TraceEvent } from '../../../sdk/ts/core.js';
 import { hipx, hipxOnGpu, scratchDir, succeeded } from '../../support/index.js';
 import { query, readChrome, readPerfetto } from '../../support/trace-readers.js';
 import { callsProgram, deviceProgram, traced } from './programs.js';

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import { openTrace, type Trace } from '../../../sdk/ts/trace/index.js';
+import { openTrace, type Trace } from '../../../sdk/ts/core.js';
 import { compile, hipxOnGpu, release, type RunOptions, scratchDir, succeeded } from '../../support/index.js';
 
 /** The release's own, where it has one. */

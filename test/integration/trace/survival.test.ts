@@ -5,7 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 
 import { expect, it, type TestContext } from 'vitest';
 
-import { openTrace } from '../../../sdk/ts/trace/index.js';
+import { openTrace } from '../../../sdk/ts/core.js';
 import {
   hipx,
   hipxCommand,

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { openTrace } from '../../../sdk/ts/trace/index.js';
+import { openTrace } from '../../../sdk/ts/core.js';
 import { compile, packageRoot, run, type RunResult, succeeded } from '../../support/index.js';
 import { deviceProgram, newFolder, withoutRuntimeWarnings } from './programs.js';
 

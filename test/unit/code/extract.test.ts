@@ -28,7 +28,7 @@ const BOTH = [crc32(first), crc32(second)];
 describe('code objects are found', () => {
   it('with their targets and kernels', () => {
     expect(extract(plain)).toMatchObject([
-      { target: 'gfx90a', bytes: first, kernels: [{ mangledName: 'first', ldsSize: 32 }] },
+      { target: 'gfx90a', bytes: first, kernels: [{ mangledName: 'first', staticLds: 32 }] },
       { target: 'gfx1100', bytes: second, kernels: [{ mangledName: 'second' }] },
     ]);
   });

@@ -11,9 +11,11 @@ import * as parquet from '../../../cli/trace/export/parquet.js';
 import * as perfetto from '../../../cli/trace/export/perfetto.js';
 import { eventText } from '../../../cli/trace/lines.js';
 import { statsText } from '../../../cli/trace/stats-report.js';
-import type { Pointer } from '../../../sdk/ts/api/values.js';
+import { ACTIVITY_FLAGS } from '../../../sdk/ts/activity-record.js';
+import { openTrace, type Pointer } from '../../../sdk/ts/core.js';
 import { openFiles, RecordKind } from '../../../sdk/ts/trace/container/index.js';
-import { openTrace } from '../../../sdk/ts/trace/index.js';
+import { RECORD_HEADER } from '../../../sdk/ts/trace/container/layout.js';
+import { HEAD } from '../../../sdk/ts/trace/record-layout.js';
 import { Summary } from '../../../sdk/ts/trace/summary.js';
 import { SavedTrace } from '../../../sdk/ts/trace/trace.js';
 import { quotedBytes } from '../../../sdk/ts/trace/value-text.js';
@@ -54,10 +56,20 @@ it('reads a trace of version 1', () => {
   const allocation = [...trace].find(({ kind }) => kind === 'alloc');
   expect(malloc?.args.size).toBe(4n);
   expect(allocation).toMatchObject({
-    callId: malloc?.id,
+    callId: malloc?.callId,
+    size: 4n,
+    memoryKind: 'device',
     address: (malloc?.args.ptr as Pointer<bigint>).value,
   });
   expect(linesOf(fixtureFolder())).toMatchSnapshot();
+});
+
+it("knows neither the size nor the direction of a copy that a graph's kernel made", () => {
+  const records = fixtureRecords.map((record) => ({ ...record, payload: Buffer.from(record.payload) }));
+  for (const { payload } of records.filter(({ kind }) => kind === RecordKind.Activity))
+    payload.writeUInt16LE(ACTIVITY_FLAGS.sizeUnknown, HEAD.flags - RECORD_HEADER.bytes);
+  const copy = [...openTrace(writeRecords(records)).activity()].find(({ kind }) => kind === 'copy');
+  expect(copy).toMatchObject({ kind: 'copy', bytes: undefined, direction: undefined });
 });
 
 it('skips kinds of record that it does not know', () => {
@@ -150,7 +162,7 @@ it.for([
 
 it('puts hosts with different clocks on one timeline', () => {
   const folder = writeRecords(fixtureRecords);
-  const booted = BigInt(String(openTrace(folder).processes[0]?.booted)) + 5_000_000_000n;
+  const booted = BigInt(String(openFiles(folder).files[0]?.description.booted)) + 5_000_000_000n;
   const payload = Buffer.from(JSON.stringify({ host: 'other', rank: 3, booted: String(booted) }));
   writeRecords([...fixtureRecords, { kind: RecordKind.Description, detail: 0, payload }], folder, 2);
   const [first, second] = [...openTrace(folder).calls()].filter(({ name }) => name === 'hipMalloc');
