@@ -3,9 +3,7 @@ import { readFileSync } from 'node:fs';
 
 import { type CodeObject, endProcess, extractCodeObjects, onCodeObject, onFinish } from '../sdk/ts/core.js';
 import { warn } from '../sdk/ts/messages.js';
-import { HipxError } from '../setup/error.js';
-
-const HIPX_FAILED = 125;
+import { HIPX_FAILED, HipxError } from '../setup/error.js';
 
 interface Request {
   readonly text: string;

@@ -1,27 +1,18 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 
 import { HipxError } from '../setup/error.js';
+import { Drafts } from '../setup/files.js';
 import type { OutputFile } from './emit/output-file.js';
 
-/**
- * Writes everything beside its place and only then renames, so that a failure leaves the last output whole.
- * A file that has not changed keeps its time, and so is not compiled again.
- */
+/** A failure leaves the last output whole. A file that has not changed keeps its time, and so is not compiled again. */
 export function writeOutput(outDir: string, files: readonly OutputFile[]): void {
-  const drafts = new Map<string, string>();
+  const drafts = new Drafts();
   try {
-    for (const { path, text } of files) {
-      const destination = join(outDir, path);
-      if (existsSync(destination) && readFileSync(destination, 'utf8') === text) continue;
-      const draft = `${destination}.${process.pid}.new`;
-      mkdirSync(dirname(destination), { recursive: true });
-      drafts.set(draft, destination);
-      writeFileSync(draft, text);
-    }
+    for (const { path, text } of files) drafts.write(join(outDir, path), text);
+    drafts.publish();
   } catch (error) {
-    for (const draft of drafts.keys()) rmSync(draft, { force: true });
     throw new HipxError(`cannot write to ${outDir}: ${(error as Error).message}`);
+  } finally {
+    drafts.discard();
   }
-  for (const [draft, destination] of drafts) renameSync(draft, destination);
 }

@@ -2,12 +2,14 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { report, runStep, whenChanged } from './build-step.js';
+import { requireBuildTools } from './build-tools.js';
 import { bundle, isCheckout } from './bundle.js';
+import { digestOfFolders } from './digest.js';
 import { HipxError } from './error.js';
-import { digestOfFolders, replaceFile } from './files.js';
-import { type Build, packageRoot, stampPath } from './installation.js';
+import { replaceFile } from './files.js';
+import { type Build, packageRoot, packageVersion, stampPath } from './installation.js';
 import { withLock } from './lock.js';
-import { compileAddon, compileLibraries, copyReleaseIndependentParts, requireNativeTools } from './native.js';
+import { compileAddon, compileLibraries, copyReleaseIndependentParts } from './native.js';
 import { formatVersion, type Rocm } from './rocm.js';
 import { buildState, chooseRocm, generatedState, readStamp, type Stamp } from './stamp.js';
 
@@ -21,7 +23,11 @@ export interface UpdateOptions {
 
 async function generate(build: Build, rocm: Rocm, lock: number): Promise<void> {
   const headers = ['hip', 'hsa', 'roctracer'].map((folder) => join(rocm.includeDir, folder));
-  const inputs = digestOfFolders([join(packageRoot, 'codegen'), ...headers]);
+  const inputs = digestOfFolders([
+    join(packageRoot, 'codegen'),
+    join(packageRoot, 'sdk/include/hipx/abi'),
+    ...headers,
+  ]);
   await whenChanged(
     join(build.dir, 'generated-from'),
     () => `${inputs} ${generatedState(build)}`,
@@ -50,13 +56,24 @@ async function forgetObjectsOfOtherHeaders(build: Build, rocm: Rocm): Promise<vo
   );
 }
 
+/** The same goes for the sources of another version of hipx. */
+async function forgetWorkOfOtherVersion(build: Build, previous: Stamp | undefined): Promise<void> {
+  if (!previous?.version || previous.version === packageVersion()) return;
+  for (const name of ['generated-from', 'cmake', 'addon'])
+    await rm(join(build.dir, name), { recursive: true, force: true });
+}
+
 async function runSteps(build: Build, options: UpdateOptions, lock: number): Promise<void> {
   const previous = readStamp(build);
   const { rocm, pinned } = chooseRocm(options.rocm, previous);
   const writeStamp = (state: string): void => {
-    replaceFile(stampPath(build), JSON.stringify({ state, pinned } satisfies Stamp));
+    replaceFile(
+      stampPath(build),
+      JSON.stringify({ state, version: packageVersion(), pinned } satisfies Stamp),
+    );
   };
-  requireNativeTools();
+  requireBuildTools();
+  await forgetWorkOfOtherVersion(build, previous);
 
   // If a step fails or is killed, the next start carries on with the same ROCm.
   writeStamp('unfinished');

@@ -1,23 +1,68 @@
-// Writing files so that readers see the old content or the new, and noticing when files change.
-import { createHash } from 'node:crypto';
+// Files and folders. A file is written so that readers see the old content or the new.
 import {
   existsSync,
   mkdirSync,
   readdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** Leaves the file and its time alone when it already has this content. */
+/** The mode of a file that is the user's alone. */
+export const PRIVATE_FILE = 0o600;
+
+/** With its parents, for this user alone. Node's recursive mkdir reports a read-only disk as ENOENT. */
+export function makePrivateFolder(path: string): void {
+  if (dirname(path) !== path && !existsSync(dirname(path))) makePrivateFolder(dirname(path));
+  try {
+    mkdirSync(path, 0o700);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+}
+
+/** Files that are written beside their places, and get their names only when all are whole. */
+export class Drafts {
+  private readonly destinations = new Map<string, string>();
+
+  /** Where to write what is meant for `destination`. No process id will do, as hosts may share the folder. */
+  pathFor(destination: string): string {
+    const draft = `${destination}.${Math.random().toString(36).slice(2)}.part`;
+    this.destinations.set(draft, destination);
+    return draft;
+  }
+
+  /** Leaves the file and its time alone when it already has this content. */
+  write(destination: string, content: string | Uint8Array, mode?: number): void {
+    if (existsSync(destination) && readFileSync(destination).equals(Buffer.from(content))) return;
+    mkdirSync(dirname(destination), { recursive: true });
+    writeFileSync(this.pathFor(destination), content, { mode });
+  }
+
+  publish(): void {
+    for (const [draft, destination] of this.destinations) {
+      renameSync(draft, destination);
+      this.destinations.delete(draft);
+    }
+  }
+
+  /** Removes those that are not published. */
+  discard(): void {
+    for (const draft of this.destinations.keys()) if (existsSync(draft)) rmSync(draft);
+  }
+}
+
 export function replaceFile(path: string, content: string | Uint8Array, mode?: number): void {
-  if (existsSync(path) && readFileSync(path).equals(Buffer.from(content))) return;
-  mkdirSync(dirname(path), { recursive: true });
-  const unfinished = `${path}.${process.pid}.tmp`;
-  writeFileSync(unfinished, content, { mode });
-  renameSync(unfinished, path);
+  const drafts = new Drafts();
+  try {
+    drafts.write(path, content, mode);
+    drafts.publish();
+  } finally {
+    drafts.discard();
+  }
 }
 
 /** Every file under `dir`, relative to it and sorted. Links to folders are not followed: hsa/hsa is one to itself. */
@@ -30,17 +75,4 @@ export function filesUnder(dir: string): string[] {
       return statSync(path, { throwIfNoEntry: false })?.isFile() ? [entry.name] : [];
     })
     .sort();
-}
-
-export function digest(parts: readonly (string | Uint8Array)[]): string {
-  const hash = createHash('sha256');
-  for (const part of parts) hash.update(`${part.length}:`).update(part);
-  return hash.digest('hex').slice(0, 24);
-}
-
-/** Changes when a file in one of the folders is added, removed, renamed or edited. */
-export function digestOfFolders(dirs: readonly string[]): string {
-  return digest(
-    dirs.flatMap((dir) => filesUnder(dir).flatMap((file) => [file, readFileSync(join(dir, file))])),
-  );
 }

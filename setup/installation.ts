@@ -1,11 +1,19 @@
 // Where hipx and its build lie. Every `hipx` start imports this file, so it stays small.
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** This file is one folder deep, both as source and bundled into dist/. */
 export const packageRoot: string = dirname(dirname(fileURLToPath(import.meta.url)));
+
+let version: string | undefined;
+
+export function packageVersion(): string {
+  version ??= (JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')) as { version: string })
+    .version;
+  return version;
+}
 
 export interface Build {
   /** Holds CMake's folders, the lock and the stamp. */

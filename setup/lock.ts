@@ -1,6 +1,6 @@
 // A lock between processes that the kernel releases when its holder dies, so that none is ever stale.
 import { spawn } from 'node:child_process';
-import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, fstatSync, mkdirSync, openSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { HipxError } from './error.js';
 
@@ -28,7 +28,7 @@ function flock(path: string, descriptor: number, options: readonly string[]): Pr
  */
 export async function withLock<T>(
   path: string,
-  work: (descriptor: number) => Promise<T>,
+  work: (descriptor: number) => T | Promise<T>,
   onWait?: () => void,
 ): Promise<T> {
   mkdirSync(dirname(path), { recursive: true });
@@ -42,4 +42,19 @@ export async function withLock<T>(
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** The same, in a folder where no lock file should stay. */
+export async function withPassingLock(path: string, work: () => void): Promise<void> {
+  const isDone = await withLock(path, (descriptor) => {
+    // The holder before has removed the file that this process waited for.
+    if (statSync(path, { throwIfNoEntry: false })?.ino !== fstatSync(descriptor).ino) return false;
+    try {
+      work();
+    } finally {
+      rmSync(path);
+    }
+    return true;
+  });
+  if (!isDone) await withPassingLock(path, work);
 }

@@ -16,22 +16,6 @@ const MEMORY_PER_JOB = 2 ** 30;
 /** What every ROCm release's build has alike, in lib/. */
 const RELEASE_INDEPENDENT = /^(hipx_addon\.node|signal-witness|libhipx_vgpu\.so|hipx-vgpu\/)/;
 
-export function requireNativeTools(): void {
-  const needs = {
-    cmake: ['cmake'],
-    'g++': [process.env.CXX?.split(' ')[0] ?? 'c++', 'g++', 'clang++'],
-    'ninja-build': ['ninja', 'make'],
-  };
-  const missing = Object.entries(needs)
-    .filter(([, programs]) => !programs.some((name) => findProgram(name) ?? existsSync(name)))
-    .map(([debianPackage]) => debianPackage);
-  if (missing.length > 0) {
-    throw new HipxError(
-      `cannot build without ${missing.join(', ')} (on Debian: apt install ${missing.join(' ')})`,
-    );
-  }
-}
-
 function generator(): string {
   return findProgram('ninja') ? 'Ninja' : 'Unix Makefiles';
 }

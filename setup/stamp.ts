@@ -1,12 +1,14 @@
 // What a finished build was made from. It is written last, so a build that has one is whole.
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Build, stampPath } from './installation.js';
+import { type Build, packageVersion, stampPath } from './installation.js';
 import { findRocm, formatVersion, type Rocm, rocmAt } from './rocm.js';
 
 export interface Stamp {
   /** The result of `buildState` when the build ended. */
   state: string;
+  /** Of the hipx that built last. */
+  version?: string;
   /** The ROCm that --rocm named, which later commands keep to while ROCM_PATH stays as it was then. */
   pinned?: { root: string; rocmPath: string };
 }
@@ -44,9 +46,10 @@ export function generatedState(build: Build): string {
   return fileState(join(build.generatedDir, 'ts/api.js'));
 }
 
-/** Changes when ROCm is upgraded or swapped, or the build's output is removed or generated over. */
+/** Changes when hipx or ROCm is upgraded or swapped, or the build's output is removed or generated over. */
 export function buildState(build: Build, rocm: Rocm): string {
   return [
+    packageVersion(),
     rocm.root,
     formatVersion(rocm.version),
     fileState(join(rocm.includeDir, 'hip/hip_runtime_api.h')),

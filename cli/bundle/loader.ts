@@ -1,9 +1,10 @@
 // dist/loader.cjs: runs dist/hipx.cjs, with the code that V8 compiled for it on an earlier run.
-import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 
+import { makePrivateFolder, replaceFile } from '../../setup/files.js';
 import { packageRoot, userCacheDir } from '../../setup/installation.js';
 
 interface Bundle {
@@ -34,9 +35,8 @@ function readCache(): Buffer | undefined {
 function writeCache(script: Script): void {
   try {
     const path = cachePath();
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileSync(`${path}.${process.pid}`, Buffer.concat([stamp, script.createCachedData()]));
-    renameSync(`${path}.${process.pid}`, path);
+    makePrivateFolder(dirname(path));
+    replaceFile(path, Buffer.concat([stamp, script.createCachedData()]));
   } catch {
     // A home that cannot be written only makes each start slower.
   }

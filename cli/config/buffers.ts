@@ -1,18 +1,16 @@
 // [[buffer]]
-import { closeSync, mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
+import { formatAddress } from '../../sdk/ts/api/storage.js';
 import type { Device, SharedBuffer } from '../../sdk/ts/core.js';
+import { makePrivateFolder, PRIVATE_FILE } from '../../setup/files.js';
 import type { ProcessContext } from './process-context.js';
 
 const PIECE_BYTES = 2 ** 24;
 
 /** Absolute, and of all processes. */
 const claimedPaths = new Set<string>();
-
-function pointer(address: bigint): string {
-  return `0x${address.toString(16)}`;
-}
 
 /** The first buffer has the name that the file gives. Those of further GPUs and processes get a suffix. */
 function claimPath(context: ProcessContext, path: string, device: Device, isFirstGpu: boolean): string {
@@ -24,8 +22,8 @@ function claimPath(context: ProcessContext, path: string, device: Device, isFirs
 }
 
 function save(buffer: SharedBuffer, path: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  const file = openSync(path, 'w');
+  makePrivateFolder(dirname(path));
+  const file = openSync(path, 'w', PRIVATE_FILE);
   try {
     for (let at = 0; at < buffer.size; at += PIECE_BYTES) {
       writeFileSync(file, buffer.read(at, Math.min(PIECE_BYTES, buffer.size - at)));
@@ -47,7 +45,7 @@ export class Buffers {
     for (const { size, dumpPath, addressVariable, sizeVariable } of this.context.config.buffers) {
       const buffer = dumpPath === undefined ? undefined : device.allocShared(size);
       const address = buffer?.address ?? device.alloc(size);
-      this.context.agentLog.info(`Allocated buffer of size ${size} at ${pointer(address)}`);
+      this.context.agentLog.info(`Allocated buffer of size ${size} at ${formatAddress(address)}`);
       if (buffer && dumpPath)
         this.unsaved.push({ buffer, path: claimPath(this.context, dumpPath, device, isFirstGpu) });
       if (addressVariable) this.variables[addressVariable] = String(address);
@@ -61,10 +59,10 @@ export class Buffers {
     for (const { buffer, path } of this.unsaved.splice(0)) {
       try {
         save(buffer, this.context.locate(path));
-        agentLog.info(`Buffer ${pointer(buffer.address)} has been written to ${path}`);
+        agentLog.info(`Buffer ${formatAddress(buffer.address)} has been written to ${path}`);
       } catch (error) {
         agentLog.error(
-          `Failed to open ${path} to dump buffer ${pointer(buffer.address)}: ${(error as Error).message}`,
+          `Failed to open ${path} to dump buffer ${formatAddress(buffer.address)}: ${(error as Error).message}`,
         );
       }
       buffer.release();

@@ -1,8 +1,9 @@
 // [logs]: co-log and co-dump-dir
 import { createHash } from 'node:crypto';
 
+import { formatAddress } from '../../sdk/ts/api/storage.js';
 import { type CodeObject, extractCodeObjects } from '../../sdk/ts/core.js';
-import { replaceFile } from '../../setup/files.js';
+import { makePrivateFolder, PRIVATE_FILE, replaceFile } from '../../setup/files.js';
 import { crcText } from '../dump/crc-text.js';
 import type { ProcessContext } from './process-context.js';
 
@@ -14,7 +15,7 @@ export function titleOf({ crc32, loadId }: Load): string {
 }
 
 export function callText(source: string, address: bigint, size: number | bigint): string {
-  return `${source}(${address === 0n ? '0' : `0x${address.toString(16)}`}, ${size}, ...)`;
+  return `${source}(${address === 0n ? '0' : formatAddress(address)}, ${size}, ...)`;
 }
 
 function symbolsOf({ bytes }: CodeObject): string[] {
@@ -75,7 +76,8 @@ export class CodeLog {
     if (!config.dumpDir) return;
     const path = this.context.expand(`${config.dumpDir}/${crcText(load.crc32)}.co`);
     try {
-      replaceFile(this.context.locate(path), bytes);
+      makePrivateFolder(this.context.locate(config.dumpDir));
+      replaceFile(this.context.locate(path), bytes, PRIVATE_FILE);
       codeLog.info(`CO ${titleOf(load)}: written to ${path}`);
     } catch (error) {
       codeLog.error(`CO ${titleOf(load)}: cannot write code object to ${path}: ${(error as Error).message}`);

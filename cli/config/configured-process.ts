@@ -1,14 +1,13 @@
 // Carries out a config file in one process of the program.
 import { type CodeObject, type Device, endProcess } from '../../sdk/ts/core.js';
 import type { hsa_executable_symbol_t } from '../../sdk/ts/index.js';
+import { HIPX_FAILED } from '../../setup/error.js';
 import { Buffers } from './buffers.js';
 import { CodeLog, type Load, titleOf } from './code-log.js';
 import { runInitCommand } from './init-command.js';
 import type { ProcessContext } from './process-context.js';
 import { Replacements } from './replacements.js';
 import { attributeName, describeSymbol } from './symbols.js';
-
-const HIPX_FAILED = 125;
 
 export class ConfiguredProcess {
   private readonly codeLog: CodeLog;

@@ -5,17 +5,30 @@ import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { type Device, withoutTimeLimit } from '../../sdk/ts/core.js';
+import { findClang } from '../../setup/build-tools.js';
+import { currentBuild } from '../../setup/installation.js';
+import { chooseRocm, readStamp } from '../../setup/stamp.js';
 import type { ProcessContext } from './process-context.js';
 import type { InitCommand } from './read-config.js';
 
 const STREAMS = ['Stdout', 'Stderr'];
 const COULD_NOT_RUN = 126;
 
+/** It is seldom on PATH as plain `clang`. A machine that only runs programs may have none. */
+function clangOfBuild(): string | undefined {
+  try {
+    return findClang(chooseRocm(undefined, readStamp(currentBuild())).rocm.includeDir);
+  } catch {
+    return undefined;
+  }
+}
+
 function environment(device: Device, variables: Record<string, string>): NodeJS.ProcessEnv {
   return {
     ...process.env,
     // A GPU program that it runs, such as rocminfo, must not start the same command again.
     INTERCEPT_CONFIG: undefined,
+    HIPX_CLANG: clangOfBuild(),
     HIPX_PID: String(device.pid),
     HIPX_GPU: String(device.index),
     HIPX_GPU_ARCH: device.architecture,

@@ -1,8 +1,10 @@
 // The agent log and the code-object log, in libplugintercept's format.
-import { mkdirSync, openSync, writeFileSync } from 'node:fs';
+import { openSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 import { printable, warn } from '../../sdk/ts/messages.js';
+import { writeAll } from '../../sdk/ts/session/standard-streams.js';
+import { makePrivateFolder, PRIVATE_FILE } from '../../setup/files.js';
 
 export const STDOUT = '-';
 
@@ -12,11 +14,11 @@ const descriptors = new Map<string, number | undefined>([[STDOUT, 1]]);
 function append(path: string, text: string): void {
   try {
     if (!descriptors.has(path)) {
-      mkdirSync(dirname(path), { recursive: true });
-      descriptors.set(path, openSync(path, 'a'));
+      makePrivateFolder(dirname(path));
+      descriptors.set(path, openSync(path, 'a', PRIVATE_FILE));
     }
     const descriptor = descriptors.get(path);
-    if (descriptor !== undefined) writeFileSync(descriptor, text);
+    if (descriptor !== undefined) writeAll(descriptor, text);
   } catch (error) {
     descriptors.set(path, undefined);
     warn(`cannot write the log ${path}: ${(error as Error).message}`);

@@ -1,7 +1,7 @@
 // libplugintercept's TOML file. As there, an empty string means the same as no key.
 import { closeSync, openSync, readSync } from 'node:fs';
 
-import { HipxError } from '../../setup/error.js';
+import { cannotRead, HipxError } from '../../setup/error.js';
 import { Table } from './toml-table.js';
 
 const MAX_FILE_BYTES = 2 ** 20;
@@ -168,10 +168,7 @@ export function readConfig(path: string): Config {
   try {
     bytes = readAtMost(path, MAX_FILE_BYTES + 1);
   } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    throw new HipxError(
-      `cannot read the config file ${path}: ${code === 'ENOENT' ? 'there is no such file' : message}`,
-    );
+    throw cannotRead(`the config file ${path}`, error);
   }
   if (bytes.length > MAX_FILE_BYTES) throw new HipxError(`the config file ${path} is larger than 1 MiB`);
   return parseConfig(decode(bytes, path), path);

@@ -1,5 +1,6 @@
 // What `hipx doctor` has found out about one thing, and how that is printed.
 import { printable } from '../../sdk/ts/messages.js';
+import { counted } from '../counted.js';
 
 const LABEL_COLUMNS = 9;
 const LINE_COLUMNS = 100;
@@ -41,7 +42,6 @@ export function formatFindings(findings: readonly Finding[]): string {
     ),
   );
   const count = problemCount(findings);
-  const verdict =
-    count === 0 ? 'No problems found.' : `${count} ${count === 1 ? 'problem' : 'problems'} found.`;
+  const verdict = count === 0 ? 'No problems found.' : `${counted(count, 'problem')} found.`;
   return [...lines, '', verdict].join('\n');
 }

@@ -1,11 +1,10 @@
 // What the machine has: ROCm, a GPU and a build. None of it need be there.
-import { findClang } from '../../codegen/parse/clang.js';
 import type { Schema } from '../../sdk/ts/api/schema.js';
 import { buildSchema } from '../../sdk/ts/build-schema.js';
+import { findClang, requireBuildTools } from '../../setup/build-tools.js';
 import { HipxError } from '../../setup/error.js';
 import { findPhysicalGpu, VIRTUAL_GFX } from '../../setup/gpu.js';
 import { currentBuild, packageRoot } from '../../setup/installation.js';
-import { requireNativeTools } from '../../setup/native.js';
 import { formatVersion, type Rocm } from '../../setup/rocm.js';
 import { buildState, chooseRocm, readStamp } from '../../setup/stamp.js';
 import type { Finding, Problem } from './finding.js';
@@ -49,7 +48,7 @@ export function examineGpu(vgpu: number | undefined): Finding {
 }
 
 function missingTools(rocm: Rocm | undefined): Problem[] {
-  return [attempt(requireNativeTools), attempt(() => findClang(rocm?.includeDir ?? '/usr/include'))]
+  return [attempt(requireBuildTools), attempt(() => findClang(rocm?.includeDir ?? '/usr/include'))]
     .filter((outcome) => outcome instanceof HipxError)
     .map(({ message }) => ({ what: message, remedy: 'install that, then run `hipx build`' }));
 }

@@ -1,7 +1,6 @@
 // One copy of HIP, HSA or ROCTx: how it was reached, and what in it cannot be hooked.
 import { dirname, join } from 'node:path';
 
-import { isWrapped } from '../../codegen/model/is-wrapped.js';
 import type { Library, Schema } from '../../sdk/ts/api/schema.js';
 import type { Attachment } from '../../sdk/ts/session/attachments.js';
 import { type Rocm, rocmAt } from '../../setup/rocm.js';
@@ -14,7 +13,8 @@ export type Runtime = Pick<Attachment, 'library' | 'path'> & Partial<Attachment>
 /** What hipx is built for, or else would be. */
 export interface Expectation {
   readonly hipVersion?: Schema['hipVersion'];
-  readonly functions?: Schema['functions'];
+  /** If there is a build. */
+  readonly schema?: Schema;
 }
 
 const LABELS: Record<Library, string> = { hip: 'HIP', hsa: 'HSA', roctx: 'ROCTx', roctxSdk: 'ROCTx' };
@@ -78,7 +78,7 @@ function sourceName(symbol: string): string {
   return length ? rest.slice(0, Number(length)) : symbol;
 }
 
-function compareFunctions({ library, path }: Runtime, functions: Schema['functions']): string[] {
+function compareFunctions({ library, path }: Runtime, { functions, wrappedNames }: Schema): string[] {
   const exported = exportedFunctions(path);
   if (!exported) return ['its functions cannot be listed, as the file cannot be read'];
   const own = functions.filter((each) => each.library === library);
@@ -89,7 +89,10 @@ function compareFunctions({ library, path }: Runtime, functions: Schema['functio
   return [
     `the build knows ${present.size} of its functions`,
     ...listed('in the headers, but not in this runtime', [...lacking]),
-    ...listed('not in the headers of the build, so never hooked', unknown.filter(isWrapped)),
+    ...listed(
+      'not in the headers of the build, so never hooked',
+      unknown.filter((name) => name.match(wrappedNames)),
+    ),
   ];
 }
 
@@ -101,8 +104,8 @@ export function examineRuntime(runtime: Runtime, expectation: Expectation): Find
   const facts = [version ? `${path}, HIP ${version}` : path];
   if (reach) facts.push(reach.fact);
   if (seesQueues) facts.push('its table was found, and queues are intercepted');
-  if (expectation.functions && reach?.fact !== 'not hooked') {
-    facts.push(...compareFunctions(runtime, expectation.functions));
+  if (expectation.schema && reach?.fact !== 'not hooked') {
+    facts.push(...compareFunctions(runtime, expectation.schema));
   }
   const problems = [
     reach?.problem,

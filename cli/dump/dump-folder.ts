@@ -1,11 +1,12 @@
 // A folder of code objects, each saved once as <crc32>.co, with index.json.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import type { StoredCodeObject, StoredKernel } from '../../sdk/ts/core.js';
 import { HipxError } from '../../setup/error.js';
-import { replaceFile } from '../../setup/files.js';
+import { makePrivateFolder, PRIVATE_FILE, replaceFile } from '../../setup/files.js';
+import { withPassingLock } from '../../setup/lock.js';
 import { crcText } from './crc-text.js';
 
 const INDEX = 'index.json';
@@ -46,17 +47,16 @@ function isIndexEntry(entry: unknown): entry is IndexEntry {
 export class DumpFolder {
   /** Those of this dump, by file name. */
   readonly saved = new Map<string, IndexEntry>();
-  private readonly earlier: readonly IndexEntry[];
 
   constructor(private readonly path: string) {
-    this.writing(() => mkdirSync(path, { recursive: true }));
-    this.earlier = this.readIndex();
+    this.writing(() => makePrivateFolder(path));
+    this.readIndex(); // a folder that cannot be used is refused before any work
   }
 
   save({ bytes, crc32, target, kernels }: StoredCodeObject): void {
     this.writing(() => {
       const file = this.nameFor(crcText(crc32), bytes);
-      replaceFile(join(this.path, file), bytes);
+      replaceFile(join(this.path, file), bytes, PRIVATE_FILE);
       this.saved.set(file, {
         file,
         crc32: crcText(crc32),
@@ -67,19 +67,21 @@ export class DumpFolder {
     });
   }
 
-  /** It also keeps what earlier dumps have put in the folder. */
-  writeIndex(): void {
+  /** It also keeps what other dumps have put in the folder, be it a moment ago. */
+  async writeIndex(): Promise<void> {
     const fresh = [...this.saved.values()];
     const names = demangleAll(fresh.flatMap(({ kernels }) => kernels.map(({ mangledName }) => mangledName)));
     const named = (kernel: StoredKernel): StoredKernel & { name: string } => ({
       name: names.get(kernel.mangledName) ?? kernel.mangledName,
       ...kernel,
     });
-    const codeObjects = [
-      ...this.earlier.filter(({ file }) => !this.saved.has(file) && existsSync(join(this.path, file))),
-      ...fresh.map((entry) => ({ ...entry, kernels: entry.kernels.map(named) })),
-    ];
-    this.writing(() => replaceFile(join(this.path, INDEX), `${JSON.stringify({ codeObjects }, null, 2)}\n`));
+    await withPassingLock(join(this.path, `${INDEX}.lock`), () => {
+      const codeObjects = [
+        ...this.readIndex().filter(({ file }) => !this.saved.has(file) && existsSync(join(this.path, file))),
+        ...fresh.map((entry) => ({ ...entry, kernels: entry.kernels.map(named) })),
+      ];
+      replaceFile(join(this.path, INDEX), `${JSON.stringify({ codeObjects }, null, 2)}\n`, PRIVATE_FILE);
+    }).catch((error: unknown) => this.fail(error));
   }
 
   private readIndex(): IndexEntry[] {
@@ -108,7 +110,11 @@ export class DumpFolder {
     try {
       work();
     } catch (error) {
-      throw new HipxError(`cannot write to ${this.path}: ${(error as Error).message}`);
+      this.fail(error);
     }
+  }
+
+  private fail(error: unknown): never {
+    throw new HipxError(`cannot write to ${this.path}: ${(error as Error).message}`);
   }
 }

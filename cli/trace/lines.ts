@@ -1,8 +1,13 @@
 // An event as one line of text.
 import { formatAddress } from '../../sdk/ts/api/storage.js';
 import { printable } from '../../sdk/ts/messages.js';
-import type { StoredEvent } from '../../sdk/ts/trace/decode.js';
-import type { Dimensions, TraceActivity, TraceAllocation, TraceCall, TracedProcess } from '../../sdk/ts/core.js';
+import type {
+  Dimensions,
+  TraceActivity,
+  TraceAllocation,
+  TraceCall,
+  TracedProcess,
+} from '../../sdk/ts/core.js';
 import { quoted } from '../../sdk/ts/trace/value-text.js';
 import { durationText } from './units.js';
 
@@ -42,7 +47,7 @@ function allocationText({ kind, memoryKind, size, address, device }: TraceAlloca
   return `${kind} ${memoryKind} bytes=${size} address=${formatAddress(address)} device=${device}`;
 }
 
-export function eventText(event: StoredEvent, withDuration: boolean): string {
+export function eventText(event: TraceCall | TraceActivity | TraceAllocation, withDuration: boolean): string {
   switch (event.kind) {
     case 'call':
       return callText(event, withDuration);

@@ -1,6 +1,7 @@
 import { warn } from '../../sdk/ts/messages.js';
-import { jobPlace, openFiles } from '../../sdk/ts/trace/container/directory.js';
+import { openFiles, ownFileNames } from '../../sdk/ts/trace/container/directory.js';
 import { DESCRIPTION_LANE } from '../../sdk/ts/trace/container/layout.js';
+import { jobPlace } from '../../sdk/ts/trace/container/ranks.js';
 import type { TraceFile } from '../../sdk/ts/trace/container/reader.js';
 import { HipxError } from '../../setup/error.js';
 
@@ -14,13 +15,14 @@ function isEmpty(file: TraceFile): boolean {
   );
 }
 
-/** An empty trace must not look fine. A rank does not read the whole job's files to find out. */
+/** An empty trace must not look fine. A rank reads only its own files, as the others may still be at work. */
 export function reportIfEmpty(directory: string, reason: string): void {
-  if (jobPlace()) return;
+  const place = jobPlace();
+  const trace = place ? `trace of rank ${place.rank}` : 'trace';
   try {
-    if (openFiles(directory).files.every(isEmpty)) warn(`the trace is empty: ${reason}`);
+    if (openFiles(directory, ownFileNames).files.every(isEmpty)) warn(`the ${trace} is empty: ${reason}`);
   } catch (error) {
     if (!(error instanceof HipxError)) throw error;
-    warn(`there is no trace: ${error.message}`);
+    warn(`there is no ${trace}: ${error.message}`);
   }
 }

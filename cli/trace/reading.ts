@@ -1,8 +1,8 @@
 // What the verbs that read a trace have in common.
-import { writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
 import { warn } from '../../sdk/ts/messages.js';
+import { writeAll } from '../../sdk/ts/session/standard-streams.js';
 import type { ReadOptions } from '../../sdk/ts/trace/merge.js';
 import type { SavedTrace } from '../../sdk/ts/trace/trace.js';
 import { HipxError } from '../../setup/error.js';
@@ -23,12 +23,12 @@ export function readTrace(
     progress.done += bytes;
     if (performance.now() < progress.due) return;
     Object.assign(progress, { due: performance.now() + PROGRESS_INTERVAL_MS, isShown: true });
-    writeSync(2, `${CLEAR_LINE}hipx: ${doing} ${Math.min(100, Math.floor((100 * progress.done) / total))}%`);
+    writeAll(2, `${CLEAR_LINE}hipx: ${doing} ${Math.min(100, Math.floor((100 * progress.done) / total))}%`);
   };
   try {
     read({ transient: true, onProgress: doing && isatty(2) ? onProgress : undefined });
   } finally {
-    if (progress.isShown) writeSync(2, CLEAR_LINE);
+    if (progress.isShown) writeAll(2, CLEAR_LINE);
   }
   const { problems } = trace;
   for (const problem of problems.slice(0, MAX_PROBLEMS_SHOWN)) warn(problem);

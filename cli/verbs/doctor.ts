@@ -51,7 +51,7 @@ async function diagnose(program: readonly string[], { vgpu }: ProgramOptions): P
     program.length === 0 ? undefined : schema ? await runUnderHipx(program, vgpu) : runBare(program);
   if (trial) findings.push(describeTrial(program, trial));
   const runtimes = trial?.runtimes ?? (rocm ? runtimesOf(rocm) : []);
-  const expectation = schema ?? { hipVersion: rocm?.version };
+  const expectation = { schema, hipVersion: schema?.hipVersion ?? rocm?.version };
   findings.push(...runtimes.map((runtime) => examineRuntime(runtime, expectation)));
   console.log(formatFindings(findings));
 

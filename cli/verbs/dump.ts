@@ -6,6 +6,7 @@ import { extractCodeObjects, onCodeObject, runProgram } from '../../sdk/ts/core.
 import { printable, warn } from '../../sdk/ts/messages.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { HipxError } from '../../setup/error.js';
+import { counted } from '../counted.js';
 import { DumpFolder } from '../dump/dump-folder.js';
 import { addProgramOptions, prepareToRun, type ProgramOptions } from '../program.js';
 
@@ -13,17 +14,13 @@ interface Options extends ProgramOptions {
   readonly output: string;
 }
 
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
 /** What comes before any damage is kept. */
-function dumpFile(file: string, output: string): void {
+async function dumpFile(file: string, output: string): Promise<void> {
   let folder: DumpFolder | undefined;
   try {
     for (const codeObject of extractCodeObjects(file)) (folder ??= new DumpFolder(output)).save(codeObject);
   } finally {
-    folder?.writeIndex();
+    await folder?.writeIndex();
     for (const { file: name, target, kernels } of folder?.saved.values() ?? []) {
       console.log(
         printable([join(output, name), target ?? 'unknown', counted(kernels.length, 'kernel')].join('  ')),
@@ -47,7 +44,7 @@ async function dumpRun(program: readonly string[], { output, vgpu }: Options): P
     }
   });
   const end = await runProgram({ command: program, vgpu });
-  folder.writeIndex();
+  await folder.writeIndex();
   warn(`saved ${counted(folder.saved.size, 'code object')} in ${output}`);
   if (failures > 0 && end.status === 0)
     throw new HipxError(`${counted(failures, 'code object')} could not be saved`);

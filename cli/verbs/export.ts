@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 
+import { warn } from '../../sdk/ts/messages.js';
 import { openFiles } from '../../sdk/ts/trace/container/index.js';
 import { SavedTrace } from '../../sdk/ts/trace/trace.js';
 import type { Exporter } from '../trace/export/exporter.js';
@@ -39,6 +40,9 @@ export function define(command: Command): void {
         files.publish();
       } finally {
         files.removeDrafts();
+      }
+      if (format === 'csv' && trace.virtualGpu) {
+        warn('this ran on the virtual GPU, whose times say nothing of hardware; CSV has no mark for that');
       }
     });
 }

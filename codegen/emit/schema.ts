@@ -1,4 +1,5 @@
 import type { Outline, Schema, Signature } from '../../sdk/ts/api/schema.js';
+import { WRAPPED_NAMES } from '../model/is-wrapped.js';
 import type { Api, Model } from '../model/model.js';
 import { recordSchema, typeTables } from '../model/type-tables.js';
 import type { OutputFile } from './output-file.js';
@@ -17,6 +18,7 @@ export function emitSchema(model: Model): OutputFile[] {
       captures,
       meaning: operation?.meaning,
     })),
+    wrappedNames: WRAPPED_NAMES.source,
     natives: model.natives.map(signature),
     ...typeTables(model),
   };

@@ -1,6 +1,12 @@
 import { exporters, notWrapped, tableOnly } from '../data/notes.js';
 
+const anyOf = (patterns: readonly RegExp[]): string => patterns.map(({ source }) => source).join('|');
+
+const LEFT_ALONE = anyOf([...notWrapped.map(([pattern]) => pattern), tableOnly]);
+export const WRAPPED_NAMES = new RegExp(
+  `^(?!${LEFT_ALONE})(?:${anyOf(exporters.map(([pattern]) => pattern))})`,
+);
+
 export function isWrapped(name: string): boolean {
-  const matches = ([pattern]: readonly [RegExp, unknown]): boolean => pattern.test(name);
-  return exporters.some(matches) && !notWrapped.some(matches) && !tableOnly.test(name);
+  return WRAPPED_NAMES.test(name);
 }

@@ -1,41 +1,9 @@
 import { execFile } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 
 import { HipxError } from '../../setup/error.js';
 
 const TIME_LIMIT_MS = 120_000;
 const OUTPUT_LIMIT_BYTES = 500 * 2 ** 20;
-
-/** `HIPX_CLANG`, else the ROCm tree's own clang, else the newest on PATH. */
-export function findClang(includeDir: string): string {
-  const chosen = process.env.HIPX_CLANG;
-  if (chosen) return chosen;
-  const bundled = ['../llvm/bin/clang', '../lib/llvm/bin/clang'].map((path) => join(includeDir, path));
-  const found = bundled.find((path) => existsSync(path)) ?? newestClangOnPath();
-  if (found) return found;
-  throw new HipxError("clang was not found, and it reads ROCm's headers. Install it, or set HIPX_CLANG.");
-}
-
-/** PATH may name what is missing, is no folder, or cannot be read. */
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
-}
-
-function newestClangOnPath(): string | undefined {
-  const folders = (process.env.PATH ?? '').split(delimiter);
-  const candidates = folders.flatMap((folder) =>
-    namesIn(folder).flatMap((name) => {
-      const match = /^clang(?:-(\d+))?$/.exec(name);
-      return match ? [{ path: join(folder, name), version: Number(match[1] ?? 0) }] : [];
-    }),
-  );
-  return candidates.sort((a, b) => b.version - a.version)[0]?.path;
-}
 
 /** Runs clang on C++ source text, and gives what it printed. */
 export class Clang {

@@ -1,11 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { findClang } from '../../setup/build-tools.js';
 import { HipxError } from '../../setup/error.js';
 import { packageRoot } from '../../setup/installation.js';
 import { type Header, headers } from '../data/notes.js';
 import type { AstNode } from './ast.js';
-import { Clang, findClang } from './clang.js';
+import { Clang } from './clang.js';
 import { Declarations } from './declarations.js';
 import { type Layout, parseLayouts, probeSource } from './layouts.js';
 import { type Macros, parseMacros } from './macros.js';

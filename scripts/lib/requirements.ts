@@ -1,7 +1,7 @@
 // What each npm script needs of the machine. A need is met by a program or a file, wherever that came from.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { findProgram } from '../../setup/programs.js';
+import { buildTools, type Needs, unmet } from '../../setup/build-tools.js';
 import type { Rocm } from '../../setup/rocm.js';
 
 export type Purpose = 'build' | 'test' | 'bench' | 'lint';
@@ -12,11 +12,6 @@ export interface MissingPackages {
   /** Only some tests, benchmarks or linters use these. */
   extra: string[];
 }
-
-/** By Debian package: programs and absolute paths, any one of which meets the need. */
-type Needs = Record<string, readonly string[]>;
-
-const BUILD: Needs = { 'g++': ['g++'], cmake: ['cmake'], 'ninja-build': ['ninja', 'make'] };
 
 const DEBIAN_ROCM: Needs = {
   hipcc: ['/usr/bin/hipcc'], // brings the clang that the generator runs
@@ -59,18 +54,13 @@ const EXTRA: Record<Purpose, Needs> = {
   lint: { ...TEST, 'clang-format-19': ['clang-format-19'], 'clang-tidy-19': ['clang-tidy-19'] },
 };
 
-function unmet(needs: Needs): string[] {
-  const exists = (name: string): boolean => (name.startsWith('/') ? existsSync(name) : !!findProgram(name));
-  return Object.entries(needs).flatMap(([debianPackage, signs]) => (signs.some(exists) ? [] : debianPackage));
-}
-
 /** Debian's ROCm packages are asked for only if the machine has no ROCm, or has Debian's. */
 export function missingPackages(purpose: Purpose, rocm: Rocm | undefined): MissingPackages {
   const usesDebianRocm = rocm === undefined || rocm.root === '/usr';
   const bringsClang = rocm !== undefined && existsSync(join(rocm.root, 'bin/hipcc'));
   const compiler = usesDebianRocm ? DEBIAN_ROCM : bringsClang ? {} : CLANG;
   const libraries = usesDebianRocm && purpose !== 'build' ? DEBIAN_ROCM_LIBRARIES : {};
-  const essential = unmet({ ...BUILD, ...compiler });
+  const essential = unmet({ ...buildTools(), ...compiler });
   return {
     essential,
     extra: unmet({ ...EXTRA[purpose], ...libraries }).filter((name) => !essential.includes(name)),

@@ -1,9 +1,9 @@
-import { writeSync } from 'node:fs';
 import { relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
 
 import { packageRoot } from '../../setup/installation.js';
+import { writeAll } from './session/standard-streams.js';
 
 const OWN_FOLDERS = ['sdk', 'cli', 'setup', 'dist'].map((folder) => `${packageRoot}/${folder}/`);
 
@@ -18,7 +18,7 @@ export function printable(text: string): string {
 /** Says something on stderr, as hipx. */
 export function warn(message: string): void {
   try {
-    writeSync(2, `hipx: ${message.split('\n').map(printable).join('\n')}\n`);
+    writeAll(2, `hipx: ${message.split('\n').map(printable).join('\n')}\n`);
   } catch {
     // With stderr closed there is nobody to tell.
   }

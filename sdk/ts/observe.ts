@@ -1,9 +1,10 @@
 // Hooks that the program does not wait for.
 import { CapturedMemory, readCaptures } from './api/captured.js';
 import { LiveValue, snapshot } from './api/codec.js';
+import { paddedTo8 } from './api/schema.js';
 import { LocalStorage } from './api/storage.js';
 import type { Frozen } from './api/values.js';
-import { type Accessors, accessorsOf, paddedTo8, select } from './bridge/accessors.js';
+import { type Accessors, accessorsOf, select } from './bridge/accessors.js';
 import type { Layout } from './bridge/addon.js';
 import { host } from './bridge/host.js';
 import { type HookHandle, requireFunction, Subscription, type Synchronous } from './bridge/subscription.js';

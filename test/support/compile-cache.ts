@@ -10,7 +10,8 @@ import {
   utimesSync,
 } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { digest, replaceFile } from '../../setup/files.js';
+import { digest } from '../../setup/digest.js';
+import { replaceFile } from '../../setup/files.js';
 import { packageRoot, userCacheDir } from '../../setup/installation.js';
 import { withLock } from '../../setup/lock.js';
 import { findProgram } from '../../setup/programs.js';

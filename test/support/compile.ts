@@ -1,7 +1,8 @@
 // Compiles test programs for the release and the GPU under test.
 import { existsSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
-import { digest, replaceFile } from '../../setup/files.js';
+import { digest } from '../../setup/digest.js';
+import { replaceFile } from '../../setup/files.js';
 import { packageRoot } from '../../setup/installation.js';
 import { findProgram } from '../../setup/programs.js';
 import { cacheDir, compileCached, portablePath } from './compile-cache.js';

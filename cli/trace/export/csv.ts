@@ -1,7 +1,14 @@
 // rocprofv3's CSV files, with its names and columns.
 import { join } from 'node:path';
 
-import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent, TraceMarker } from '../../../sdk/ts/core.js';
+import type {
+  TraceActivity,
+  TraceAllocation,
+  TraceCall,
+  TraceEvent,
+  TraceMarker,
+} from '../../../sdk/ts/core.js';
+import { warn } from '../../../sdk/ts/messages.js';
 import { mergedEvents } from '../../../sdk/ts/trace/merge.js';
 import { Tallies } from '../../../sdk/ts/trace/summary.js';
 import { HipxError } from '../../../setup/error.js';
@@ -56,6 +63,10 @@ class ProcessTables {
     private readonly files: OutputFiles,
     private readonly prefix: string,
   ) {}
+
+  get isEmpty(): boolean {
+    return this.tables.size === 0;
+  }
 
   add(event: TraceEvent): void {
     switch (event.kind) {
@@ -226,6 +237,7 @@ export function write({ trace, reading, files, path }: ExportJob): void {
   if (path === '-') throw new HipxError('CSV is several files, so -o must name a folder');
   const hasSeveralHosts = new Set(trace.processes.map(({ host }) => host)).size > 1;
   const prefixes = new Set<string>();
+  let isEmpty = true;
   for (const sources of byProcess(trace)) {
     const { host, pid } = sources[0].process;
     const plain = join(path, hasSeveralHosts ? host.replace(/[^\w.-]|^\./g, '_') : '', String(pid));
@@ -235,5 +247,7 @@ export function write({ trace, reading, files, path }: ExportJob): void {
     const tables = new ProcessTables(files, prefix);
     for (const event of mergedEvents(sources, reading)) tables.add(event);
     tables.close();
+    isEmpty &&= tables.isEmpty;
   }
+  if (isEmpty) warn('the trace has no rows, so no CSV file is written');
 }

@@ -1,11 +1,11 @@
 // The files of an export. None has its name until all are whole, so a failure leaves what was there.
-import { closeSync, openSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
+import { closeSync, openSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 import { writeAll } from '../../../sdk/ts/session/standard-streams.js';
-import { makeFolder } from '../../../sdk/ts/trace/container/directory.js';
 import { FILE_EXTENSION } from '../../../sdk/ts/trace/container/layout.js';
 import { HipxError } from '../../../setup/error.js';
+import { Drafts, makePrivateFolder, PRIVATE_FILE } from '../../../setup/files.js';
 
 export interface OutputFile {
   readonly write: (bytes: Uint8Array) => void;
@@ -22,8 +22,7 @@ function attempt<T>(path: string, action: () => T): T {
 }
 
 export class OutputFiles {
-  /** From each temporary name to the final one. */
-  private readonly drafts = new Map<string, string>();
+  private readonly drafts = new Drafts();
 
   constructor(private readonly mayReplace: boolean) {}
 
@@ -45,15 +44,13 @@ export class OutputFiles {
   }
 
   publish(): void {
-    for (const [draft, path] of this.drafts) {
-      attempt(path, () => {
-        renameSync(draft, path);
-      });
-    }
+    attempt('the export', () => {
+      this.drafts.publish();
+    });
   }
 
   removeDrafts(): void {
-    for (const draft of this.drafts.keys()) rmSync(draft, { force: true });
+    this.drafts.discard();
   }
 
   private open(path: string): number {
@@ -64,12 +61,9 @@ export class OutputFiles {
     if (existing && !existing.isFile()) return openSync(path, 'w');
     if (existing && existing.size > 0 && !this.mayReplace)
       throw new HipxError(`${path} exists; choose another name, or replace it with --force`);
-    makeFolder(dirname(path));
+    makePrivateFolder(dirname(path));
     // A link, such as /dev/stdout, stays one.
     const target = existing ? realpathSync(path) : path;
-    const draft = `${target}.${process.pid}.part`;
-    const descriptor = openSync(draft, 'wx', 0o600);
-    this.drafts.set(draft, target);
-    return descriptor;
+    return openSync(this.drafts.pathFor(target), 'wx', PRIVATE_FILE);
   }
 }

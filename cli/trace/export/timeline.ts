@@ -159,7 +159,8 @@ class ProcessTimeline {
 
   private addAllocation({ kind, memoryKind, device, size, time, duration }: TraceAllocation): void {
     if (memoryKind === 'unknown') return;
-    const name = memoryKind === 'pinned' || memoryKind === 'registered' ? 'Pinned host bytes' : `GPU ${device} bytes`;
+    const name =
+      memoryKind === 'pinned' || memoryKind === 'registered' ? 'Pinned host bytes' : `GPU ${device} bytes`;
     const total = Math.max(0, (this.allocated.get(name) ?? 0) + (kind === 'alloc' ? 1 : -1) * Number(size));
     this.allocated.set(name, total);
     this.writer.counter(this.trackFor(name, 'counter', name), time + duration, total);

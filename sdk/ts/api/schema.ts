@@ -3,6 +3,8 @@ export interface Schema {
   readonly hipVersion: { readonly major: number; readonly minor: number; readonly patch: number };
   /** In the order of the native function table, so a position here is an index there. */
   readonly functions: readonly FunctionSchema[];
+  /** A regular expression for the functions that are wrapped if the headers declare them. */
+  readonly wrappedNames: string;
   /** libhipx_sdk's own C ABI, which the TypeScript side calls as it calls HIP. */
   readonly natives: readonly Signature[];
   readonly records: Readonly<Record<string, RecordSchema>>;
@@ -91,6 +93,10 @@ export type TypeTables = Pick<Schema, 'records' | 'enums'>;
 export function definitionOf<T>(table: Readonly<Record<string, T>>, name: string): T {
   if (!Object.hasOwn(table, name)) throw new Error(`the schema does not define ${name}`);
   return table[name] as T;
+}
+
+export function paddedTo8(bytes: number): number {
+  return Math.ceil(bytes / 8) * 8;
 }
 
 export function sizeOf(type: Type, tables: TypeTables): number {

@@ -1,6 +1,6 @@
 import type { Codec } from '../api/codec.js';
 import { findFunctions } from '../api/patterns.js';
-import type { FunctionSchema, Signature } from '../api/schema.js';
+import { type FunctionSchema, paddedTo8, type Signature } from '../api/schema.js';
 import { buildCodecs, buildOutline, buildSchema } from '../build-schema.js';
 
 /** How one function's message is read. */
@@ -11,8 +11,6 @@ export interface Accessors<S extends Signature = FunctionSchema> {
   /** From the start of the arguments. */
   readonly resultOffset: number;
 }
-
-export const paddedTo8 = (bytes: number): number => Math.ceil(bytes / 8) * 8;
 
 export function accessorsFor<S extends Signature>(schema: S): Accessors<S> {
   const codecs = buildCodecs();

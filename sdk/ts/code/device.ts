@@ -121,4 +121,3 @@ export function onShutdown(hook: (device: Device) => Synchronous): HookHandle {
     (event: hipx_device_event, thread) => hook(deviceOf(event, thread)),
   );
 }
-

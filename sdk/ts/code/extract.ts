@@ -2,7 +2,7 @@
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 
-import { HipxError } from '../../../setup/error.js';
+import { cannotRead, HipxError } from '../../../setup/error.js';
 import { bundleEntries, isBundle } from './bundle.js';
 import { type Contents, contentsOf, targetIn } from './contents.js';
 import { ELF_MAGIC, isGpuElf, sectionsOf } from './elf.js';
@@ -63,8 +63,7 @@ function open(path: string): number {
     // Without O_NONBLOCK, opening a pipe would wait for its writer.
     return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    throw new HipxError(`cannot read ${path}: ${code === 'ENOENT' ? 'there is no such file' : message}`);
+    throw cannotRead(path, error);
   }
 }
 

@@ -1,7 +1,7 @@
 // onCopy, onFill, onAlloc and onFree: each such operation, whichever function made it.
 import type { hipx_allocation_event, hipx_transfer_event } from '#generated/internal';
 
-import { DIRECTIONS } from '../api/enums.js';
+import { type Direction, DIRECTIONS } from '../api/enums.js';
 import { checkedInteger, refuse } from '../api/scalars.js';
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import { listen } from '../events.js';
@@ -11,17 +11,7 @@ import { callStack } from './call-stack.js';
 import { deviceMemory } from './device-memory.js';
 import { listenInPhases, LiveOperation } from './live-operation.js';
 import { OperationPointer } from './readable.js';
-import type {
-  Alloc,
-  Allocation,
-  AllocRequest,
-  CallStack,
-  Copy,
-  Direction,
-  Fill,
-  Free,
-  Region,
-} from './types.js';
+import type { Alloc, Allocation, AllocRequest, CallStack, Copy, Fill, Free, Region } from './types.js';
 
 type End = 'dst' | 'src';
 

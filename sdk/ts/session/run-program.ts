@@ -27,7 +27,8 @@ function isListOfWords(value: unknown): value is string[] {
 }
 
 function check({ command, tools = [], vgpu = 1, env = {} }: RunOptions): void {
-  if (!isListOfWords(command) || !command[0]) refuse('command', command, 'a list of a program and its arguments');
+  if (!isListOfWords(command) || !command[0])
+    refuse('command', command, 'a list of a program and its arguments');
   if (!isListOfWords(tools)) refuse('tools', tools, 'a list of paths');
   if (!Number.isInteger(vgpu) || vgpu < 1 || vgpu > MAX_VIRTUAL_GPUS) {
     refuse('vgpu', vgpu, `from 1 to ${MAX_VIRTUAL_GPUS}`, RangeError);

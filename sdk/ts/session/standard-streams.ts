@@ -14,7 +14,8 @@ export function isPipeOrSocket(descriptor: number): boolean {
 }
 
 /** Waits for room even if someone else has made the pipe non-blocking. */
-export function writeAll(descriptor: number, bytes: Uint8Array): void {
+export function writeAll(descriptor: number, data: string | Uint8Array): void {
+  const bytes = typeof data === 'string' ? Buffer.from(data) : data;
   for (let written = 0; written < bytes.length;) {
     try {
       written += writeSync(descriptor, bytes, written);

@@ -43,7 +43,9 @@ function inPlace(sdkModule: string, transform: typeof import('esbuild').transfor
           ? { path, namespace: 'sdk' }
           : { path: pathToFileURL(path === 'hipx' ? sdkModule : CORE_MODULE).href, external: true },
       );
-      build.onLoad({ filter: /./, namespace: 'sdk' }, ({ path }) => ({ contents: `export * from '${path}';` }));
+      build.onLoad({ filter: /./, namespace: 'sdk' }, ({ path }) => ({
+        contents: `export * from '${path}';`,
+      }));
       build.onResolve({ filter: /^[^./]/ }, async ({ path, pluginData, kind, resolveDir }) => {
         if (pluginData) return undefined;
         const found = await build.resolve(path, { kind, resolveDir, pluginData: 'resolving' });

@@ -1,18 +1,19 @@
 // Loads the TypeScript and JavaScript tools, and checks the compiled ones, before the program starts.
-import { closeSync, mkdirSync, mkdtempSync, openSync, readSync, realpathSync, rmSync } from 'node:fs';
+import { closeSync, mkdtempSync, openSync, readSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
-import { HipxError } from '../../../setup/error.js';
+import { cannotRead, HipxError } from '../../../setup/error.js';
+import { makePrivateFolder } from '../../../setup/files.js';
 import { isWritable, userCacheDir } from '../../../setup/installation.js';
 import { asTool } from '../bridge/subscription.js';
+import { ELF_MAGIC } from '../code/elf.js';
 import { describeFailure } from '../messages.js';
 import { importModule } from './import-module.js';
 import { bundleTool } from './tool-bundle.js';
 
 const SCRIPT = /\.[cm]?[jt]s$/;
-const ELF_MAGIC = '\x7fELF';
 
 function firstBytes(tool: string): string {
   try {
@@ -24,10 +25,7 @@ function firstBytes(tool: string): string {
       closeSync(file);
     }
   } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    throw new HipxError(
-      `cannot read the tool ${tool}: ${code === 'ENOENT' ? 'there is no such file' : message}`,
-    );
+    throw cannotRead(`the tool ${tool}`, error);
   }
 }
 
@@ -43,7 +41,7 @@ function checkedPath(tool: string): string {
 function bundleCache(): string {
   const cache = join(userCacheDir(), 'tools');
   try {
-    mkdirSync(cache, { recursive: true, mode: 0o700 });
+    makePrivateFolder(cache);
     if (isWritable(cache)) return realpathSync(cache);
   } catch {
     // A home that cannot be written only makes each start slower.

@@ -48,7 +48,6 @@ export abstract class RecordedEvent implements TimedEvent {
     return this.long(HEAD.id);
   }
 
-  /** A plain copy of its fields. */
   toJSON(): Record<string, unknown> {
     const fields: Record<string, unknown> = { kind: Reflect.get(this, 'kind') };
     const parentOf = (object: unknown): unknown => Object.getPrototypeOf(object);

@@ -1,9 +1,8 @@
 // How the calls of each function in a file are read.
 import { CapturedMemory, NOT_CAPTURED, readCaptures } from '../api/captured.js';
 import { Codecs } from '../api/codecs.js';
-import { type Capture, type FunctionSchema, type Meaning, sizeOf } from '../api/schema.js';
+import { type Capture, type FunctionSchema, type Meaning, paddedTo8, sizeOf } from '../api/schema.js';
 import { bytesOf, LocalStorage } from '../api/storage.js';
-import { paddedTo8 } from './container/layout.js';
 import type { FileSchema } from './file-schema.js';
 import { HEAD } from './record-layout.js';
 import type { Domain } from './types.js';

@@ -29,7 +29,19 @@ export class Source {
     const { description, path, finished, dropped, missing } = file;
     const hipVersion = this.table?.schema.hipVersion ?? '';
     const { host, pid, rank, command, virtualGpu } = description;
-    this.process = { path, host, pid, rank, command, virtualGpu, finished, dropped, missing, hipVersion };
+    this.process = {
+      path,
+      host,
+      pid,
+      rank,
+      command,
+      virtualGpu,
+      finished,
+      dropped,
+      missing,
+      hipVersion,
+      description,
+    };
   }
 
   /** A time that the file's description holds as decimal digits. */

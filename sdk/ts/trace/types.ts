@@ -25,6 +25,8 @@ export interface TracedProcess {
   readonly missing: number;
   /** Of the headers by which its calls were recorded. */
   readonly hipVersion: string;
+  /** All that its file says of it, such as its `runtimes`, as docs/trace-format.md lists. */
+  readonly description: Readonly<Record<string, unknown>>;
 }
 
 /** What all events have. */
@@ -43,7 +45,13 @@ export interface TimedEvent {
   readonly duration: number;
 }
 
-export interface TraceCall extends TimedEvent {
+/** It reads its record only as far as it is asked to, so spreading it copies nothing. */
+interface LazyEvent extends TimedEvent {
+  /** A plain copy of its fields. */
+  toJSON(): Record<string, unknown>;
+}
+
+export interface TraceCall extends LazyEvent {
   readonly kind: 'call';
   /** As in the user's source: hipMemcpy. */
   readonly name: string;
@@ -67,7 +75,8 @@ export interface TraceCall extends TimedEvent {
 }
 
 /** A kernel, a copy or a fill, with the device's own times. It has the fields of `Activity`, and some more. */
-export interface TraceActivity extends TimedEvent, Omit<KernelActivity, 'kind'>, Omit<TransferActivity, 'kind'> {
+export interface TraceActivity
+  extends LazyEvent, Omit<KernelActivity, 'kind'>, Omit<TransferActivity, 'kind'> {
   readonly kind: 'kernel' | 'copy' | 'fill';
   /** hipx's number for the HSA queue, from 1. 0n for a copy engine. */
   readonly queueId: bigint;
@@ -84,7 +93,7 @@ export interface TraceActivity extends TimedEvent, Omit<KernelActivity, 'kind'>,
 }
 
 /** Memory that a call allocated or freed, whichever function it was. Its times are the call's. */
-export interface TraceAllocation extends TimedEvent {
+export interface TraceAllocation extends LazyEvent {
   readonly kind: 'alloc' | 'free';
   /** The same as `kind`. */
   readonly name: string;

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 
@@ -109,6 +109,15 @@ describe('a config file', () => {
       stderr: '',
     });
     expect([words(cwd, 'out/buffer'), words(cwd, 'out/buffer.gpu1')]).toEqual([NUMBERS, NUMBERS]);
+  });
+
+  it("makes its logs and dumps the user's alone", async () => {
+    const cwd = folderWith(`logs = { agent-log = "out/a/log", co-dump-dir = "out/b" }
+      buffer = [{ size = 8, dump-path = "out/c/dump" }]`);
+    await runApp(RUN, ['once'], { cwd });
+    const made = readdirSync(join(cwd, 'out'), { recursive: true, encoding: 'utf8' });
+    expect(made).toEqual(expect.arrayContaining(['a/log', expect.stringMatching(/^b\/.*\.co$/), 'c/dump']));
+    expect(['.', ...made].filter((name) => statSync(join(cwd, 'out', name)).mode & 0o077)).toEqual([]);
   });
 
   it('keeps the files of two processes apart', async () => {

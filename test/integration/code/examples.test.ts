@@ -16,10 +16,9 @@ function copyOf(example: string): string {
 
 it("the debug-buffer example dumps a register of the demo's kernel, whose result stays right", async () => {
   const cwd = copyOf('debug-buffer');
-  const result = await hipxOnGpu(['run', '--config', 'debug.toml'], [await demo()], {
-    cwd,
-    env: { CLANG: 'clang-19' },
-  }).then(withoutLeakWarning);
+  const result = await hipxOnGpu(['run', '--config', 'debug.toml'], [await demo()], { cwd }).then(
+    withoutLeakWarning,
+  );
   expect(result).toMatchObject({ status: 0, stderr: '' });
   expect(result.stdout).toContain('scaled: 2 4 6 8 10 12 14 16');
   const dumped = new Float32Array(new Uint8Array(readFileSync(join(cwd, 'out/registers'))).buffer);

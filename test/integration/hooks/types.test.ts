@@ -66,6 +66,8 @@ it.each(REFUSED)('refuses %s', (source, message) => {
 
 it("carries the headers' descriptions, as hover text", () => {
   const generated = (name: string): string => readFileSync(join(release.build.generatedDir, name), 'utf8');
-  expect(generated('ts/internal.d.ts')).toMatch(/Allocate memory on the default accelerator[^/]*\*\/\s+hipExtMallocWithFlags: /);
+  expect(generated('ts/internal.d.ts')).toMatch(
+    /Allocate memory on the default accelerator[^/]*\*\/\s+hipExtMallocWithFlags: /,
+  );
   expect(generated('ts/api.d.ts')).toMatch(/\/\*\* Data size in bytes \*\/\s+sizeBytes: bigint/);
 });

@@ -75,7 +75,9 @@ describe('a TypeScript hook', () => {
       });`;
     const lines = await underScript(tool, 'device 0');
     expect(lines.slice(0, 2)).toEqual([`1 false ${0x3f800000}`, '3f80']);
-    expect(lines.filter((line) => line.startsWith('TypeError: the data must be a typed array'))).toHaveLength(6);
+    expect(lines.filter((line) => line.startsWith('TypeError: the data must be a typed array'))).toHaveLength(
+      6,
+    );
   });
 
   it('is refused values that do not fit, and what is out of place', async () => {

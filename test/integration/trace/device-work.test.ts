@@ -16,7 +16,7 @@ it('records kernels, allocations and markers beside the calls, and says where it
   const { trace, stderr } = await traced([await deviceProgram(), 'basic']);
   expect(stderr).toBe('');
   expect(trace).toMatchObject({ complete: true, virtualGpu: !gpu.physical });
-  expect(trace.processes[0]?.runtimes).toMatchObject({
+  expect(trace.processes[0]?.description.runtimes).toMatchObject({
     hip: expect.stringMatching(/libamdhip64\.so\.\d/) as string,
   });
   expect(

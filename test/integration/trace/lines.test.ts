@@ -55,6 +55,16 @@ it('refuses a pattern that names nothing, and says when nothing was traced', asy
   );
 });
 
+it("says when a rank's trace is empty, whatever the other ranks have written", async () => {
+  const [folder, program] = [scratchDir(), await callsProgram()];
+  const traceRank = async (rank: number, events: string): Promise<string> => {
+    const env = { PMI_RANK: String(rank), PMI_SIZE: '2' };
+    return (await hipxOnGpu(['trace', '-o', folder, '-e', events], [program, 'arguments'], { env })).stderr;
+  };
+  expect(await traceRank(0, '@hip')).not.toContain('hipx:');
+  expect(await traceRank(1, '@launch')).toContain('hipx: the trace of rank 1 is empty');
+});
+
 it('prints every call of threads that outrun it, in order', async () => {
   const byThread = new Map<string, number[]>();
   for (const line of await linesOf([], 'threads', '40000')) {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 
 import type { TraceEvent } from '../../../sdk/ts/core.js';
-import { hipx, hipxOnGpu, scratchDir, succeeded } from '../../support/index.js';
+import { gpu, hipx, hipxOnGpu, scratchDir, succeeded } from '../../support/index.js';
 import { query, readChrome, readPerfetto } from '../../support/trace-readers.js';
 import { callsProgram, deviceProgram, traced } from './programs.js';
 
@@ -12,7 +12,9 @@ const COMPILE_MS = 120_000;
 
 async function exported(folder: string, format: string): Promise<string> {
   const path = join(scratchDir(), format);
-  expect(await hipx(['export', folder, '-f', format, '-o', path])).toMatchObject({ status: 0, stderr: '' });
+  const stderr: unknown =
+    format === 'csv' && !gpu.physical ? expect.stringMatching(/^hipx: this ran on the virtual GPU.*\n$/) : '';
+  expect(await hipx(['export', folder, '-f', format, '-o', path])).toMatchObject({ status: 0, stderr });
   return path;
 }
 

@@ -129,6 +129,7 @@ it('replaces a trace only when asked, and keeps it from other users', async () =
   const refused = await hipxOnGpu(['trace', '-o', folder], [program, 'arguments']);
   expect(refused).toMatchObject({ status: 125, stdout: '' });
   expect(refused.stderr).toContain('--force');
+  expect(await hipxOnGpu(['trace', '-o', folder, '--force'], ['./typo'])).toMatchObject({ status: 127 });
   expect(counts(folder)).toEqual([3]);
   succeeded(await hipxOnGpu(['trace', '-o', folder, '--force'], [program, 'count', '5']));
   expect(counts(folder)).toEqual([5]);

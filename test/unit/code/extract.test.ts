@@ -1,5 +1,5 @@
 import { randomFillSync } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 
@@ -169,11 +169,27 @@ describe('a dump', () => {
     expect(existsSync(folder)).toBe(false);
   });
 
-  it('loses neither of two code objects with one CRC, nor an index.json of the user', () => {
+  it("indexes what ranks save side by side, in files that are the user's alone", async () => {
+    const folder = join(scratchDir(), 'new');
+    const ranks = [1, 2, 3, 4].map((rank) => {
+      const dumped = new DumpFolder(folder);
+      for (const each of extract(plain).slice(0, 1)) dumped.save({ ...each, crc32: rank });
+      return dumped;
+    });
+    await Promise.all(ranks.map((dumped) => dumped.writeIndex()));
+    const saved = [1, 2, 3, 4].map((rank) => `${crcText(rank)}.co`);
+    expect(files(folder).sort()).toEqual(saved);
+    expect(readdirSync(folder).sort()).toEqual([...saved, 'index.json']);
+    expect(['.', ...readdirSync(folder)].filter((name) => statSync(join(folder, name)).mode & 0o077)).toEqual(
+      [],
+    );
+  });
+
+  it('loses neither of two code objects with one CRC, nor an index.json of the user', async () => {
     const folder = scratchDir();
     const dumped = new DumpFolder(folder);
     for (const each of [...extract(plain), ...extract(plain)]) dumped.save({ ...each, crc32: 1 });
-    dumped.writeIndex();
+    await dumped.writeIndex();
     expect(files(folder)).toEqual(['00000001.co', '00000001-2.co']);
     writeFileSync(join(folder, 'index.json'), '{ "mine": true }');
     expect(() => new DumpFolder(folder)).toThrow(/would be overwritten/);

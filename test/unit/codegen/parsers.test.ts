@@ -5,12 +5,13 @@ import { describeEnum } from '../../../codegen/model/enums.js';
 import { layoutHash } from '../../../codegen/model/layout-hash.js';
 import { TypeResolver } from '../../../codegen/model/type-resolver.js';
 import type { AstNode } from '../../../codegen/parse/ast.js';
-import { Clang, findClang } from '../../../codegen/parse/clang.js';
+import { Clang } from '../../../codegen/parse/clang.js';
 import { commentOf } from '../../../codegen/parse/comments.js';
 import { Declarations } from '../../../codegen/parse/declarations.js';
 import { parseLayouts, probeSource } from '../../../codegen/parse/layouts.js';
 import { parseMacros } from '../../../codegen/parse/macros.js';
 import type { Field, Type } from '../../../sdk/ts/api/schema.js';
+import { findClang } from '../../../setup/build-tools.js';
 import { compileText, run, succeeded } from '../../support/index.js';
 
 const seed = 20_240_611;

@@ -3,11 +3,13 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { whenChanged } from '../../../setup/build-step.js';
 import { isUpToDate } from '../../../setup/build.js';
-import { digestOfFolders } from '../../../setup/files.js';
-import { type Build, buildIn, currentBuild, stampPath } from '../../../setup/installation.js';
+import { digestOfFolders } from '../../../setup/digest.js';
+import { type Build, buildIn, currentBuild, packageVersion, stampPath } from '../../../setup/installation.js';
 import { buildState, chooseRocm, type Stamp } from '../../../setup/stamp.js';
 import { scratchDir } from '../../support/scratch.js';
 import { rocmTree, versionHeader } from './rocm-tree.js';
+
+vi.mock('../../../setup/installation.js', { spy: true });
 
 function finishedBuild(explicitRocm?: string): Build {
   const build = buildIn(scratchDir({ 'generated/ts/api.js': '', 'prefix/lib/libhipx_sdk.so': '' }));
@@ -31,6 +33,7 @@ describe('a finished build', () => {
       'ROCm is upgraded',
       () => writeFileSync(join(rocm, 'include/hip/hip_version.h'), versionHeader('6.2.1')),
     ],
+    ['hipx is upgraded', () => vi.mocked(packageVersion).mockReturnValueOnce('99.0.0')],
     ['a header changes', () => writeFileSync(join(rocm, 'include/hip/hip_runtime_api.h'), 'int hipNew();')],
     ['ROCM_PATH names another', () => vi.stubEnv('ROCM_PATH', rocmTree('6.2.0'))],
     ['generated/ is overwritten', (build) => writeFileSync(join(build.generatedDir, 'ts/api.js'), 'other')],

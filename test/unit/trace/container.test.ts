@@ -109,13 +109,18 @@ it('names what is wrong with a path that holds no trace', () => {
 });
 
 it("refuses an earlier run's folder, and with force removes only that run", () => {
-  const directory = scratchDir({ 'notes.txt': 'mine' });
+  const directory = scratchDir({
+    'notes.txt': 'mine',
+    'old.hipx': '',
+    'old.contents': '',
+    'my.contents': '',
+  });
   write(directory, sample);
   expect(() => {
     prepareDirectory(directory);
   }).toThrow(HipxError);
   prepareDirectory(directory, { force: true });
-  expect(readdirSync(directory)).toEqual(['notes.txt']);
+  expect(readdirSync(directory)).toEqual(['my.contents', 'notes.txt']);
 });
 
 it("tells another rank's files from an earlier job's", () => {

@@ -162,7 +162,7 @@ it.for([
 
 it('puts hosts with different clocks on one timeline', () => {
   const folder = writeRecords(fixtureRecords);
-  const booted = BigInt(String(openFiles(folder).files[0]?.description.booted)) + 5_000_000_000n;
+  const booted = BigInt(String(openTrace(folder).processes[0]?.description.booted)) + 5_000_000_000n;
   const payload = Buffer.from(JSON.stringify({ host: 'other', rank: 3, booted: String(booted) }));
   writeRecords([...fixtureRecords, { kind: RecordKind.Description, detail: 0, payload }], folder, 2);
   const [first, second] = [...openTrace(folder).calls()].filter(({ name }) => name === 'hipMalloc');

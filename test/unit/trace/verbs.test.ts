@@ -54,6 +54,14 @@ it('carries counters into every output', async () => {
   ).toEqual([{ waves: 7 }]);
 });
 
+it('says what CSV files cannot: that the GPU was virtual, or that there are none', async () => {
+  const exported = (trace: string): Promise<RunResult> =>
+    hipx('export', trace, '-f', 'csv', '-o', scratchDir());
+  expect(succeeded(await exported(folder)).stderr).toMatch(/^hipx: this ran on the virtual GPU.*\n$/);
+  const empty = writeRecords(fixtureRecords.filter(({ kind }) => kind < RecordKind.Call));
+  expect(succeeded(await exported(empty)).stderr).toMatch(/^hipx: the trace has no rows/);
+});
+
 it("answers the manual's query", async () => {
   const path = join(scratchDir(), 'run1.parquet');
   succeeded(await hipx('export', folder, '-f', 'parquet', '-o', path));

@@ -1,11 +1,5 @@
-import {
-  CHUNK_HEADER,
-  CHUNK_MAGIC,
-  MAX_CHUNK_BYTES,
-  paddedTo8,
-  RECORD_HEADER,
-  sumOfWords,
-} from './layout.js';
+import { paddedTo8 } from '../../api/schema.js';
+import { CHUNK_HEADER, CHUNK_MAGIC, MAX_CHUNK_BYTES, RECORD_HEADER, sumOfWords } from './layout.js';
 
 export interface ChunkHeader {
   /** The distance to the next chunk. */

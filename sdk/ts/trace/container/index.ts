@@ -2,6 +2,6 @@
 export type { RawRecord } from './chunk.js';
 export type { Description } from './description.js';
 export { type OpenedFiles, openFiles, prepareDirectory } from './directory.js';
-export { MAX_PAYLOAD_BYTES, RecordKind } from './layout.js';
+export { contentsPathFor, MAX_PAYLOAD_BYTES, RecordKind } from './layout.js';
 export { TraceFile } from './reader.js';
 export { TraceFileWriter } from './writer.js';

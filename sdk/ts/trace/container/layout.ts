@@ -6,6 +6,11 @@ export const FILE_EXTENSION = '.hipx';
 /** Changes only if an older reader would misread a file. */
 export const FORMAT_VERSION = 1;
 
+/** A recording's content store lies beside its file of records. */
+export function contentsPathFor(recordsPath: string): string {
+  return recordsPath.replace(/(\.hipx)?$/, '.contents');
+}
+
 export const FILE_HEADER = {
   version: 8,
   firstChunk: 12,
@@ -55,10 +60,6 @@ export const RecordKind = {
   /** This and the 255 kinds after it belong to `hipx record`. */
   FirstOfRecording: 256,
 } as const;
-
-export function paddedTo8(bytes: number): number {
-  return Math.ceil(bytes / 8) * 8;
-}
 
 /** The sum of the 32-bit words in a range, whose start must be aligned to them. */
 export function sumOfWords(bytes: Uint8Array, at: number, length: number): number {

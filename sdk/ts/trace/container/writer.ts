@@ -4,8 +4,8 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 
 import { HipxError } from '../../../../setup/error.js';
+import { paddedTo8 } from '../../api/schema.js';
 import type { Description } from './description.js';
-import { fileNameFor, jobPlace } from './directory.js';
 import {
   CHUNK_HEADER,
   CHUNK_MAGIC,
@@ -14,11 +14,11 @@ import {
   FILE_MAGIC,
   FORMAT_VERSION,
   MAX_PAYLOAD_BYTES,
-  paddedTo8,
   RECORD_HEADER,
   RecordKind,
   sumOfWords,
 } from './layout.js';
+import { fileNameFor, jobPlace } from './ranks.js';
 
 const RECORD_LANE = 1;
 const FLUSH_BYTES = 1 << 16;
