@@ -101,7 +101,7 @@ describe('with no build', () => {
     const env = { HIPX_BUILD_DIR: scratchDir(), ROCM_PATH: scratchDir(), PATH: bin };
     const { status, stdout, stderr } = await hipx(['doctor'], { env });
     expect(stdout).toMatch(/^ROCm +none\n +problem: ROCM_PATH names .*\n +remedy: install ROCm/m);
-    expect(stdout).toMatch(/problem: cannot build without cmake[^]*problem: clang was not found/);
+    expect(stdout).toMatch(/problem: cannot build without g\+\+, cmake[^]*problem: clang was not found/);
     expect([status, stderr]).toEqual([1, '']);
   });
 

@@ -34,10 +34,10 @@ it('records kernels, allocations and markers beside the calls, and says where it
     annotation: 'step',
   });
   const [made, freed] = [...trace].filter((event) => event.kind === 'alloc' || event.kind === 'free');
-  expect(made).toMatchObject({ kind: 'alloc', bytes: 4n, memory: 'device', device: 0 });
+  expect(made).toMatchObject({ kind: 'alloc', size: 4n, memoryKind: 'device', device: 0 });
   expect(freed).toMatchObject({
     kind: 'free',
-    bytes: 4n,
+    size: 4n,
     address: Reflect.get(made ?? {}, 'address') as bigint,
   });
   expect([...trace].filter((event) => 'nested' in event)).toMatchObject([
