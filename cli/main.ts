@@ -11,26 +11,31 @@ import { LaunchError } from '../sdk/ts/session/launch-error.js';
 import { useBlockingStreams } from '../sdk/ts/session/standard-streams.js';
 import { HipxError } from '../setup/error.js';
 import { packageRoot } from '../setup/installation.js';
-import type { Verb } from './verb.js';
+import { missingProgram, type Verb } from './verb.js';
 
 const HIPX_FAILED = 125;
 
+/** What follows "--" is given to the verb's `define`. For other verbs, "--" only ends the options. */
+const TAKES_PROGRAM = true;
+
+type VerbEntry = readonly [summary: string, load: () => Promise<Verb>, takesProgram?: true];
+
 /** Only the verb that is used gets loaded. One with no summary is not for users. */
-const VERBS: Record<string, readonly [summary: string, load: () => Promise<Verb>]> = {
-  run: ['run a program under tools', () => import('./verbs/run.js')],
-  record: ['record what each kernel does to memory', () => import('./verbs/record.js')],
+const VERBS: Record<string, VerbEntry> = {
+  run: ['run a program under tools', () => import('./verbs/run.js'), TAKES_PROGRAM],
+  record: ['record what each kernel does to memory', () => import('./verbs/record.js'), TAKES_PROGRAM],
   diff: ['find where two recorded runs part', () => import('./verbs/diff.js')],
-  trace: ['print or record the calls and device work of a program', () => import('./verbs/trace.js')],
+  trace: ['print or record the calls and device work of a program', () => import('./verbs/trace.js'), TAKES_PROGRAM],
   show: ['print a trace or a recording', () => import('./verbs/show.js')],
   stats: ["sum up a trace's calls, kernels and copies", () => import('./verbs/stats.js')],
   export: ['convert a trace to Perfetto, Chrome JSON, CSV or Parquet', () => import('./verbs/export.js')],
-  dump: ['save the code objects of a run, or of a file', () => import('./verbs/dump.js')],
+  dump: ['save the code objects of a run, or of a file', () => import('./verbs/dump.js'), TAKES_PROGRAM],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
   counters: ['list the hardware counters of the GPU', () => import('./verbs/counters.js')],
-  doctor: ['say what was found, and what is wrong', () => import('./verbs/doctor.js')],
+  doctor: ['say what was found, and what is wrong', () => import('./verbs/doctor.js'), TAKES_PROGRAM],
   build: ['generate and compile hipx for a ROCm', () => import('./verbs/build.js')],
   prefix: ['print the folder that holds include/ and lib/', () => import('./verbs/prefix.js')],
-  host: ['', () => import('./verbs/host.js')],
+  host: ['', () => import('./verbs/host.js'), TAKES_PROGRAM],
 };
 
 function rootCommand(): Command {
@@ -48,7 +53,16 @@ function rootCommand(): Command {
     });
 }
 
-function statusFor(error: unknown, failureStatus: number): number {
+/** A word too many is then most likely the program. */
+function hintAtSeparator(command: Command): void {
+  command.allowExcessArguments().hook('preAction', () => {
+    if (command.args.length > command.registeredArguments.length) throw missingProgram(command);
+  });
+}
+
+let failureStatus = HIPX_FAILED;
+
+function statusFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : failureStatus;
   warn(
     error instanceof HipxError ? error.message : `internal error: ${(error as Error).stack ?? String(error)}`,
@@ -60,29 +74,31 @@ async function main(words: readonly string[]): Promise<void> {
   const separator = words.includes('--') ? words.indexOf('--') : words.length;
   // --vgpu takes a number only after "=", or it would swallow the name of a tool.
   const own = words.slice(0, separator).map((word) => (word === '--vgpu' ? '--vgpu=1' : word));
+  const program = words.slice(separator + 1);
   const chosen = own[0] === 'help' ? own[1] : own[0];
-  let verb: Verb | undefined;
   try {
     const root = rootCommand();
-    for (const [name, [summary, load]] of Object.entries(VERBS)) {
+    for (const [name, [summary, load, takesProgram]] of Object.entries(VERBS)) {
       const command = root.command(name, { hidden: !summary }).summary(summary);
       if (name !== chosen) continue;
-      verb = await load();
-      verb.define(command, words.slice(separator + 1));
+      const verb = await load();
+      failureStatus = verb.failureStatus ?? HIPX_FAILED;
+      verb.define(command, program);
+      if (!takesProgram) own.push(...words.slice(separator));
+      else if (program.length === 0) hintAtSeparator(command);
     }
-    // For a verb that takes no program, "--" only ends the options.
-    const rest = verb?.define.length === 1 ? words.slice(separator) : [];
-    await root.parseAsync([...own, ...rest], { from: 'user' });
+    await root.parseAsync(own, { from: 'user' });
   } catch (error) {
-    process.exit(statusFor(error, verb?.failureStatus ?? HIPX_FAILED));
+    process.exit(statusFor(error));
   }
 }
 
-// As in `hipx list | head`.
 useBlockingStreams((stream, error) => {
   if (stream !== process.stdout) return;
-  if (error.code !== 'EPIPE') warn(`cannot write the output: ${error.message}`);
-  process.exit(error.code === 'EPIPE' ? 0 : HIPX_FAILED);
+  // A reader that leaves early, as in `hipx list | head`, does not change the status.
+  if (error.code === 'EPIPE') process.exit();
+  warn(`cannot write the output: ${error.message}`);
+  process.exit(failureStatus);
 });
 
 void main(process.argv.slice(2));

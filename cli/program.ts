@@ -4,8 +4,9 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type RunOptions, runProgram } from '../sdk/ts/core.js';
 import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../setup/build.js';
-import { HipxError } from '../setup/error.js';
 import { findPhysicalGpu, VIRTUAL_GFX } from '../setup/gpu.js';
+import { checkRunnable } from './runnable.js';
+import { missingProgram } from './verb.js';
 
 const MAX_VIRTUAL_GPUS = 8;
 
@@ -31,10 +32,10 @@ export function architectureFor({ vgpu }: ProgramOptions): string | undefined {
   return vgpu ? VIRTUAL_GFX : findPhysicalGpu()?.gfx;
 }
 
-/** Call this before registering any hook: it makes sure that there is a program, and a build. */
+/** Call this before registering a hook or replacing a file: it makes sure that there is a program, and a build. */
 export async function prepareToRun(command: Command, program: readonly string[]): Promise<void> {
-  if (!program[0])
-    throw new HipxError(`name the program after "--": hipx ${command.name()} ${command.usage()}`);
+  if (!program[0]) throw missingProgram(command);
+  checkRunnable(program[0]);
   await ensureBuilt();
 }
 

@@ -1,9 +1,15 @@
 import type { Command } from 'commander';
 
+import { HipxError } from '../setup/error.js';
+
 /** What each file in verbs/ exports. */
 export interface Verb {
   /** Gives `command` its arguments, options and action. `program` is what follows `--`. */
   define(command: Command, program: readonly string[]): void;
   /** The exit status if hipx itself fails. 125 unless a verb has its own convention. */
   readonly failureStatus?: number;
+}
+
+export function missingProgram(command: Command): HipxError {
+  return new HipxError(`name the program after "--": hipx ${command.name()} ${command.usage()}`);
 }

@@ -1,9 +1,9 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
 
-import { compile, hipxOnGpu, run, scratchDir, succeeded } from '../../support/index.js';
+import { compile, hipxOnGpu, run, scratchDir, scratchFile, succeeded } from '../../support/index.js';
 import { diff, MATCH, record, type Recorded, recorded, show } from './recordings.js';
 
 let solver: string;
@@ -113,5 +113,25 @@ describe('the folder', () => {
     expect((await hipxOnGpu(['record', '-o', directory], ['true'])).stderr).toContain('holds an earlier run');
     succeeded(await hipxOnGpu(['record', '--force', '-o', directory], ['true']));
     expect(readdirSync(directory)).toHaveLength(2);
+  });
+
+  it('is kept when the program cannot be started', async () => {
+    const { directory } = await record(['true']);
+    const files = readdirSync(directory);
+    const [data, script] = [scratchFile('data', ''), scratchFile('script', '#!/bin/sh\r\n')];
+    chmodSync(script, 0o755);
+    for (const [program, status, reason] of [
+      ['./typo', 127, 'there is no such program'],
+      [script, 127, 'there is no such program'],
+      [directory, 126, 'permission denied'],
+      ['data', 126, 'permission denied'],
+    ] as const) {
+      const env = { PATH: `${dirname(data)}:${process.env.PATH}` };
+      expect(await hipxOnGpu(['record', '--force', '-o', directory], [program], { env })).toMatchObject({
+        status,
+        stderr: `hipx: cannot run ${program}: ${reason}\n`,
+      });
+      expect(readdirSync(directory)).toEqual(files);
+    }
   });
 });

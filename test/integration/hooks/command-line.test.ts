@@ -53,6 +53,8 @@ describe('the hipx command', () => {
     ['an unknown verb', () => ['rnu'], /unknown command 'rnu'[^]*run/],
     ['an unknown option', () => ['run', '--fast', '--', 'true'], /unknown option '--fast'/],
     ['no program', () => ['run', 'tool.ts'], /name the program after "--"/],
+    ['a program before "--"', () => ['trace', './app'], /name the program after "--": hipx trace/],
+    ['the same where none is needed', () => ['doctor', './app'], /name the program after "--"/],
     ['too many GPUs', () => ['run', '--vgpu=99', '--', 'true'], /from 1 to 8/],
     ['words that a verb has no use for', () => ['prefix', '--', 'more'], /too many arguments/],
     ['a pattern that matches nothing', () => ['list', 'hipMaloc'], /did you mean hipMalloc\?/],
