@@ -25,7 +25,11 @@ const VERBS: Record<string, VerbEntry> = {
   run: ['run a program under tools', () => import('./verbs/run.js'), TAKES_PROGRAM],
   record: ['record what each kernel does to memory', () => import('./verbs/record.js'), TAKES_PROGRAM],
   diff: ['find where two recorded runs part', () => import('./verbs/diff.js')],
-  trace: ['print or record the calls and device work of a program', () => import('./verbs/trace.js'), TAKES_PROGRAM],
+  trace: [
+    'print or record the calls and device work of a program',
+    () => import('./verbs/trace.js'),
+    TAKES_PROGRAM,
+  ],
   show: ['print a trace or a recording', () => import('./verbs/show.js')],
   stats: ["sum up a trace's calls, kernels and copies", () => import('./verbs/stats.js')],
   export: ['convert a trace to Perfetto, Chrome JSON, CSV or Parquet', () => import('./verbs/export.js')],
@@ -63,7 +67,7 @@ function hintAtSeparator(command: Command): void {
 let failureStatus = HIPX_FAILED;
 
 function statusFor(error: unknown): number {
-  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : failureStatus;
+  if (error instanceof CommanderError) return failureStatus;
   warn(
     error instanceof HipxError ? error.message : `internal error: ${(error as Error).stack ?? String(error)}`,
   );
@@ -89,6 +93,8 @@ async function main(words: readonly string[]): Promise<void> {
     }
     await root.parseAsync(own, { from: 'user' });
   } catch (error) {
+    // Help has been printed, and whether that failed is not known yet.
+    if (error instanceof CommanderError && error.exitCode === 0) return;
     process.exit(statusFor(error));
   }
 }

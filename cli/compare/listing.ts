@@ -48,9 +48,10 @@ class Listing {
       return [`Allocation #${number} (${memory}, ${counted(size, 'byte')}) at 0x${address.toString(16)}`];
     }
     const lane = `stream ${operation.stream}, thread ${operation.thread}${operation.error ? `, failed with error ${operation.error}` : ''}`;
-    const heading = `${titleOf(operation)} ${this.summary(operation)}, ${lane}`;
+    const heading = `${titleOf(operation)}${this.summary(operation)}${operation.inGraph ? ', in a graph' : ''}, ${lane}`;
     if (operation.kind === 'launch')
       return [heading, ...this.argumentLines(operation).map((line) => `  ${line}`)];
+    if (operation.leftOut) return [heading, `  left out: ${operation.leftOut}`];
     const isMissing = operation.kind === 'copy' && !operation.error && isLeftOut(operation.data);
     return isMissing ? [heading, `  left out: ${operation.data.leftOut}`] : [heading];
   }
@@ -61,11 +62,12 @@ class Listing {
   }
 
   private summary(work: Work): string {
-    if (work.kind === 'fill') return `of ${this.placeText(work.destination)}`;
+    if (work.kind !== 'launch' && work.leftOut) return '';
+    if (work.kind === 'fill') return ` of ${this.placeText(work.destination)}`;
     if (work.kind === 'copy')
-      return `from ${this.placeText(work.source)} to ${this.placeText(work.destination)}`;
-    const { grid, block, sharedBytes, device, inGraph } = work;
-    return `grid ${grid.join('x')}, block ${block.join('x')}, shared ${sharedBytes}, device ${device}${inGraph ? ', in a graph' : ''}`;
+      return ` from ${this.placeText(work.source)} to ${this.placeText(work.destination)}`;
+    const { grid, block, sharedBytes, device } = work;
+    return ` grid ${grid.join('x')}, block ${block.join('x')}, shared ${sharedBytes}, device ${device}`;
   }
 
   private argumentLines(launch: Launch): string[] {
@@ -111,7 +113,8 @@ class Listing {
 
 export function* listingLines(recording: Recording): Generator<string> {
   const listing = new Listing(recording);
-  for (const operation of recording.operations) yield* listing.lines(operation);
-  const { ending } = recording;
+  const { command = [], virtualGpu, operations, ending } = recording;
+  yield `# Recording${virtualGpu ? ' (virtual GPU)' : ''}: ${command.join(' ')}`;
+  for (const operation of operations) yield* listing.lines(operation);
   yield ending ? `The program ended with ${endingText(ending)}.` : 'The recording was cut short.';
 }

@@ -13,6 +13,7 @@ export function patternText({ pattern }: Fill): string {
 
 export function titleOf(work: Work): string {
   if (work.kind === 'launch') return `Kernel #${work.number} (${work.name})`;
+  if (work.leftOut) return `${work.kind === 'copy' ? 'Copy' : 'Fill'} #${work.number}`;
   const size = counted(byteCount(work.extent), 'byte');
   if (work.kind === 'copy') return `Copy #${work.number} (${work.direction}, ${size})`;
   return `Fill #${work.number} (${size} with ${patternText(work)})`;

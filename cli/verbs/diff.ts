@@ -1,14 +1,15 @@
 import { type Command, Option } from 'commander';
 
 import { warn } from '../../sdk/ts/messages.js';
-import { compareRecordings } from '../compare/diff/compare.js';
+import { compareRecordings, type Comparison } from '../compare/diff/compare.js';
 import { jsonReport } from '../compare/diff/json-report.js';
 import { reportLines } from '../compare/diff/report.js';
 import { parseTypeRule, type TypeRule } from '../compare/diff/typing.js';
 import { parseAmount, repeatable } from '../compare/options.js';
 import { printLines } from '../compare/print.js';
 import type { Recording } from '../compare/recording/model.js';
-import { openRecordingFile, readRecording } from '../compare/recording/recording-reader.js';
+import { loadRecording, openRecordingFile } from '../compare/recording/recording-reader.js';
+import { jsonText } from '../trace/json.js';
 
 const STATUS = { same: 0, different: 1, trouble: 2 } as const;
 
@@ -24,11 +25,9 @@ interface Options {
   readonly json?: boolean;
 }
 
-function load(path: string): Recording {
-  const file = openRecordingFile(path);
-  const recording = readRecording(file);
-  for (const problem of file.problems) warn(`${file.path}: ${problem}`);
-  return recording;
+function statusOf({ verdict, isEmpty }: Comparison, partial = false): number {
+  if (verdict !== 'incomplete') return STATUS[verdict];
+  return partial && !isEmpty ? STATUS.same : STATUS.trouble;
 }
 
 export function define(command: Command): void {
@@ -51,18 +50,11 @@ export function define(command: Command): void {
     .option('--first', 'stop at the first data that differ')
     .option('--partial', 'end with 0 if all that was recorded is the same, though some was left out')
     .option('--json', 'print the result as JSON')
-    .action(async (a: string, b: string, options: Options) => {
+    .action((a: string, b: string, options: Options) => {
+      const load = (path: string): Recording => loadRecording(openRecordingFile(path));
       const comparison = compareRecordings(load(a), load(b), { ...options, types: options.type });
       for (const { text } of comparison.unusedTypes) warn(`--type ${text} matches no pointer argument`);
-      const { verdict } = comparison;
-      const status =
-        verdict !== 'incomplete' ? STATUS[verdict] : options.partial ? STATUS.same : STATUS.trouble;
-      process.exitCode = status;
-      // A reader that leaves early, as head does, must not turn "different" into success.
-      process.stdout.on('error', ({ code }: NodeJS.ErrnoException) =>
-        process.exit(code === 'EPIPE' ? status : STATUS.trouble),
-      );
-      if (options.json) console.log(JSON.stringify(jsonReport(comparison), null, 2));
-      else await printLines(reportLines(comparison));
+      process.exitCode = statusOf(comparison, options.partial);
+      printLines(options.json ? jsonText(jsonReport(comparison), 2).split('\n') : reportLines(comparison));
     });
 }

@@ -2,10 +2,13 @@ import { rmdirSync } from 'node:fs';
 
 import { type Command, Option } from 'commander';
 
+import { runProgram } from '../../sdk/ts/core.js';
+import { endLike } from '../../sdk/ts/session/program-end.js';
+import { HipxError } from '../../setup/error.js';
 import { parseAmount, parseBytes, parseExpression, repeatable } from '../compare/options.js';
 import { makeDefaultDirectory, prepareChosenDirectory } from '../compare/record/location.js';
 import { startRecorder } from '../compare/record/recorder.js';
-import { addProgramOptions, prepareToRun, type ProgramOptions, runAndExit } from '../program.js';
+import { addProgramOptions, prepareToRun, type ProgramOptions } from '../program.js';
 
 const DEFAULT_WAIT_SECONDS = 5;
 
@@ -52,11 +55,14 @@ export function define(command: Command, program: readonly string[]): void {
         maxBufferBytes: options.maxBuffer ?? Infinity,
         waitSeconds: options.wait,
       });
-      await runAndExit({ command: program, vgpu }).catch((error: unknown) => {
+      const end = await runProgram({ command: program, vgpu }).catch((error: unknown) => {
         // The program never started, and an empty recording would be in the way of the next attempt.
         writer.discard();
         if (output === undefined) rmdirSync(directory);
         throw error;
       });
+      if (writer.failure && end.status === 0)
+        throw new HipxError('the program succeeded, but recording it did not');
+      endLike(end);
     });
 }

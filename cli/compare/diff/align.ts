@@ -69,6 +69,15 @@ function agreement(pairs: readonly Pair[]): number {
   return pairs.reduce((sum, [a, b]) => sum + a.keys.filter((key, level) => key === b.keys[level]).length, 0);
 }
 
+/** Place by place, if one run stopped early and did the same so far. Its lanes are then too short to tell apart. */
+function pairsAsPrefix(a: Lane, b: Lane): Pair[] | undefined {
+  if (a.length === b.length) return undefined;
+  const pairs = a.slice(0, b.length).map((item, index): Pair => [item, b[index] as Keyed]);
+  const isAlike = ([x, y]: Pair): boolean =>
+    x.work.stream === y.work.stream && x.keys[Likeness.Parameters] === y.keys[Likeness.Parameters];
+  return pairs.every(isAlike) ? pairs : undefined;
+}
+
 export function align(a: Recording, b: Recording): Partners {
   const maker = new KeyMaker();
   const keyed = (recording: Recording): Keyed[] =>
@@ -81,6 +90,8 @@ export function align(a: Recording, b: Recording): Partners {
     const byStream = pairsBy(({ stream }) => `${stream}`, inA, inB);
     if (agreement(byStream) > agreement(pairs)) pairs = byStream;
   }
+  const asPrefix = pairsAsPrefix(inA, inB);
+  if (asPrefix && agreement(asPrefix) >= agreement(pairs)) pairs = asPrefix;
   const partners = new Map<Work, Work>();
   for (const [left, right] of pairs) partners.set(left.work, right.work).set(right.work, left.work);
   return partners;

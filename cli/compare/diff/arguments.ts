@@ -47,7 +47,7 @@ export function compareSettings(
     ...setting('Block dimensions differ', a.block.join('x'), b.block.join('x')),
     ...setting('Shared memory size differs', a.sharedBytes, b.sharedBytes),
     ...setting('Number of arguments differs', a.args.length, b.args.length),
-    ...resultSetting(a, b),
+    ...resultSetting(a, b, context),
   ];
   for (const [index, left] of a.args.entries()) {
     const right = b.args[index];

@@ -10,7 +10,7 @@ export function settingText({ what, a, b }: Setting): string {
   return `${what} (${a} vs ${b})`;
 }
 
-export function loneText({ work, run }: LoneFinding): string {
+function loneText({ work, run }: LoneFinding): string {
   return `${titleOf(work)} is only in ${run.toUpperCase()}`;
 }
 

@@ -1,4 +1,5 @@
 // Compares two recordings.
+import { HipxError } from '../../../setup/error.js';
 import { groupBy } from '../group.js';
 import {
   allocationOf,
@@ -30,7 +31,7 @@ import { compareLaunches } from './launches.js';
 import type { Tolerance } from './piece.js';
 import { Run, type RunName } from './run.js';
 import { SpanComparer } from './spans.js';
-import { compareCopies, compareFills } from './transfers.js';
+import { compareTransfers } from './transfers.js';
 import { type TypeRule, Typing } from './typing.js';
 
 export interface CompareOptions extends Partial<Tolerance> {
@@ -52,7 +53,12 @@ export interface Comparison {
   readonly cutShort: readonly RunName[];
   /** How many allocations and frees each run has that the other lacks. */
   readonly extraAllocations: Readonly<Record<RunName, number>>;
+  /** Neither run has a launch, a copy or a fill. */
+  readonly isEmpty: boolean;
+  readonly onVirtualGpu: readonly RunName[];
   readonly stoppedEarly: boolean;
+  /** Why the comparison could not go on, after it had found a difference. */
+  readonly damage?: string;
   readonly unusedTypes: readonly TypeRule[];
 }
 
@@ -89,7 +95,7 @@ function* inOrder(a: Run, b: Run, partners: Partners): Generator<[Work, RunName]
 
 function comparePair(a: Work, b: Work, context: Context): Finding {
   if (a.kind === 'launch') return compareLaunches(a, b as Launch, context);
-  return a.kind === 'copy' ? compareCopies(a, b as Copy, context) : compareFills(a, b as Fill);
+  return compareTransfers(a, b as Copy | Fill, context);
 }
 
 function isWorthKeeping(finding: Finding): boolean {
@@ -100,6 +106,7 @@ function isWorthKeeping(finding: Finding): boolean {
 
 /** How many allocations and frees the other run has no equal of. Their order says nothing. */
 function countExtraAllocations(recording: Recording, other: Recording): number {
+  if (other.isBroken) return 0;
   const bySize = (run: Recording): Map<string, Operation[]> =>
     groupBy(
       run.operations.filter((each) => !isWork(each)),
@@ -119,7 +126,39 @@ function isPrefix(short: Run, long: Run, partners: Partners): boolean {
   const [some, all] = [short.recording.operations, long.recording.operations];
   const corresponds = (operation: Operation, index: number): boolean =>
     isWork(operation) ? partners.get(operation) === all[index] : operation.kind === all[index]?.kind;
-  return some.length < all.length && some.every(corresponds);
+  return !short.recording.isBroken && some.length < all.length && some.every(corresponds);
+}
+
+/** The work of `run` that the other may have done too, after its recording broke off: the tail of each lane. */
+function pastTheBreak(run: Run, other: Run, partners: Partners): Work[] {
+  if (!other.recording.isBroken) return [];
+  const lanes = groupBy(run.work, ({ stream, thread }) => `${stream} ${thread}`);
+  return [...lanes.values()].flatMap((lane) =>
+    lane.slice(lane.findLastIndex((work) => partners.has(work)) + 1),
+  );
+}
+
+function findAll(
+  context: Context,
+  partners: Partners,
+  first: boolean,
+): Pick<Comparison, 'findings' | 'stoppedEarly' | 'damage'> {
+  const { a, b } = context;
+  const unknown = new Set([...pastTheBreak(a, b, partners), ...pastTheBreak(b, a, partners)]);
+  const findings: Finding[] = [];
+  try {
+    for (const [work, run] of inOrder(a, b, partners)) {
+      if (unknown.has(work)) continue;
+      const partner = partners.get(work);
+      const finding: Finding = partner ? comparePair(work, partner, context) : { kind: 'lone', run, work };
+      if (isWorthKeeping(finding)) findings.push(finding);
+      if (first && dataDiffers(finding)) return { findings, stoppedEarly: true };
+    }
+  } catch (error) {
+    if (!(error instanceof HipxError) || !findings.some(isDifference)) throw error;
+    return { findings, stoppedEarly: false, damage: error.message };
+  }
+  return { findings, stoppedEarly: false };
 }
 
 export function compareRecordings(
@@ -144,23 +183,15 @@ export function compareRecordings(
     interleaving: new Interleaving(a, partners),
   };
 
-  const findings: Finding[] = [];
-  let stoppedEarly = false;
-  for (const [work, run] of inOrder(a, b, partners)) {
-    const partner = partners.get(work);
-    const finding: Finding = partner ? comparePair(work, partner, context) : { kind: 'lone', run, work };
-    if (isWorthKeeping(finding)) findings.push(finding);
-    stoppedEarly = first && dataDiffers(finding);
-    if (stoppedEarly) break;
-  }
-
+  const { findings, stoppedEarly, damage } = findAll(context, partners, first);
   const prefix = isPrefix(a, b, partners) ? 'a' : isPrefix(b, a, partners) ? 'b' : undefined;
   const [ending] =
     left.ending && right.ending
       ? setting('The programs ended differently', endingText(left.ending), endingText(right.ending))
       : [];
   const cutShort = [a, b].filter(({ recording }) => !recording.ending).map(({ name }) => name);
-  const hasGaps = cutShort.length > 0 || findings.some((finding) => gapsOf(finding).length > 0);
+  const isEmpty = a.work.length + b.work.length === 0;
+  const hasGaps = isEmpty || cutShort.length > 0 || findings.some((finding) => gapsOf(finding).length > 0);
   const isDifferent = findings.some(isDifference) || prefix !== undefined || ending !== undefined;
   return {
     verdict: isDifferent ? 'different' : hasGaps ? 'incomplete' : 'same',
@@ -170,7 +201,10 @@ export function compareRecordings(
     ending,
     cutShort,
     extraAllocations: { a: countExtraAllocations(left, right), b: countExtraAllocations(right, left) },
+    isEmpty,
+    onVirtualGpu: [a, b].filter(({ recording }) => recording.virtualGpu).map(({ name }) => name),
     stoppedEarly,
+    damage,
     unusedTypes: typing.unused(a),
   };
 }

@@ -1,7 +1,7 @@
 // What a comparison finds.
 import type { Copy, Fill, Launch, Work } from '../recording/model.js';
 import { differs, type Mismatch } from './mismatch.js';
-import type { RunName } from './run.js';
+import type { Run, RunName } from './run.js';
 
 /** Something other than memory that is not the same. */
 export interface Setting {
@@ -82,7 +82,8 @@ export function gapsOf(finding: Finding): readonly string[] {
     : finding.leftOut;
 }
 
-export function resultSetting(a: Work, b: Work): Setting[] {
+export function resultSetting(a: Work, b: Work, runs: Readonly<Record<RunName, Run>>): Setting[] {
+  if (runs.a.mayLackOutcome(a) || runs.b.mayLackOutcome(b)) return [];
   const text = ({ error }: Work): string => (error ? `error ${error}` : 'success');
   return setting('Result differs', text(a), text(b));
 }

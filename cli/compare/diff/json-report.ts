@@ -57,6 +57,7 @@ export function jsonReport(comparison: Comparison): object {
     prefix: prefix ?? null,
     ending: ending ? { a: ending.a, b: ending.b } : null,
     cutShort,
+    empty: comparison.isEmpty,
     leftOut: [...gapsByReason(comparison)].map(([reason, works]) => ({
       reason,
       operations: works.map(operationJson),

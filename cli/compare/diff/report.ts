@@ -78,7 +78,8 @@ function gapLines(comparison: Comparison): string[] {
 }
 
 /** What is not the same, but does not count as a difference. */
-export function notesOf({ findings, extraAllocations, stoppedEarly }: Comparison): string[] {
+export function notesOf(comparison: Comparison): string[] {
+  const { findings, extraAllocations, stoppedEarly, damage, onVirtualGpu } = comparison;
   const harmless = findings.filter((finding) => !isDifference(finding));
   const notes: string[] = [];
   for (const run of ['a', 'b'] as const) {
@@ -101,6 +102,9 @@ export function notesOf({ findings, extraAllocations, stoppedEarly }: Comparison
   );
   if (close.length > 0) notes.push(`values count as equal, though their bits are not: ${examples(close)}`);
   if (stoppedEarly) notes.push('what follows the first difference was not compared');
+  if (damage) notes.push(`the rest was not compared: ${damage}`);
+  if (onVirtualGpu.length > 0)
+    notes.push(`${onVirtualGpu.map((run) => run.toUpperCase()).join(' and ')} ran on the virtual GPU`);
   return notes;
 }
 
@@ -114,6 +118,8 @@ export function* reportLines(comparison: Comparison): Generator<string> {
     }
     if (prefix) yield `  ${prefixText(comparison)}`;
     if (ending) yield* ['', settingText(ending)];
+  } else if (comparison.isEmpty) {
+    yield 'Nothing to compare: neither recording has a launch, a copy or a fill.';
   } else {
     yield verdict === 'same'
       ? 'Traces match exactly!'

@@ -1,6 +1,6 @@
 // One of the two recordings, with what a comparison needs to look up in it.
 import { addTo } from '../group.js';
-import { allocationsUsedBy, isWork, type Recording, type Work } from '../recording/model.js';
+import { allocationsUsedBy, isWork, type Recording, UNFINISHED, type Work } from '../recording/model.js';
 import { Coverage } from './unwritten.js';
 
 export type RunName = 'a' | 'b';
@@ -25,6 +25,14 @@ export class Run {
         addTo(this.overlapping, operations[id] as Work, work);
       }
     }
+  }
+
+  /** Whether it may have failed, and the record of that be lost. */
+  mayLackOutcome(work: Work): boolean {
+    if (!this.recording.isBroken || work.error) return false;
+    return work.kind === 'launch'
+      ? work.effects.length === 0
+      : work.kind === 'fill' || work.data === UNFINISHED;
   }
 
   usesOf(allocation: number): readonly Work[] {

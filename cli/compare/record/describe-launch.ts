@@ -9,7 +9,7 @@ import type { Argument, Draft, Launch, Pointee } from '../recording/model.js';
 import type { KnownAllocation, Session } from './session.js';
 
 /** With its scope and template arguments, but neither its result nor its parameters. */
-export function shortName({ name, plainName }: Pick<KernelSignature, 'name' | 'plainName'>): string {
+function shortName({ name, plainName }: Pick<KernelSignature, 'name' | 'plainName'>): string {
   if (!name.endsWith(')')) return name;
   let [end, depth] = [name.length, 0];
   do {

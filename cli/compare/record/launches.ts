@@ -2,7 +2,7 @@
 import type { KeptSnapshot, Launch as LiveLaunch, MemoryRange, Snapshot } from '../../../sdk/ts/core.js';
 import type { Effect, LeftOut } from '../recording/model.js';
 import { describeLaunch } from './describe-launch.js';
-import { GraphRun } from './graph-run.js';
+import { GraphSnapshots } from './graphs/snapshots.js';
 import { errorOf, NOT_READY, type Patience } from './patience.js';
 import { contentOf, type KnownAllocation, type Session } from './session.js';
 
@@ -16,7 +16,7 @@ interface OpenLaunch {
   readonly pid: number;
   readonly ranges: readonly Range[];
   readonly omitted: readonly Effect[];
-  readonly graph?: GraphRun;
+  readonly graph?: GraphSnapshots;
 }
 
 function omit({ id }: KnownAllocation, reason: LeftOut): Effect {
@@ -27,7 +27,7 @@ export class LaunchRecorder {
   /** The filters that have matched no kernel yet. */
   readonly idleFilters: Set<RegExp>;
   private readonly outstanding = new Map<OpenLaunch, KeptSnapshot<Range>>();
-  private readonly graphs = new Map<number, GraphRun>();
+  private readonly graphs = new Map<number, GraphSnapshots>();
 
   constructor(
     private readonly session: Session,
@@ -45,7 +45,7 @@ export class LaunchRecorder {
     const { session, patience } = this;
     const { draft, allocations } = describeLaunch(launch, session);
     const graph = launch.inGraph ? this.graphOf(launch) : undefined;
-    const isChosen = this.chooses(draft.name);
+    const isChosen = this.chooses(launch);
     const ranges: Range[] = [];
     const omitted: Effect[] = [];
     for (const known of allocations) {
@@ -79,15 +79,15 @@ export class LaunchRecorder {
     }
   }
 
-  private chooses(name: string): boolean {
-    const matching = this.filters.filter((filter) => filter.test(name));
+  private chooses({ kernel: { name, plainName } }: LiveLaunch): boolean {
+    const matching = this.filters.filter((filter) => filter.test(name) || filter.test(plainName));
     for (const filter of matching) this.idleFilters.delete(filter);
     return this.filters.length === 0 || matching.length > 0;
   }
 
-  private graphOf({ thread, callId }: LiveLaunch): GraphRun {
+  private graphOf({ thread, callId }: LiveLaunch): GraphSnapshots {
     const current = this.graphs.get(thread);
-    const graph = current?.callId === callId ? current : new GraphRun(callId);
+    const graph = current?.callId === callId ? current : new GraphSnapshots(callId);
     this.graphs.set(thread, graph);
     return graph;
   }

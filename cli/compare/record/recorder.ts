@@ -4,6 +4,7 @@ import {
   type Operation,
   onAlloc,
   onCopy,
+  onEnter,
   onExit,
   onFill,
   onFinish,
@@ -15,6 +16,8 @@ import { warn } from '../../../sdk/ts/messages.js';
 import { RecordingWriter, type WriterOptions } from '../recording/recording-writer.js';
 import { counted } from '../wording.js';
 import { Capture } from './capture.js';
+import { GraphTracker } from './graphs/tracker.js';
+import { GraphTransfers } from './graphs/transfers.js';
 import { LaunchRecorder } from './launches.js';
 import { Patience } from './patience.js';
 import { contentOf, Session } from './session.js';
@@ -61,17 +64,53 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
   const launches = new LaunchRecorder(session, patience, options.kernels);
   const transfers = new TransferRecorder(session, patience, () => launches.outstandingCount);
   const collect = session.guarded(({ pid }: { pid: number }) => launches.collect(pid));
+  const graphs = new GraphTracker(session);
+
+  // Before onLaunch, so that these two come before and after all the hooks for a graph's kernels.
+  const graphLaunches = new Map<string, GraphTransfers | undefined>();
+  onEnter('hipGraphLaunch', ({ graphExec, stream }, call) =>
+    session.attempt(() => {
+      collect(call);
+      const steps = graphs.stepsOf(call.pid, graphExec);
+      graphLaunches.set(`${call.pid} ${call.id}`, GraphTransfers.of(session, call, stream, steps));
+    }),
+  );
+  onExit('hipGraphLaunch', (_, { pid, id, result }) =>
+    session.attempt(() => {
+      graphLaunches.get(`${pid} ${id}`)?.finish(result, patience, launches.outstandingCount > 0);
+      graphLaunches.delete(`${pid} ${id}`);
+    }),
+  );
 
   /** What is being captured into a graph does not run now. */
-  function whenRun<T extends Operation>(record: (operation: T) => void): (operation: T) => void {
+  function whenRun<T extends Operation>(
+    record: (operation: T) => void,
+    noteCaptured?: (operation: T) => void,
+  ): (operation: T) => void {
     return session.guarded((operation: T) => {
       collect(operation);
-      if (!operation.captured) record(operation);
+      if (operation.captured) noteCaptured?.(operation);
+      else record(operation);
     });
   }
-  onLaunch(whenRun((launch) => launches.record(launch)));
-  onCopy(whenRun((copy) => transfers.recordCopy(copy)));
-  onFill(whenRun((fill) => transfers.recordFill(fill)));
+  onLaunch(
+    whenRun((launch) => {
+      launches.record(launch);
+      graphLaunches.get(`${launch.pid} ${launch.callId}`)?.pass(launch);
+    }),
+  );
+  onCopy(
+    whenRun(
+      (copy) => transfers.recordCopy(copy),
+      (copy) => graphs.noteCaptured(copy),
+    ),
+  );
+  onFill(
+    whenRun(
+      (fill) => transfers.recordFill(fill),
+      (fill) => graphs.noteCaptured(fill),
+    ),
+  );
   onAlloc(session.guarded((alloc: Alloc) => recordAllocation(alloc, session)));
   onFree(whenRun((free) => free.allocation && session.addFree(free, free.allocation)));
   onExit(['hipDeviceSynchronize', 'hipStreamSynchronize', 'hipEventSynchronize', 'hipMemcpy'], (_, call) =>
@@ -81,7 +120,8 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
   onShutdown(collect);
 
   onFinish((end) => {
-    writer.close(session.hasFailed ? undefined : end);
+    writer.close(end);
+    if (writer.failure) return warn(`the recording in ${directory} is cut short: ${writer.failure}`);
     summarize(directory, session, launches);
     if (options.budget && writer.contents.chunksOverBudget > 0) {
       warn(

@@ -6,6 +6,7 @@ import {
   type Captured,
   type Content,
   type Draft,
+  gapsIn,
   isLeftOut,
   type Outcome,
   type Work,
@@ -14,6 +15,9 @@ import type { RecordingWriter } from '../recording/recording-writer.js';
 import type { Capture } from './capture.js';
 
 const MAX_OVERLAPS = 32;
+
+/** Who makes an operation, and where it is queued. */
+export type Lane = Pick<LiveOperation, 'pid' | 'thread' | 'stream' | 'device'>;
 
 export interface KnownAllocation {
   readonly id: number;
@@ -46,7 +50,6 @@ export class Session {
   readonly counts = { alloc: 0, free: 0, copy: 0, fill: 0, launch: 0 };
   /** How many operations had memory left out, by reason. */
   readonly leftOut = new Map<string, number>();
-  hasFailed = false;
   private readonly processes = new Numbering();
   private readonly threads = new Numbering();
   private readonly streams = new Numbering();
@@ -60,22 +63,25 @@ export class Session {
   ) {}
 
   /** After a failure, such as a full disk, the program goes on and nothing more is recorded. */
-  guarded<T>(hook: (event: T) => void): (event: T) => void {
-    return (event) => {
-      try {
-        if (!this.hasFailed) hook(event);
-      } catch (error) {
-        this.hasFailed = true;
-        warn(`the recording stops here: ${(error as Error).message}`);
-      }
-    };
+  attempt(record: () => void): void {
+    if (this.writer.failure) return;
+    try {
+      record();
+    } catch (error) {
+      const { message } = error as Error;
+      if (this.writer.abandon(message)) warn(`the recording stops here: ${message}`);
+    }
   }
 
-  originOf({ pid, thread }: LiveOperation): { process: number; thread: number } {
+  guarded<T>(hook: (event: T) => void): (event: T) => void {
+    return (event) => this.attempt(() => hook(event));
+  }
+
+  originOf({ pid, thread }: Lane): { process: number; thread: number } {
     return { process: this.processes.of(`${pid}`), thread: this.threads.of(`${pid} ${thread}`) };
   }
 
-  laneOf(operation: LiveOperation): { process: number; thread: number; stream: number } {
+  laneOf(operation: Lane): { process: number; thread: number; stream: number } {
     const { pid, stream, device } = operation;
     // Each device has a default stream of its own.
     return {
@@ -90,7 +96,7 @@ export class Session {
   }
 
   addAllocation(
-    operation: LiveOperation,
+    operation: Lane,
     { address, size, kind, device }: LiveAllocation,
     initial?: Content,
   ): KnownAllocation {
@@ -110,16 +116,16 @@ export class Session {
   }
 
   /** One that nobody saw made, such as a `__device__` variable, is recorded when it is first used. */
-  allocation(operation: LiveOperation, allocation: LiveAllocation): KnownAllocation {
+  allocation(operation: Lane, allocation: LiveAllocation): KnownAllocation {
     const known = this.allocations.get(`${operation.pid} ${allocation.address}`);
     return known?.size === Number(allocation.size) ? known : this.addAllocation(operation, allocation);
   }
 
-  allocationEndingAt({ pid }: LiveOperation, address: bigint): KnownAllocation | undefined {
+  allocationEndingAt({ pid }: Lane, address: bigint): KnownAllocation | undefined {
     return this.ends.get(`${pid} ${address}`);
   }
 
-  addFree(operation: LiveOperation, allocation: LiveAllocation): void {
+  addFree(operation: Lane, allocation: LiveAllocation): void {
     this.add({
       kind: 'free',
       ...this.originOf(operation),
@@ -139,29 +145,27 @@ export class Session {
       .slice(-MAX_OVERLAPS);
     const id = this.add(overlaps.length > 0 ? { ...work, overlaps } : work);
     this.running.set(id, work);
+    if (work.kind !== 'launch' && work.leftOut) this.countLeftOut(work.leftOut);
     return id;
   }
 
   end(id: number, outcome: Outcome): void {
     this.running.delete(id);
     const captured = [outcome.data ?? [], outcome.effects?.map(({ after }) => after) ?? []].flat();
-    for (const reason of new Set(captured.filter(isLeftOut).map(({ leftOut }) => leftOut))) {
-      this.leftOut.set(reason, (this.leftOut.get(reason) ?? 0) + 1);
-    }
+    for (const reason of gapsIn(captured)) this.countLeftOut(reason);
     if (Object.values(outcome).every((field) => field === undefined)) return;
     this.writer.addOutcome(id, outcome);
-    this.flush();
+    this.writer.flush();
+  }
+
+  private countLeftOut(reason: string): void {
+    this.leftOut.set(reason, (this.leftOut.get(reason) ?? 0) + 1);
   }
 
   private add(operation: Draft): number {
     this.counts[operation.kind]++;
     const id = this.writer.add(operation);
-    this.flush();
-    return id;
-  }
-
-  private flush(): void {
     this.writer.flush();
-    if (this.writer.failure) throw new Error(this.writer.failure);
+    return id;
   }
 }

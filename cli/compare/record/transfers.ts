@@ -4,12 +4,20 @@ import type { Captured, Dimensions, Place } from '../recording/model.js';
 import { errorOf, NOT_READY, type Patience } from './patience.js';
 import { contentOf, type Session } from './session.js';
 
-function extentOf({ width, height, depth }: Transfer): Dimensions {
+export const STILL_QUEUED: Captured = { leftOut: 'it was still queued after --wait' };
+
+export function extentOf({ width, height, depth }: Transfer): Dimensions {
   return [Number(width), Number(height), Number(depth)];
 }
 
-function layoutOf(
-  { pitch, slicePitch }: Region,
+export function patternOf(value: number, size: number): string {
+  const pattern = Buffer.alloc(4);
+  pattern.writeUInt32LE(value >>> 0);
+  return pattern.toString('hex', 0, size);
+}
+
+export function layoutOf(
+  { pitch, slicePitch }: Pick<Region, 'pitch' | 'slicePitch'>,
   [, rows, slices]: Dimensions,
 ): Pick<Place, 'pitch' | 'slicePitch'> {
   return {
@@ -40,14 +48,12 @@ export class TransferRecorder {
   }
 
   recordFill(fill: LiveFill): void {
-    const pattern = Buffer.alloc(4);
-    pattern.writeUInt32LE(fill.value >>> 0);
     const id = this.session.begin({
       kind: 'fill',
       ...this.session.laneOf(fill),
       extent: extentOf(fill),
       destination: this.placeOf(fill, fill.dst),
-      pattern: pattern.toString('hex', 0, fill.valueSize),
+      pattern: patternOf(fill.value, fill.valueSize),
     });
     this.whenEnded(fill, (error) => this.session.end(id, { error }));
   }
@@ -75,7 +81,7 @@ export class TransferRecorder {
     const { src, dst, direction } = copy;
     // No stream writes ordinary host memory later than the call, and a call that is not async has written it.
     const isSettled = hasEnded || !src.allocation || (!copy.isAsync && direction === 'deviceToHost');
-    if (!isSettled) return { leftOut: 'it was still queued after --wait' };
+    if (!isSettled) return STILL_QUEUED;
     const end = (
       direction === 'hostToDevice' || (!hasEnded && !src.allocation) ? [src, dst] : [dst, src]
     ).find(({ address }) => address !== 0n);

@@ -14,6 +14,8 @@ export interface Content extends ChunkReference {
 export interface LeftOut {
   /** Why, in words for the user. */
   readonly leftOut: string;
+  /** Whatever came of it is in later records, so a comparison lacks nothing. */
+  readonly isSeenLater?: boolean;
 }
 
 export type Captured = Content | LeftOut;
@@ -22,6 +24,11 @@ export const UNFINISHED: LeftOut = { leftOut: 'it had not finished when the reco
 
 export function isLeftOut(captured: Captured): captured is LeftOut {
   return 'leftOut' in captured;
+}
+
+/** Why these cannot be wholly compared, each reason once. */
+export function gapsIn(captured: readonly Captured[]): string[] {
+  return [...new Set(captured.flatMap((each) => (isLeftOut(each) && !each.isSeenLater ? each.leftOut : [])))];
 }
 
 export type Dimensions = readonly [x: number, y: number, z: number];
@@ -42,6 +49,7 @@ interface Queued extends Common {
   readonly overlaps?: readonly number[];
   /** The hipError_t with which it failed. */
   readonly error?: number;
+  readonly inGraph?: boolean;
 }
 
 export interface Allocation extends Common {
@@ -68,22 +76,25 @@ export interface Place {
   readonly slicePitch?: number;
 }
 
-export interface Copy extends Queued {
-  readonly kind: 'copy';
-  readonly direction: string;
+interface Transfer extends Queued {
   /** Bytes in a row, rows, slices. */
   readonly extent: Dimensions;
-  /** Absent where that is no allocation of HIP's. */
-  readonly source?: Place;
+  /** Absent, like a copy's source, where that is no allocation of HIP's. */
   readonly destination?: Place;
+  /** Why nothing but its kind is known, if so. */
+  readonly leftOut?: string;
+}
+
+export interface Copy extends Transfer {
+  readonly kind: 'copy';
+  readonly direction: string;
+  readonly source?: Place;
   /** The rows, end to end. */
   readonly data: Captured;
 }
 
-export interface Fill extends Queued {
+export interface Fill extends Transfer {
   readonly kind: 'fill';
-  readonly extent: Dimensions;
-  readonly destination?: Place;
   /** The bytes that are repeated, in hexadecimal. */
   readonly pattern: string;
 }
@@ -120,7 +131,6 @@ export interface Launch extends Queued {
   readonly grid: Dimensions;
   readonly block: Dimensions;
   readonly sharedBytes: number;
-  readonly inGraph?: boolean;
   readonly args: readonly Argument[];
   readonly effects: readonly Effect[];
 }
@@ -153,6 +163,10 @@ export interface Recording {
   readonly operations: readonly Operation[];
   /** Absent if the recorder did not see the program end. */
   readonly ending?: Ending;
+  /** The recorder failed or the file is damaged, so the program may have done more than is here. */
+  readonly isBroken?: boolean;
+  readonly virtualGpu?: boolean;
+  readonly command?: readonly string[];
   readonly contents: ContentSource;
 }
 

@@ -1,9 +1,10 @@
+import { warn } from '../../../sdk/ts/messages.js';
 import { openFiles, type TraceFile } from '../../../sdk/ts/trace/container/index.js';
 import { HipxError } from '../../../setup/error.js';
 import { ContentReader } from './content-reader.js';
 import { type Ending, type Operation, type Recording, UNFINISHED, type Work } from './model.js';
 import { contentsPathFor, RECORDING_CONTENT, RecordingRecord } from './records.js';
-import { isEnding, recordChecks } from './validation.js';
+import { isEnding, isFailure, recordChecks } from './validation.js';
 
 export function isRecording(file: TraceFile): boolean {
   return file.description.content === RECORDING_CONTENT;
@@ -44,13 +45,33 @@ export function readRecording(file: TraceFile): Recording {
       );
     } else if (kind === RecordingRecord.Ending && isEnding(record)) {
       ending = record as Ending;
+    } else if (kind === RecordingRecord.Failure && isFailure(record)) {
+      file.report(`the recorder failed: ${(record as { reason: string }).reason}`);
     } else {
       file.report(`the records from byte ${position} on cannot be used`);
       break;
     }
   }
-  const contents = new ContentReader(contentsPathFor(file.path));
-  return { path: file.path, operations, ending: file.problems.size === 0 ? ending : undefined, contents };
+  if (file.dropped > 0) file.report('the recorder could not write its last records');
+  else if (file.finished && !ending && file.problems.size === 0) file.report('its last records are missing');
+  const { path, description, problems } = file;
+  const isBroken = problems.size > 0;
+  return {
+    path,
+    operations,
+    ending: isBroken ? undefined : ending,
+    isBroken,
+    virtualGpu: description.virtualGpu,
+    command: description.command,
+    contents: new ContentReader(contentsPathFor(path)),
+  };
+}
+
+/** Reads it, and says what is wrong with it. */
+export function loadRecording(file: TraceFile): Recording {
+  const recording = readRecording(file);
+  for (const problem of file.problems) warn(`${file.path}: ${problem}`);
+  return recording;
 }
 
 /** The one file of records that a path names. */

@@ -16,6 +16,7 @@ export class RecordingWriter {
   readonly contents: ContentWriter;
   private readonly records: TraceFileWriter;
   private operationCount = 0;
+  private abandonedFor: string | undefined;
 
   constructor(directory: string, { command, virtualGpu, budget }: WriterOptions) {
     this.records = new TraceFileWriter(directory, {
@@ -31,9 +32,9 @@ export class RecordingWriter {
     return this.records.path;
   }
 
-  /** Why records could not be written, if so. */
+  /** Why the recording stops short, if that is the recorder's doing. */
   get failure(): string | undefined {
-    return this.records.failure;
+    return this.abandonedFor;
   }
 
   /** Gives its id. */
@@ -46,16 +47,31 @@ export class RecordingWriter {
     this.write(RecordingRecord.Outcome, { id, ...outcome });
   }
 
-  /** After this, a kill loses nothing that has been added. */
+  /** After this, a kill loses nothing that has been added. Throws if it could not be written. */
   flush(): void {
     this.records.flush();
+    if (this.records.failure) throw new Error(this.records.failure);
+  }
+
+  /**
+   * Ends the records with a mark that tells this from a kill; where there is no room for that, the file's header
+   * counts it as dropped. False if that has been done already.
+   */
+  abandon(reason: string): boolean {
+    if (this.abandonedFor !== undefined) return false;
+    this.write(RecordingRecord.Failure, { reason });
+    this.records.close({ finished: false });
+    this.abandonedFor = reason;
+    return true;
   }
 
   /** Without an ending, the recording is marked as cut short. */
   close(ending?: Ending): void {
+    this.contents.close();
+    if (this.abandonedFor !== undefined) return;
     if (ending) this.write(RecordingRecord.Ending, { status: ending.status, signal: ending.signal });
     this.records.close({ finished: ending !== undefined });
-    this.contents.close();
+    this.abandonedFor = this.records.failure;
   }
 
   discard(): void {
@@ -64,6 +80,7 @@ export class RecordingWriter {
   }
 
   private write(kind: number, record: object): void {
-    this.records.append(kind, Buffer.from(JSON.stringify(record)));
+    // Another thread's hook may have been under way when the recording failed.
+    if (this.abandonedFor === undefined) this.records.append(kind, Buffer.from(JSON.stringify(record)));
   }
 }

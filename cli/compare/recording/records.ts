@@ -8,6 +8,7 @@ export const RecordingRecord = {
   Operation: RecordKind.FirstOfRecording,
   Outcome: RecordKind.FirstOfRecording + 1,
   Ending: RecordKind.FirstOfRecording + 2,
+  Failure: RecordKind.FirstOfRecording + 3,
 } as const;
 
 /** The content store lies beside the file of records. */

@@ -34,6 +34,8 @@ const isContent = shaped({
 const isLeftOut = shaped({ leftOut: isText });
 const isCaptured: Check = (value) => isContent(value) || isLeftOut(value);
 
+export const isFailure = shaped({ reason: isText });
+
 export const isEnding = shaped({
   status: (value) => value === null || isCount(value),
   signal: (value) => value === null || isText(value),
@@ -60,7 +62,12 @@ export function recordChecks(operations: readonly Operation[]): {
     overlaps: optional(listOf(isWorkId)),
     error: optional(isCount),
   };
-  const transfer = { ...work, extent: isDimensions, destination: optional(shaped(place)) };
+  const transfer = {
+    ...work,
+    extent: isDimensions,
+    leftOut: optional(isText),
+    destination: optional(shaped(place)),
+  };
   const argument = shaped({
     bytes: isHex,
     element: optional(isText),

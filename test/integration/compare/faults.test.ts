@@ -1,8 +1,9 @@
-import { chmodSync, readdirSync } from 'node:fs';
+import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
 
+import { MAGIC } from '../../../cli/compare/recording/content-format.js';
 import { compile, hipxOnGpu, run, scratchDir, scratchFile, succeeded } from '../../support/index.js';
 import { diff, MATCH, record, type Recorded, recorded, show } from './recordings.js';
 
@@ -31,14 +32,16 @@ it('sees through other addresses, other garbage, and an extra allocation and fil
   expect(await diff(good.directory, await recorded([solver, 'garbage']))).toMatchObject(MATCH);
 });
 
-it('lets the program finish when the recording cannot be written', async () => {
+it('lets the program finish when the recording cannot be written, and calls that trouble', async () => {
   const limitHipx = 'prlimit --pid $PPID --fsize=3000 && exec "$0"';
   const { status, stdout, stderr, directory } = await record(['sh', '-c', limitHipx, solver]);
-  expect({ status, stdout }).toEqual({ status: 0, stdout: good.stdout });
+  expect({ status, stdout }).toEqual({ status: 125, stdout: good.stdout });
   expect(stderr).toMatch(/the recording stops here: .*file too large/);
-  expect((await diff(good.directory, directory)).stdout).toContain(
-    'the end of B, whose recording was cut short',
-  );
+  expect(stderr).not.toContain('recorded');
+  expect(await diff(good.directory, directory)).toMatchObject({
+    status: 2,
+    stdout: expect.stringContaining('the end of B, whose recording was cut short') as unknown,
+  });
 });
 
 describe('the first divergence', () => {
@@ -81,13 +84,22 @@ describe('the first divergence', () => {
 describe('what is left out', () => {
   it('is never equal', async () => {
     const { directory, stderr } = await record([buggy], {
-      flags: ['--kernel', 'normalize', '-k', 'absent', '--max-buffer', '1K'],
+      flags: ['--kernel', '^normalize$', '-k', '^normalize.*float\\*', '-k', 'absent', '--max-buffer', '1K'],
     });
-    expect(stderr).toContain('--kernel absent matched no kernel');
+    expect(stderr.match(/\S+(?= matched no kernel)/g)).toEqual(['absent']);
     expect(await show(directory)).toContain('512 bytes, left out: not chosen by --kernel');
     const { status, stdout } = await diff(directory, directory);
     expect(stdout).toContain('Left out (not chosen by --kernel): memory of Kernel #0 (advance)');
     expect(status).toBe(2);
+  });
+
+  it('is the contents past --max-bytes', async () => {
+    const { directory, stderr } = await record([buggy], { flags: ['--max-bytes', '2K'] });
+    expect(stderr).toMatch(/kept only the hashes of \d+ chunks: --max-bytes was reached/);
+    const [contents = ''] = readdirSync(directory).filter((name) => name.endsWith('.contents'));
+    expect(statSync(join(directory, contents)).size).toBeLessThanOrEqual(MAGIC.length + 2048);
+    expect(await show(directory)).toMatch(/values changed[^]*contents were left out/);
+    expect((await diff(good.directory, directory)).headline).toMatch(/^First divergence: Kernel #3 /);
   });
 
   it('may be all but the hashes', async () => {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import fc from 'fast-check';
@@ -7,7 +7,7 @@ import { describe, expect, it } from 'vitest';
 import { jsonReport } from '../../../cli/compare/diff/json-report.js';
 import { listingLines } from '../../../cli/compare/listing.js';
 import { HipxError } from '../../../setup/error.js';
-import { diff, diffOf, load, type Program, recordBoth, SimulatedRun } from './simulated-run.js';
+import { diff, diffOf, load, type Memory, type Program, recordBoth, SimulatedRun } from './simulated-run.js';
 
 type Fault = 'kernel' | 'input' | 'grid' | 'scalar' | 'missing' | 'host' | 'upload' | 'none';
 
@@ -124,8 +124,56 @@ describe('what is missing', () => {
     );
   });
 
-  it('never lets damaged records pass for the same', () => {
-    const both = recordBoth(pipeline('kernel'));
+  describe('after the recorder failed', () => {
+    /** Launches `add` on two streams in turns, `count` times. */
+    function steps(count: number, wrongAt = -1): SimulatedRun {
+      const run = new SimulatedRun();
+      const memories = [run.alloc(4), run.alloc(4)];
+      for (let step = 0; step < count; step++) {
+        const [stream, memory] = [step % 2, memories[step % 2] as Memory];
+        run.launch('add', [memory], () => memory.floats.set([step === wrongAt ? -1 : step + 1]), { stream });
+      }
+      return run;
+    }
+
+    it('is trouble, where the same tail of a killed run is a difference', () => {
+      const [whole, failed] = [steps(6).finish(), steps(3).fail()];
+      for (const both of [
+        [whole, failed],
+        [failed, whole],
+        [failed, steps(5).fail()],
+      ] as const)
+        expect(diffOf(both)).toMatchObject({ verdict: 'incomplete', cause: undefined, prefix: undefined });
+      expect(diffOf([whole, steps(3).finish(null)])).toMatchObject({ verdict: 'different', prefix: 'b' });
+    });
+
+    it('does not hide a difference before it, or work past the end of the other run', () => {
+      const { lines, findings } = diffOf([steps(6).finish(), steps(3, 2).fail()]);
+      expect(lines[0]).toMatch(/^First divergence: Kernel #2 \(add\)/);
+      expect(findings).toHaveLength(1);
+      expect(diffOf([steps(2).finish(), steps(3).fail()])).toMatchObject({
+        verdict: 'different',
+        prefix: 'a',
+      });
+    });
+  });
+
+  it('is trouble in damaged contents, unless a difference comes before it', () => {
+    const both = recordBoth(pipeline('kernel'), { garbage: 0 });
+    const path = fileIn(both[1], '.contents');
+    truncateSync(path, statSync(path).size - 1);
+    expect(diffOf(both).lines.join('\n')).toMatch(
+      /^First divergence: Kernel #1 [^]*the rest was not compared/,
+    );
+    truncateSync(path, 20);
+    expect(() => diffOf(both)).toThrow(/damaged or cut short/);
+  });
+
+  it.each([
+    ['kernel', 'same'],
+    ['none', 'different'],
+  ] as const)('never lets damaged records of a fault (%s) pass for %s', (fault, wrongVerdict) => {
+    const both = recordBoth(pipeline(fault));
     const path = fileIn(both[1], '.hipx');
     const whole = readFileSync(path);
     const property = fc.property(fc.nat(whole.length - 1), fc.nat(255), (at, flip) => {
@@ -136,7 +184,7 @@ describe('what is missing', () => {
           : Buffer.from(whole).fill((whole[at] as number) ^ flip, at, at + 1),
       );
       try {
-        return diffOf(both).verdict !== 'same';
+        return diffOf(both).verdict !== wrongVerdict;
       } catch (error) {
         return error instanceof HipxError;
       }
@@ -147,7 +195,7 @@ describe('what is missing', () => {
 
 it("lists a recording with each kernel's effects", () => {
   const lines = [...listingLines(load(recordBoth(pipeline('none', 'not chosen'))[0]))];
-  expect(lines.slice(2, 9)).toEqual([
+  expect(lines.slice(3, 10)).toEqual([
     'Copy #0 (host to device, 16 bytes) from host memory to allocation #0, stream 0, thread 0',
     'Kernel #0 (twice) grid 1x1x1, block 64x1x1, shared 0, device 0, stream 0, thread 0',
     '  Arg 0: allocation #0, 16 bytes, unchanged',

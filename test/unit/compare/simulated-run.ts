@@ -85,7 +85,7 @@ export class SimulatedRun {
   constructor(private readonly options: RunOptions = {}) {
     this.writer = new RecordingWriter(this.directory, {
       command: ['app'],
-      virtualGpu: true,
+      virtualGpu: false,
       budget: options.budget,
     });
     this.nextAddress = options.base ?? 0x7f00_0000_0000;
@@ -182,6 +182,12 @@ export class SimulatedRun {
   finish(ending: Ending | null = { status: 0, signal: null }): string {
     this.writer.close(ending ?? undefined);
     return this.directory;
+  }
+
+  /** As if the disk had filled up. */
+  fail(): string {
+    this.writer.abandon('no space left');
+    return this.finish();
   }
 
   private store(bytes: Buffer, earlier?: Content): Content {

@@ -27,6 +27,11 @@ const SAME = 'Traces match exactly!';
 const floats = (...values: number[]): Float32Array => Float32Array.from(values);
 
 describe('types', () => {
+  it("may be given by the SDK's names", () => {
+    const names = ['float16', 'float32', 'float64'].map((name) => parseTypeRule(`gemm:2=${name}`).type.name);
+    expect(names).toEqual(['half', 'float', 'double']);
+  });
+
   it.each([
     [
       'float16',

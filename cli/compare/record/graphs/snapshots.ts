@@ -1,5 +1,5 @@
 // The kernels of one launch of a graph, which does not stop for any of them.
-import { type Effect, isLeftOut } from '../recording/model.js';
+import { type Effect, isLeftOut } from '../../recording/model.js';
 
 /** Their snapshots are all held in the program until the graph has ended. */
 const MAX_HELD_BYTES = 4 * 2 ** 30;
@@ -11,7 +11,7 @@ interface History {
   isBranched: boolean;
 }
 
-export class GraphRun {
+export class GraphSnapshots {
   private heldBytes = 0;
   private readonly histories = new Map<number, History>();
 
