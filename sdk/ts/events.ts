@@ -3,7 +3,7 @@ import type { NativeFunctions } from '#generated/internal';
 
 import { LocalStorage } from './api/storage.js';
 import { host } from './bridge/host.js';
-import { type HookHandle, requireFunction, Subscription } from './bridge/subscription.js';
+import { type HookHandle, refusePromise, requireFunction, Subscription } from './bridge/subscription.js';
 import { WaitingThread } from './bridge/waiting-thread.js';
 import { buildCodecs } from './build-schema.js';
 import { nativeIndex } from './functions.js';
@@ -39,7 +39,7 @@ export function listen(
     const thread = new WaitingThread(server, slot, at, source.underLocks ? title : undefined);
     try {
       const event = codec.read(new LocalStorage(thread, server.view, at + server.layout.slot.payload), 0);
-      subscription.refusePromise(handle(event as never, thread));
+      refusePromise(handle(event as never, thread));
       return server.layout.flags.keepChanges;
     } catch (error) {
       subscription.reportFailure(error);

@@ -3,7 +3,13 @@ import { LocalStorage } from './api/storage.js';
 import { accessorsOf, select } from './bridge/accessors.js';
 import { host } from './bridge/host.js';
 import { LiveCall } from './bridge/live-call.js';
-import { type HookHandle, requireFunction, Subscription, type Synchronous } from './bridge/subscription.js';
+import {
+  type HookHandle,
+  refusePromise,
+  requireFunction,
+  Subscription,
+  type Synchronous,
+} from './bridge/subscription.js';
 import { WaitingThread } from './bridge/waiting-thread.js';
 import type { ArgsOf, EnterCall, ExitCall, Matching, Pattern } from './call-types.js';
 
@@ -43,7 +49,7 @@ function addHook(
     const storage = new LocalStorage(thread, view, at + payload);
     const call = new LiveCall(server, at, thread, accessors, storage, isExit);
     try {
-      subscription.refusePromise(hook(accessors.args.read(storage, 0) as never, call as never));
+      refusePromise(hook(accessors.args.read(storage, 0) as never, call as never));
       return call.hasNewResult ? keepChanges | setResult : keepChanges;
     } catch (error) {
       subscription.reportFailure(error);

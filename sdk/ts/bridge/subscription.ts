@@ -70,8 +70,6 @@ export class Subscription implements HookHandle {
     if (!this.hasFailed) warn(describeFailure(`the ${this.terms.title} hook threw`, error, this.place));
     this.hasFailed = true;
   }
-
-  readonly refusePromise = refusePromise;
 }
 
 /** A JavaScript tool has no type checker to stop it. */
