@@ -38,7 +38,15 @@ async function nativeRows(): Promise<Row[]> {
 }
 
 type Latencies = Record<
-  'bare' | 'roundTrip' | 'blocking' | 'observing' | 'apart100us' | 'apart10ms' | 'crowded' | 'calls',
+  | 'bare'
+  | 'roundTrip'
+  | 'roundTripWithWork'
+  | 'blocking'
+  | 'observing'
+  | 'apart100us'
+  | 'apart10ms'
+  | 'crowded'
+  | 'calls',
   number
 >;
 
@@ -59,6 +67,12 @@ async function typeScriptRows(): Promise<Row[]> {
       ours: blocking,
       peer: { name: 'shared-memory round trip', value: times.roundTrip },
       aim: { ratioAtMost: 2 },
+    },
+    {
+      figure: 'The same',
+      unit,
+      ours: blocking,
+      peer: { name: 'a round trip that reads the clock before it answers', value: times.roundTripWithWork },
     },
     { figure: 'The same, unpinned, calls 100 µs apart', unit, ours: times.apart100us - times.bare },
     { figure: 'The same, unpinned, calls 10 ms apart', unit, ours: times.apart10ms - times.bare },

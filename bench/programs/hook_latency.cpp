@@ -64,7 +64,10 @@ void use(Hook hook) {
   isCounted = hook != kNone;
 }
 
-double roundTrip() {
+// An answer that is written at once finds the cache line still at hand. After any work, it must fetch it
+// again.
+template <class Work>
+double roundTrip(Work beforeAnswering) {
   auto* turn = new (mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))
       std::atomic<int>(0);
   const pid_t child = fork();
@@ -73,7 +76,9 @@ double roundTrip() {
     alarm(60);
     for (int seen = 0; seen >= 0; __builtin_ia32_pause()) {
       seen = turn->load(std::memory_order_acquire);
-      if (seen == 1) turn->store(0, std::memory_order_release);
+      if (seen != 1) continue;
+      beforeAnswering();
+      turn->store(0, std::memory_order_release);
     }
     _exit(0);
   }
@@ -132,7 +137,8 @@ int main() {
     pin(node, 1);
     use(kNone);
     samples["bare"].push_back(backToBack());
-    samples["roundTrip"].push_back(roundTrip());
+    samples["roundTrip"].push_back(roundTrip([] {}));
+    samples["roundTripWithWork"].push_back(roundTrip([] { (void)Clock::now(); }));
     use(kBlocking);
     samples["blocking"].push_back(backToBack());
     use(kObserving);
