@@ -27,6 +27,10 @@ export class Cursor {
   length = 0;
   /** What `initial` and `uncovered` hold. Fresh memory is mostly zeros, so the next piece tends to need the same. */
   private loadedInitial = '';
+  private loadedLength = 0;
+  /** Of the current piece, once they have been asked for. */
+  private ownFingerprint: string | undefined;
+  private ownInitialFingerprint: string | undefined;
 
   constructor(private readonly contents: ContentSource) {}
 
@@ -34,10 +38,15 @@ export class Cursor {
     this.side = side;
     this.offset = side.origin + position;
     this.length = length;
+    this.ownFingerprint = this.ownInitialFingerprint = undefined;
   }
 
   /** Equal for two pieces only if their bytes are. */
-  fingerprint(content = this.side.content, offset = this.offset, length = this.length): string {
+  fingerprint(): string {
+    return (this.ownFingerprint ??= this.fingerprintOf(this.side.content));
+  }
+
+  private fingerprintOf(content: Content, offset = this.offset, length = this.length): string {
     let text = `${offset % CHUNK_BYTES} `;
     for (let index = Math.floor(offset / CHUNK_BYTES); index * CHUNK_BYTES < offset + length; index++) {
       text += this.contents.chunk(content, index).hash;
@@ -56,20 +65,20 @@ export class Cursor {
   /** Equal for two pieces only if the same bytes of them are uncovered, and had the same values at first. */
   initialFingerprint(): string {
     const { offset } = this;
-    return this.stretches()
+    return (this.ownInitialFingerprint ??= this.stretches()
       .map(
         ({ start, end, initial, shift }) =>
-          `${start - offset} ${end - offset} ${this.fingerprint(initial, start + shift, end - start)}`,
+          `${start - offset} ${end - offset} ${this.fingerprintOf(initial, start + shift, end - start)}`,
       )
-      .join();
+      .join());
   }
 
   /** False if there is nothing uncovered. */
   loadInitial(): boolean {
+    const key = this.initialFingerprint();
+    if (key === this.loadedInitial && this.length === this.loadedLength) return key !== '';
+    [this.loadedInitial, this.loadedLength] = [key, this.length];
     const stretches = this.stretches();
-    const key = `${this.length} ${this.initialFingerprint()}`;
-    if (key === this.loadedInitial) return stretches.length > 0;
-    this.loadedInitial = key;
     this.uncovered.fill(0, 0, this.length);
     for (const { start, end, initial, shift } of stretches) {
       const [from, to] = [start - this.offset, end - this.offset];
@@ -86,13 +95,13 @@ export class Cursor {
   isWhollyUnwritten(): boolean {
     return this.stretches().some(
       ({ start, end, initial, shift }) =>
-        end - start === this.length && this.fingerprint(initial, start + shift) === this.fingerprint(),
+        end - start === this.length && this.fingerprintOf(initial, start + shift) === this.fingerprint(),
     );
   }
 
   isUntouched(): boolean {
     const { change } = this.side;
-    return change !== undefined && this.fingerprint(change[0]) === this.fingerprint(change[1]);
+    return change !== undefined && this.fingerprintOf(change[0]) === this.fingerprintOf(change[1]);
   }
 
   /** Gives a test of whether the kernel changed an element. Where that is not known, it did. */

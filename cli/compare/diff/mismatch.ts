@@ -30,6 +30,9 @@ export function noMismatch(type: ElementType | undefined): Mismatch {
 export function addMismatch(total: Mismatch, part: Mismatch, index = 0): void {
   if (part.first) total.first ??= { ...part.first, index: index + part.first.index };
   if (part.firstChunkIndex !== undefined) total.firstChunkIndex ??= index + part.firstChunkIndex;
-  for (const field of ['count', 'chunks', 'tolerated', 'unwritten', 'unknownBytes'] as const)
-    total[field] += part[field];
+  total.count += part.count;
+  total.chunks += part.chunks;
+  total.tolerated += part.tolerated;
+  total.unwritten += part.unwritten;
+  total.unknownBytes += part.unknownBytes;
 }

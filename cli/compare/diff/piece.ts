@@ -47,41 +47,78 @@ function shortFloatTable({ name }: ElementType): Float32Array {
 
 const INFINITY_BITS = 0x7f800000;
 
-/** What could excuse a difference between two words. */
-export interface Excuses {
-  readonly initialA: Piece;
-  readonly initialB: Piece;
-  /** The range in which the upper half of an address lies. */
-  readonly highWords: readonly [number, number];
-  /** Absent if the words are compared by their bits. */
-  readonly tolerance: Tolerance | undefined;
+/** How many elements are looked at one by one before the quick test is tried again. */
+const SLOW_STRETCH = 256;
+
+/** A piece, and what its memory held when it was allocated. */
+interface Pieces {
+  readonly now: Piece;
+  readonly initial: Piece;
 }
+
+/** `tolerance` is absent if the words are compared by their bits. */
+export type PlainCounter = (count: number, tolerance: Tolerance | undefined) => number;
 
 /**
  * The usual case, in one pass: how many 4-byte elements differ, if none of them might be unwritten, part of an
- * address, or close enough. Otherwise -1.
+ * address, or close enough. Otherwise -1. The upper half of an address lies within `highWords`.
+ *
+ * These are closures because V8 then takes the arrays for constants, and checks far less at each element.
  */
-export function countPlainDifferences(a: Piece, b: Piece, count: number, excuses: Excuses): number {
-  const [left, right, oldLeft, oldRight] = [a.words, b.words, excuses.initialA.words, excuses.initialB.words];
-  const [lowest, highest] = [excuses.highWords[0] | 0, excuses.highWords[1] | 0];
-  const { atol = 0, rtol = 0 } = excuses.tolerance ?? {};
-  const isFloat = excuses.tolerance !== undefined;
-  // Without a tolerance, only a zero or a NaN can equal a float with other bits.
-  const greatestPlain = atol + rtol > 0 ? 0 : INFINITY_BITS;
-  let different = 0;
-  for (let index = 0; index < count; index++) {
+export function plainCounter(a: Pieces, b: Pieces, highWords: readonly [number, number]): PlainCounter {
+  const [left, right, oldLeft, oldRight] = [a.now.words, b.now.words, a.initial.words, b.initial.words];
+  const [lowest, highest] = [highWords[0] | 0, highWords[1] | 0];
+  const least = Math.max(highest, 0) + 1;
+
+  /** They differ with no excuse in sight, as the first's magnitude is one of `range` from `least` on. */
+  const isPlain = (index: number, range: number): boolean => {
     const x = left[index] as number;
     const y = right[index] as number;
-    if (x <= highest && x >= lowest) return -1;
-    if (x === y) continue;
-    if (x === oldLeft[index] || y === oldRight[index]) return -1;
-    const magnitude = x & 0x7fffffff;
-    if ((magnitude === 0 || magnitude > greatestPlain) && isFloat) {
-      if (isClose(a.floats[index] as number, b.floats[index] as number, atol, rtol)) return -1;
+    return (
+      ((x & 0x7fffffff) - least) >>> 0 < range >>> 0 &&
+      x !== y &&
+      x !== oldLeft[index] &&
+      y !== oldRight[index]
+    );
+  };
+
+  const skipPlain = (start: number, count: number, range: number): number => {
+    let index = start;
+    while (
+      index + 4 <= count &&
+      isPlain(index, range) &&
+      isPlain(index + 1, range) &&
+      isPlain(index + 2, range) &&
+      isPlain(index + 3, range)
+    )
+      index += 4;
+    return index;
+  };
+
+  return (count, tolerance) => {
+    const { atol = 0, rtol = 0 } = tolerance ?? {};
+    // Without a tolerance, only a zero or a NaN can equal a float with other bits.
+    const greatestPlain = atol + rtol > 0 ? 0 : INFINITY_BITS;
+    let different = 0;
+    for (let index = 0; index < count;) {
+      const plainEnd = skipPlain(index, count, Math.max(0, greatestPlain + 1 - least));
+      different += plainEnd - index;
+      const end = Math.min(count, plainEnd + SLOW_STRETCH);
+      for (index = plainEnd; index < end; index++) {
+        const x = left[index] as number;
+        const y = right[index] as number;
+        if (x <= highest && x >= lowest) return -1;
+        if (x === y) continue;
+        if (x === oldLeft[index] || y === oldRight[index]) return -1;
+        const magnitude = x & 0x7fffffff;
+        if ((magnitude === 0 || magnitude > greatestPlain) && tolerance) {
+          if (isClose(a.now.floats[index] as number, b.now.floats[index] as number, atol, rtol)) return -1;
+        }
+        different++;
+      }
     }
-    different++;
-  }
-  return different;
+    return different;
+  };
 }
 
 /** The elements of two pieces that still count as different. Each method but the first narrows them down. */

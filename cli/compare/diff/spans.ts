@@ -5,7 +5,7 @@ import type { ContentSource } from '../recording/model.js';
 import type { Addresses } from './addresses.js';
 import { Cursor, type Side } from './cursor.js';
 import { addMismatch, type Mismatch, noMismatch } from './mismatch.js';
-import { countPlainDifferences, Piece, sameBits, Suspects, type Tolerance } from './piece.js';
+import { Piece, type PlainCounter, plainCounter, sameBits, Suspects, type Tolerance } from './piece.js';
 
 const MAX_REMEMBERED_PIECES = 2 ** 15;
 const WORD_BYTES = 8;
@@ -34,6 +34,7 @@ function isShared({ onlyChanged, contested, a }: Span): boolean {
 export class SpanComparer {
   private readonly a: Cursor;
   private readonly b: Cursor;
+  private readonly countPlain: PlainCounter;
   private readonly suspects = new Suspects();
   private readonly explained = new Uint8Array(CHUNK_BYTES);
   private readonly equalized = new Piece();
@@ -48,6 +49,7 @@ export class SpanComparer {
   ) {
     this.a = new Cursor(a);
     this.b = new Cursor(b);
+    this.countPlain = plainCounter(this.a, this.b, addresses?.highWords ?? [-1, -1]);
   }
 
   compare(span: Span): Mismatch {
@@ -62,7 +64,8 @@ export class SpanComparer {
       const length = Math.min(CHUNK_BYTES - skew, end - position);
       this.a.moveTo(a, position, length);
       this.b.moveTo(b, position, length);
-      if (this.mayDiffer(span)) addMismatch(total, this.recall(span, position), position / size);
+      if (this.mayDiffer(span))
+        addMismatch(total, this.recall(span, position, !total.first), position / size);
       position += length;
     }
     return total;
@@ -73,21 +76,22 @@ export class SpanComparer {
     return a.fingerprint() !== b.fingerprint() && !(onlyChanged && a.isUntouched() && b.isUntouched());
   }
 
-  private recall(span: Span, position: number): Mismatch {
-    if (isShared(span)) return this.comparePiece(span, position);
+  private recall(span: Span, position: number, needsFirst: boolean): Mismatch {
+    if (isShared(span)) return this.comparePiece(span, position, needsFirst);
     const describe = (cursor: Cursor): string => `${cursor.fingerprint()} ${cursor.initialFingerprint()}`;
     const key = `${describe(this.a)}|${describe(this.b)}|${this.a.length} ${span.type?.name}`;
-    const known = this.remembered.get(key);
+    const remembered = this.remembered.get(key);
+    const known = needsFirst && remembered?.count && !remembered.first ? undefined : remembered;
     // What counts as unwritten can depend on what this very kernel has changed.
     if (known && (known.unwritten === 0 || !span.isOutput || (this.a.isUntouched() && this.b.isUntouched())))
       return known;
-    const mismatch = this.comparePiece(span, position);
+    const mismatch = this.comparePiece(span, position, needsFirst);
     if (this.remembered.size >= MAX_REMEMBERED_PIECES) this.remembered.clear();
     this.remembered.set(key, mismatch);
     return mismatch;
   }
 
-  private comparePiece(span: Span, position: number): Mismatch {
+  private comparePiece(span: Span, position: number, needsFirst: boolean): Mismatch {
     const { a, b } = this;
     const type = span.type ?? ELEMENT_TYPES.uint8;
     const mismatch = noMismatch(type);
@@ -102,7 +106,7 @@ export class SpanComparer {
     } else if (mismatch.count > 0) {
       while (sameBits(a.now, b.now, index, type.size)) index++;
     }
-    if (mismatch.count > 0) {
+    if (mismatch.count > 0 && needsFirst) {
       const [left, right] = formatBoth(a.now.view, b.now.view, index * type.size, type);
       mismatch.first = { index, a: left, b: right };
     }
@@ -113,12 +117,7 @@ export class SpanComparer {
     const { a, b, tolerance } = this;
     // Where a piece is covered, its initial values are stale, which at worst sends it the long way.
     for (const cursor of [a, b]) cursor.loadInitial();
-    return countPlainDifferences(a.now, b.now, a.length >> 2, {
-      initialA: a.initial,
-      initialB: b.initial,
-      highWords: this.addresses?.highWords ?? [-1, -1],
-      tolerance: isFloat && !tolerance.bitwise ? tolerance : undefined,
-    });
+    return this.countPlain(a.length >> 2, isFloat && !tolerance.bitwise ? tolerance : undefined);
   }
 
   /** Leaves the elements that differ in `suspects`, and counts the excused ones in `mismatch`. */

@@ -29,9 +29,10 @@ export function within(uncovered: Uncovered, start: number, end: number): Stretc
   return uncovered
     .filter((stretch) => stretch.start < end && stretch.end > start)
     .map((stretch) => ({
-      ...stretch,
       start: Math.max(start, stretch.start),
       end: Math.min(end, stretch.end),
+      initial: stretch.initial,
+      shift: stretch.shift,
     }));
 }
 

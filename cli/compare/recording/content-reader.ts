@@ -30,6 +30,7 @@ export class ContentReader implements ContentSource {
   private file: number | undefined;
   private readonly nodes = new Map<number, Buffer>();
   private readonly header = Buffer.alloc(ENTRY.size);
+  private readonly checkedHeader = this.header.subarray(ENTRY.payloadBytes);
   private readonly partial = Buffer.alloc(CHUNK_BYTES);
 
   constructor(private readonly path: string) {}
@@ -92,7 +93,7 @@ export class ContentReader implements ContentSource {
       const { payloadBytes, base } = this.parseHeader();
       if (entry < MAGIC.length || payloadBytes > received) throw this.damage(entry);
       const payload = into.subarray(0, payloadBytes);
-      const headerSum = crc32(this.header.subarray(ENTRY.payloadBytes));
+      const headerSum = crc32(this.checkedHeader);
       const checksum = payloadBytes > 0 ? crc32(payload, headerSum) : headerSum;
       if (checksum !== this.header.readUInt32LE(ENTRY.checksum)) throw this.damage(entry);
       if (payloadBytes === into.length) break;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 
 import type { CompareOptions } from '../../../cli/compare/diff/compare.js';
-import { isClose } from '../../../cli/compare/diff/piece.js';
+import { isClose, Piece, plainCounter } from '../../../cli/compare/diff/piece.js';
 import { parseTypeRule } from '../../../cli/compare/diff/typing.js';
 import { CHUNK_BYTES } from '../../../cli/compare/recording/content-format.js';
 import { ELEMENT_TYPES, formatValue } from '../../../cli/compare/recording/element-types.js';
@@ -166,4 +166,44 @@ describe('tolerances', () => {
     });
     fc.assert(property, { seed: 8, numRuns: 500 });
   });
+});
+
+it('finds each excuse amid floats that all differ, wherever it lies', () => {
+  const ADDRESS_HIGH = 0x7f00;
+  const [one, nan, negativeZero] = [0x3f800000, 0x7fc00000, 1 << 31];
+  const side = (): { now: Piece; initial: Piece } => ({ now: new Piece(), initial: new Piece() });
+  const [a, b] = [side(), side()];
+  const count = plainCounter(a, b, [0x5500, 0x7fff]);
+  const LENGTH = 11;
+  const cases: [x: number, y: number, expected: number][] = [
+    [one, one, LENGTH - 1],
+    [ADDRESS_HIGH, one, -1],
+    [nan, nan + 1, -1],
+    [nan, one, LENGTH],
+    [negativeZero, 0, -1],
+    [one + 8, one, -1],
+    [one, one + 9, -1],
+  ];
+  for (const [x, y, expected] of cases) {
+    for (let at = 0; at < LENGTH; at++) {
+      for (const [{ now, initial }, step, word] of [
+        [a, 0, x],
+        [b, 1, y],
+      ] as const) {
+        now.words.fill(one + 1 + step).fill(word, at, at + 1);
+        initial.words.fill(one + 8 + step);
+      }
+      expect(count(LENGTH, { atol: 0, rtol: 0, bitwise: false })).toBe(expected);
+    }
+  }
+});
+
+it('gives the first value of a piece that came up earlier behind another difference', () => {
+  const { lines } = diff((run, isB) => {
+    const memory = run.alloc(2 * CHUNK_BYTES);
+    run.fill(memory, 0x11);
+    run.launch('spoil', [memory], () => memory.floats.fill(isB ? 1 : 2).fill(isB ? 3 : 4, CHUNK_BYTES / 4));
+    run.launch('mend', [memory], () => memory.floats.fill(5, 0, CHUNK_BYTES / 4));
+  });
+  expect(lines.at(-1)).toContain('16384 post-exec diffs (first: idx 16384: 4 vs 3)');
 });
