@@ -1,7 +1,6 @@
 // What a copy or fill node does, from the parameters that it was given. HIP gives back only some of them.
-import type { HIP_MEMCPY3D, hipMemcpy3DParms, hipMemsetParams } from '#generated';
-
 import { type Copy, deviceMemory, type Fill, hip, type Region } from '../../../../sdk/ts/core.js';
+import type { HIP_MEMCPY3D, hipMemcpy3DParms, hipMemsetParams } from '../../../../sdk/ts/index.js';
 import type { Dimensions } from '../../recording/model.js';
 import { extentOf, patternOf } from '../transfers.js';
 import { nameIn } from './queries.js';

@@ -1,8 +1,7 @@
 // What HIP can be asked about a graph that has not been instantiated.
-import type { hipGraph_t, hipGraphNode_t, hipStream_t } from '#generated';
-
 import { buildSchema } from '../../../../sdk/ts/build-schema.js';
 import { hip } from '../../../../sdk/ts/core.js';
+import type { hipGraph_t, hipGraphNode_t, hipStream_t } from '../../../../sdk/ts/index.js';
 import { addTo } from '../../group.js';
 
 export type NodeKind = 'kernel' | 'copy' | 'fill' | 'host' | 'child';

@@ -2,9 +2,8 @@
 //
 // A graph stops for none of them. So a copy's data are read once the graph has ended, from an end that no later
 // node may have written.
-import type { hipStream_t } from '#generated';
-
 import { type Call, deviceMemory, hip, type Launch, withoutTimeLimit } from '../../../../sdk/ts/core.js';
+import type { hipStream_t } from '../../../../sdk/ts/index.js';
 import { boundsOf, type Captured, type Dimensions, type Place } from '../../recording/model.js';
 import { errorOf, NOT_READY, type Patience } from '../patience.js';
 import type { Lane, Session } from '../session.js';
