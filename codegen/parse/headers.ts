@@ -44,6 +44,7 @@ function translationUnit(present: readonly Header[]): string {
     '#define AMD_INTERNAL_BUILD', // or hsa_api_trace.h looks for its neighbours under inc/
     ...present.map((header) => `#include <${header.path}>`),
     '#include <hipx/abi.h>',
+    '#include <hipx/detail/host_only.h>',
     readFileSync(join(packageRoot, 'codegen/data/undeclared.hpp'), 'utf8'),
   ].join('\n');
 }

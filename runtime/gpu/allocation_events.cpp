@@ -2,6 +2,7 @@
 #include "gpu/device_memory.h"
 #include "gpu/operation_listener.h"
 #include "gpu/streams.h"
+#include "hooks/handles.h"
 
 namespace hipx::gpu {
 namespace {
@@ -78,13 +79,16 @@ class FreeListener : public OperationListener {
 using namespace hipx::gpu;
 
 hipx_handle hipx_on_alloc_request(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   return OperationListener::subscribe(Meaning::Alloc, std::make_unique<RequestListener>(*listener));
 }
 
 hipx_handle hipx_on_alloc(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   return OperationListener::subscribe(Meaning::Alloc, std::make_unique<AllocListener>(*listener));
 }
 
 hipx_handle hipx_on_free(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   return OperationListener::subscribe(Meaning::Free, std::make_unique<FreeListener>(*listener));
 }

@@ -13,7 +13,7 @@ bool writeDeviceMemory(uint64_t address, const void* from, uint64_t size);
 
 inline hipx_allocation toAbi(const Allocation& allocation) {
   return {allocation.address, allocation.size, allocation.id, allocation.device,
-          static_cast<hipx_memory_kind>(allocation.kind)};
+          static_cast<hipx_memory_kind>(allocation.kind), {}};
 }
 
 }  // namespace hipx::gpu

@@ -6,6 +6,7 @@
 #include "gpu/graphs.h"
 #include "gpu/pending_launch.h"
 #include "gpu/streams.h"
+#include "hooks/handles.h"
 #include "hooks/process_end.h"
 #include "hooks/registry_lock.h"
 
@@ -174,6 +175,7 @@ class LaunchListener : public OperationListener {
 }  // namespace hipx::gpu
 
 hipx_handle hipx_on_launch(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   using namespace hipx::gpu;
   trackModules();
   trackGraphs();

@@ -45,6 +45,7 @@ void notify(Submission& submission) {
 using namespace hipx::gpu;
 
 hipx_handle hipx_on_packet(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   const hipx_handle tracking = trackSubmitters();
   const hipx_handle listening = listeners.add(*listener);
   setPacketHandler(PacketStage::Tool, notify);

@@ -2,6 +2,7 @@
 #include "gpu/device_memory.h"
 #include "gpu/operation_listener.h"
 #include "gpu/streams.h"
+#include "hooks/handles.h"
 
 namespace hipx::gpu {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 constexpr uint64_t kDefaultDirection = 4;  // hipMemcpyDefault
 
 hipx_region toAbi(const Region& region) {
-  return {region.address, region.pitch, region.slicePitch, gpu::toAbi(region.allocation)};
+  return {region.address, region.pitch, region.slicePitch, gpu::toAbi(region.allocation), {}};
 }
 
 class PendingTransfer : public PendingOperation {
@@ -101,9 +102,11 @@ class TransferListener : public OperationListener {
 using namespace hipx::gpu;
 
 hipx_handle hipx_on_copy(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   return OperationListener::subscribe(Meaning::Copy, std::make_unique<TransferListener>(*listener));
 }
 
 hipx_handle hipx_on_fill(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   return OperationListener::subscribe(Meaning::Fill, std::make_unique<TransferListener>(*listener));
 }

@@ -142,7 +142,7 @@ Place placeOf(uintptr_t address) {
 
 hipx_frame describe(uintptr_t address) {
   const Place place = placeOf(address);
-  if (place.name == nullptr) return {address, address, "", ""};
+  if (place.name == nullptr) return {address, address, "", "", {}};
   const RegistryLock lock;
   const auto [known, isNewPlace] = immortal<Paths>().try_emplace({place.base, place.name});
   if (isNewPlace) {
@@ -153,7 +153,7 @@ hipx_frame describe(uintptr_t address) {
   const uint64_t offset = address - place.base;
   const auto [function, isNew] = module.functionByOffset.try_emplace(offset);
   if (isNew) function->second = module.symbols.functionAt(offset);
-  return {address, offset, path.c_str(), function->second.c_str()};
+  return {address, offset, path.c_str(), function->second.c_str(), {}};
 }
 
 bool isWrapper(uintptr_t function) {

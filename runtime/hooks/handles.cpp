@@ -55,9 +55,13 @@ hipx_handle issueHandle(Registration registration) {
   return issueHandle([shared = std::make_shared<Registration>(std::move(registration))] { remove(shared); });
 }
 
+void warnAt(const hipx_origin& origin, const char* message) {
+  if (origin.file == nullptr) return warn("%s", message);
+  warn("%s:%d: %s", origin.file, origin.line, message);
+}
+
 hipx_handle refuse(const hipx_origin& origin, void* user, void (*destroy)(void*)) {
-  if (origin.file != nullptr) warn("%s:%d: %s", origin.file, origin.line, hipx_error());
-  if (origin.file == nullptr) warn("%s", hipx_error());
+  warnAt(origin, hipx_error());
   if (destroy != nullptr) destroy(user);
   return 0;
 }

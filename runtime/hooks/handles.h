@@ -8,6 +8,8 @@
 #include <memory>
 #include <vector>
 
+#include "common/messages.h"
+
 namespace hipx::hooks {
 
 // A tool's callback, at one site or at several.
@@ -29,6 +31,20 @@ hipx_handle issueHandle(std::function<void()> remove);
 
 // Says why on stderr, from hipx_error, and destroys `user`. Returns the handle that means "refused".
 hipx_handle refuse(const hipx_origin& origin, void* user, void (*destroy)(void*));
+
+// One line on stderr, after the place in the tool's source if that is known.
+void warnAt(const hipx_origin& origin, const char* message);
+
+// Whether a hipx_hook, hipx_listener or hipx_tracer has all the fields of the first release, which end with
+// `origin`. If not it says so, and none of them can be trusted, not even `destroy`.
+template <class Request>
+bool isWhole(const Request* request) {
+  constexpr size_t kLeast = offsetof(Request, origin) + sizeof(hipx_origin);
+  if (request != nullptr && request->size >= kLeast) return true;
+  fail("a hook is refused: its struct must start with its size, which is at least %zu", kLeast);
+  warn("%s", hipx_error());
+  return false;
+}
 
 // A tool's library must outlive its callbacks, whatever the program closes.
 void keepLoaded(const void* code);

@@ -156,6 +156,7 @@ using namespace hipx::hooks;
 
 hipx_handle hipx_add_hook(const hipx_hook* hook) {
   const hipx::detail::Preserved preserved(currentThread());
+  if (!isWhole(hook)) return 0;
   const std::vector<size_t> functions = findFunctions(hook->functions != nullptr ? hook->functions : "");
   if (!haveLayout(functions, hook->layout_hash)) return refuse(hook->origin, hook->user, hook->destroy);
   keepLoaded(reinterpret_cast<void*>(hook->enter != nullptr ? hook->enter : hook->exit));

@@ -104,7 +104,7 @@ void install(const SharedSession& session) {
 
 hipx_trace_counts finishFile(Session& session, uint64_t missing) {
   const Tally tally = session.recorder != nullptr ? session.recorder->finish(missing) : Tally{};
-  return {missing, tally.written, tally.dropped};
+  return {missing, tally.written, tally.dropped, {}};
 }
 
 std::optional<hipx_trace_counts> stop(hipx_handle handle, uint64_t limitNanoseconds) {
@@ -197,6 +197,7 @@ using namespace hipx;
 
 hipx_handle hipx_start_tracer(const hipx_tracer* tracer) {
   const detail::Preserved preserved(hooks::currentThread());
+  if (!hooks::isWhole(tracer)) return 0;
   hipx_tracer known{};
   std::memcpy(&known, tracer, std::min<size_t>(tracer->size, sizeof known));
   return trace::start(known, 0);

@@ -107,6 +107,7 @@ void updateStage() {
 using namespace hipx::gpu;
 
 hipx_handle hipx_on_activity(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   [[maybe_unused]] static const bool isInstalled = (install(), true);
   const hipx_handle tracking = trackSubmitters();
   const hipx_handle listening = activityListeners.add(*listener);

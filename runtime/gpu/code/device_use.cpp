@@ -16,6 +16,7 @@
 #include "gpu/code/trap_handler.h"
 #include "gpu/lifecycle.h"
 #include "gpu/loaded_code.h"
+#include "hooks/handles.h"
 #include "hooks/listeners.h"
 #include "hooks/registry.h"
 #include "hooks/registry_lock.h"
@@ -129,6 +130,7 @@ void followDeviceUse() {
 using namespace hipx::gpu;
 
 hipx_handle hipx_on_device_ready(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
   learnRuntimeTrapHandlers();
   const auto told = std::make_shared<Told>();
   const hipx_handle handle = readyListeners.add(*listener, told);
@@ -136,7 +138,9 @@ hipx_handle hipx_on_device_ready(const hipx_listener* listener) {
   return handle;
 }
 
-hipx_handle hipx_on_shutdown(const hipx_listener* listener) { return shutdownListeners.add(*listener); }
+hipx_handle hipx_on_shutdown(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
+  return shutdownListeners.add(*listener); }
 
 void hipx_end_process(int status) {
   if (ftrylockfile(stdout) == 0) fflush(stdout);

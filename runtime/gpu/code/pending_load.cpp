@@ -11,6 +11,7 @@
 #include "gpu/code/substitutes.h"
 #include "gpu/elf/target.h"
 #include "gpu/kernel_names.h"
+#include "hooks/handles.h"
 #include "hooks/listeners.h"
 
 namespace hipx::gpu {
@@ -82,7 +83,7 @@ void PendingLoad::announce() {
                                         source_.bytes.size(),
                                         target.c_str(),
                                         agent_.handle,
-                                        gpuIndexOf(agent_)};
+                                        gpuIndexOf(agent_), 0};
   listeners.forEach([&](void*, auto deliver) {
     const Changes before = changes;
     hipx_code_object_event event = original;
@@ -106,7 +107,9 @@ void PendingLoad::replaceKernels(const LoadedCode& loaded) {
 
 using namespace hipx::gpu;
 
-hipx_handle hipx_on_code_object(const hipx_listener* listener) { return listeners.add(*listener); }
+hipx_handle hipx_on_code_object(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
+  return listeners.add(*listener); }
 
 int hipx_code_object_find_kernel(void* load, const char* name, uint32_t from) {
   const auto& entries = loadOf(load).table().entries();

@@ -15,7 +15,7 @@ void reportFailure(const CounterSet& set) {
 void keepValues(const CounterSet& set, const std::vector<double>& values, ActivityRecord& record) {
   if (values.empty()) reportFailure(set);
   for (size_t i = 0; i < values.size(); i++)
-    record.counterValues.push_back({set.names[i].c_str(), values[i]});
+    record.counterValues.push_back({set.names[i].c_str(), values[i], {}});
 }
 
 // False, with the reason in hipx_error, if the submission is left as it was.

@@ -1,6 +1,7 @@
 #include "gpu/counters/selection.h"
 
 #include <hipx/abi/counters.h>
+#include <hipx/detail/host_only.h>
 
 #include <algorithm>
 

@@ -1,5 +1,6 @@
 /* The C ABI of libhipx_sdk: all that the library exports. Tools use it through hipx.hpp, or through Node.
- * It only ever grows: a struct that starts with `size` gains fields at its end. */
+ * It only ever grows: a struct that starts with `size` gains fields at its end, and any other keeps its size
+ * and gains them in `reserved`, which is zero until then. */
 #pragma once
 
 #include "abi/activity.h"

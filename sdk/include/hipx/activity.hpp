@@ -9,6 +9,7 @@
 #include "detail/guarded.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 /// abi/activity.h lists the fields. It is valid until the hook returns.
 struct Activity : hipx_activity {
@@ -68,4 +69,5 @@ inline uint64_t flushActivity(std::chrono::nanoseconds limit = std::chrono::seco
   return hipx_flush_activity(limit.count() > 0 ? limit.count() : 0);
 }
 
+}  // namespace v1
 }  // namespace hipx

@@ -5,6 +5,7 @@
 #include "abi/annotations.h"
 
 namespace hipx {
+inline namespace v1 {
 
 /// Names the device work that this thread launches while it lives. Nested ones read "outer::inner".
 class Annotation {
@@ -22,4 +23,5 @@ class Annotation {
   }
 };
 
+}  // namespace v1
 }  // namespace hipx

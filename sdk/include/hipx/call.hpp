@@ -7,6 +7,7 @@
 #include "abi/hooks.h"
 
 namespace hipx {
+inline namespace v1 {
 
 /// A call of any function: what a hook that was registered by a glob receives.
 class AnyCall {
@@ -92,4 +93,5 @@ class ExitCall : public AnyCall {
   detail::ResultOf<Api> result{};
 };
 
+}  // namespace v1
 }  // namespace hipx

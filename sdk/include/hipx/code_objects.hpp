@@ -8,6 +8,7 @@
 #include "detail/guarded.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 /// A kernel of a code object that is being loaded. Valid until the hook returns.
 class CodeKernel {
@@ -95,4 +96,5 @@ Handle onCodeObject(Callback callback, Origin origin = Origin()) {
   return detail::listen<hipx_code_object_event>(hipx_on_code_object, std::move(deliver), nullptr, origin);
 }
 
+}  // namespace v1
 }  // namespace hipx

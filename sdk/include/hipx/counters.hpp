@@ -6,7 +6,9 @@
 
 #include "abi/counters.h"
 
-namespace hipx::counters {
+namespace hipx {
+inline namespace v1 {
+namespace counters {
 
 /// True if the set is now in force. If not, the old set stays, and `error` says why.
 struct Selection {
@@ -22,4 +24,6 @@ inline Selection select(const std::vector<std::string>& names, const std::string
   return {hipx_select_counters(list.c_str(), kernels.c_str()) == 0 ? "" : hipx_error()};
 }
 
-}  // namespace hipx::counters
+}  // namespace counters
+}  // namespace v1
+}  // namespace hipx

@@ -8,6 +8,7 @@
 #include "detail/guarded.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 /// A copy stays good until HSA shuts down.
 struct Device {
@@ -65,4 +66,5 @@ Handle onShutdown(Callback callback, Origin origin = Origin()) {
 /// Ends the process at once, after flushing stdout. No exit handler runs.
 inline void endProcess(int status) { hipx_end_process(status); }
 
+}  // namespace v1
 }  // namespace hipx

@@ -7,6 +7,7 @@
 #include "detail/thunks.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 /// Calls `callback(args)` or `callback(args, call)` before each call of `Api`. It may change `args`.
 /// HIP holds its locks while it calls HSA, so a hook on an HSA function or on __hipRegister* must not call
@@ -42,12 +43,20 @@ Handle onExit(const char* functions, Callback callback, Origin origin = Origin()
 template <class Function>
 class Original;
 
+/// Puts `replacement` in the place of `Api`, beneath all hooks. `original` is ready before any thread can
+/// reach the replacement.
+template <class Api>
+Handle replace(typename Api::Function* replacement, Original<typename Api::Function>& original,
+               Origin origin = Origin()) {
+  return static_cast<Handle&>(original) = Handle(
+      hipx_replace(Api::name, Api::layoutHash, reinterpret_cast<void*>(replacement), &original.cell_, &origin));
+}
+
 /// Calls what a replacement displaced. `remove()` takes the replacement out again.
 template <class Result, class... Parameters>
 class Original<Result(Parameters...)> : public Handle {
  public:
   constexpr Original() = default;
-  Original(hipx_handle handle, void* const* cell) : Handle(handle), cell_(cell) {}
 
   Result operator()(Parameters... parameters) const {
     return reinterpret_cast<Result (*)(Parameters...)>(__atomic_load_n(cell_, __ATOMIC_ACQUIRE))(
@@ -55,16 +64,19 @@ class Original<Result(Parameters...)> : public Handle {
   }
 
  private:
+  template <class Api>
+  friend Handle replace(typename Api::Function*, Original<typename Api::Function>&, Origin);
+
   void* const* cell_ = nullptr;
 };
 
-/// Puts `replacement` in the place of `Api`, beneath all hooks.
+/// The same for a replacement that does not call the result: it is live before that is returned.
 template <class Api>
 Original<typename Api::Function> replace(typename Api::Function* replacement, Origin origin = Origin()) {
-  void* const* cell = nullptr;
-  const hipx_handle handle =
-      hipx_replace(Api::name, Api::layoutHash, reinterpret_cast<void*>(replacement), &cell, &origin);
-  return {handle, cell};
+  Original<typename Api::Function> original;
+  replace<Api>(replacement, original, origin);
+  return original;
 }
 
+}  // namespace v1
 }  // namespace hipx

@@ -8,6 +8,7 @@
 #include "operation.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 struct KernelSignature {
   explicit KernelSignature(const hipx_signature& signature)
@@ -262,4 +263,5 @@ Handle onLaunch(Filter filter, Hook hook, Origin origin = Origin()) {
   }
 }
 
+}  // namespace v1
 }  // namespace hipx

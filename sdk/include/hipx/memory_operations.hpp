@@ -1,17 +1,10 @@
 // hipx::onCopy, onFill, onAlloc and onFree: each such operation, whichever function made it.
 #pragma once
 
-#include "abi/stacks.h"
 #include "operation.hpp"
 
 namespace hipx {
-
-/// In a hook: the frames from the caller of the hooked function outwards.
-inline std::vector<hipx_frame> callStack(uint32_t depth = 64) {
-  std::vector<hipx_frame> frames(depth);
-  frames.resize(hipx_call_stack(frames.data(), depth));
-  return frames;
-}
+inline namespace v1 {
 
 /// One end of a copy. For an array, its address and size are 0.
 struct Region : DevicePointer {
@@ -156,4 +149,5 @@ Handle onFree(Hook hook, Origin origin = Origin()) {
   return detail::listenInPhases<Free, hipx_allocation_event>(hipx_on_free, std::move(hook), origin);
 }
 
+}  // namespace v1
 }  // namespace hipx

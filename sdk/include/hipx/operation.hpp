@@ -10,6 +10,7 @@
 #include "device_memory.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 /// It lasts until its last callback has returned, so those may refer to it.
 class Operation {
@@ -199,4 +200,5 @@ Handle listenInPhases(hipx_handle (*subscribe)(const hipx_listener*), Hook hook,
 }
 
 }  // namespace detail
+}  // namespace v1
 }  // namespace hipx

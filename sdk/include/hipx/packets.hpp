@@ -7,6 +7,7 @@
 #include "detail/guarded.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 /// One packet of the program's, before the GPU has it.
 class Packet {
@@ -74,4 +75,5 @@ Handle onPacket(Callback callback, Origin origin = Origin()) {
   return detail::listen<hipx_packet_event>(hipx_on_packet, std::move(deliver), nullptr, origin);
 }
 
+}  // namespace v1
 }  // namespace hipx

@@ -10,6 +10,7 @@
 #include "call.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 /// A call as the runtime receives it. `argsOf<Api>()` gives its arguments.
 class TracedCall : public AnyCall {
@@ -98,4 +99,5 @@ class Tracer {
   hipx_handle handle_ = 0;
 };
 
+}  // namespace v1
 }  // namespace hipx

@@ -42,6 +42,18 @@ describe('a program that hooks itself', () => {
       expect.stringMatching(/no function matches "hipMaloc"/),
     ]);
   });
+
+  it('is refused a struct whose size is too small, by every function that takes one', async () => {
+    const { stderr } = succeeded(await run(await program(), ['short-structs'], { vgpu: 1 }));
+    expect(linesOf(stderr)).toEqual(Array(14).fill(expect.stringContaining('must start with its size')));
+  });
+
+  it('shares no inline code with a tool from another version of the SDK', async () => {
+    const { stdout } = succeeded(await run('nm', ['--defined-only', '--format=just-symbols', await program()]));
+    const ofSdk = linesOf(stdout).filter((symbol) => /^_Z[A-Z]*4hipx/.test(symbol));
+    expect(ofSdk).not.toEqual([]);
+    expect(ofSdk.filter((symbol) => !/^_Z[A-Z]*4hipx(2v1|3api\d+hip\d)/.test(symbol))).toEqual([]);
+  });
 });
 
 describe('linking alone', () => {
@@ -124,5 +136,6 @@ it('libhipx_sdk exports its C ABI and no C++', async () => {
     await run('nm', ['-D', '--defined-only', '--format=just-symbols', sdkLibrary]),
   );
   expect(linesOf(stdout)).toContain('hipx_add_hook');
+  expect(linesOf(stdout)).not.toContain('hipx_request_counters');
   expect(linesOf(stdout).filter((symbol) => symbol.startsWith('_Z'))).toEqual([]);
 });

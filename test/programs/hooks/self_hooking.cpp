@@ -23,16 +23,16 @@ void replacementsStack() {
   const int real = version();
   static Original<hipError_t(int*)> inner;
   static Original<hipError_t(int*)> outer;
-  inner = replace<api::hipRuntimeGetVersion>([](int* value) {
+  replace<api::hipRuntimeGetVersion>([](int* value) {
     OK(inner(value));
     *value += 1;
     return hipSuccess;
-  });
-  outer = replace<api::hipRuntimeGetVersion>([](int* value) {
+  }, inner);
+  replace<api::hipRuntimeGetVersion>([](int* value) {
     OK(outer(value));
     *value *= 2;
     return hipSuccess;
-  });
+  }, outer);
   CHECK(version() == (real + 1) * 2);
   const Handle hook = onExit<api::hipRuntimeGetVersion>([](auto& args) { *args.runtimeVersion += 5; });
   CHECK(version() == (real + 1) * 2 + 5);
@@ -122,6 +122,21 @@ void mismatchIsRefused() {
   CHECK(token.use_count() == 1 && version() > 0);
 }
 
+void shortStructsAreRefused() {
+  hipx_hook hook{};
+  hook.size = sizeof hook - 1;
+  hook.functions = "hipMalloc";
+  CHECK(hipx_add_hook(&hook) == 0 && hipx_add_hook(nullptr) == 0);
+  const hipx_listener listener{};
+  for (const auto subscribe : {hipx_on_activity, hipx_on_alloc, hipx_on_alloc_request, hipx_on_code_object,
+                               hipx_on_copy, hipx_on_device_ready, hipx_on_fill, hipx_on_free, hipx_on_launch,
+                               hipx_on_packet, hipx_on_shutdown}) {
+    CHECK(subscribe(&listener) == 0);
+  }
+  const hipx_tracer tracer{};
+  CHECK(hipx_start_tracer(&tracer) == 0);
+}
+
 // HIP calls HSA between the hooks of its own function.
 void nestedCallsKeepTheirState() {
   static int inner = 0;
@@ -149,5 +164,6 @@ int main(int argc, char** argv) {
                   {"remove", removalIsSafe},
                   {"remove-each-other", hooksRemoveEachOther},
                   {"mismatch", mismatchIsRefused},
+                  {"short-structs", shortStructsAreRefused},
                   {"nested", nestedCallsKeepTheirState}});
 }

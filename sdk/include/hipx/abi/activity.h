@@ -31,6 +31,7 @@ typedef enum hipx_activity_flag {
 typedef struct hipx_counter_value {
   const char* name;
   double value;
+  uint64_t reserved[2];
 } hipx_counter_value;
 
 /** Its pointers are never null, and are valid until the listener returns. Times are CLOCK_BOOTTIME

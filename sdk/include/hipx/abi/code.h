@@ -26,6 +26,7 @@ typedef struct hipx_code_object_event {
   uint64_t agent;
   /** The position of the agent among HSA's GPUs. */
   int32_t gpu;
+  uint32_t reserved;
 } hipx_code_object_event;
 
 typedef struct hipx_code_kernel {

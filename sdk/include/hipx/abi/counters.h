@@ -9,9 +9,3 @@
  * for part of a kernel's demangled name, or null or empty for all. If it fails, the old set stays.
  */
 HIPX_API int hipx_select_counters(const char* names, const char* kernels);
-
-/**
- * The same for a caller that cannot wait for the answer: `request->options` holds `names`, a newline and
- * `kernels`, and a failure goes to stderr. Nothing else of `request` is used, and there is nothing to remove.
- */
-HIPX_API hipx_handle hipx_request_counters(const hipx_listener* request);

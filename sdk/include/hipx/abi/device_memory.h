@@ -22,6 +22,7 @@ typedef struct hipx_allocation {
   uint64_t id;
   int32_t device;
   hipx_memory_kind kind;
+  uint64_t reserved[2];
 } hipx_allocation;
 
 /** The live allocation that holds an address, or one of the kind HIPX_MEMORY_UNKNOWN. It may call HIP. */

@@ -12,8 +12,10 @@ typedef struct hipx_function {
   uint32_t result_size;
 } hipx_function;
 
+/** Only hipx makes one, so it can gain fields at its end. */
 typedef struct hipx_thread {
-  /** errno and HIP's last errors. A callback leaves all three as it found them. */
+  /** errno and HIP's last errors. A callback leaves all three as it found them. It never has to keep more:
+   * for a HIP with further such words, hipx would put those back itself, around the callback. */
   int* preserved[3];
   int32_t pid;
   int32_t tid;
@@ -55,8 +57,8 @@ typedef struct hipx_hook {
 HIPX_API hipx_handle hipx_add_hook(const hipx_hook* hook);
 
 /**
- * Puts `replacement` in the place of a function, beneath its hooks. `*original` is set to a cell that always
- * holds what the replacement displaces, which is null until the runtime is loaded.
+ * Puts `replacement` in the place of a function, beneath its hooks. Before it can be called, `*original` is
+ * set to a cell that always holds what it displaces, which is null until the runtime is loaded.
  */
 HIPX_API hipx_handle hipx_replace(const char* name, uint64_t layout_hash, void* replacement,
                                   void* const** original, const hipx_origin* origin);

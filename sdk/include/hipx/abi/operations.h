@@ -91,6 +91,7 @@ typedef struct hipx_parameter {
   /** What a pointer points to, and whether the kernel only reads it. */
   hipx_value_type element;
   uint32_t is_const;
+  uint32_t reserved[5];
 } hipx_parameter;
 
 /** Lasts as long as the process. */
@@ -105,6 +106,7 @@ typedef struct hipx_signature {
   uint32_t parameter_count;
   uint32_t arguments_size;
   uint32_t static_lds;
+  uint32_t reserved;
 } hipx_signature;
 
 /** Whether `name` is the mangled or demangled name, or the latter with or without its scope, template
@@ -158,6 +160,7 @@ typedef struct hipx_region {
   uint64_t pitch;
   uint64_t slice_pitch;
   hipx_allocation allocation;
+  uint64_t reserved[2];
 } hipx_region;
 
 /** A copy or a fill. `value` can be changed, and `width` and the addresses where the flags say so. */
@@ -173,6 +176,7 @@ typedef struct hipx_transfer_event {
   uint32_t direction;
   uint32_t value;
   uint32_t value_size;
+  uint32_t reserved;
 } hipx_transfer_event;
 
 HIPX_API hipx_handle hipx_on_copy(const hipx_listener* listener);

@@ -12,6 +12,7 @@ typedef struct hipx_frame {
   /** Each is empty if it is not known. */
   const char* module;
   const char* function;
+  uint64_t reserved[2];
 } hipx_frame;
 
 /** In a hook: fills in the frames from the hooked function's caller outwards, and returns their number. */

@@ -33,6 +33,7 @@ typedef struct hipx_trace_counts {
   /** Records in the file, and records that it had no room for. */
   uint64_t written;
   uint64_t dropped;
+  uint64_t reserved[5];
 } hipx_trace_counts;
 
 /** hipx_remove stops a tracer without waiting. One that is never stopped ends with the process. */

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "../device_memory.hpp"
+#include "../error.hpp"
 
 namespace hipx {
+inline namespace v1 {
 
 /// A code object, or a plain bundle as `hipcc --genco` makes it.
 using Code = std::vector<uint8_t>;
@@ -23,4 +24,5 @@ inline Code readCode(const std::string& path) {
   return code;
 }
 
+}  // namespace v1
 }  // namespace hipx

@@ -11,6 +11,7 @@
 #include "../abi/hooks.h"
 
 namespace hipx {
+inline namespace v1 {
 
 /// The place in a tool's source that registers a hook. It fills itself in.
 struct Origin : hipx_origin {
@@ -103,4 +104,5 @@ Handle listen(hipx_handle (*subscribe)(const hipx_listener*), Callback callback,
 }
 
 }  // namespace detail
+}  // namespace v1
 }  // namespace hipx

@@ -6,7 +6,9 @@
 #include "../call.hpp"
 #include "guarded.hpp"
 
-namespace hipx::detail {
+namespace hipx {
+inline namespace v1 {
+namespace detail {
 
 /// Runs a hook on the call's own arguments, and undoes its changes if it throws.
 template <class Api, class Callback, class Call>
@@ -80,4 +82,6 @@ Handle addHook(const char* functions, uint64_t layoutHash, Thunk enter, Thunk ex
   return Handle(hipx_add_hook(&hook));
 }
 
-}  // namespace hipx::detail
+}  // namespace detail
+}  // namespace v1
+}  // namespace hipx
