@@ -27,11 +27,6 @@ export function selectCounters(options: CounterOptions): void {
   }
   const names = pmc.flatMap((list) => list.split(/[\s,]+/)).filter(Boolean);
   if (names.length === 0) throw new HipxError('--pmc names no counter; `hipx counters` lists them');
-  try {
-    new RegExp(kernels ?? '');
-  } catch (error) {
-    throw new HipxError(`--kernel-include-regex: ${(error as Error).message}`);
-  }
   CounterTable.ofBuild().check(names, architectureFor(options));
   counters.select(names, { kernels });
 }

@@ -168,6 +168,15 @@ void lookFor(Library library, bool arrivedLate) {
 
 const Attachment& attachmentOf(Library library) { return attachments[static_cast<size_t>(library)]; }
 
+const char* ownPath() {
+  const char* path = "";
+  LoadedObject::any([&](const LoadedObject& object) {
+    path = object.path();
+    return object.contains(hipx_trampolines);
+  });
+  return path;
+}
+
 void attachLoadedRuntimes(bool arrivedLate) {
   for (size_t library = 0; library < kLibraryCount; library++)
     lookFor(static_cast<Library>(library), arrivedLate);

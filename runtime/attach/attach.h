@@ -26,6 +26,9 @@ struct Attachment {
 
 const Attachment& attachmentOf(Library library);
 
+// That of this library. Unlike dladdr, it does not wait for a dlopen on another thread.
+const char* ownPath();
+
 #pragma GCC visibility push(hidden)
 extern void* realFunctions[release::kFunctionCount];
 #pragma GCC visibility pop

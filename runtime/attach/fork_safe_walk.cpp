@@ -8,8 +8,7 @@ namespace {
 constexpr pthread_rwlock_t kUnlocked = PTHREAD_RWLOCK_INITIALIZER;
 pthread_rwlock_t walks = kUnlocked;
 
-// The first walk comes before any other of hipx's fork handlers is registered, so a fork takes this lock
-// last.
+// The first walk comes before the handlers of common/forks.h are registered, so a fork takes this lock last.
 void guardForks() {
   pthread_atfork([] { pthread_rwlock_wrlock(&walks); }, [] { pthread_rwlock_unlock(&walks); },
                  [] { walks = kUnlocked; });

@@ -5,9 +5,9 @@
 
 #include <cstdint>
 
-namespace hipx::attach {
+#include "common/page.h"
 
-constexpr uintptr_t kPageBytes = 4096;
+namespace hipx::attach {
 
 class LoadedObject {
  public:

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "bridge/natives.h"
+#include "common/exception_barrier.h"
 #include "common/guarded_memory.h"
 #include "hooks/registry.h"
 
@@ -12,17 +13,13 @@ namespace {
 
 constexpr size_t kMaxBytesForCall = size_t{1} << 30;
 
-void* allocateForCall(hipx_call* call, size_t size) {
-  // Any key will do that this call has not used. No object lies at so high an address.
-  static thread_local uintptr_t lastKey = 0;
-  return size <= kMaxBytesForCall ? hipx_call_state(call, reinterpret_cast<void*>(--lastKey), size) : nullptr;
-}
-
 }  // namespace
 
-void CommandRunner::Free::operator()(void* memory) const { free(memory); }
-
-void CommandRunner::run(Command& command) { command.failed = succeeds(command) ? 0 : 1; }
+void CommandRunner::run(Command& command) {
+  bool hasSucceeded = false;
+  survives([&] { hasSucceeded = succeeds(command); });
+  command.failed = hasSucceeded ? 0 : 1;
+}
 
 void* CommandRunner::allocate(size_t size) { return allocations_.emplace_back(calloc(1, size + 1)).get(); }
 
@@ -41,7 +38,8 @@ bool CommandRunner::succeeds(Command& command) {
       return command.length <= length;
     case Operation::Allocate: return answer(allocate(command.length));
     case Operation::AllocateForCall:
-      return answer(call_ != nullptr ? allocateForCall(call_, command.length) : allocate(command.length));
+      if (call_ == nullptr) return answer(allocate(command.length));
+      return command.length <= kMaxBytesForCall && answer(hooks::allocateForCall(call_, command.length));
     case Operation::Release:  // the latest `length` of them
       allocations_.resize(allocations_.size() - std::min<size_t>(command.length, allocations_.size()));
       return true;

@@ -3,10 +3,10 @@
 
 #include <hipx/abi/hooks.h>
 
-#include <memory>
 #include <vector>
 
 #include "bridge/protocol.h"
+#include "common/malloced.h"
 
 namespace hipx::bridge {
 
@@ -18,15 +18,11 @@ class CommandRunner {
   void run(Command& command);
 
  private:
-  struct Free {
-    void operator()(void* memory) const;
-  };
-
   bool succeeds(Command& command);
   void* allocate(size_t size);
 
   hipx_call* call_;
-  std::vector<std::unique_ptr<void, Free>> allocations_;
+  std::vector<Malloced<void>> allocations_;
 };
 
 }  // namespace hipx::bridge

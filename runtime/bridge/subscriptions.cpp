@@ -9,6 +9,8 @@
 #include "bridge/observer.h"
 #include "bridge/slot_lease.h"
 #include "common/background_thread.h"
+#include "common/exception_barrier.h"
+#include "common/forks.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "hooks/registry.h"
@@ -114,9 +116,8 @@ void resetInChild() {
 Channel* prepare() {
   Channel* channel = connect();
   if (channel == nullptr || installing != nullptr) return channel;
-  // Handlers run in reverse before a fork, so this lock is then taken before the registry's, as it is here.
   installing = new std::recursive_mutex();
-  pthread_atfork([] { installing->lock(); }, [] { installing->unlock(); }, resetInChild);
+  onFork(ForkStage::Subscriptions, [] { installing->lock(); }, [] { installing->unlock(); }, resetInChild);
   return channel;
 }
 
@@ -138,10 +139,12 @@ void followSubscriptions() {
 void applySubscriptionChanges(Channel& channel) {
   if (appliedVersion.load(std::memory_order_acquire) == channel.subscriptionsVersion.load() || !isFollowing)
     return;
-  synchronize(channel, kAllTools);
-  if (!hasWatcher.exchange(true) && !startBackgroundThread("hipx-hooks", watch)) {
-    warn("cannot start a thread, so hooks that are added later may not take effect");
-  }
+  survives([&] {
+    synchronize(channel, kAllTools);
+    if (!hasWatcher.exchange(true) && !startBackgroundThread("hipx-hooks", persistently<watch>)) {
+      warn("cannot start a thread, so hooks that are added later may not take effect");
+    }
+  });
 }
 
 }  // namespace hipx::bridge

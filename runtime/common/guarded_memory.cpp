@@ -11,10 +11,10 @@
 #include <cstdint>
 #include <cstring>
 
+#include "common/page.h"
+
 namespace hipx {
 namespace {
-
-constexpr size_t kPageBytes = 4096;
 
 struct StackBounds {
   uintptr_t low, high;

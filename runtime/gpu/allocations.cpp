@@ -1,11 +1,10 @@
 #include "gpu/allocations.h"
 
-#include <pthread.h>
-
 #include <hipx/generated/api.hpp>
 #include <map>
 #include <mutex>
 
+#include "common/forks.h"
 #include "common/immortal.h"
 #include "gpu/devices.h"
 #include "gpu/operations.h"
@@ -159,16 +158,16 @@ int afterReset(hipx_call* call, const hipx_site*) {
 }  // namespace
 
 void trackAllocations() {
-  static std::atomic<bool> isTracking{false};
-  if (isTracking.exchange(true)) return;
-  const auto unlock = [] { immortal<Tracked>().mutex.unlock(); };
-  pthread_atfork([] { immortal<Tracked>().mutex.lock(); }, unlock, unlock);
-  const auto track = [](const std::vector<size_t>& functions, hooks::Callback enter, hooks::Callback exit) {
-    hooks::addHook(functions, {enter, exit, nullptr, nullptr, hooks::Stage::Track});
-  };
-  track(functionsThat(Meaning::Alloc), nullptr, noteAllocation);
-  track(functionsThat(Meaning::Free), beforeFree, afterFree);
-  track({hooks::indexOf(api::hipDeviceReset::name)}, nullptr, afterReset);
+  [[maybe_unused]] static const bool isTracking = [] {
+    immortal<Tracked>();
+    onFork(
+        ForkStage::Allocations, [] { immortal<Tracked>().mutex.lock(); },
+        [] { immortal<Tracked>().mutex.unlock(); }, [] { new (&immortal<Tracked>().mutex) std::mutex(); });
+    hooks::track<nullptr, noteAllocation>(functionsThat(Meaning::Alloc));
+    hooks::track<beforeFree, afterFree>(functionsThat(Meaning::Free));
+    hooks::track<nullptr, afterReset>({hooks::indexOf(api::hipDeviceReset::name)});
+    return true;
+  }();
 }
 
 std::optional<Allocation> trackedAllocationAt(uint64_t address) {

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "common/background_thread.h"
+#include "common/exception_barrier.h"
+#include "common/forks.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/lifecycle.h"
@@ -24,6 +26,7 @@ using Clock = std::chrono::steady_clock;
 constexpr Clock::duration kShortestPause = 20us;
 constexpr Clock::duration kLongestPause = 2ms;
 constexpr int kWaitPerPause = 8;
+constexpr auto kPatience = 2s;
 
 struct SignalPool {
   SignalPool() {
@@ -85,49 +88,79 @@ void recycleSignal(hsa_signal_t signal) {
   if (signal.handle != 0) pool.unused.push_back(signal);
 }
 
+template <class Visit>
+void SignalWatcher::forEach(Visit visit) {
+  for (auto* each = __atomic_load_n(&allWatchers, __ATOMIC_ACQUIRE); each != nullptr; each = each->next_) {
+    std::invoke(visit, *each);
+  }
+}
+
 SignalWatcher::SignalWatcher(const char* threadName) : threadName_(threadName) {
   const hooks::RegistryLock lock;
   if (allWatchers == nullptr) {
-    onHsaPhase(HsaPhase::BeforeShutdown, stopAll);
-    pthread_atfork(nullptr, nullptr, forgetAll);
+    onHsaPhase(HsaPhase::BeforeShutdown, [] { forEach(&SignalWatcher::pause); });
+    onHsaPhase(HsaPhase::KeptRunning, [] { forEach(&SignalWatcher::resume); });
+    onHsaPhase(HsaPhase::ShutDown, [] { forEach(&SignalWatcher::dropAll); });
+    inForkedChild(ForkStage::Watchers, [] { forEach(&SignalWatcher::forget); });
   }
   next_ = allWatchers;
   __atomic_store_n(&allWatchers, this, __ATOMIC_RELEASE);
 }
 
-// The child of a fork has neither the threads nor the GPU, and the locks may be held.
-void SignalWatcher::forgetAll() {
-  for (SignalWatcher* watcher = allWatchers; watcher != nullptr; watcher = watcher->next_) {
-    new (&watcher->mutex_) std::mutex();
-    new (&watcher->changed_) std::condition_variable();
-    new (&watcher->lanes_) Lanes();
-    watcher->hasThread_ = watcher->isActing_ = false;
-  }
+// The child of a fork has neither the thread nor the GPU, and the lock may be held.
+void SignalWatcher::forget() {
+  new (&mutex_) std::mutex();
+  new (&changed_) std::condition_variable();
+  new (&lanes_) Lanes();
+  hasThread_ = isActing_ = false;
+  state_ = State::Awake;
 }
 
-// Lets what has finished be acted on. The rest is dropped, since its signals are about to be freed.
-void SignalWatcher::stopAll() {
-  for (auto* watcher = __atomic_load_n(&allWatchers, __ATOMIC_ACQUIRE); watcher != nullptr;
-       watcher = watcher->next_) {
-    Lanes dropped;
-    std::unique_lock lock(watcher->mutex_);
-    watcher->changed_.notify_all();
-    watcher->changed_.wait_for(lock, 2s, [&] { return watcher->watchesNothing() && !watcher->isActing_; });
-    dropped.swap(watcher->lanes_);
-    lock.unlock();
-  }
+// Lets what is about to finish be acted on.
+void SignalWatcher::pause() {
+  std::unique_lock lock(mutex_);
+  changed_.notify_all();
+  changed_.wait_for(lock, kPatience, [this] { return watchesNothing() && !isActing_; });
+  state_ = State::Paused;
+  changed_.wait_for(lock, kPatience, [this] { return !isActing_; });
+}
+
+void SignalWatcher::resume() {
+  const std::lock_guard lock(mutex_);
+  state_ = State::Awake;
+  changed_.notify_all();
+}
+
+void SignalWatcher::dropAll() {
+  Lanes dropped;  // released only after the lock
+  const std::lock_guard lock(mutex_);
+  dropped.swap(lanes_);
+  state_ = State::Asleep;
+}
+
+void SignalWatcher::dropLane(uint64_t lane) {
+  forEach([lane](SignalWatcher& watcher) {
+    Lanes::node_type dropped;  // released only after the lock
+    std::unique_lock lock(watcher.mutex_);
+    watcher.changed_.wait_for(lock, kPatience, [&] {
+      const auto found = watcher.lanes_.find(lane);
+      if (found == watcher.lanes_.end() || found->second.empty()) return true;
+      return !watcher.isActing_ && loadSignal(found->second.front().signal) > 0;
+    });
+    dropped = watcher.lanes_.extract(lane);
+  });
 }
 
 void SignalWatcher::watch(hsa_signal_t signal, uint64_t lane, std::function<void()> action) {
   const std::lock_guard lock(mutex_);
   lanes_[lane].push_back({signal, std::move(action)});
   if (!hasThread_) {
-    const auto body = [](void* self) -> void* { return static_cast<SignalWatcher*>(self)->run(), nullptr; };
-    hasThread_ = startBackgroundThread(threadName_, body, this);
+    hasThread_ = startBackgroundThread(threadName_, persistently<runThread>, this);
     if (!hasThread_) warn("cannot start the thread %s, so device work is not followed", threadName_);
   }
-  if (isAsleep_) changed_.notify_all();
-  isAsleep_ = false;
+  if (state_ != State::Asleep) return;
+  state_ = State::Awake;
+  changed_.notify_all();
 }
 
 void SignalWatcher::hurry() {
@@ -158,31 +191,30 @@ void SignalWatcher::run() {
   constexpr auto kLingering = 10ms;
   std::unique_lock lock(mutex_);
   for (lastEvent_ = Clock::now();;) {
+    if (state_ != State::Awake) {
+      changed_.wait(lock, [this] { return state_ == State::Awake; });
+      lastEvent_ = Clock::now();
+    }
     std::vector<Watched> finished = takeFinished();
-    if (!finished.empty()) {
+    void (*afterLook)() = afterEachLook_;
+    if (!finished.empty() || afterLook != nullptr) {
       isActing_ = true;
       lock.unlock();
       {
         const hooks::HiddenCalls hidden;
-        for (Watched& each : finished) std::exchange(each.action, nullptr)();
+        for (Watched& each : finished) survives(std::exchange(each.action, nullptr));
+        if (afterLook != nullptr) survives(afterLook);
       }
       lock.lock();
       isActing_ = false;
-      lastEvent_ = Clock::now();
+      if (!finished.empty()) lastEvent_ = Clock::now();
       changed_.notify_all();
-    }
-    if (void (*action)() = afterEachLook_) {
-      lock.unlock();
-      action();
-      lock.lock();
     }
     const auto waited = Clock::now() - lastEvent_;
     // Lingering spares a busy program the system call that would wake this thread.
-    isAsleep_ = waited > kLingering && watchesNothing();
-    if (isAsleep_) {
+    if (state_ == State::Awake && waited > kLingering && watchesNothing()) {
       lanes_.clear();
-      changed_.wait(lock, [this] { return !isAsleep_; });
-      lastEvent_ = Clock::now();
+      state_ = State::Asleep;
     } else {
       changed_.wait_for(lock, std::clamp(waited / kWaitPerPause, kShortestPause, kLongestPause));
     }

@@ -32,7 +32,8 @@ class SignalWatcher {
   explicit SignalWatcher(const char* threadName);
 
   // Calls `action`, with calls hidden, once the signal is 0 or less. Signals with the same `lane` other than
-  // 0 are looked at in order, which keeps a long backlog cheap. It is never called if HSA shuts down first.
+  // 0 are looked at in order, which keeps a long backlog cheap. It is destroyed without being called if its
+  // lane is dropped, or HSA shuts down, first.
   void watch(hsa_signal_t signal, uint64_t lane, std::function<void()> action);
 
   // Calls `action` after each look, which is at least every few milliseconds while anything is watched.
@@ -41,6 +42,9 @@ class SignalWatcher {
   // Looks at once, rather than at the next interval.
   void hurry();
 
+  // In every watcher, for a queue that is about to be destroyed. What has finished is still acted on.
+  static void dropLane(uint64_t lane);
+
  private:
   struct Watched {
     hsa_signal_t signal;
@@ -48,8 +52,16 @@ class SignalWatcher {
   };
   using Lanes = std::map<uint64_t, std::deque<Watched>>;
 
-  static void forgetAll();
-  static void stopAll();
+  // Paused, it looks at no signal even if it is given one, as HSA may be freeing them.
+  enum class State { Awake, Asleep, Paused };
+
+  template <class Visit>
+  static void forEach(Visit visit);
+  void forget();
+  void pause();
+  void resume();
+  void dropAll();
+  static void* runThread(void* watcher) { return static_cast<SignalWatcher*>(watcher)->run(), nullptr; }
   void run();
   bool watchesNothing() const;
   std::vector<Watched> takeFinished();
@@ -61,7 +73,7 @@ class SignalWatcher {
   std::condition_variable changed_;
   Lanes lanes_;
   bool hasThread_ = false;
-  bool isAsleep_ = false;
+  State state_ = State::Awake;
   bool isActing_ = false;
   std::chrono::steady_clock::time_point lastEvent_;
 };

@@ -51,14 +51,12 @@ int noteLaunch(hipx_call*, const hipx_site*) {
 }  // namespace
 
 void trackConfiguredLaunches() {
-  static std::atomic<bool> isTracking{false};
-  if (isTracking.exchange(true)) return;
-  const auto track = [](const char* name, hooks::Callback exit) {
-    hooks::addHook({hooks::indexOf(name)}, {nullptr, exit, nullptr, nullptr, hooks::Stage::Track});
-  };
-  track(api::hipConfigureCall::name, noteConfiguration);
-  track(api::hipSetupArgument::name, noteArgument);
-  track(api::hipLaunchByPtr::name, noteLaunch);
+  [[maybe_unused]] static const bool isTracking = [] {
+    hooks::track<nullptr, noteConfiguration>({hooks::indexOf(api::hipConfigureCall::name)});
+    hooks::track<nullptr, noteArgument>({hooks::indexOf(api::hipSetupArgument::name)});
+    hooks::track<nullptr, noteLaunch>({hooks::indexOf(api::hipLaunchByPtr::name)});
+    return true;
+  }();
 }
 
 ConfiguredLaunch configuredLaunch() { return pending().empty() ? ConfiguredLaunch{} : pending().back(); }

@@ -2,14 +2,15 @@
 
 #include <cinttypes>
 #include <hipx/generated/api.hpp>
-#include <thread>
 
 #include "common/guarded_memory.h"
 #include "common/immortal.h"
 #include "common/messages.h"
+#include "common/polling.h"
 #include "gpu/completions.h"
 #include "gpu/devices.h"
 #include "gpu/lifecycle.h"
+#include "gpu/memory_pools.h"
 #include "hooks/function.h"
 #include "hooks/registry_lock.h"
 #include "hooks/thread_state.h"
@@ -53,12 +54,8 @@ bool copyOn(const Device& gpu, void* to, const void* from, size_t size) {
     recycleSignal(done);
     return fail("HSA refused to copy %zu bytes", size), false;
   }
-  const auto start = std::chrono::steady_clock::now();
-  while (real<api::hsa_signal_load_scacquire>()(done) > 0) {
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited > kCopyLimit) return fail("the GPU did not copy %zu bytes within 10 seconds", size), false;
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 8, 1ms));
-  }
+  if (!pollUntil([&] { return real<api::hsa_signal_load_scacquire>()(done) <= 0; }, kCopyLimit))
+    return fail("the GPU did not copy %zu bytes within 10 seconds", size), false;
   recycleSignal(done);
   return true;
 }

@@ -12,8 +12,12 @@ bool readDeviceMemory(void* to, uint64_t address, uint64_t size);
 bool writeDeviceMemory(uint64_t address, const void* from, uint64_t size);
 
 inline hipx_allocation toAbi(const Allocation& allocation) {
-  return {allocation.address, allocation.size, allocation.id, allocation.device,
-          static_cast<hipx_memory_kind>(allocation.kind), {}};
+  return {allocation.address,
+          allocation.size,
+          allocation.id,
+          allocation.device,
+          static_cast<hipx_memory_kind>(allocation.kind),
+          {}};
 }
 
 }  // namespace hipx::gpu

@@ -1,10 +1,12 @@
 #include "gpu/devices.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <hipx/generated/api.hpp>
-#include <optional>
+#include <vector>
 
+#include "gpu/driver_nodes.h"
 #include "gpu/lifecycle.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
@@ -33,6 +35,12 @@ hsa_status_t addDevice(hsa_agent_t agent, void* topology) {
   device.agent = agent;
   device.isGpu = infoOf<hsa_device_type_t>(agent, HSA_AGENT_INFO_DEVICE) == HSA_DEVICE_TYPE_GPU;
   device.node = infoOf<uint32_t>(agent, HSA_AGENT_INFO_NODE);
+  if (device.isGpu) {
+    constexpr int kDriverId = 0xa112;  // which ROCr 5.2 lacks
+    device.node = sysfsNodeOf({device.node, infoOf<uint32_t>(agent, kDriverId),
+                               infoOf<uint32_t>(agent, HSA_AMD_AGENT_INFO_DOMAIN),
+                               infoOf<uint32_t>(agent, HSA_AMD_AGENT_INFO_BDFID)});
+  }
   device.architecture = infoOf<std::array<char, 65>>(agent, HSA_AGENT_INFO_NAME).data();
   return HSA_STATUS_SUCCESS;
 }
@@ -62,56 +70,22 @@ const Device* findDevice(Predicate matches) {
 }
 
 // The partitions of one GPU can share a bus and device number. Those are matched in order.
-void assignOrdinal(int ordinal) {
+const Device* findByBusId(int ordinal, const std::vector<const Device*>& taken) {
   char text[32] = {};
   unsigned domain = 0, bus = 0, slot = 0, function = 0;
-  if (real<api::hipDeviceGetPCIBusId>()(text, sizeof text, ordinal) != hipSuccess) return;
+  if (real<api::hipDeviceGetPCIBusId>()(text, sizeof text, ordinal) != hipSuccess) return nullptr;
   // NOLINTNEXTLINE(cert-err34-c): the count of fields is checked
-  if (std::sscanf(text, "%x:%x:%x.%x", &domain, &bus, &slot, &function) != 4) return;
+  if (std::sscanf(text, "%x:%x:%x.%x", &domain, &bus, &slot, &function) != 4) return nullptr;
   for (const uint32_t mask : {0xffffU, 0xfff8U}) {
     const Device* device = findDevice([&](const Device& each) {
       const auto location = infoOf<uint32_t>(each.agent, HSA_AMD_AGENT_INFO_BDFID);
-      return each.isGpu && each.hipOrdinal == kNoOrdinal &&
+      return each.isGpu && std::count(taken.begin(), taken.end(), &each) == 0 &&
              infoOf<uint32_t>(each.agent, HSA_AMD_AGENT_INFO_DOMAIN) == domain &&
              ((location ^ (bus << 8 | slot << 3 | function)) & mask) == 0;
     });
-    if (device == nullptr) continue;
-    device->hipOrdinal = ordinal;
-    return;
+    if (device != nullptr) return device;
   }
-}
-
-struct PoolSearch {
-  uint32_t required;
-  uint32_t unwanted;
-  std::optional<hsa_amd_memory_pool_t> found;
-};
-
-hsa_status_t considerPool(hsa_amd_memory_pool_t pool, void* data) {
-  auto& search = *static_cast<PoolSearch*>(data);
-  auto* getInfo = real<api::hsa_amd_memory_pool_get_info>();
-  hsa_amd_segment_t segment{};
-  uint32_t flags = 0;
-  getInfo(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT, &segment);
-  getInfo(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &flags);
-  if (segment != HSA_AMD_SEGMENT_GLOBAL || (flags & search.required) == 0) return HSA_STATUS_SUCCESS;
-  search.found = pool;
-  return (flags & search.unwanted) == 0 ? HSA_STATUS_INFO_BREAK : HSA_STATUS_SUCCESS;
-}
-
-void* allocate(const Device* owner, PoolSearch search, size_t bytes, bool executable) {
-  constexpr size_t kPageBytes = 4096;
-  constexpr uint32_t kExecutableFlag = 4;
-  if (owner == nullptr || bytes > SIZE_MAX - kPageBytes) return nullptr;
-  real<api::hsa_amd_agent_iterate_memory_pools>()(owner->agent, considerPool, &search);
-  void* memory = nullptr;
-  const auto tryWith = [&](uint32_t flags) {
-    const size_t pages = (bytes + kPageBytes - 1) & ~(kPageBytes - 1);
-    return real<api::hsa_amd_memory_pool_allocate>()(*search.found, pages, flags, &memory) ==
-           HSA_STATUS_SUCCESS;
-  };
-  // A runtime that refuses the flag is old enough to make all memory executable.
-  return search.found && ((executable && tryWith(kExecutableFlag)) || tryWith(0)) ? memory : nullptr;
+  return nullptr;
 }
 
 }  // namespace
@@ -135,40 +109,13 @@ void learnHipOrdinals() {
   const hooks::HiddenCalls hidden;
   int count = 0;
   if (real<api::hipGetDeviceCount>()(&count) != hipSuccess) return;
-  // Threads that race here come to the same result.
+  // Threads that race here store the same, as none looks at what another has stored.
+  std::vector<const Device*> byOrdinal;
   for (int ordinal = 0; ordinal < count; ordinal++) {
-    if (deviceWithOrdinal(ordinal) == nullptr) assignOrdinal(ordinal);
+    if (const Device* device = byOrdinal.emplace_back(findByBusId(ordinal, byOrdinal)))
+      device->hipOrdinal = ordinal;
   }
   topology().hasOrdinals = true;
-}
-
-void* allocateOnHost(size_t bytes, HostMemory kind) {
-  const hooks::HiddenCalls hidden;
-  constexpr uint32_t kKernarg = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
-  const PoolSearch search = kind == HostMemory::Uncached
-                                ? PoolSearch{kKernarg, 0, {}}
-                                : PoolSearch{HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED, kKernarg, {}};
-  void* memory = allocate(firstCpu(), search, bytes, kind == HostMemory::Executable);
-  std::vector<hsa_agent_t> gpus;
-  for (const Device& device : devices()) {
-    if (device.isGpu) gpus.push_back(device.agent);
-  }
-  if (memory == nullptr || real<api::hsa_amd_agents_allow_access>()(gpus.size(), gpus.data(), nullptr,
-                                                                    memory) == HSA_STATUS_SUCCESS) {
-    return memory;
-  }
-  freeMemory(memory);
-  return nullptr;
-}
-
-void* allocateOnDevice(const Device& gpu, size_t bytes) {
-  const hooks::HiddenCalls hidden;
-  return allocate(&gpu, {HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED, 0, {}}, bytes, false);
-}
-
-void freeMemory(void* memory) {
-  const hooks::HiddenCalls hidden;
-  if (memory != nullptr) real<api::hsa_amd_memory_pool_free>()(memory);
 }
 
 }  // namespace hipx::gpu

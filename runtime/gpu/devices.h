@@ -1,4 +1,4 @@
-// The CPUs and GPUs that HSA offers, and their memory.
+// The CPUs and GPUs that HSA offers.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -31,16 +31,5 @@ const Device* firstCpu();
 
 // Asks HIP, once. It starts HIP, and must be called only where HIP may be: never under its locks.
 void learnHipOrdinals();
-
-enum class HostMemory {
-  Coherent,    // fine-grained
-  Uncached,    // as for kernel arguments
-  Executable,  // for command buffers
-};
-
-// Whole pages, or null. Every GPU can reach those on the host. freeMemory takes either kind.
-void* allocateOnHost(size_t bytes, HostMemory kind);
-void* allocateOnDevice(const Device& gpu, size_t bytes);
-void freeMemory(void* memory);
 
 }  // namespace hipx::gpu

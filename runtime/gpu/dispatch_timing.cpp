@@ -1,5 +1,6 @@
 #include "gpu/dispatch_timing.h"
 
+#include "common/exception_barrier.h"
 #include "common/futex.h"
 #include "common/immortal.h"
 
@@ -19,18 +20,19 @@ bool time(Submission& submission, hsa_signal_t programs) {
   auto standIn = std::make_shared<StandIn>(submission.queue.device);
   const hsa_signal_t own = standIn->signal();
   if (own.handle == 0) return false;
-  submission.packet.dispatch.completion_signal = own;
   if (programs.handle != 0) rememberStandIn(programs, standIn);
 
   Queue& queue = submission.queue;
+  submission.after.reserve(submission.after.size() + (programs.handle != 0 ? 1 : 0));
   queue.timedDispatches++;
   timingWatcher().watch(own, queue.id,
                         [&queue, standIn = std::move(standIn), actions = std::move(submission.whenEnded)] {
                           const DeviceTimes times = standIn->finish();
-                          for (const auto& action : actions) action(times);
+                          for (const auto& action : actions) survives([&] { action(times); });
                           if (--queue.timedDispatches == 0 && queuesBeingDestroyed != 0)
                             futexWakeAll(queue.timedDispatches);
                         });
+  submission.packet.dispatch.completion_signal = own;  // last, as what comes before may throw
   return true;
 }
 

@@ -177,15 +177,17 @@ void setEnabled(const NodeChange<unsigned>& args) {
 }
 
 template <class Args>
+int noteIfMade(hipx_call* call, const hipx_site* site) {
+  if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
+  const hooks::HiddenCalls hidden;
+  reinterpret_cast<void (*)(const Args&)>(site->user)(
+      *reinterpret_cast<const Args*>(hooks::argumentsOf(call)));
+  return 0;
+}
+
+template <class Args>
 void after(const char* functions, void (*note)(const Args&)) {
-  const auto exit = [](hipx_call* call, const hipx_site* site) {
-    if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
-    const hooks::HiddenCalls hidden;
-    reinterpret_cast<decltype(note)>(site->user)(*reinterpret_cast<const Args*>(hooks::argumentsOf(call)));
-    return 0;
-  };
-  hooks::addHook(hooks::findFunctions(functions),
-                 {nullptr, exit, reinterpret_cast<void*>(note), nullptr, hooks::Stage::Track});
+  hooks::track<nullptr, noteIfMade<Args>>(hooks::findFunctions(functions), reinterpret_cast<void*>(note));
 }
 
 // Before the call, since afterwards another thread may be given the same handle.
@@ -209,16 +211,16 @@ std::shared_ptr<const GraphKernels> publish(const GraphKernels& kernels) {
 }  // namespace
 
 void trackGraphs() {
-  static std::atomic<bool> isTracking{false};
-  if (isTracking.exchange(true)) return;
-  after("hipGraphInstantiate*", instantiate);
-  after("hipGraphExecUpdate", updateAll);
-  after("hipGraphExecKernelNodeSetParams", setKernel);
-  after("hipGraphExecChildGraphNodeSetParams", setChild);
-  after("hipGraphExecNodeSetParams", setAny);
-  after("hipGraphNodeSetEnabled", setEnabled);
-  hooks::addHook({hooks::indexOf(api::hipGraphExecDestroy::name)},
-                 {forget, nullptr, nullptr, nullptr, hooks::Stage::Track});
+  [[maybe_unused]] static const bool isTracking = [] {
+    after("hipGraphInstantiate*", instantiate);
+    after("hipGraphExecUpdate", updateAll);
+    after("hipGraphExecKernelNodeSetParams", setKernel);
+    after("hipGraphExecChildGraphNodeSetParams", setChild);
+    after("hipGraphExecNodeSetParams", setAny);
+    after("hipGraphNodeSetEnabled", setEnabled);
+    hooks::track<forget, nullptr>({hooks::indexOf(api::hipGraphExecDestroy::name)});
+    return true;
+  }();
 }
 
 std::shared_ptr<const GraphKernels> kernelsOfGraph(const void* executable) {

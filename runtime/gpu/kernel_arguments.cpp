@@ -4,6 +4,7 @@
 
 #include "common/guarded_memory.h"
 #include "gpu/configured_launch.h"
+#include "hooks/call_storage.h"
 
 namespace hipx::gpu {
 namespace {
@@ -77,8 +78,8 @@ void replaceArguments(const hipx_signature& kernel, const Operands& operands, co
   }
   // The array is the one form that every function takes. The bytes come first, as they need the alignment.
   const size_t words = bytes.size() / sizeof(void*) + 1;
-  auto** storage =
-      static_cast<void**>(operands.allocateForCall((words + kernel.parameter_count) * sizeof(void*)));
+  auto** storage = static_cast<void**>(
+      hooks::allocateForCall(operands.call(), (words + kernel.parameter_count) * sizeof(void*)));
   auto* copy = reinterpret_cast<char*>(storage);
   bytes.copy(copy, bytes.size());
   for (uint32_t i = 0; i < kernel.parameter_count; i++)

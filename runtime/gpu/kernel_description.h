@@ -48,7 +48,4 @@ struct KernelDescription {
   }
 };
 
-// The name itself if it is not a mangled one.
-std::string demangle(const std::string& name);
-
 }  // namespace hipx::gpu

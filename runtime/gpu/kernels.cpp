@@ -1,6 +1,7 @@
 #include "gpu/kernels.h"
 
 #include <atomic>
+#include <deque>
 #include <list>
 #include <map>
 
@@ -29,7 +30,7 @@ struct Module {
 struct Loaded {
   std::list<Module> modules;  // the latest first
   std::map<uint64_t, Module*, std::greater<>> byBase;
-  std::vector<const Kernel*> byId;
+  std::deque<Kernel> records;
 };
 
 constexpr unsigned kCacheBits = 12;
@@ -44,10 +45,9 @@ const Kernel* recordOf(Module& module, const elf::KernelTable::Entry* entry) {
   if (entry == nullptr) return nullptr;
   const Kernel*& record = module.kernels[entry->address];
   if (record != nullptr) return record;
-  std::vector<const Kernel*>& byId = immortal<Loaded>().byId;
-  auto* kernel = new Kernel{module.table().describe(*entry)};
-  byId.push_back(kernel);
-  kernel->id = byId.size();
+  std::deque<Kernel>& records = immortal<Loaded>().records;
+  Kernel* kernel = &records.emplace_back(Kernel{module.table().describe(*entry)});
+  kernel->id = records.size();
   kernel->agent = module.code.agent;
   kernel->object = module.code.base + entry->address;
   kernel->executable = module.code.executable;
@@ -99,12 +99,6 @@ const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
     if (const Kernel* kernel = recordOf(module, module.table().named(mangledName))) return kernel;
   }
   return nullptr;
-}
-
-const Kernel* kernelWithId(uint32_t id) {
-  const hooks::RegistryLock lock;
-  const std::vector<const Kernel*>& byId = immortal<Loaded>().byId;
-  return id >= 1 && id <= byId.size() ? byId[id - 1] : nullptr;
 }
 
 LoadedCode noteLoad(hsa_executable_t executable, uint32_t id) {

@@ -27,8 +27,6 @@ const Kernel* kernelAt(uint64_t object);
 const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
                          const std::function<bool(hsa_executable_t)>& isCandidate = nullptr);
 
-const Kernel* kernelWithId(uint32_t id);
-
 // What follows is for gpu/code/, which sees the loads. These do call HSA.
 
 // The id of a load that is not the program's: of a replacement or a trap handler.

@@ -6,6 +6,7 @@
 #include "gpu/graphs.h"
 #include "gpu/pending_launch.h"
 #include "gpu/streams.h"
+#include "hooks/call_storage.h"
 #include "hooks/handles.h"
 #include "hooks/process_end.h"
 #include "hooks/registry_lock.h"
@@ -33,7 +34,7 @@ class LaunchNumbers {
     static char key;
     auto& shared = *static_cast<Shared*>(hipx_call_state(operands.call(), &key, sizeof(Shared)));
     if (shared.count != count)
-      shared = {count, static_cast<Number*>(operands.allocateForCall(count * sizeof(Number)))};
+      shared = {count, static_cast<Number*>(hooks::allocateForCall(operands.call(), count * sizeof(Number)))};
     numbers_ = shared.numbers;
   }
 

@@ -17,13 +17,27 @@ namespace {
 using hooks::real;
 using Executable = uint64_t;
 
+enum class FunctionKind { HostStub, Handle, Either };
+
+struct Module {
+  Executable executable = 0;
+  std::set<const void*> functions;
+};
+
 // Guarded by the RegistryLock.
 struct Known {
   std::map<std::pair<const void*, int>, const LaunchedKernel*> byFunctionAndDevice;
   std::map<uint32_t, const LaunchedKernel*> byId;
   std::map<std::string_view, std::atomic<uint64_t>> launchesByName;
-  std::map<const void*, Executable> executables;  // of modules, and of their functions
+  std::map<const void*, Module> modules;
+  std::map<const void*, Executable> executables;  // of the modules' functions
   std::set<Executable> ofModules;
+
+  void forget(const void* function) {
+    executables.erase(function);
+    byFunctionAndDevice.erase(byFunctionAndDevice.lower_bound({function, INT32_MIN}),
+                              byFunctionAndDevice.upper_bound({function, INT32_MAX}));
+  }
 };
 
 // HIP loads on the thread that asks, and does not say into which executable.
@@ -43,7 +57,7 @@ int beforeModuleLoad(hipx_call*, const hipx_site*) {
 int afterModuleLoad(hipx_call* call, const hipx_site*) {
   if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
   const hooks::RegistryLock lock;
-  immortal<Known>().executables[*hooks::argumentsOf<api::hipModuleLoad>(call).module] = lastFrozen;
+  immortal<Known>().modules[*hooks::argumentsOf<api::hipModuleLoad>(call).module] = {lastFrozen, {}};
   immortal<Known>().ofModules.insert(lastFrozen);
   return 0;
 }
@@ -53,10 +67,21 @@ int afterGetFunction(hipx_call* call, const hipx_site*) {
   const auto& [function, module, name] = hooks::argumentsOf<api::hipModuleGetFunction>(call);
   const hooks::RegistryLock lock;
   auto& known = immortal<Known>();
-  known.executables[*function] = known.executables[module];
-  // The handle may have been that of a function which is gone.
-  auto& cached = known.byFunctionAndDevice;
-  cached.erase(cached.lower_bound({*function, INT32_MIN}), cached.upper_bound({*function, INT32_MAX}));
+  known.forget(*function);  // the handle may have been that of a function which is gone
+  known.executables[*function] = known.modules[module].executable;
+  known.modules[module].functions.insert(*function);
+  return 0;
+}
+
+// Before the call, since afterwards another thread may be given the same handles.
+int beforeModuleUnload(hipx_call* call, const hipx_site*) {
+  const auto& [module] = hooks::argumentsOf<api::hipModuleUnload>(call);
+  const hooks::RegistryLock lock;
+  auto& known = immortal<Known>();
+  const auto unloaded = known.modules.extract(module);
+  if (!unloaded) return 0;
+  known.ofModules.erase(unloaded.mapped().executable);
+  for (const void* function : unloaded.mapped().functions) known.forget(function);
   return 0;
 }
 
@@ -74,7 +99,7 @@ const char* nameOfHandle(const void* function) {
   return real<api::hipKernelNameRef>()(static_cast<hipFunction_t>(const_cast<void*>(function)));
 }
 
-const Kernel* load(const void* function, bool isHandle, int device) {
+const Kernel* load(const void* function, FunctionKind kind, int device) {
   const hooks::HiddenCalls hidden;
   const CurrentDevice current(device);
   learnHipOrdinals();
@@ -83,10 +108,12 @@ const Kernel* load(const void* function, bool isHandle, int device) {
   lastFrozen = 0;
   const char* name = nullptr;
   hipFuncAttributes attributes{};
-  if (isHandle || ofModule) {
+  if (kind == FunctionKind::Handle || ofModule) {
     name = nameOfHandle(function);
   } else if (real<api::hipFuncGetAttributes>()(&attributes, function) == hipSuccess) {
     name = real<api::hipKernelNameRefByPtr>()(function, nullptr);
+  } else if (kind == FunctionKind::Either) {
+    name = nameOfHandle(function);
   }
   if (name == nullptr || gpu == nullptr) return nullptr;
 
@@ -100,7 +127,7 @@ const Kernel* load(const void* function, bool isHandle, int device) {
   return kernel != nullptr ? kernel : findKernel(name, gpu->agent);
 }
 
-const LaunchedKernel* resolve(const void* function, bool isHandle, int device) {
+const LaunchedKernel* resolve(const void* function, FunctionKind kind, int device) {
   if (function == nullptr || device < 0) return nullptr;
   auto& known = immortal<Known>();
   {
@@ -111,7 +138,7 @@ const LaunchedKernel* resolve(const void* function, bool isHandle, int device) {
       if (kernelAt(kernel.object) == &kernel) return found->second;
     }
   }
-  const Kernel* kernel = load(function, isHandle, device);
+  const Kernel* kernel = load(function, kind, device);
   if (kernel == nullptr) return nullptr;
   const hooks::RegistryLock lock;
   const LaunchedKernel*& record = known.byId[kernel->id];
@@ -124,24 +151,22 @@ const LaunchedKernel* resolve(const void* function, bool isHandle, int device) {
 }  // namespace
 
 void trackModules() {
-  static std::atomic<bool> isTracking{false};
-  if (isTracking.exchange(true)) return;
-  const auto track = [](const char* functions, hooks::Callback enter, hooks::Callback exit) {
-    hooks::addHook(hooks::findFunctions(functions), {enter, exit, nullptr, nullptr, hooks::Stage::Track});
-  };
-  track(api::hsa_executable_freeze::name, nullptr, noteFreeze);
-  track("hipModuleLoad*", beforeModuleLoad, afterModuleLoad);
-  track(api::hipModuleGetFunction::name, nullptr, afterGetFunction);
+  [[maybe_unused]] static const bool isTracking = [] {
+    hooks::track<nullptr, noteFreeze>({hooks::indexOf(api::hsa_executable_freeze::name)});
+    hooks::track<beforeModuleLoad, afterModuleLoad>(hooks::findFunctions("hipModuleLoad*"));
+    hooks::track<nullptr, afterGetFunction>({hooks::indexOf(api::hipModuleGetFunction::name)});
+    hooks::track<beforeModuleUnload, nullptr>({hooks::indexOf(api::hipModuleUnload::name)});
+    return true;
+  }();
 }
 
 const LaunchedKernel* kernelOf(const Launch& launch, int device) {
-  const bool isHandle = launch.function != nullptr;
-  return resolve(isHandle ? launch.function : launch.hostFunction, isHandle, device);
+  return launch.function != nullptr ? resolve(launch.function, FunctionKind::Handle, device)
+                                    : resolve(launch.hostFunction, FunctionKind::HostStub, device);
 }
 
 const LaunchedKernel* kernelOfNode(void* function, int device) {
-  const LaunchedKernel* kernel = resolve(function, false, device);
-  return kernel != nullptr ? kernel : resolve(function, true, device);
+  return resolve(function, FunctionKind::Either, device);
 }
 
 }  // namespace hipx::gpu

@@ -2,7 +2,10 @@
 
 #include <array>
 #include <hipx/generated/api.hpp>
+#include <mutex>
 
+#include "common/exception_barrier.h"
+#include "common/forks.h"
 #include "common/immortal.h"
 #include "hooks/dispatch.h"
 #include "hooks/registry.h"
@@ -16,7 +19,11 @@ using hooks::real;
 struct Actions : std::array<std::vector<void (*)()>, static_cast<size_t>(HsaPhase::ShutDown) + 1> {};
 
 // The hsa_init calls that have not been matched by a shutdown, as far as hipx has seen them.
-std::atomic<int> users{0};
+int users = 0;
+
+// Guards that count, and spans each start and shutdown as ROCr's own lock does. A tool's listener may start
+// HSA.
+struct Transition : std::recursive_mutex {};
 
 void enter(HsaPhase phase) {
   const hooks::HiddenCalls hidden;
@@ -25,30 +32,37 @@ void enter(HsaPhase phase) {
     const hooks::RegistryLock lock;
     actions = immortal<Actions>()[static_cast<size_t>(phase)];
   }
-  for (auto action = actions.rbegin(); action != actions.rend(); ++action) (*action)();
+  for (auto action = actions.rbegin(); action != actions.rend(); ++action) survives(*action);
 }
 
 hsa_status_t initialize() {
-  const bool wasRunning = isHsaRunning();
-  if (!wasRunning) {
+  const std::lock_guard lock(immortal<Transition>());
+  if (!isHsaRunning()) {
     users = 0;
     attach::patchResetTables();
     enter(HsaPhase::BeforeStart);
+  } else if (users == 0) {
+    users = 1;  // someone has started it unseen
   }
   const hsa_status_t status = real<api::hsa_init>()();
-  if (status != HSA_STATUS_SUCCESS) return status;
-  if (users++ == 0 && !wasRunning) enter(HsaPhase::Started);
+  if (status == HSA_STATUS_SUCCESS) users++;
   return status;
 }
 
 hsa_status_t shutDown() {
+  const std::lock_guard lock(immortal<Transition>());
   if (!isHsaRunning()) return real<api::hsa_shut_down>()();
-  if (--users <= 0) {
-    enter(HsaPhase::LastUse);
-    enter(HsaPhase::BeforeShutdown);
-  }
+  if (users <= 1) enter(HsaPhase::LastUse);
+  const bool seemsLast = users <= 1;
+  if (seemsLast) enter(HsaPhase::BeforeShutdown);
   const hsa_status_t status = real<api::hsa_shut_down>()();
-  if (!isHsaRunning()) enter(HsaPhase::ShutDown);
+  if (!seemsLast) users--;
+  if (!isHsaRunning()) {
+    users = 0;
+    enter(HsaPhase::ShutDown);
+  } else if (seemsLast) {
+    enter(HsaPhase::KeptRunning);
+  }
   return status;
 }
 
@@ -73,6 +87,8 @@ bool startHsa() {
 
 void watchHsaLifecycle() {
   users = isHsaRunning() ? 1 : 0;
+  immortal<Transition>();
+  inForkedChild(ForkStage::Lifecycle, [] { new (&immortal<Transition>()) Transition(); });
   hooks::underlay<api::hsa_init>(initialize);
   hooks::underlay<api::hsa_shut_down>(shutDown);
 }

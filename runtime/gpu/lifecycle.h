@@ -5,9 +5,9 @@ namespace hipx::gpu {
 
 enum class HsaPhase {
   BeforeStart,     // before the hsa_init that starts it
-  Started,         // inside that call, with HIP's locks perhaps held; not if HSA ran before hipx arrived
   LastUse,         // for tools, which may still use all of hipx
-  BeforeShutdown,  // inside the last hsa_shut_down, while all of HSA still works
+  BeforeShutdown,  // inside what seems the last hsa_shut_down, while all of HSA still works
+  KeptRunning,     // it was not the last: HSA has users from before hipx arrived, whom nobody can count
   ShutDown,        // its agents, queues, signals and memory are gone
 };
 

@@ -1,5 +1,7 @@
 #include "gpu/operands.h"
 
+#include <algorithm>
+
 #include "common/guarded_memory.h"
 
 namespace hipx::gpu {
@@ -16,7 +18,15 @@ char*& Operands::elementsOf(const Binding& binding) const {
 
 size_t Operands::count() const {
   const size_t count = get(Role::Count, 1);
-  return count <= kMaxOperations ? count : 0;
+  if (count <= 1) return count;
+  // Nor can there be more than the program's arrays hold, and hipx allocates by this count.
+  const auto isLongEnough = [&](const Binding& binding) {
+    if (binding.size == 0 || binding.stride == 0 || elementsOf(binding) == nullptr) return true;
+    char last = 0;
+    return readGuarded(&last, elementsOf(binding) + count * binding.stride - 1, 1);
+  };
+  const Bindings& bindings = operation_.bindings;
+  return count <= kMaxOperations && std::all_of(bindings.begin(), bindings.end(), isLongEnough) ? count : 0;
 }
 
 uint64_t Operands::get(Role role, uint64_t otherwise) const {
@@ -32,20 +42,12 @@ uint64_t Operands::get(Role role, uint64_t otherwise) const {
   return readGuarded(&value, reinterpret_cast<const void*>(place), binding.size) ? value : otherwise;
 }
 
-void* Operands::allocateForCall(size_t size) const {
-  // Each block needs a key of its own, and no object lies at such an address.
-  constexpr uintptr_t kFirstKey = uintptr_t{1} << 62;
-  auto& count =
-      *static_cast<uintptr_t*>(hipx_call_state(call_, reinterpret_cast<void*>(kFirstKey), sizeof(uintptr_t)));
-  return hipx_call_state(call_, reinterpret_cast<void*>(kFirstKey + ++count), size);
-}
-
 void Operands::set(Role role, uint64_t value) const {
   const Binding& binding = bindingOf(role);
   char* place = hooks::argumentsOf(call_);
   if (binding.stride != 0) {
     char*& elements = elementsOf(binding);
-    const size_t size = count() * binding.stride;
+    const size_t size = get(Role::Count, 1) * binding.stride;
     auto* copy = static_cast<char*>(hipx_call_state(call_, static_cast<void*>(&elements), size));
     if (copy != elements && !readGuarded(copy, elements, size)) return;
     elements = copy;

@@ -73,9 +73,6 @@ class Operands {
   // What lies behind a pointer is the program's, so the call is given a copy of it to change.
   void set(Role role, uint64_t value) const;
 
-  // Zeroed, and there until the call ends.
-  void* allocateForCall(size_t size) const;
-
  private:
   const Binding& bindingOf(Role role) const { return operation_.bindings[static_cast<size_t>(role)]; }
   char*& elementsOf(const Binding& binding) const;

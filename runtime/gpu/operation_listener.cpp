@@ -29,21 +29,24 @@ OperationListener& OperationListener::listenerAt(const hipx_site* site) {
   return listener;
 }
 
+int OperationListener::onEnter(hipx_call* call, const hipx_site* site) {
+  const detail::Preserved preserved(*call->thread);
+  return listenerAt(site).enter(Operands(hooks::functionOf(*site), call)) ? 1 : 0;
+}
+
+int OperationListener::onExit(hipx_call* call, const hipx_site* site) {
+  const detail::Preserved preserved(*call->thread);
+  listenerAt(site).exit(Operands(hooks::functionOf(*site), call));
+  return 0;
+}
+
 hipx_handle OperationListener::subscribe(Meaning meaning, std::unique_ptr<OperationListener> listener) {
   const detail::Preserved preserved(hooks::currentThread());
   trackOperations();
   hooks::keepLoaded(reinterpret_cast<void*>(listener->listener_.callback));
-  const auto enter = [](hipx_call* call, const hipx_site* site) {
-    const detail::Preserved preserved(*call->thread);
-    return listenerAt(site).enter(Operands(hooks::functionOf(*site), call)) ? 1 : 0;
-  };
-  const auto exit = [](hipx_call* call, const hipx_site* site) {
-    const detail::Preserved preserved(*call->thread);
-    listenerAt(site).exit(Operands(hooks::functionOf(*site), call));
-    return 0;
-  };
   const auto destroy = [](void* user) { delete static_cast<OperationListener*>(user); };
-  return hooks::addHook(functionsThat(meaning), {enter, exit, listener.release(), destroy});
+  return hooks::addHook(functionsThat(meaning),
+                        {hooks::guarded<onEnter>, hooks::guarded<onExit>, listener.release(), destroy});
 }
 
 void OperationListener::deliver(hipx_operation& header, hipx_phase phase) const {
@@ -53,14 +56,15 @@ void OperationListener::deliver(hipx_operation& header, hipx_phase phase) const 
   if (!isRemoved) listener_.callback(&header, listener_.user);
 }
 
-void OperationListener::deliverAndApply(PendingOperation& operation, hipx_phase phase) const {
+void OperationListener::deliverAndApply(PendingOperation& operation, hipx_phase phase) {
   deliver(operation.header(), phase);
   dropImpossibleRequests(operation.header());
-  if (const char* refusal = operation.applyChanges()) {
-    const hipx_origin& origin = listener_.origin;
-    const hipx_origin unknown{"a tool", 0};
-    hipx_report_exception(origin.file != nullptr ? &origin : &unknown, refusal);
-  }
+  const char* refusal = operation.applyChanges();
+  if (refusal == nullptr) return;
+  const std::lock_guard lock(mutex_);
+  if (!reportedRefusals_.insert(refusal).second) return;
+  const std::string change = std::string("a hook's change to ") + operation.header().function;
+  hooks::warnAt(listener_.origin, (change + " is refused: " + refusal).c_str());
 }
 
 bool& OperationListener::hasPending(const Operands& operands) const {
@@ -82,9 +86,9 @@ bool OperationListener::begin(const Operands& operands, std::unique_ptr<PendingO
     operation->beforeCall();
   }
   if (header.token != 0 || has(kNeedsTheEnd | HIPX_REQUEST_REPLACE)) {
-    hasPending(operands) = true;
     const std::lock_guard lock(mutex_);
     pendingByCall_[header.call_id].push_back(std::move(operation));
+    hasPending(operands) = true;
   }
   return isSkipped;
 }

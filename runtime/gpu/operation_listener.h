@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "gpu/operations.h"
 #include "gpu/streams.h"
@@ -55,7 +56,9 @@ class OperationListener {
   using Operations = std::vector<std::unique_ptr<PendingOperation>>;
 
   static OperationListener& listenerAt(const hipx_site* site);
-  void deliverAndApply(PendingOperation& operation, hipx_phase phase) const;
+  static int onEnter(hipx_call* call, const hipx_site* site);
+  static int onExit(hipx_call* call, const hipx_site* site);
+  void deliverAndApply(PendingOperation& operation, hipx_phase phase);
   bool& hasPending(const Operands& operands) const;
 
   const hipx_listener listener_;
@@ -63,6 +66,7 @@ class OperationListener {
   // Not in the call's state, where they would leak if the listener were removed before the call ends.
   std::mutex mutex_;
   std::map<uint64_t, Operations> pendingByCall_;
+  std::set<std::string_view> reportedRefusals_;
 };
 
 WaitLimit waitLimitOf(const hipx_operation& header);

@@ -1,11 +1,10 @@
 #include "gpu/outstanding.h"
 
-#include <pthread.h>
-
 #include <condition_variable>
 #include <map>
 #include <mutex>
 
+#include "common/forks.h"
 #include "common/immortal.h"
 
 namespace hipx::gpu {
@@ -18,13 +17,16 @@ struct Periods {
   uint64_t current = 1;
 };
 
+// The child of a fork waits for none of its parent's work.
+void forgetTickets() {
+  const uint64_t next = immortal<Periods>().current + 1;
+  (new (&immortal<Periods>()) Periods())->current = next;
+}
+
 Periods& periods() {
-  // The child of a fork waits for none of its parent's work.
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
-    const uint64_t next = immortal<Periods>().current + 1;
-    (new (&immortal<Periods>()) Periods())->current = next;
-  });
-  return immortal<Periods>();
+  Periods& all = immortal<Periods>();
+  [[maybe_unused]] static const bool isRegistered = (inForkedChild(ForkStage::Tickets, forgetTickets), true);
+  return all;
 }
 
 }  // namespace

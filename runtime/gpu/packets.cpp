@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/exception_barrier.h"
 #include "gpu/dispatch_timing.h"
 #include "hooks/thread_state.h"
 
@@ -20,24 +21,21 @@ bool isWanted(const Queue& queue) {
          queue.hasReservations.load(std::memory_order_relaxed);
 }
 
-void process(Submission& submission, std::vector<Packet>& out) {
+void process(Submission& submission) {
+  const hooks::HiddenCalls hidden;
   forgetStandIn(submission.packet.dispatch.completion_signal);
   for (const auto& slot : handlers) {
-    if (const Handler handler = slot.load(std::memory_order_acquire)) handler(submission);
+    if (const Handler handler = slot.load(std::memory_order_acquire)) survives([&] { handler(submission); });
   }
-  timeAndForward(submission);
-  out.insert(out.end(), submission.before.begin(), submission.before.end());
-  out.push_back(submission.packet);
-  out.insert(out.end(), submission.after.begin(), submission.after.end());
+  survives([&] { timeAndForward(submission); });
 }
 
-void processAll(Queue& queue, const Packet* packets, uint64_t count, uint64_t firstIndex) {
-  const hooks::HiddenCalls hidden;
-  queue.outgoing.clear();
-  for (uint64_t i = 0; i < count; i++) {
-    Submission submission{queue, packets[i], queue.claim(firstIndex + i), {}, {}, {}};
-    process(submission, queue.outgoing);
-  }
+void writeOutgoing(Queue& queue, uint32_t ringSize, PacketWriter write) {
+  std::vector<Packet>& out = queue.outgoing;
+  if (!queue.room.tryToPass(out.size(), ringSize))
+    survives([&] { out.push_back(queue.room.waitForRoom(out.size(), ringSize)); });
+  write(out.data(), out.size());
+  out.clear();
 }
 
 }  // namespace
@@ -52,18 +50,23 @@ void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, 
   auto& queue = *static_cast<Queue*>(data);
   const auto* first = static_cast<const Packet*>(packets);
   const uint32_t ringSize = queue.handle.load(std::memory_order_relaxed)->size;
+  const bool mustProcess = isWanted(queue);
+  if (!mustProcess && queue.room.tryToPass(count, ringSize)) return write(packets, count);
+
+  // With its additions, a batch can outgrow the ring, so it goes in pieces. One packet's are never parted:
+  // ROCr 5, which gives just one at a time, crashes on a second write.
+  const size_t pieceSize = std::min<size_t>(ringSize / 4, kMostPacketsAtOnce - 1);
   std::vector<Packet>& out = queue.outgoing;
-  if (isWanted(queue)) {
-    processAll(queue, first, count, firstIndex);
-    if (!queue.room.tryToPass(out.size(), ringSize))
-      out.push_back(queue.room.waitForRoom(out.size(), ringSize));
-  } else if (queue.room.tryToPass(count, ringSize)) {
-    return write(packets, count);
-  } else {
-    out.assign(first, first + count);
-    out.push_back(queue.room.waitForRoom(count, ringSize));
+  for (uint64_t i = 0; i < count; i++) {
+    Submission submission{queue, first[i], queue.claim(firstIndex + i), {}, {}, {}};
+    if (mustProcess) process(submission);
+    const size_t added = submission.before.size() + 1 + submission.after.size();
+    if (!out.empty() && out.size() + added > pieceSize) writeOutgoing(queue, ringSize, write);
+    out.insert(out.end(), submission.before.begin(), submission.before.end());
+    out.push_back(submission.packet);
+    out.insert(out.end(), submission.after.begin(), submission.after.end());
   }
-  write(out.data(), out.size());  // once only: ROCr 5 crashes on a second call
+  writeOutgoing(queue, ringSize, write);
 }
 
 }  // namespace hipx::gpu

@@ -45,6 +45,9 @@ enum class PacketStage { Tool, Replace, Snapshot, Activity };
 // A stage has one handler; null takes it away.
 void setPacketHandler(PacketStage stage, void (*handler)(Submission&));
 
+// The interceptor passes on no more than this in one piece.
+constexpr size_t kMostPacketsAtOnce = 256;
+
 using PacketWriter = void (*)(const void* packets, uint64_t count);
 void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* queue,
                       PacketWriter write);

@@ -1,11 +1,12 @@
 #include "gpu/queues.h"
 
-#include <algorithm>
 #include <cstdlib>
 #include <hipx/generated/api.hpp>
 #include <map>
 
 #include "attach/dispatch_tables.h"
+#include "common/exception_barrier.h"
+#include "common/forks.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/dispatch_timing.h"
@@ -31,7 +32,11 @@ std::atomic<CreateQueue*> createInterceptible{nullptr};
 
 // HSA gives every caller the same cooperative queue, and destroying an intercepted queue destroys what it
 // wraps. So each GPU's is wrapped once, and kept.
-struct CooperativeQueues : std::map<uint64_t, hsa_queue_t*> {
+struct CooperativeQueue {
+  hsa_queue_t* wrapper;
+  int holds;  // of the program's
+};
+struct CooperativeQueues : std::map<uint64_t, CooperativeQueue> {
   std::mutex mutex;
 };
 
@@ -59,6 +64,7 @@ Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
   Queue* queue = findQueue(nullptr);
   const bool isNew = queue == nullptr;
   if (isNew) queue = new Queue();
+  queue->outgoing.reserve(kMostPacketsAtOnce);  // so that packets can be passed on when memory has run out
   queue->device = device;
   queue->id = ++lastQueueId;
   queue->handle = handle;
@@ -73,6 +79,7 @@ Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
 hsa_signal_t releaseRecord(Queue& queue) {
   queue.claim(UINT64_MAX);
   const hsa_signal_t signal = queue.room.reset();
+  queue.timedDispatches = queue.unguardedDispatches = 0;
   queue.handle = nullptr;
   return signal;
 }
@@ -82,9 +89,10 @@ bool adopt(hsa_agent_t agent, hsa_queue_t* handle) {
   const hooks::HiddenCalls hidden;
   void** slot = attach::findTableSlot(runtime(), release::slots::hsa_amd_queue_intercept_register);
   if (slot == nullptr || *slot == nullptr) return false;
-  Queue& queue = claimRecord(agent, handle);
-  if (reinterpret_cast<RegisterInterceptor*>(*slot)(handle, interceptPackets, &queue) != HSA_STATUS_SUCCESS) {
-    releaseRecord(queue);
+  Queue* queue = nullptr;
+  if (!survives([&] { queue = &claimRecord(agent, handle); })) return false;
+  if (reinterpret_cast<RegisterInterceptor*>(*slot)(handle, interceptPackets, queue) != HSA_STATUS_SUCCESS) {
+    releaseRecord(*queue);
     return false;
   }
   // A GPU reads this setting when it first takes up the queue, so it cannot wait until times are wanted.
@@ -115,9 +123,10 @@ hsa_status_t createIntercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type3
   const std::lock_guard lock(cooperative.mutex);
   if (cooperative.count(agent.handle) == 0) {
     if (const hsa_status_t status = create(createAndAdopt)) return status;
-    cooperative[agent.handle] = *queue;
+    cooperative[agent.handle] = {*queue, 0};
   }
-  *queue = cooperative[agent.handle];
+  *queue = cooperative[agent.handle].wrapper;
+  cooperative[agent.handle].holds++;
   return HSA_STATUS_SUCCESS;
 }
 
@@ -152,18 +161,26 @@ hsa_status_t onQueueCreate(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t 
   return status;
 }
 
-bool isKept(const hsa_queue_t* handle) {
+bool giveBackIfCooperative(const hsa_queue_t* handle) {
   auto& cooperative = immortal<CooperativeQueues>();
   const std::lock_guard lock(cooperative.mutex);
-  return std::any_of(cooperative.begin(), cooperative.end(),
-                     [&](const auto& each) { return each.second == handle; });
+  for (auto& [agent, each] : cooperative) {
+    if (each.wrapper == handle) return each.holds--, true;
+  }
+  return false;
+}
+
+// What has not ended by the limit never will, and must not hold up a flush, a copy or another kernel.
+void windUp(Queue& queue) {
+  awaitTimedDispatches(queue);
+  SignalWatcher::dropLane(queue.id);
 }
 
 hsa_status_t onQueueDestroy(hsa_queue_t* handle) {
   Queue* queue = handle != nullptr ? findQueue(handle) : nullptr;
   if (queue == nullptr) return real<api::hsa_queue_destroy>()(handle);
-  if (isKept(handle)) return HSA_STATUS_SUCCESS;
-  awaitTimedDispatches(*queue);
+  if (giveBackIfCooperative(handle)) return HSA_STATUS_SUCCESS;
+  windUp(*queue);
   const hsa_signal_t signal = releaseRecord(*queue);
   const hsa_status_t status = real<api::hsa_queue_destroy>()(handle);
   recycleSignal(signal);
@@ -172,12 +189,18 @@ hsa_status_t onQueueDestroy(hsa_queue_t* handle) {
 
 // ROCr 7 crashes if it shuts down with a cooperative queue still held. Asking for it again gives the queue
 // itself, through which the wrapper's hold can be given up as well.
+// One that the program still holds is its own affair, and may yet be used if HSA keeps running.
 void releaseCooperativeQueues() {
-  for (const auto& [agent, wrapper] :
-       std::exchange<std::map<uint64_t, hsa_queue_t*>>(immortal<CooperativeQueues>(), {})) {
+  auto& cooperative = immortal<CooperativeQueues>();
+  const std::lock_guard lock(cooperative.mutex);
+  for (auto each = cooperative.begin(); each != cooperative.end();) {
+    const auto current = each++;
+    if (current->second.holds > 0) continue;
+    const hsa_agent_t agent{current->first};
+    hsa_queue_t* wrapper = cooperative.extract(current).mapped().wrapper;
+    if (Queue* queue = findQueue(wrapper)) windUp(*queue);
     hsa_queue_t* shared = nullptr;
-    if (Queue* queue = findQueue(wrapper)) awaitTimedDispatches(*queue);
-    if (createPlain.load()({agent}, wrapper->size, HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0,
+    if (createPlain.load()(agent, wrapper->size, HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0,
                            &shared) != 0)
       continue;
     real<api::hsa_queue_destroy>()(shared);
@@ -188,6 +211,15 @@ void releaseCooperativeQueues() {
 void forgetQueues() {
   immortal<CooperativeQueues>().clear();
   for (Queue* queue = allQueues; queue != nullptr; queue = queue->next) releaseRecord(*queue);
+}
+
+void forgetParentsWork() {
+  for (Queue* queue = allQueues; queue != nullptr; queue = queue->next) {
+    new (&queue->mutex) std::mutex();
+    new (&queue->reservations) std::deque<Reservation>();
+    queue->hasReservations = false;
+    queue->timedDispatches = queue->unguardedDispatches = 0;
+  }
 }
 
 }  // namespace
@@ -214,6 +246,8 @@ Reservation Queue::claim(uint64_t index) {
   return claimed;
 }
 
+Queue* firstQueue() { return allQueues; }
+
 Queue* findQueue(const hsa_queue_t* handle) {
   Queue* queue = allQueues;
   while (queue != nullptr && queue->handle != handle) queue = queue->next;
@@ -224,6 +258,8 @@ void requireQueues() {
   areRequired = true;
   warnIfUnseen();
 }
+
+bool areSomeQueuesUnseen() { return whyUnseen != nullptr; }
 
 void noteForeignQueue() {
   noteUnseen("its queue was made before hipx arrived; preload or link hipx instead");
@@ -238,6 +274,7 @@ void interceptQueues() {
   onHsaPhase(HsaPhase::BeforeStart, takeSlots);
   onHsaPhase(HsaPhase::BeforeShutdown, releaseCooperativeQueues);
   onHsaPhase(HsaPhase::ShutDown, forgetQueues);
+  inForkedChild(ForkStage::Queues, forgetParentsWork);
   hooks::underlay<api::hsa_queue_create>(onQueueCreate);
   hooks::underlay<api::hsa_queue_destroy>(onQueueDestroy);
 }

@@ -40,13 +40,19 @@ struct Queue {
   std::deque<Reservation> reservations;  // by index
   std::atomic<bool> hasReservations{false};
   std::atomic<uint32_t> timedDispatches{0};  // in flight
+  std::atomic<int> unguardedDispatches{0};   // of those, the ones that took no turn at counters/gate.h
 };
+
+// The head of the list of all records, in use or not.
+Queue* firstQueue();
 
 // Null if the queue is not intercepted.
 Queue* findQueue(const hsa_queue_t* handle);
 
 // Says once why, if some queue's packets cannot be seen. For a feature that needs them.
 void requireQueues();
+
+bool areSomeQueuesUnseen();
 
 // A packet was written to a queue that findQueue does not know.
 void noteForeignQueue();

@@ -86,9 +86,14 @@ Signature::Signature(const KernelDescription& kernel, uint32_t kernelId) : hipx_
   for (const KernelArgument& argument : kernel.arguments) {
     const bool isInName = types.size() == kernel.arguments.size();
     const string_view type = isInName ? types[parameters_.size()] : string_view(argument.typeName);
-    hipx_parameter& parameter =
-        parameters_.emplace_back(hipx_parameter{argument.name.c_str(), keep(type), argument.offset,
-                                                argument.size, HIPX_VALUE_BYTES, HIPX_VALUE_BYTES, 0, {}});
+    hipx_parameter& parameter = parameters_.emplace_back(hipx_parameter{argument.name.c_str(),
+                                                                        keep(type),
+                                                                        argument.offset,
+                                                                        argument.size,
+                                                                        HIPX_VALUE_BYTES,
+                                                                        HIPX_VALUE_BYTES,
+                                                                        0,
+                                                                        {}});
     assignType(parameter, argument, type);
     arguments_size = std::max(arguments_size, argument.offset + argument.size);
   }

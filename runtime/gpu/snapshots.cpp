@@ -4,10 +4,11 @@
 #include <cinttypes>
 #include <list>
 #include <set>
-#include <thread>
 
+#include "common/exception_barrier.h"
 #include "common/immortal.h"
 #include "common/messages.h"
+#include "common/polling.h"
 #include "gpu/completions.h"
 #include "gpu/device_memory.h"
 #include "gpu/packets.h"
@@ -36,35 +37,47 @@ struct Holds : std::set<uint64_t> {
   uint64_t last = 0;
 };
 
-uint64_t beginHold() {
-  const hooks::RegistryLock lock;
-  auto& holds = immortal<Holds>();
-  return *holds.insert(++holds.last).first;
-}
+// Lives until the last copy around a dispatch has been made, or can no longer be.
+class Hold {
+ public:
+  explicit Hold(std::vector<std::shared_ptr<Snapshot>> snapshots) : snapshots_(std::move(snapshots)) {
+    const hooks::RegistryLock lock;
+    immortal<Holds>().insert(number_ = ++immortal<Holds>().last);
+  }
 
-void endHold(uint64_t hold) {
-  const hooks::RegistryLock lock;
-  immortal<Holds>().erase(hold);
-}
+  ~Hold() {
+    for (const auto& snapshot : snapshots_)
+      snapshot->giveUp("its queue was destroyed before the kernel ended");
+    const hooks::RegistryLock lock;
+    immortal<Holds>().erase(number_);
+  }
+
+  Hold(const Hold&) = delete;
+  Hold& operator=(const Hold&) = delete;
+
+  void take(Snapshot::Moment moment) const {
+    for (const auto& snapshot : snapshots_) snapshot->take(moment);
+  }
+
+ private:
+  const std::vector<std::shared_ptr<Snapshot>> snapshots_;
+  uint64_t number_ = 0;
+};
 
 // ROCr may put a copy of the program's in the queue that ours need, and there it would wait for a kernel that
 // is waiting for ours. So it is not submitted until the dispatches before it have been let through.
 int awaitEarlierHolds(hipx_call* call, const hipx_site*) {
   using namespace std::chrono_literals;
   const detail::Preserved preserved(*call->thread);
-  const auto start = std::chrono::steady_clock::now();
-  for (uint64_t latest = UINT64_MAX;;) {
-    {
-      const hooks::RegistryLock lock;
-      const auto& holds = immortal<Holds>();
-      latest = std::min(latest, holds.last);
-      if (holds.empty() || *holds.begin() > latest) return 0;
-    }
-    // The kernel may in turn be waiting for this very copy.
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited > 60s) return 0;
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 8, 2ms));
-  }
+  uint64_t latest = UINT64_MAX;
+  const auto haveEnded = [&] {
+    const hooks::RegistryLock lock;
+    const auto& holds = immortal<Holds>();
+    latest = std::min(latest, holds.last);
+    return holds.empty() || *holds.begin() > latest;
+  };
+  pollUntil(haveEnded, 60s);  // the kernel may in turn be waiting for this very copy
+  return 0;
 }
 
 std::vector<std::shared_ptr<Snapshot>> claimSnapshots(const Submission& submission, const Kernel& kernel) {
@@ -98,13 +111,12 @@ void holdAroundDispatch(Submission& submission) {
 
   submission.addBefore({makeBarrier({}, reached[0], HSA_FENCE_SCOPE_SYSTEM), makeBarrier(gates[0], {})});
   submission.addAfter({makeBarrier({}, reached[1], HSA_FENCE_SCOPE_SYSTEM), makeBarrier(gates[1], passed)});
-  const uint64_t hold = beginHold();
+  const auto hold = std::make_shared<Hold>(snapshots);
   auto& watcher = immortal<SnapshotWatcher>();
   for (const Snapshot::Moment moment : {Snapshot::kBefore, Snapshot::kAfter}) {
-    watcher.watch(reached[moment], submission.queue.id, [snapshots, moment, hold, gate = gates[moment]] {
-      for (const auto& snapshot : snapshots) snapshot->take(moment);
+    watcher.watch(reached[moment], submission.queue.id, [moment, hold, gate = gates[moment]] {
+      survives([&] { hold->take(moment); });
       storeSignal(gate, 0);
-      if (moment == Snapshot::kAfter) endHold(hold);
     });
   }
   watcher.watch(passed, submission.queue.id, recycleAll);
@@ -129,8 +141,7 @@ void Snapshot::await(AwaitedDispatch dispatch) {
   submitters_ = trackSubmitters();
   [[maybe_unused]] static const bool isInstalled = [] {
     setPacketHandler(PacketStage::Snapshot, holdAroundDispatch);
-    hooks::addHook(hooks::findFunctions("hsa_amd_memory_async_copy*"),
-                   {awaitEarlierHolds, nullptr, nullptr, nullptr, hooks::Stage::Track});
+    hooks::track<awaitEarlierHolds, nullptr>(hooks::findFunctions("hsa_amd_memory_async_copy*"));
     return true;
   }();
   const hooks::RegistryLock lock;
@@ -163,6 +174,10 @@ void Snapshot::take(Moment moment) {
 
 void Snapshot::abandon(const char* reason) {
   withdraw();
+  giveUp(reason);
+}
+
+void Snapshot::giveUp(const char* reason) {
   if (!isSettled()) abandoned_ = reason;
 }
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <memory>
 
+#include "common/malloced.h"
 #include "gpu/awaited_dispatch.h"
 
 namespace hipx::gpu {
@@ -31,6 +32,9 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   // No more copies will be made.
   void abandon(const char* reason);
 
+  // The same from any thread, once its dispatch has been seen.
+  void giveUp(const char* reason);
+
   bool isSettled() const { return momentsTaken_ == 2 || abandoned_ != nullptr; }
 
   // For when the stream has finished. Null if both copies were made.
@@ -40,18 +44,15 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   ~Snapshot();
 
  private:
-  struct Free {
-    void operator()(void* memory) const { std::free(memory); }
-  };
   struct Range {
     uint64_t address = 0;
     uint64_t size = 0;
-    std::unique_ptr<void, Free> copies[2];
+    Malloced<void> copies[2];
   };
 
   std::vector<Range> ranges_;
   std::string failure_;
-  const char* abandoned_ = nullptr;
+  std::atomic<const char*> abandoned_{nullptr};
   std::atomic<int> momentsTaken_{0};
   hipx_handle submitters_ = 0;
 };

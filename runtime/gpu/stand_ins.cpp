@@ -3,6 +3,7 @@
 #include <hipx/generated/api.hpp>
 #include <unordered_map>
 
+#include "common/forks.h"
 #include "common/immortal.h"
 #include "gpu/completions.h"
 #include "gpu/lifecycle.h"
@@ -110,7 +111,7 @@ void answerForStandIns() {
     areAnyRemembered = false;
   };
   onHsaPhase(HsaPhase::ShutDown, forgetAll);
-  pthread_atfork(nullptr, nullptr, forgetAll);
+  inForkedChild(ForkStage::StandIns, forgetAll);
 }
 
 }  // namespace hipx::gpu

@@ -1,8 +1,8 @@
 #include "gpu/streams.h"
 
 #include <hipx/generated/api.hpp>
-#include <thread>
 
+#include "common/polling.h"
 #include "hooks/thread_state.h"
 
 namespace hipx::gpu {
@@ -14,15 +14,10 @@ static_assert(kNotReady == hipErrorNotReady);
 namespace {
 
 hipError_t waitForEvent(hipEvent_t event, WaitLimit limit) {
-  using namespace std::chrono_literals;
   if (!limit) return real<api::hipEventSynchronize>()(event);
-  const auto start = std::chrono::steady_clock::now();
-  for (;;) {
-    const hipError_t status = real<api::hipEventQuery>()(event);
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (status != hipErrorNotReady || waited >= *limit) return status;
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 8, 1ms));
-  }
+  hipError_t status = hipErrorNotReady;
+  pollUntil([&] { return (status = real<api::hipEventQuery>()(event)) != hipErrorNotReady; }, *limit);
+  return status;
 }
 
 }  // namespace

@@ -2,9 +2,10 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 #include <hipx/generated/api.hpp>
 
+#include "common/boot_time.h"
+#include "common/exception_barrier.h"
 #include "gpu/annotations.h"
 #include "gpu/counters/selection.h"
 #include "gpu/operations.h"
@@ -54,8 +55,10 @@ int leaveHipCall(hipx_call* call, const hipx_site* site) {
   const detail::Preserved preserved(*call->thread);
   auto* open = static_cast<OpenCall*>(hipx_call_state(call, site->user, sizeof(OpenCall)));
   if (open != innermost) return 0;
-  learnHipOrdinals();
-  if (const SubmitterObserver observe = observer) observe(*open->submitter, call, site, true);
+  survives([&] {
+    learnHipOrdinals();
+    if (const SubmitterObserver observe = observer) observe(*open->submitter, call, site, true);
+  });
   innermost = open->outer;
   open->~OpenCall();
   return 0;
@@ -92,9 +95,8 @@ std::vector<size_t> functionsThatSubmit() {
 hipx_handle trackSubmitters() {
   [[maybe_unused]] static const bool areHooked = [] {
     trackOperations();
-    hooks::addHook(functionsThatSubmit(), {enterHipCall, leaveHipCall, &users, nullptr, hooks::Stage::Track});
-    hooks::addHook(hooks::findFunctions("hsa_queue_add_write_index_*"),
-                   {nullptr, leaveReservation, nullptr, nullptr, hooks::Stage::Track});
+    hooks::track<enterHipCall, leaveHipCall>(functionsThatSubmit(), &users);
+    hooks::track<nullptr, leaveReservation>(hooks::findFunctions("hsa_queue_add_write_index_*"));
     return true;
   }();
   users++;
@@ -118,14 +120,12 @@ std::shared_ptr<Submitter> unknownSubmitter() {
 void observeSubmitters(SubmitterObserver observe) { observer = observe; }
 
 bool callsSubmitTheirOwnWork() {
-  const char* setting = getenv("AMD_DIRECT_DISPATCH");
-  return setting == nullptr || (strcmp(setting, "0") != 0 && strcmp(setting, "false") != 0);
-}
-
-uint64_t bootTime() {
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
+  // HIP, too, reads it only once.
+  static const bool isDirect = [] {
+    const char* setting = getenv("AMD_DIRECT_DISPATCH");
+    return setting == nullptr || (strcmp(setting, "0") != 0 && strcmp(setting, "false") != 0);
+  }();
+  return isDirect;
 }
 
 }  // namespace hipx::gpu

@@ -47,7 +47,4 @@ void observeSubmitters(SubmitterObserver observer);
 // With AMD_DIRECT_DISPATCH=0 a worker thread submits the work later, and no call is known for it.
 bool callsSubmitTheirOwnWork();
 
-// CLOCK_BOOTTIME in nanoseconds, which is the clock of HSA's timestamps.
-uint64_t bootTime();
-
 }  // namespace hipx::gpu

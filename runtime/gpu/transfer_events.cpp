@@ -89,7 +89,7 @@ class TransferListener : public OperationListener {
   using OperationListener::OperationListener;
 
   bool enter(const Operands& operands) override {
-    for (size_t position = 0; position < operands.count(); position++) {
+    for (size_t position = 0, count = operands.count(); position < count; position++) {
       if (begin(operands, std::make_unique<PendingTransfer>(operands.at(position)))) return true;
     }
     return false;

@@ -1,6 +1,4 @@
 // hipx_call_stack: the frames above a hooked call, named from their modules' symbol tables.
-#include <cxxabi.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <hipx/abi/stacks.h>
 #include <link.h>
@@ -10,12 +8,13 @@
 #include <unwind.h>
 
 #include <algorithm>
-#include <climits>
 #include <map>
-#include <memory>
 #include <string>
 
+#include "common/demangle.h"
 #include "common/immortal.h"
+#include "common/read_file.h"
+#include "common/text.h"
 #include "hooks/function.h"
 #include "hooks/registry_lock.h"
 
@@ -39,16 +38,18 @@ class SymbolTable {
     readFunctions();
   }
 
+  ~SymbolTable() {
+    if (!file_.empty()) munmap(const_cast<char*>(file_.data()), file_.size());
+  }
+  SymbolTable(const SymbolTable&) = delete;
+  SymbolTable& operator=(const SymbolTable&) = delete;
+
   std::string functionAt(uint64_t offset) const {
     auto after = functions_.upper_bound(offset);
     if (after == functions_.begin()) return {};
     const auto& [start, function] = *--after;
     if (offset - start >= function.size) return {};
-    std::string name(function.name.substr(0, function.name.find('\0')));
-    if (name.rfind("_Z", 0) != 0) return name;
-    const std::unique_ptr<char, void (*)(void*)> text(
-        abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
-    return text ? text.get() : name;
+    return demangle(std::string(function.name.substr(0, function.name.find('\0'))));
   }
 
  private:
@@ -102,18 +103,14 @@ struct Modules : std::map<std::string, Module> {};
 
 // The file that is mapped there, as /proc/self/exe is the loader if that was started by name.
 std::string fileMappedAt(uintptr_t address) {
-  std::string path;
-  const std::unique_ptr<FILE, int (*)(FILE*)> maps(fopen("/proc/self/maps", "re"), fclose);
-  char line[PATH_MAX + 128];
-  while (maps && path.empty() && fgets(line, sizeof line, maps.get()) != nullptr) {
+  for (const std::string& line : split(readFile("/proc/self/maps"), '\n')) {
+    const size_t name = line.find('/');
+    if (name == std::string::npos) continue;
     char* rest = nullptr;
-    const uintptr_t start = strtoull(line, &rest, 16);
-    const char* name = std::strchr(line, '/');
-    if (start <= address && address < strtoull(rest + 1, nullptr, 16) && name != nullptr) {
-      path.assign(name, std::strcspn(name, "\n"));
-    }
+    const uintptr_t start = strtoull(line.c_str(), &rest, 16);
+    if (start <= address && address < strtoull(rest + 1, nullptr, 16)) return line.substr(name);
   }
-  return path;
+  return {};
 }
 
 struct Place {
@@ -140,16 +137,27 @@ Place placeOf(uintptr_t address) {
   return search.found;
 }
 
+// A large symbol table takes long to read, and launches need the lock meanwhile.
+Modules::iterator moduleAt(const Place& place, uintptr_t address) {
+  const Paths::key_type key(place.base, place.name);
+  {
+    const RegistryLock lock;
+    if (const auto known = immortal<Paths>().find(key); known != immortal<Paths>().end())
+      return known->second;
+  }
+  const std::string path = fileMappedAt(address);
+  Modules fresh;
+  fresh.try_emplace(path, path);
+  const RegistryLock lock;
+  immortal<Modules>().merge(fresh);
+  return immortal<Paths>()[key] = immortal<Modules>().find(path);
+}
+
 hipx_frame describe(uintptr_t address) {
   const Place place = placeOf(address);
   if (place.name == nullptr) return {address, address, "", "", {}};
+  auto& [path, module] = *moduleAt(place, address);
   const RegistryLock lock;
-  const auto [known, isNewPlace] = immortal<Paths>().try_emplace({place.base, place.name});
-  if (isNewPlace) {
-    const std::string path = fileMappedAt(address);
-    known->second = immortal<Modules>().try_emplace(path, path).first;
-  }
-  auto& [path, module] = *known->second;
   const uint64_t offset = address - place.base;
   const auto [function, isNew] = module.functionByOffset.try_emplace(offset);
   if (isNew) function->second = module.symbols.functionAt(offset);

@@ -22,15 +22,27 @@ uint64_t CallStorage::newId() {
 void* CallStorage::state(uint32_t depth, bool isFirstUse, const void* key, size_t size) {
   if (depth >= levels_.size()) levels_.resize(depth + 1);
   Level& level = levels_[depth];
+  if (isFirstUse && level.isOversized) level = {};
   if (isFirstUse) level.used = 0;
   for (size_t i = 0; i < level.used; i++) {
     if (level.entries[i].key == key) return level.entries[i].memory.data();
   }
   if (level.used == level.entries.size()) level.entries.emplace_back();
-  Entry& entry = level.entries[level.used++];
+  Entry& entry = level.entries[level.used];
+  if (entry.memory.size() * sizeof(max_align_t) <= size) {
+    constexpr size_t kMostKeptBytes = size_t{64} << 10;
+    entry.memory.resize(size / sizeof(max_align_t) + 1);
+    level.isOversized |= size > kMostKeptBytes;
+  }
   entry.key = key;
-  if (entry.memory.size() * sizeof(max_align_t) <= size) entry.memory.resize(size / sizeof(max_align_t) + 1);
+  level.used++;
   return std::memset(entry.memory.data(), 0, size);
+}
+
+void* allocateForCall(hipx_call* call, size_t size) {
+  // Any key will do that this call has not used. No object lies at so high an address.
+  static thread_local uintptr_t lastKey = 0;
+  return hipx_call_state(call, reinterpret_cast<void*>(--lastKey), size);
 }
 
 }  // namespace hipx::hooks

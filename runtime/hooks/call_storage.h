@@ -15,6 +15,9 @@ constexpr uint32_t kCallHasState = 4;
 constexpr size_t kStickyErrorBeforeCall = 0;
 constexpr size_t kCallIdWords = 1;
 
+// Zeroed, and there until the call ends.
+void* allocateForCall(hipx_call* call, size_t size);
+
 // One for each thread. Its memory is reused from call to call, so that steady calls allocate nothing.
 class CallStorage {
  public:
@@ -34,6 +37,7 @@ class CallStorage {
   struct Level {
     std::vector<Entry> entries;
     size_t used = 0;
+    bool isOversized = false;
   };
 
   uint64_t nextId_ = 0;

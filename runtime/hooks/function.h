@@ -45,6 +45,10 @@ inline char* argumentsOf(hipx_call* call) { return reinterpret_cast<char*>(call 
 // The first function with this name, which must exist.
 size_t indexOf(std::string_view name);
 
+// One name can stand for several symbols: a C and a C++ one, or those of two libraries. Empty, with the
+// reason in hipx_error, if there is none.
+std::vector<size_t> functionsNamed(std::string_view name);
+
 // The functions whose name or hook name matches one of the names or globs, which have commas between them.
 // Empty, with the reason in hipx_error, if one of those matches nothing.
 std::vector<size_t> findFunctions(std::string_view patterns);

@@ -1,8 +1,13 @@
 #include "hooks/process_end.h"
 
+#include <hipx/abi/device.h>
+#include <unistd.h>
+
+#include <cstdio>
 #include <cstdlib>
 #include <vector>
 
+#include "common/exception_barrier.h"
 #include "common/immortal.h"
 #include "hooks/registry_lock.h"
 
@@ -20,7 +25,7 @@ void runActions(int status, void*) {
     const RegistryLock lock;
     actions.swap(immortal<Actions>());
   }
-  for (auto action = actions.rbegin(); action != actions.rend(); ++action) (*action)();
+  for (auto action = actions.rbegin(); action != actions.rend(); ++action) survives(*action);
 }
 
 // The loader runs all destructors from one exit handler, so a handler that is added meanwhile runs after
@@ -40,3 +45,8 @@ void atVeryEnd(void (*action)()) {
 }
 
 }  // namespace hipx::hooks
+
+void hipx_end_process(int status) {
+  if (ftrylockfile(stdout) == 0) fflush(stdout);
+  _exit(status);
+}

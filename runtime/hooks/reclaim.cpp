@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "common/immortal.h"
+#include "common/page.h"
 #include "hooks/registry_lock.h"
 #include "hooks/thread_state.h"
 
@@ -40,7 +41,6 @@ struct Retired {
 
 // Taking a page away makes the kernel interrupt every core that runs this process.
 void barrierByShootdown() {
-  constexpr size_t kPageBytes = 4096;
   void* page =
       mmap(nullptr, kPageBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   if (page != MAP_FAILED) munmap(page, kPageBytes);

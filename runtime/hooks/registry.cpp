@@ -76,16 +76,6 @@ void unlink(size_t index, const Link& removed) {
   updateChain(index);
 }
 
-// One name can stand for several symbols, such as a C and a C++ one.
-std::vector<size_t> functionsNamed(std::string_view name) {
-  std::vector<size_t> found;
-  for (const Function& function : kFunctions) {
-    if (function.name == name) found.push_back(indexOf(function));
-  }
-  if (found.empty()) fail("this build of hipx has no function %s", std::string(name).c_str());
-  return found;
-}
-
 bool haveLayout(const std::vector<size_t>& functions, uint64_t layoutHash) {
   for (const size_t index : functions) {
     if (layoutHash == 0 || kFunctions[index].layout_hash == layoutHash) continue;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "common/exception_barrier.h"
 #include "hooks/chain.h"
 
 namespace hipx::hooks {
@@ -17,6 +18,23 @@ struct Hook {
 };
 
 hipx_handle addHook(const std::vector<size_t>& functions, const Hook& hook);
+
+// `Own`, which is a callback of hipx's, with a barrier for its exceptions.
+template <Callback Own>
+int guarded(hipx_call* call, const hipx_site* site) {
+  int isSkipped = 0;
+  survives([&] { isSkipped = Own(call, site); });
+  return isSkipped;
+}
+
+// Adds a Stage::Track hook for good. Either callback may be nullptr.
+template <auto Enter, auto Exit>
+void track(const std::vector<size_t>& functions, void* user = nullptr) {
+  Hook hook{nullptr, nullptr, user, nullptr, Stage::Track};
+  if constexpr (!std::is_null_pointer_v<decltype(Enter)>) hook.enter = guarded<Enter>;
+  if constexpr (!std::is_null_pointer_v<decltype(Exit)>) hook.exit = guarded<Exit>;
+  addHook(functions, hook);
+}
 
 void addUnderlay(const char* name, void* function);
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "common/forks.h"
 #include "hooks/thread_state.h"
 
 namespace hipx::hooks {
@@ -23,7 +24,7 @@ void resetInChild() {
 
 RegistryLock::RegistryLock() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] { pthread_atfork(lock, unlock, resetInChild); });
+  pthread_once(&once, [] { onFork(ForkStage::Registry, lock, unlock, resetInChild); });
   lock();
 }
 

@@ -2,8 +2,9 @@
 
 namespace hipx::hooks {
 
-// Guards every change to hooks, listeners and slots. Calls never take it. It can be taken twice by one
-// thread, is held across fork, and must not be held while a tool's code runs or a library is loaded.
+// Guards every change to hooks, listeners and slots, and hipx's tables of kernels and code. The dispatcher
+// never takes it, but launches and the queue interceptor do, so hold it only briefly. It can be taken twice
+// by one thread, is held across fork, and must not be held while a tool's code runs or the loader is asked.
 class RegistryLock {
  public:
   RegistryLock();

@@ -6,9 +6,9 @@
 #include <climits>
 #include <cstdlib>
 
-#include "attach/exports.h"
-#include "attach/loaded_object.h"
+#include "attach/attach.h"
 #include "common/messages.h"
+#include "common/text.h"
 #include "startup/tool_list.h"
 
 namespace hipx::startup {
@@ -21,26 +21,19 @@ std::string parentOf(const std::string& path) { return path.substr(0, path.rfind
 
 // The folder that holds this library's lib/.
 std::string ownPrefix() {
-  std::string library;
-  attach::LoadedObject::any([&](const attach::LoadedObject& object) {
-    library = object.path();
-    return object.contains(attach::hipx_trampolines);
-  });
-  library = fromStartDirectory(library);
+  const std::string library = fromStartDirectory(attach::ownPath());
   char resolved[PATH_MAX];
   return parentOf(parentOf(realpath(library.c_str(), resolved) != nullptr ? resolved : library));
 }
 
 std::string findCommand(const std::string& prefix) {
   const char* path = getenv("PATH");
-  const std::string folders = prefix + "/bin:" + (path != nullptr ? path : "");
-  for (size_t start = 0; start < folders.size();) {
-    const size_t end = std::min(folders.find(':', start), folders.size());
-    std::string command = fromStartDirectory(folders.substr(start, end - start)) + "/hipx";
+  for (const std::string& folder :
+       split(prefix + "/bin" + (path != nullptr ? ':' + std::string(path) : ""), ':')) {
+    std::string command = fromStartDirectory(folder) + "/hipx";
     char resolved[PATH_MAX];
     const bool isFolder = realpath((command + '/').c_str(), resolved) != nullptr;
     if (!isFolder && access(command.c_str(), X_OK) == 0) return command;
-    start = end + 1;
   }
   return {};
 }

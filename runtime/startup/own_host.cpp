@@ -11,6 +11,7 @@
 
 #include "bridge/connection.h"
 #include "common/background_thread.h"
+#include "common/forks.h"
 #include "common/messages.h"
 #include "hooks/process_end.h"
 #include "hooks/thread_state.h"
@@ -143,9 +144,6 @@ void ensureHost() {
   pthread_once(&once, startHost);
 }
 
-void ensureHostBeforeFork() {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] { pthread_atfork(ensureHost, nullptr, nullptr); });
-}
+void ensureHostBeforeFork() { onFork(ForkStage::Host, ensureHost, nullptr, nullptr); }
 
 }  // namespace hipx::startup

@@ -3,6 +3,7 @@
 
 #include "attach/dispatch_tables.h"
 #include "bridge/connection.h"
+#include "common/exception_barrier.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/loads.h"
 #include "gpu/kernels.h"
@@ -49,7 +50,9 @@ void start() {
 
 }  // namespace
 
-void hooks::ensureStarted() { startup::runOnce(start); }
+void hooks::ensureStarted() {
+  startup::runOnce([] { survives(start); });
+}
 
 void attach::onAttached(Library library) {
   hooks::refreshSlots(library);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "common/immortal.h"
+#include "common/text.h"
 
 namespace hipx::startup {
 namespace {
@@ -47,12 +48,9 @@ std::string fromStartDirectory(const std::string& path) {
 
 std::vector<NamedTool> namedTools() {
   const char* variable = secure_getenv("HIPX_TOOLS");
-  const std::string list = variable != nullptr ? variable : "";
   std::vector<NamedTool> tools;
-  for (size_t start = 0; start < list.size();) {
-    const size_t end = std::min(list.find(':', start), list.size());
-    if (end > start) tools.push_back(toolNamed(list.substr(start, end - start)));
-    start = end + 1;
+  for (const std::string& name : split(variable != nullptr ? variable : "", ':')) {
+    if (!name.empty()) tools.push_back(toolNamed(name));
   }
   return tools;
 }

@@ -73,8 +73,8 @@ hipx_handle recordAllocations(const std::shared_ptr<Recorder>& recorder) {
   std::vector<size_t> functions = gpu::functionsThat(gpu::Meaning::Alloc);
   for (const size_t index : gpu::functionsThat(gpu::Meaning::Free)) functions.push_back(index);
   const auto destroy = [](void* user) { delete static_cast<SharedRecorder*>(user); };
-  return hooks::addHook(functions,
-                        {enterCall, leaveCall, new SharedRecorder(recorder), destroy, hooks::Stage::Record});
+  return hooks::addHook(functions, {hooks::guarded<enterCall>, hooks::guarded<leaveCall>,
+                                    new SharedRecorder(recorder), destroy, hooks::Stage::Record});
 }
 
 }  // namespace hipx::trace

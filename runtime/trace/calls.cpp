@@ -1,6 +1,7 @@
 #include "trace/calls.h"
 
 #include "hooks/captures.h"
+#include "hooks/registry.h"
 
 namespace hipx::trace {
 namespace {
@@ -153,7 +154,8 @@ hipx_handle recordCalls(const std::shared_ptr<Recorder>& recorder, const std::ve
   auto* self = new CallRecorder{recorder, recorder->settings().failedCallsOnly, {}};
   for (const size_t index : functions) self->plans[index] = planFor(hooks::kFunctions[index]);
   const auto destroy = [](void* user) { delete static_cast<CallRecorder*>(user); };
-  return hooks::addHook(functions, {enterCall, leaveCall, self, destroy, hooks::Stage::Record});
+  return hooks::addHook(
+      functions, {hooks::guarded<enterCall>, hooks::guarded<leaveCall>, self, destroy, hooks::Stage::Record});
 }
 
 }  // namespace hipx::trace

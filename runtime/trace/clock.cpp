@@ -2,8 +2,8 @@
 
 #include <cerrno>
 
-#include "gpu/submitter.h"
-#include "trace/description.h"
+#include "common/boot_time.h"
+#include "common/read_file.h"
 
 namespace hipx::trace {
 namespace {
@@ -29,7 +29,7 @@ bool isCounterSteady() {
 uint64_t Clock::readAnew() {
   const bool isSteady = isCounterSteady();
   const uint64_t before = __builtin_ia32_rdtsc();
-  const uint64_t time = gpu::bootTime();
+  const uint64_t time = bootTime();
   anchor_ = {__builtin_ia32_rdtsc(), time};
   reach_ = 0;
   if (!isSteady || anchor_.cycles - before > kQuickReadingCycles) return time;

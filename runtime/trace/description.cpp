@@ -1,6 +1,5 @@
 #include "trace/description.h"
 
-#include <fcntl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -12,7 +11,8 @@
 #include <ctime>
 
 #include "attach/attach.h"
-#include "gpu/submitter.h"
+#include "common/boot_time.h"
+#include "common/read_file.h"
 
 namespace hipx::trace {
 namespace {
@@ -78,7 +78,7 @@ bool hasVirtualGpu() {
 uint64_t unixTimeOfBoot() {
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec - gpu::bootTime();
+  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec - bootTime();
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ std::string describeProcess(std::string_view selection) {
   return R"({"content":"trace","clock":"CLOCK_BOOTTIME","host":)" + quoted(hostName()) + R"(,"pid":)" +
          std::to_string(getpid()) + (rank >= 0 ? R"(,"rank":)" + std::to_string(rank) : "") +
          R"(,"command":)" + commandLine() + R"(,"virtualGpu":)" + (hasVirtualGpu() ? "true" : "false") +
-         R"(,"selection":)" + quoted(selection) + R"(,"started":)" + quoted(std::to_string(gpu::bootTime())) +
+         R"(,"selection":)" + quoted(selection) + R"(,"started":)" + quoted(std::to_string(bootTime())) +
          R"(,"booted":)" + quoted(std::to_string(unixTimeOfBoot())) + '}';
 }
 
@@ -114,16 +114,6 @@ std::string describeRuntimes() {
       fields += (fields.empty() ? "" : ",") + quoted(kNames[library]) + ':' + quoted(path);
   }
   return R"({"runtimes":{)" + fields + "}}";
-}
-
-std::string readFile(const char* path) {
-  std::string text;
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return text;
-  char piece[1024];
-  for (ssize_t length = 0; (length = read(file, piece, sizeof piece)) > 0;) text.append(piece, length);
-  close(file);
-  return text;
 }
 
 }  // namespace hipx::trace

@@ -16,7 +16,4 @@ std::string describeRuntimes();
 // The generator's schema, compressed by zlib.
 std::string_view packedSchema();
 
-// Empty if it cannot be read.
-std::string readFile(const char* path);
-
 }  // namespace hipx::trace

@@ -30,20 +30,11 @@ int pop(hipx_call* call, const hipx_site*) {
   return 0;
 }
 
-// Two libraries have each function.
-std::vector<size_t> functionsNamed(std::string_view name) {
-  std::vector<size_t> found;
-  for (const hooks::Function& function : hooks::kFunctions) {
-    if (function.name == name) found.push_back(hooks::indexOf(function));
-  }
-  return found;
-}
-
 }  // namespace
 
 void annotateWithRanges() {
-  hooks::addHook(functionsNamed("roctxRangePushA"), {nullptr, push, nullptr, nullptr, hooks::Stage::Track});
-  hooks::addHook(functionsNamed("roctxRangePop"), {nullptr, pop, nullptr, nullptr, hooks::Stage::Track});
+  hooks::track<nullptr, push>(hooks::functionsNamed("roctxRangePushA"));
+  hooks::track<nullptr, pop>(hooks::functionsNamed("roctxRangePop"));
 }
 
 }  // namespace hipx::trace

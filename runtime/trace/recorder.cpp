@@ -1,12 +1,12 @@
 #include "trace/recorder.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include <cinttypes>
 #include <map>
 #include <optional>
 
+#include "common/forks.h"
 #include "common/messages.h"
 #include "trace/description.h"
 
@@ -34,8 +34,7 @@ struct Recorder::Output {
 __thread Recorder::LastUsed Recorder::lastUsed{};
 
 Recorder::Recorder(RecorderSettings settings) : serial_(++lastSerial), settings_(std::move(settings)) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, [] { lastUsed = {}; }); });
+  inForkedChild(ForkStage::Recorder, [] { lastUsed = {}; });
 }
 
 Recorder::~Recorder() { delete ownOutput(); }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/messages.h"
+#include "common/text.h"
 #include "gpu/operations.h"
 
 namespace hipx::trace {
@@ -57,17 +58,14 @@ std::optional<Bits> bitsOfOne(std::string_view pattern) {
 
 std::optional<Bits> bitsOfList(std::string_view patterns) {
   Bits chosen;
-  for (size_t start = 0; start <= patterns.size();) {
-    const size_t end = std::min(patterns.find(',', start), patterns.size());
-    std::string_view pattern = patterns.substr(start, end - start);
-    while (!pattern.empty() && pattern.front() == ' ') pattern.remove_prefix(1);
-    while (!pattern.empty() && pattern.back() == ' ') pattern.remove_suffix(1);
-    const bool excludes = pattern.substr(0, 1) == "!";
-    if (excludes && start == 0) chosen = bitsOfList(kDefaultSelection).value_or(Bits());
+  const std::vector<std::string> parts = split(patterns, ',');
+  for (const std::string& part : parts) {
+    const std::string pattern = trimmed(part);
+    const bool excludes = pattern[0] == '!';
+    if (excludes && &part == parts.data()) chosen = bitsOfList(kDefaultSelection).value_or(Bits());
     const std::optional<Bits> bits = bitsOfOne(pattern.substr(excludes ? 1 : 0));
     if (!bits) return std::nullopt;
     chosen = excludes ? chosen & ~*bits : chosen | *bits;
-    start = end + 1;
   }
   return chosen;
 }

@@ -14,12 +14,12 @@
 #include <csignal>
 #include <utility>
 
+#include "common/page.h"
 #include "trace/description.h"
 
 namespace hipx::trace {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
 constexpr int kLowestDescriptor = 512;  // programs count on getting the low ones
 constexpr uint64_t kMostUnreadBytes = 4 << 20;
 constexpr int kLockSpins = 2000;

@@ -7,10 +7,11 @@
 #include <climits>
 #include <map>
 
+#include "common/boot_time.h"
+#include "common/exception_barrier.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/operations.h"
-#include "gpu/submitter.h"
 #include "hooks/captures.h"
 #include "hooks/handles.h"
 #include "hooks/process_end.h"
@@ -33,7 +34,7 @@ struct Session {
   Selection selection;
   bool tracesSubmittingCalls = false;
   std::shared_ptr<Recorder> recorder;
-  const uint64_t started = gpu::bootTime();
+  const uint64_t started = bootTime();
   std::atomic<uint64_t> stopped{UINT64_MAX};
   std::vector<hipx_handle> callHooks;
   hipx_handle listener = 0;
@@ -87,8 +88,9 @@ void install(const SharedSession& session) {
   const std::vector<size_t>& functions = session->selection.functions;
   session->tracesSubmittingCalls = std::any_of(functions.begin(), functions.end(), submitsWork);
   if (session->selection.hasDeviceWork() && (session->recorder != nullptr || tool.activity != nullptr)) {
-    const hipx_listener listener{sizeof listener, takeActivity, new SharedSession(session),
-                                 release,         nullptr,      tool.origin};
+    const auto take = [](void* event, void* user) { survives([&] { takeActivity(event, user); }); };
+    const hipx_listener listener{sizeof listener, take,    new SharedSession(session),
+                                 release,         nullptr, tool.origin};
     session->listener = hipx_on_activity(&listener);
   }
   if (tool.enter != nullptr || tool.exit != nullptr) {
@@ -115,7 +117,7 @@ std::optional<hipx_trace_counts> stop(hipx_handle handle, uint64_t limitNanoseco
     if (!entry) return std::nullopt;
     session = std::move(entry.mapped());
   }
-  session->stopped = gpu::bootTime();
+  session->stopped = bootTime();
   for (const hipx_handle hook : session->callHooks) hipx_remove(hook);
   const uint64_t missing = session->listener != 0 ? hipx_flush_activity(limitNanoseconds) : 0;
   hipx_remove(session->listener);
@@ -212,7 +214,7 @@ int hipx_stop_tracer(hipx_handle tracer, uint64_t limitNanoseconds, hipx_trace_c
   return 0;
 }
 
-uint64_t hipx_trace_time() { return gpu::bootTime(); }
+uint64_t hipx_trace_time() { return bootTime(); }
 
 int hipx_call_failed(const hipx_call* call, const hipx_site* site) {
   return hooks::hasSucceeded(hooks::functionOf(*site), *call) ? 0 : 1;

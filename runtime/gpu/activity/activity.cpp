@@ -10,6 +10,7 @@
 #include "gpu/lifecycle.h"
 #include "hooks/handles.h"
 #include "hooks/process_end.h"
+#include "hooks/registry.h"
 #include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
@@ -88,6 +89,9 @@ void flushBeforeEnd() {
 }
 
 void install() {
+  hooks::track<awaitRoomOutsideHipCalls, nullptr>(
+      hooks::findFunctions("hsa_queue_add_write_index_*, hsa_queue_cas_write_index_*, "
+                           "hsa_queue_store_write_index_*, hsa_amd_memory_async_copy*"));
   timeEngineCopies();
   observeSubmitters(followTransfer);
   onHsaPhase(HsaPhase::BeforeShutdown, flushBeforeEnd);

@@ -79,9 +79,9 @@ int enterCopy(hipx_call* call, const hipx_site* site) {
   if (!areTimestampsOn.exchange(true)) real<api::hsa_amd_profiling_async_copy_enable>()(true);
   auto standIn = std::make_shared<StandIn>(nullptr);
   if (standIn->signal().handle == 0) return 0;
-  const hsa_signal_t programs = std::exchange(signal, standIn->signal());
-  *static_cast<Copy**>(hipx_call_state(call, site->user, sizeof(Copy*))) =
-      new Copy{std::move(submitter), std::move(standIn), programs};
+  Copy*& copy = *static_cast<Copy**>(hipx_call_state(call, site->user, sizeof(Copy*)));
+  copy = new Copy{std::move(submitter), std::move(standIn), signal};
+  signal = copy->standIn->signal();
   return 0;
 }
 
@@ -115,7 +115,7 @@ int keepTimestampsOn(hipx_call* call, const hipx_site*) {
 
 template <class Api>
 void hook(const std::vector<size_t>& functions) {
-  hooks::addHook(functions, {enterCopy<Api>, leaveCopy<Api>, &areTimestampsOn, nullptr, hooks::Stage::Track});
+  hooks::track<enterCopy<Api>, leaveCopy<Api>>(functions, &areTimestampsOn);
 }
 
 }  // namespace
@@ -124,8 +124,8 @@ void timeEngineCopies() {
   hook<Linear>(hooks::findFunctions(Linear::name));
   hook<Linear>(hooks::findFunctions("hsa_amd_memory_async_copy_on_engine"));
   hook<Rectangle>(hooks::findFunctions(Rectangle::name));
-  hooks::addHook(hooks::findFunctions(api::hsa_amd_profiling_async_copy_enable::name),
-                 {keepTimestampsOn, nullptr, nullptr, nullptr, hooks::Stage::Track});
+  hooks::track<keepTimestampsOn, nullptr>(
+      hooks::findFunctions(api::hsa_amd_profiling_async_copy_enable::name));
   onHsaPhase(HsaPhase::ShutDown, [] { areTimestampsOn = false; });
 }
 

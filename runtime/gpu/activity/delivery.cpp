@@ -4,6 +4,8 @@
 #include <deque>
 
 #include "common/background_thread.h"
+#include "common/exception_barrier.h"
+#include "common/forks.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/dispatch_timing.h"
@@ -37,6 +39,13 @@ void notify(const std::vector<std::unique_ptr<ActivityRecord>>& records) {
   });
 }
 
+// The records are the parent's, and the thread is gone.
+void forgetBacklog() {
+  new (&immortal<Backlog>()) Backlog();
+  isBacklogFull = false;
+  lost = 0;
+}
+
 void* deliverForEver(void*) {
   Backlog& backlog = immortal<Backlog>();
   for (;;) {
@@ -57,14 +66,11 @@ void* deliverForEver(void*) {
 }  // namespace
 
 void deliverActivity(std::unique_ptr<ActivityRecord> record) {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
-    new (&immortal<Backlog>()) Backlog();  // the records are the parent's, and the thread is gone
-    isBacklogFull = false;
-    lost = 0;
-  });
   Backlog& backlog = immortal<Backlog>();
+  [[maybe_unused]] static const bool isRegistered = (inForkedChild(ForkStage::Activity, forgetBacklog), true);
   const std::lock_guard lock(backlog.mutex);
-  if (!backlog.hasThread) backlog.hasThread = startBackgroundThread("hipx-activity", deliverForEver);
+  if (!backlog.hasThread)
+    backlog.hasThread = startBackgroundThread("hipx-activity", persistently<deliverForEver>);
   if (!backlog.hasThread) return noteLostActivity();
   backlog.records.push_back(std::move(record));
   if (backlog.records.size() >= kMaxBacklog) isBacklogFull = true;
@@ -79,6 +85,14 @@ void awaitRoomForActivity() {
   std::unique_lock lock(backlog.mutex);
   // Not for ever: the listener may be waiting for this very thread.
   backlog.changed.wait_for(lock, std::chrono::seconds(1), [] { return !isBacklogFull; });
+}
+
+int awaitRoomOutsideHipCalls(hipx_call* call, const hipx_site* site) {
+  if (!isBacklogFull.load(std::memory_order_relaxed)) return 0;
+  const detail::Preserved preserved(*call->thread);
+  const auto submitter = currentSubmitter(site);
+  if (!submitter->isHidden && submitter->callId == 0) awaitRoomForActivity();
+  return 0;
 }
 
 uint64_t flushActivity(std::chrono::nanoseconds limit) {

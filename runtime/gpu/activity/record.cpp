@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/boot_time.h"
+#include "common/exception_barrier.h"
 #include "gpu/activity/delivery.h"
 
 namespace hipx::gpu {
@@ -39,7 +41,7 @@ void close(ActivityRecord* opened) {
   }
   record->counters = record->counterValues.data();
   record->counter_count = record->counterValues.size();
-  deliverActivity(std::move(record));
+  if (!survives([&] { deliverActivity(std::move(record)); })) noteLostActivity();
 }
 
 }  // namespace

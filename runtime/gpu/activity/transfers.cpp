@@ -1,10 +1,8 @@
 #include "gpu/activity/transfers.h"
 
-#include <cstdlib>
-#include <hipx/generated/api.hpp>
-
+#include "common/boot_time.h"
 #include "gpu/activity/delivery.h"
-#include "gpu/operations.h"
+#include "gpu/streams.h"
 #include "hooks/captures.h"
 
 namespace hipx::gpu {
@@ -19,20 +17,12 @@ void begin(Submitter& submitter, hipx_call* call, const hooks::Function& functio
       ActivityRecord::open(meaning == Meaning::Copy ? HIPX_ACTIVITY_COPY : HIPX_ACTIVITY_FILL, submitter, {});
   record->direction = static_cast<uint32_t>(transfer.direction());
   record->bytes = transfer.bytes();
-  for (size_t i = 1; i < first.count(); i++)
+  for (size_t i = 1, count = first.count(); i < count; i++)
     record->bytes += describeTransfer(Operands(function, call, i)).bytes();
   if (!transfer.source.allocation.isOnHost()) record->source_device = transfer.source.allocation.device;
   if (!transfer.destination.allocation.isOnHost())
     record->destination_device = transfer.destination.allocation.device;
   submitter.transfer = std::move(record);
-}
-
-bool isCaptured(void* stream) {
-  hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
-  const hooks::HiddenCalls hidden;
-  if (stream != nullptr)
-    (void)hooks::real<api::hipStreamIsCapturing>()(static_cast<hipStream_t>(stream), &status);
-  return status != hipStreamCaptureStatusNone;
 }
 
 // The call's own times stand in if no piece reaches a GPU, which is known only once all its packets are
@@ -42,7 +32,7 @@ void finish(const Submitter& submitter, hipx_call* call, const hooks::Function& 
   const bool mayBeOnHost = !record.hasPieces && record.bytes != 0 && hooks::hasSucceeded(function, *call);
   if (!mayBeOnHost || !callsSubmitTheirOwnWork()) return;
   const uint64_t now = bootTime();
-  if (isCaptured(submitter.stream)) return;
+  if (isCapturing(static_cast<Stream>(submitter.stream))) return;
   record.callEnd = now;
   const Device* none = nullptr;
   record.gpu.compare_exchange_strong(none,

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <hipx/generated/api.hpp>
 #include <mutex>
@@ -117,8 +116,7 @@ const Device* requireGpu(uint64_t agent) {
 }
 
 void followDeviceUse() {
-  hooks::addHook({hooks::indexOf(api::hsa_queue_create::name)},
-                 {beforeQueueCreate, nullptr, nullptr, nullptr, hooks::Stage::Track});
+  hooks::track<beforeQueueCreate, nullptr>({hooks::indexOf(api::hsa_queue_create::name)});
   onHsaPhase(HsaPhase::LastUse, announceShutdown);
   for (const hsa_executable_t earlier : loadedExecutables()) {
     for (const LoadedCode& code : loadedCodeOf(earlier)) noteDeviceUse(code.agent);
@@ -140,9 +138,5 @@ hipx_handle hipx_on_device_ready(const hipx_listener* listener) {
 
 hipx_handle hipx_on_shutdown(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
-  return shutdownListeners.add(*listener); }
-
-void hipx_end_process(int status) {
-  if (ftrylockfile(stdout) == 0) fflush(stdout);
-  _exit(status);
+  return shutdownListeners.add(*listener);
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <hipx/generated/api.hpp>
 
+#include "common/exception_barrier.h"
 #include "common/messages.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/pending_load.h"
@@ -26,11 +27,13 @@ struct Request {
 
 template <class LoadOriginal>
 hsa_status_t load(const Request& request, LoadOriginal loadOriginal) {
-  noteDeviceUse(request.agent);
+  survives([&] { noteDeviceUse(request.agent); });
   const uint32_t id = ++lastId;
   std::optional<PendingLoad> pending;
-  if (auto source = sourceOf(request.handle))
-    pending.emplace(id, std::move(*source), request.agent).announce();
+  survives([&] {
+    if (auto source = sourceOf(request.handle))
+      pending.emplace(id, std::move(*source), request.agent).announce();
+  });
 
   const bool isSwapped = pending && pending->changes.code;
   const hsa_status_t status = isSwapped ? loadInto(request.executable, request.agent, pending->changes.code,
@@ -41,8 +44,10 @@ hsa_status_t load(const Request& request, LoadOriginal loadOriginal) {
     if (isSwapped) warn("HSA cannot load the code that replaces code object %u: %s", id, statusText(status));
     return status;
   }
-  const LoadedCode loaded = noteLoad(request.executable, id);
-  if (pending) pending->replaceKernels(loaded);
+  survives([&] {
+    const LoadedCode loaded = noteLoad(request.executable, id);
+    if (pending) pending->replaceKernels(loaded);
+  });
   return status;
 }
 
@@ -61,7 +66,7 @@ hsa_status_t loadDeserialized(hsa_executable_t executable, hsa_agent_t agent, hs
 }
 
 hsa_status_t destroy(hsa_executable_t executable) {
-  forgetSubstitutesIn(executable);
+  survives([&] { forgetSubstitutesIn(executable); });
   return destroyExecutable(executable);
 }
 

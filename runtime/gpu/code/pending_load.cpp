@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "attach/attach.h"
+#include "common/demangle.h"
 #include "common/messages.h"
 #include "gpu/code/compatibility.h"
 #include "gpu/code/device_use.h"
@@ -83,7 +84,8 @@ void PendingLoad::announce() {
                                         source_.bytes.size(),
                                         target.c_str(),
                                         agent_.handle,
-                                        gpuIndexOf(agent_), 0};
+                                        gpuIndexOf(agent_),
+                                        0};
   listeners.forEach([&](void*, auto deliver) {
     const Changes before = changes;
     hipx_code_object_event event = original;
@@ -109,13 +111,14 @@ using namespace hipx::gpu;
 
 hipx_handle hipx_on_code_object(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
-  return listeners.add(*listener); }
+  return listeners.add(*listener);
+}
 
 int hipx_code_object_find_kernel(void* load, const char* name, uint32_t from) {
   const auto& entries = loadOf(load).table().entries();
   for (uint32_t index = from; index < entries.size(); index++) {
     const std::string mangled(entries[index].mangledName);
-    if (name == nullptr || isNamed(mangled, demangle(mangled), name)) return static_cast<int>(index);
+    if (name == nullptr || isNamed(mangled, hipx::demangle(mangled), name)) return static_cast<int>(index);
   }
   return -1;
 }

@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "common/exception_barrier.h"
 #include "common/immortal.h"
 #include "gpu/code/tool_code.h"
 #include "hooks/registry.h"
@@ -29,7 +30,7 @@ std::atomic<FromFilePart*> realFromFilePart{nullptr};
 
 void remember(uint64_t handle, CodeSource source) {
   const hooks::RegistryLock lock;
-  immortal<Sources>().insert_or_assign(handle, std::move(source));
+  survives([&] { immortal<Sources>().insert_or_assign(handle, std::move(source)); });
 }
 
 void forget(uint64_t handle) {
@@ -44,8 +45,10 @@ void rememberFile(uint64_t handle, const char* function, hsa_file_t file, size_t
   const size_t length = status.st_size;
   void* mapped = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, file, 0);
   if (mapped == MAP_FAILED) return;
-  const std::shared_ptr<void> mapping(mapped, [length](void* start) { munmap(start, length); });
-  remember(handle, {function, 0, nullptr, bytesAt(mapped, length).substr(offset, size), mapping});
+  survives([&] {
+    const std::shared_ptr<void> mapping(mapped, [length](void* start) { munmap(start, length); });
+    remember(handle, {function, 0, nullptr, bytesAt(mapped, length).substr(offset, size), mapping});
+  });
 }
 
 hsa_status_t fromMemory(const void* bytes, size_t size, hsa_code_object_reader_t* reader) {
@@ -63,8 +66,10 @@ hsa_status_t deserialize(void* bytes, size_t size, const char* options, hsa_code
   const uint32_t loadId = ++lastLoadId;
   const hsa_status_t status = real<Api>()(bytes, size, options, object);
   if (status != HSA_STATUS_SUCCESS) return status;
-  const auto copy = std::make_shared<std::string>(bytesAt(bytes, size));
-  remember(object->handle, {Api::name, loadId, bytes, *copy, copy});
+  survives([&] {
+    const auto copy = std::make_shared<std::string>(bytesAt(bytes, size));
+    remember(object->handle, {Api::name, loadId, bytes, *copy, copy});
+  });
   return status;
 }
 

@@ -37,6 +37,7 @@ struct Replacements {
   Shared always;
   std::map<std::pair<std::string, std::string>, Shared> prepared;  // by name and code
   std::list<Request> requests;
+  std::vector<const Kernel*> loaded;  // those that are superseded too, as they may still be running
 };
 
 // Guarded by the RegistryLock.
@@ -125,9 +126,11 @@ KernelDescription beliefAbout(const Kernel& kernel) {
 
 Shared load(const Kernel& original, const ToolKernel& replacement) {
   const Kernel* loaded = loadToolKernel(original.agent, replacement, original.executable);
-  if (loaded != nullptr) return Shared(new Substitute{beliefAbout(original), *loaded});
-  failToReplace(original.name);
-  return nullptr;
+  if (loaded == nullptr) return failToReplace(original.name), nullptr;
+  Shared substitute(new Substitute{beliefAbout(original), *loaded});
+  const hooks::RegistryLock lock;
+  replacementsOf(original).loaded.push_back(loaded);
+  return substitute;
 }
 
 }  // namespace
@@ -176,8 +179,11 @@ Shared prepareSubstitute(const Kernel& original, std::string_view code, const ch
 
 void substituteOnce(AwaitedDispatch dispatch, Shared substitute) {
   const hooks::RegistryLock lock;
-  const Kernel& kernel = dispatch.kernel->kernel;
-  replacementsOf(kernel).requests.push_back({std::move(dispatch), std::move(substitute)});
+  std::list<Request>& requests = replacementsOf(dispatch.kernel->kernel).requests;
+  // Those for a queue that hipx does not see would wait for good.
+  constexpr size_t kMostWaiting = 1024;
+  if (requests.size() >= kMostWaiting && areSomeQueuesUnseen()) requests.pop_front();
+  requests.push_back({std::move(dispatch), std::move(substitute)});
 }
 
 void withdrawSubstitutesOf(uint64_t callId) {
@@ -196,8 +202,7 @@ void forgetSubstitutesIn(hsa_executable_t executable) {
     for (auto each = registry.begin(); each != registry.end();) {
       const auto current = each++;
       if (current->first->executable.handle != executable.handle) continue;
-      if (current->second.always) unused.push_back(&current->second.always->actual);
-      for (const auto& [key, substitute] : current->second.prepared) unused.push_back(&substitute->actual);
+      unused.insert(unused.end(), current->second.loaded.begin(), current->second.loaded.end());
       registry.erase(current);
     }
   }

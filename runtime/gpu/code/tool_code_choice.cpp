@@ -1,3 +1,4 @@
+#include "common/demangle.h"
 #include "gpu/code/tool_code.h"
 
 #include <algorithm>

@@ -1,6 +1,7 @@
 #include <hipx/generated/api.hpp>
 #include <map>
 
+#include "common/demangle.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/code/tool_code.h"

@@ -7,13 +7,13 @@
 
 #include <cerrno>
 #include <cstring>
-#include <hipx/generated/api.hpp>
 #include <map>
 
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/tool_code.h"
+#include "gpu/driver_nodes.h"
 #include "gpu/lifecycle.h"
 #include "hooks/function.h"
 #include "hooks/registry_lock.h"
@@ -52,23 +52,8 @@ void redirectIoctl() {
   });
 }
 
-uint32_t driverIdOf(const Device& gpu) {
-  constexpr int kDriverId = 0xa112;  // which ROCr 5.2 lacks
-  uint32_t id = 0;
-  if (hooks::real<api::hsa_agent_get_info>()(gpu.agent, static_cast<hsa_agent_info_t>(kDriverId), &id) ==
-      HSA_STATUS_SUCCESS)
-    return id;
-  const std::string path = "/sys/class/kfd/kfd/topology/nodes/" + std::to_string(gpu.node) + "/gpu_id";
-  char text[16] = {};
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return 0;
-  if (read(file, text, sizeof text - 1) > 0) id = strtoul(text, nullptr, 10);
-  close(file);
-  return id;
-}
-
 int install(const Device& gpu, TrapHandler handler) {
-  SetTrapHandler setting{handler, driverIdOf(gpu), 0};
+  SetTrapHandler setting{handler, driverIdOf(gpu.node), 0};
   const int driver = open("/dev/kfd", O_RDWR | O_CLOEXEC);
   if (driver < 0) return fail("cannot open /dev/kfd: %s", strerror(errno));
   const int status = ioctl(driver, kSetTrapHandler, &setting) == 0
@@ -81,12 +66,11 @@ int install(const Device& gpu, TrapHandler handler) {
 }  // namespace
 
 void learnRuntimeTrapHandlers() {
-  static std::atomic<bool> isLearning{false};
-  if (!isLearning.exchange(true)) onHsaPhase(HsaPhase::BeforeStart, redirectIoctl);
+  [[maybe_unused]] static const bool isLearning = (onHsaPhase(HsaPhase::BeforeStart, redirectIoctl), true);
 }
 
 TrapHandler runtimeTrapHandler(const Device& gpu) {
-  const uint32_t id = driverIdOf(gpu);
+  const uint32_t id = driverIdOf(gpu.node);
   const hooks::RegistryLock lock;
   return immortal<RuntimeHandlers>()[id];
 }

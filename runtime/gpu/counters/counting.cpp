@@ -25,9 +25,8 @@ bool countAlone(Submission& submission, CounterSet& set, const std::shared_ptr<A
   if (pass == nullptr) return false;
   const hsa_signal_t stopped = takeSignal();
   const auto onOverlap = [record] { record->flags |= HIPX_ACTIVITY_COUNTERS_SHARED; };
-  auto leave =
-      stopped.handle != 0 ? Gate::of(*submission.queue.device).guard(submission, onOverlap) : nullptr;
-  if (leave == nullptr) {
+  auto turn = stopped.handle != 0 ? Gate::of(*submission.queue.device).guard(submission, onOverlap) : nullptr;
+  if (turn == nullptr) {
     recycleSignal(stopped);
     return fail("HSA has no signals left") == 0;
   }
@@ -42,7 +41,7 @@ bool countAlone(Submission& submission, CounterSet& set, const std::shared_ptr<A
   timingWatcher().watch(stopped, submission.queue.id, [=, &set, inFlight = pass.release()] {
     recycleSignal(stopped);
     keepValues(set, profile->finish(std::unique_ptr<Pass>(inFlight)), *record);
-    leave();
+    Gate::leave(*turn);
   });
   return true;
 }
@@ -56,9 +55,9 @@ void count(Submission& submission, const std::shared_ptr<ActivityRecord>& record
     reportFailure(*set);
   }
   Gate& gate = Gate::of(*submission.queue.device);
-  auto leave = gate.hasCountedKernels() || isAnySetSelected() ? gate.guard(submission) : nullptr;
-  if (leave == nullptr) return gate.passUnguarded(submission);
-  submission.whenEnded.emplace_back([leave = std::move(leave)](const DeviceTimes&) { leave(); });
+  auto turn = gate.hasCountedKernels() || isAnySetSelected() ? gate.guard(submission) : nullptr;
+  if (turn == nullptr) return Gate::passUnguarded(submission);
+  submission.whenEnded.emplace_back([turn = std::move(turn)](const DeviceTimes&) { Gate::leave(*turn); });
 }
 
 }  // namespace hipx::gpu::counters

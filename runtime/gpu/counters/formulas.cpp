@@ -1,38 +1,17 @@
 #include "gpu/counters/formulas.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <cstdio>
 #include <numeric>
 
 #include "common/immortal.h"
 #include "common/messages.h"
+#include "common/text.h"
 #include "gpu/counters/table.h"
+#include "gpu/driver_nodes.h"
 
 namespace hipx::gpu::counters {
 namespace {
-
-// Not strtod, which would follow the program's locale.
-double numberIn(std::string_view text) {
-  double number = NAN;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
-std::optional<double> propertyOf(uint32_t node, const std::string& name) {
-  const std::string path =
-      "/sys/devices/virtual/kfd/kfd/topology/nodes/" + std::to_string(node) + "/properties";
-  FILE* file = fopen(path.c_str(), "r");
-  if (file == nullptr) return {};
-  std::optional<double> found;
-  for (char line[256]; !found && fgets(line, sizeof line, file) != nullptr;) {
-    const std::vector<std::string> words = split(line, ' ');
-    if (words.size() == 2 && words[0] == name) found = numberIn(words[1]);
-  }
-  fclose(file);
-  return found;
-}
 
 double reduce(const std::string& how, const Samples& samples) {
   if (samples.empty()) return NAN;

@@ -19,7 +19,7 @@ constexpr std::chrono::seconds kPatience{10};
 struct Gates : std::array<Gate, 64> {
   Gates() {
     onHsaPhase(HsaPhase::ShutDown, [] {
-      for (Gate& gate : immortal<Gates>()) new (&gate) Gate();
+      for (Gate& gate : immortal<Gates>()) gate.dropWaiting();
     });
   }
 };
@@ -28,9 +28,38 @@ std::atomic<int> turnsWaiting{0};
 
 }  // namespace
 
+class Gate::Turn {
+ public:
+  Turn(Gate& gate, hsa_signal_t go, std::function<void()> onOverlap)
+      : go(go), onOverlap(std::move(onOverlap)), gate_(gate) {
+    if (isAlone()) gate_.counted_++;
+  }
+
+  ~Turn() {
+    if (isAlone()) gate_.counted_--;
+    if (!isAdmitted) return;
+    const std::lock_guard lock(gate_.mutex_);
+    if (isAlone()) gate_.isTaken_ = false;
+    if (!isAlone()) gate_.sharing_--;
+    gate_.lastProgress_ = Clock::now();
+  }
+
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+  bool isAlone() const { return onOverlap != nullptr; }
+
+  const hsa_signal_t go;
+  const std::function<void()> onOverlap;
+  bool isAdmitted = false;
+
+ private:
+  Gate& gate_;
+};
+
 Gate& Gate::of(const Device& gpu) { return immortal<Gates>()[gpu.node % immortal<Gates>().size()]; }
 
-std::function<void()> Gate::guard(Submission& submission, std::function<void()> onOverlap) {
+std::shared_ptr<Gate::Turn> Gate::guard(Submission& submission, std::function<void()> onOverlap) {
   const hsa_signal_t reached = takeSignal();
   const hsa_signal_t go = takeSignal();
   if (reached.handle == 0 || go.handle == 0) {
@@ -38,38 +67,43 @@ std::function<void()> Gate::guard(Submission& submission, std::function<void()> 
     recycleSignal(go);
     return nullptr;
   }
-  const bool isAlone = onOverlap != nullptr;
-  if (isAlone) counted_++;
-  submission.addBefore({makeBarrier({}, reached), makeBarrier(go, {})});
+  auto turn = std::make_shared<Turn>(*this, go, std::move(onOverlap));
   timingWatcher().afterEachLook(admitAtAllGates);
-  timingWatcher().watch(reached, submission.queue.id, [this, reached, go, onOverlap = std::move(onOverlap)] {
+  submission.before.reserve(submission.before.size() + 2);
+  timingWatcher().watch(reached, submission.queue.id, [this, reached, turn] {
     recycleSignal(reached);
-    arrive({go, onOverlap});
+    arrive(turn);
   });
-  return [this, go, isAlone] {
-    recycleSignal(go);
-    leave(isAlone);
-  };
+  submission.addBefore({makeBarrier({}, reached), makeBarrier(go, {})});
+  return turn;
 }
+
+void Gate::leave(const Turn& turn) { recycleSignal(turn.go); }
 
 void Gate::passUnguarded(Submission& submission) {
-  unguarded_++;
-  submission.whenEnded.emplace_back([this](const DeviceTimes&) { unguarded_--; });
+  Queue& queue = submission.queue;
+  submission.whenEnded.emplace_back([&queue](const DeviceTimes&) { queue.unguardedDispatches--; });
+  queue.unguardedDispatches++;
 }
 
-void Gate::arrive(Turn turn) {
+bool Gate::hasUnguardedKernels() const {
+  for (const Queue* queue = firstQueue(); queue != nullptr; queue = queue->next) {
+    if (queue->unguardedDispatches > 0 && &of(*queue->device) == this) return true;
+  }
+  return false;
+}
+
+void Gate::arrive(std::shared_ptr<Turn> turn) {
   const std::lock_guard lock(mutex_);
   if (ready_.empty()) lastProgress_ = Clock::now();
   ready_.push_back(std::move(turn));
   turnsWaiting++;
 }
 
-void Gate::leave(bool wasAlone) {
+void Gate::dropWaiting() {
   const std::lock_guard lock(mutex_);
-  if (wasAlone) counted_--;
-  if (wasAlone) isTaken_ = false;
-  if (!wasAlone) sharing_--;
-  lastProgress_ = Clock::now();
+  turnsWaiting -= static_cast<int>(ready_.size());
+  ready_.clear();
 }
 
 void Gate::admitAtAllGates() {
@@ -84,24 +118,26 @@ bool Gate::mayStart(const Turn& turn) {
     if (isStuck && !hasWarned.exchange(true)) {
       warn(
           "a counted kernel has kept others waiting for %lld s. Counted kernels run alone, so one that waits "
-          "for "
-          "another kernel never ends: leave it out of the kernels to count",
+          "for another kernel never ends: leave it out of the kernels to count",
           static_cast<long long>(kPatience.count()));
     }
     return false;
   }
-  if (turn.onOverlap == nullptr || (sharing_ == 0 && unguarded_ == 0)) return true;
+  if (!turn.isAlone() || (sharing_ == 0 && !hasUnguardedKernels())) return true;
   if (isStuck) turn.onOverlap();
   return isStuck;
 }
 
 void Gate::admit() {
+  std::list<std::shared_ptr<Turn>> admitted;  // released only after the lock
   const std::lock_guard lock(mutex_);
-  while (!ready_.empty() && mayStart(ready_.front())) {
-    isTaken_ = ready_.front().onOverlap != nullptr;
+  while (!ready_.empty() && mayStart(*ready_.front())) {
+    Turn& turn = *ready_.front();
+    turn.isAdmitted = true;
+    isTaken_ = turn.isAlone();
     if (!isTaken_) sharing_++;
-    storeSignal(ready_.front().go, 0);
-    ready_.pop_front();
+    storeSignal(turn.go, 0);
+    admitted.splice(admitted.end(), ready_, ready_.begin());
     turnsWaiting--;
     lastProgress_ = Clock::now();
   }

@@ -18,36 +18,37 @@ class Gate {
  public:
   static Gate& of(const Device& gpu);
 
-  // Adds the barriers. Gives what must be called once the kernel, and any packet that reads counters, has
-  // ended; or nothing if HSA has no signals left. `onOverlap` is for a kernel that must run alone, and is
-  // called if it cannot.
-  std::function<void()> guard(Submission& submission, std::function<void()> onOverlap = nullptr);
+  // A kernel's place at the gate, which is given up with the last reference: so too if its queue dies.
+  class Turn;
+
+  // Adds the barriers. Keep the result until the kernel, and any packet that reads counters, has ended, and
+  // then call `leave`. Null if HSA has no signals left. `onOverlap` is for a kernel that must run alone, and
+  // is called if it cannot.
+  std::shared_ptr<Turn> guard(Submission& submission, std::function<void()> onOverlap = nullptr);
+  static void leave(const Turn& turn);
 
   // For a kernel that needs no turn, as nothing is being counted. A counted one that comes later waits for
   // it.
-  void passUnguarded(Submission& submission);
+  static void passUnguarded(Submission& submission);
+
+  // The signals of those that wait are gone with HSA.
+  void dropWaiting();
 
   bool hasCountedKernels() const { return counted_.load(std::memory_order_relaxed) != 0; }
 
  private:
-  struct Turn {
-    hsa_signal_t go;
-    std::function<void()> onOverlap;
-  };
-
   static void admitAtAllGates();
-  void arrive(Turn turn);
-  void leave(bool wasAlone);
+  void arrive(std::shared_ptr<Turn> turn);
   void admit();
+  bool hasUnguardedKernels() const;
   bool mayStart(const Turn& turn);
 
   std::mutex mutex_;
-  std::list<Turn> ready_;
+  std::list<std::shared_ptr<Turn>> ready_;
   int sharing_ = 0;
   bool isTaken_ = false;
   std::chrono::steady_clock::time_point lastProgress_;
-  std::atomic<int> counted_{0};  // these two are in flight
-  std::atomic<int> unguarded_{0};
+  std::atomic<int> counted_{0};  // in flight
 };
 
 }  // namespace hipx::gpu::counters

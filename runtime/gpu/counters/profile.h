@@ -7,7 +7,8 @@
 #include <mutex>
 
 #include "gpu/counters/formulas.h"
-#include "gpu/packets.h"
+#include "gpu/devices.h"
+#include "gpu/packet.h"
 
 namespace hipx::gpu::counters {
 

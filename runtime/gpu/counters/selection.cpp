@@ -7,6 +7,7 @@
 
 #include "common/immortal.h"
 #include "common/messages.h"
+#include "common/text.h"
 #include "gpu/counters/table.h"
 #include "gpu/lifecycle.h"
 #include "hooks/registry_lock.h"
@@ -16,7 +17,6 @@ namespace hipx::gpu::counters {
 namespace {
 
 constexpr size_t kMaxNames = 1024;
-constexpr size_t kMaxPatternBytes = 2048;
 
 struct Sets : std::map<std::pair<std::vector<std::string>, std::string>, CounterSet*> {};
 
@@ -27,37 +27,27 @@ thread_local CounterSet* selectedInHook = nullptr;
 thread_local uint64_t callOfSelection = UINT64_MAX;
 
 void trimAll() {
-  const hooks::RegistryLock lock;
-  for (const auto& [key, set] : immortal<Sets>()) set->trim();
-}
-
-// People write \d, which POSIX lacks and glibc would take for a plain d.
-std::string withDigitClasses(const std::string& pattern) {
-  std::string result;
-  for (size_t i = 0; i < pattern.size(); i++) {
-    const size_t length = pattern[i] == '\\' ? 2 : 1;
-    result += pattern.compare(i, length, "\\d") == 0 ? "[0-9]" : pattern.substr(i, length);
-    i += length - 1;
+  Sets sets;
+  {
+    const hooks::RegistryLock lock;
+    sets = immortal<Sets>();
   }
-  return result;
+  for (const auto& [key, set] : sets) set->trim();
 }
 
 CounterSet* intern(const std::vector<std::string>& names, const std::string& kernels) {
-  const hooks::RegistryLock lock;
   Sets& sets = immortal<Sets>();
-  if (const auto known = sets.find({names, kernels}); known != sets.end()) return known->second;
-  if (!Formulas::arePossible(names)) return nullptr;
-  std::optional<regex_t> filter;
-  if (const int error = kernels.empty() ? 0
-                                        : regcomp(&filter.emplace(), withDigitClasses(kernels).c_str(),
-                                                  REG_EXTENDED | REG_NOSUB)) {
-    char reason[128];
-    regerror(error, &*filter, reason, sizeof reason);
-    fail("%s is not a regular expression: %s", kernels.c_str(), reason);
-    return nullptr;
+  {
+    const hooks::RegistryLock lock;
+    if (const auto known = sets.find({names, kernels}); known != sets.end()) return known->second;
   }
+  if (!Formulas::arePossible(names)) return nullptr;  // reads a file, the first time
+  KernelPattern* pattern = kernels.empty() ? nullptr : KernelPattern::of(kernels);
+  if (!kernels.empty() && pattern == nullptr) return nullptr;
+  const hooks::RegistryLock lock;
   if (sets.empty()) onHsaPhase(HsaPhase::BeforeShutdown, trimAll);
-  return sets[{names, kernels}] = new CounterSet(names, filter);
+  if (sets.count({names, kernels}) == 0) sets[{names, kernels}] = new CounterSet(names, pattern);
+  return sets[{names, kernels}];
 }
 
 bool everyGpuCanCount(CounterSet& set) {
@@ -74,12 +64,10 @@ int select(const std::string& list, const std::string& kernels) {
   const bool isInHook = thread.hidesCalls();
   const hooks::HiddenCalls hidden;
   std::vector<std::string> names;
-  for (const std::string& name : split(list, ',')) {
+  for (const std::string& name : list.empty() ? std::vector<std::string>() : split(list, ',')) {
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
     if (names.size() > kMaxNames) return fail("a set can have at most %zu counters", kMaxNames);
   }
-  if (kernels.size() > kMaxPatternBytes)
-    return fail("a pattern can have at most %zu bytes", kMaxPatternBytes);
 
   CounterSet* set = names.empty() ? nullptr : intern(names, kernels);
   if (!names.empty() && set == nullptr) return -1;
@@ -96,21 +84,25 @@ int select(const std::string& list, const std::string& kernels) {
 
 }  // namespace
 
-bool CounterSet::wants(const char* kernelName) const {
-  return !kernels_ || regexec(&*kernels_, kernelName, 0, nullptr, 0) == 0;
-}
-
 Profile* CounterSet::profileFor(const Device& gpu) {
-  const std::lock_guard lock(mutex_);
-  std::unique_ptr<Profile>& profile = profiles_[&gpu];
-  if (profile == nullptr) profile = Profile::create(names, gpu);
-  return profile.get();
+  std::unique_lock lock(mutex_);
+  if (attempts_.count(&gpu) == 0) {
+    // HSA loads aqlprofile, and a thread that holds the loader's lock may be launching a kernel.
+    lock.unlock();
+    std::unique_ptr<Profile> profile = Profile::create(names, gpu);
+    const std::string failure = profile == nullptr ? hipx_error() : "";
+    lock.lock();
+    attempts_.try_emplace(&gpu, Attempt{std::move(profile), failure});
+  }
+  const Attempt& attempt = attempts_[&gpu];
+  if (attempt.profile == nullptr) fail("%s", attempt.failure.c_str());
+  return attempt.profile.get();
 }
 
 void CounterSet::trim() {
   const std::lock_guard lock(mutex_);
-  for (const auto& [gpu, profile] : profiles_) {
-    if (profile != nullptr) profile->trim();
+  for (const auto& [gpu, attempt] : attempts_) {
+    if (attempt.profile != nullptr) attempt.profile->trim();
   }
 }
 
@@ -127,7 +119,7 @@ int hipx_select_counters(const char* names, const char* kernels) {
 }
 
 hipx_handle hipx_request_counters(const hipx_listener* request) {
-  const std::string options = request->options;
+  const std::string options = request->options != nullptr ? request->options : "";
   const size_t newline = std::min(options.find('\n'), options.size());
   const std::string kernels = options.substr(std::min(newline + 1, options.size()));
   if (hipx::gpu::counters::select(options.substr(0, newline), kernels) != 0) hipx::warn("%s", hipx_error());

@@ -1,13 +1,13 @@
 #include "gpu/counters/table.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <numeric>
 
+#include "attach/attach.h"
 #include "common/messages.h"
+#include "common/read_file.h"
+#include "common/text.h"
 
 namespace hipx::gpu::counters {
 namespace {
@@ -41,23 +41,9 @@ std::string suggestion(const std::string& word, const Map& candidates) {
 
 }  // namespace
 
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  for (size_t start = 0; !text.empty() && start <= text.size(); start += parts.back().size() + 1) {
-    parts.push_back(text.substr(start, text.find(separator, start) - start));
-  }
-  return parts;
-}
-
-Table::Table() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&split), &self);
-  path_ = self.dli_fname;
+Table::Table() : path_(attach::ownPath()) {
   path_ = path_.substr(0, path_.rfind('/') + 1) + "../share/hipx/counters.tsv";
-  FILE* file = fopen(path_.c_str(), "re");
-  if (file == nullptr) return;
-  char* line = nullptr;
-  for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
+  for (const std::string& line : split(readFile(path_), '\n')) {
     const std::vector<std::string> fields = split(line, '\t');
     if (fields.size() == 3 && fields[0] == "#limit")
       limits_[fields[1]] = strtoul(fields[2].c_str(), nullptr, 10);
@@ -66,8 +52,6 @@ Table::Table() {
     for (const std::string& architecture : split(fields[1] + " ", ' '))
       byArchitecture_[architecture][fields[0]] = fields[2];
   }
-  free(line);
-  fclose(file);
 }
 
 const std::string* Table::formulaOf(const std::string& name, const std::string& architecture) const {

@@ -8,8 +8,6 @@
 
 namespace hipx::gpu::counters {
 
-std::vector<std::string> split(const std::string& text, char separator);
-
 class Table {
  public:
   Table();

@@ -1,31 +1,12 @@
 #include "gpu/elf/kernel_table.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
 #include <utility>
 
+#include "common/demangle.h"
 #include "gpu/elf/msgpack.h"
 
-namespace hipx::gpu {
-
-// NOLINTNEXTLINE(misc-no-recursion): once for each _Float16 in the name
-std::string demangle(const std::string& name) {
-  if (name.rfind("_Z", 0) != 0) return name;
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), free);
-  if (text) return text.get();
-  // Before GCC 13 the demangler does not know _Float16, but does know `half`.
-  const size_t half = name.rfind("DF16_");
-  if (half == std::string::npos) return name;
-  const std::string respelled = std::string(name).replace(half, 5, "Dh");
-  const std::string retried = demangle(respelled);
-  return retried != respelled ? retried : name;
-}
-
-namespace elf {
+namespace hipx::gpu::elf {
 namespace {
 
 constexpr std::string_view kDescriptorSuffix = ".kd";
@@ -144,5 +125,4 @@ KernelDescription KernelTable::describe(const Entry& entry) {
   return kernel;
 }
 
-}  // namespace elf
-}  // namespace hipx::gpu
+}  // namespace hipx::gpu::elf

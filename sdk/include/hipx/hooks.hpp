@@ -48,8 +48,8 @@ class Original;
 template <class Api>
 Handle replace(typename Api::Function* replacement, Original<typename Api::Function>& original,
                Origin origin = Origin()) {
-  return static_cast<Handle&>(original) = Handle(
-      hipx_replace(Api::name, Api::layoutHash, reinterpret_cast<void*>(replacement), &original.cell_, &origin));
+  return static_cast<Handle&>(original) = Handle(hipx_replace(
+             Api::name, Api::layoutHash, reinterpret_cast<void*>(replacement), &original.cell_, &origin));
 }
 
 /// Calls what a replacement displaced. `remove()` takes the replacement out again.

@@ -1,10 +1,11 @@
 import { type HookHandle, Subscription } from '../bridge/subscription.js';
 import { isInHook } from '../bridge/waiting-thread.js';
 import { checkNative, native, nativeIndex } from '../functions.js';
+import { toPosixPattern } from './kernel-pattern.js';
 import { CounterTable } from './table.js';
 
 export interface SelectOptions {
-  /** Count only the kernels whose demangled name has a match of this POSIX extended regular expression. */
+  /** Count only the kernels whose demangled name has a match of this regular expression. */
   readonly kernels?: string;
 }
 
@@ -26,12 +27,13 @@ export const counters = {
     ) {
       throw new TypeError('counters.select takes a list of names');
     }
+    const pattern = toPosixPattern(kernels);
     if (isInHook()) {
-      checkNative(native.hipx_select_counters(names.join(','), kernels));
+      checkNative(native.hipx_select_counters(names.join(','), pattern));
       return;
     }
     if (names.length > 0) CounterTable.ofBuild().check(names);
-    const options = `${names.join(',')}\n${kernels}`;
+    const options = `${names.join(',')}\n${pattern}`;
     const terms = {
       kind: 'Listen',
       title: 'counters',

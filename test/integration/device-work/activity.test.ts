@@ -71,6 +71,15 @@ it('onPacket rewrites and adds packets, and a hook that throws changes nothing',
   );
 });
 
+it('says of each hook, once, that its change to a launch is refused', async () => {
+  const hook = 'onLaunch((launch) => { launch.grid.x = 2 ** 31; });';
+  const { stderr } = await hipxOnGpu(['run', printingTool(hook + hook)], await plainProgram('two-kernels'));
+  const refusal: unknown = expect.stringMatching(
+    /^hipx: a hook's change to hipLaunchKernel is refused: a grid can/,
+  );
+  expect(stderr.match(/^hipx: .*/gm)).toEqual([refusal, refusal]);
+});
+
 it('an intercepted queue keeps its order under a backlog that outgrows it', async () => {
   const result = await hipxOnGpu(['run'], await plainProgram('deep-backlog'));
   expect(result.status, result.stderr).toBe(0);

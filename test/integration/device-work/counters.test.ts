@@ -98,6 +98,35 @@ it('counts only the kernels that match', async () => {
   expect(records.map((record) => record.counters)).toEqual([{}, { SQ_WAVES: 5 }]);
 });
 
+it('reads a pattern as JavaScript does', async () => {
+  const kernels = JSON.stringify(String.raw`^(?:none|inc)[\w\]]+?\(\D{3}[\d\*]\)$`);
+  const records = await recordsOf(`counters.select(['SQ_WAVES'], { kernels: ${kernels} });`, ['two-kernels']);
+  expect(records.map((record) => record.counters)).toEqual([{}, { SQ_WAVES: 5 }]);
+});
+
+it('says at exit that a pattern matched no kernel', async () => {
+  const tool = printingTool(`counters.select(['SQ_WAVES'], { kernels: 'gemm' });`);
+  const { stderr } = succeeded(await hipxOnGpu(['run', tool], await plainProgram('two-kernels')));
+  expect(stderr.match(/^hipx: .*/gm)).toEqual([
+    "hipx: the counters' pattern /gemm/ matched no kernel that was launched",
+  ]);
+});
+
+describe('a set that is selected in onLaunch counts that very launch', () => {
+  it('in TypeScript', async () => {
+    const source = `counters.select(['SQ_WAVES']);
+      onLaunch(/incr/, () => counters.select(['SQ_WAVES', 'SQ_INSTS_VALU']));`;
+    expect((await recordsOf(source, ['two-kernels'])).map((record) => record.counters)).toEqual([
+      { SQ_WAVES: 3 },
+      { SQ_WAVES: 5, SQ_INSTS_VALU: expect.any(Number) as number },
+    ]);
+  });
+
+  it('in C++', async () => {
+    expect((await expectCase('on-launch')).stderr).not.toContain('hipx:');
+  });
+});
+
 describe('a set that cannot be counted', () => {
   it('is refused with a suggestion, and the old set stays', async () => {
     const { stdout } = succeeded(await linkedCase(['refusals', 'SQ_INST_VALU']));
@@ -239,6 +268,7 @@ describe('hipx trace --pmc', () => {
   it.for([
     [['--pmc', 'SQ_INST_VALU'], 'did you mean SQ_INSTS_VALU?'],
     [['--pmc', 'SQ_WAVES', '--kernel-include-regex', '('], 'Invalid regular expression'],
+    [['--pmc', 'SQ_WAVES', '--kernel-include-regex', 'a(?!b)'], 'cannot have (?'],
     [['--kernel-include-regex', 'gemm'], '--pmc, which is missing'],
   ] as const)('refuses %j before the program starts', async ([options, message]) => {
     const result = await hipxOnGpu(['trace', ...options], ['echo', 'started']);

@@ -37,7 +37,7 @@ export async function plainProgram(...args: string[]): Promise<string[]> {
 export function printingTool(source: string): string {
   return scratchFile(
     'tool.ts',
-    `import { counters, onActivity, onEnter, onExit } from 'hipx';
+    `import { counters, onActivity, onEnter, onExit, onLaunch } from 'hipx';
      onActivity((record) => console.log(JSON.stringify(record, (_, v) => (typeof v === 'bigint' ? String(v) : v))));
      ${source}`,
   );

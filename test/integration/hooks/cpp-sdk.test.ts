@@ -49,7 +49,9 @@ describe('a program that hooks itself', () => {
   });
 
   it('shares no inline code with a tool from another version of the SDK', async () => {
-    const { stdout } = succeeded(await run('nm', ['--defined-only', '--format=just-symbols', await program()]));
+    const { stdout } = succeeded(
+      await run('nm', ['--defined-only', '--format=just-symbols', await program()]),
+    );
     const ofSdk = linesOf(stdout).filter((symbol) => /^_Z[A-Z]*4hipx/.test(symbol));
     expect(ofSdk).not.toEqual([]);
     expect(ofSdk.filter((symbol) => !/^_Z[A-Z]*4hipx(2v1|3api\d+hip\d)/.test(symbol))).toEqual([]);

@@ -79,6 +79,18 @@ inline int selectsInLaunchHooks(char**) {
   return 0;
 }
 
+inline int selectsInOnLaunch(char**) {
+  Collector collector;
+  hipx::onLaunch("increment",
+                 [](hipx::Launch&) { CHECK(hipx::counters::select({"SQ_WAVES"}, "^[\\di]ncr")); });
+  launchWaves(3);
+  increment<<<5, 64>>>(onDevice<int>());
+  const std::vector<Kernel> kernels = collector.take();
+  CHECK(kernels.size() == 2 && kernels[0].counters.empty());
+  CHECK((kernels[1].counters == Counters{{"SQ_WAVES", 5}}));
+  return 0;
+}
+
 // The kernel that is submitted first can start only after the second has ended.
 inline int grantsInOrderOfReadiness(char**) {
   Collector collector;

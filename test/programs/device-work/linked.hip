@@ -15,6 +15,7 @@ int main(int, char** argv) {
       {"refusals", keepsTheOldSet},
       {"print", printsCounters},
       {"launch-hooks", selectsInLaunchHooks},
+      {"on-launch", selectsInOnLaunch},
       {"readiness", grantsInOrderOfReadiness},
       {"backlog", countsALongBacklog},
       {"graph", countsGraphKernels},

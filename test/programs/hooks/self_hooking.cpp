@@ -23,16 +23,20 @@ void replacementsStack() {
   const int real = version();
   static Original<hipError_t(int*)> inner;
   static Original<hipError_t(int*)> outer;
-  replace<api::hipRuntimeGetVersion>([](int* value) {
-    OK(inner(value));
-    *value += 1;
-    return hipSuccess;
-  }, inner);
-  replace<api::hipRuntimeGetVersion>([](int* value) {
-    OK(outer(value));
-    *value *= 2;
-    return hipSuccess;
-  }, outer);
+  replace<api::hipRuntimeGetVersion>(
+      [](int* value) {
+        OK(inner(value));
+        *value += 1;
+        return hipSuccess;
+      },
+      inner);
+  replace<api::hipRuntimeGetVersion>(
+      [](int* value) {
+        OK(outer(value));
+        *value *= 2;
+        return hipSuccess;
+      },
+      outer);
   CHECK(version() == (real + 1) * 2);
   const Handle hook = onExit<api::hipRuntimeGetVersion>([](auto& args) { *args.runtimeVersion += 5; });
   CHECK(version() == (real + 1) * 2 + 5);
@@ -128,9 +132,9 @@ void shortStructsAreRefused() {
   hook.functions = "hipMalloc";
   CHECK(hipx_add_hook(&hook) == 0 && hipx_add_hook(nullptr) == 0);
   const hipx_listener listener{};
-  for (const auto subscribe : {hipx_on_activity, hipx_on_alloc, hipx_on_alloc_request, hipx_on_code_object,
-                               hipx_on_copy, hipx_on_device_ready, hipx_on_fill, hipx_on_free, hipx_on_launch,
-                               hipx_on_packet, hipx_on_shutdown}) {
+  for (const auto subscribe :
+       {hipx_on_activity, hipx_on_alloc, hipx_on_alloc_request, hipx_on_code_object, hipx_on_copy,
+        hipx_on_device_ready, hipx_on_fill, hipx_on_free, hipx_on_launch, hipx_on_packet, hipx_on_shutdown}) {
     CHECK(subscribe(&listener) == 0);
   }
   const hipx_tracer tracer{};

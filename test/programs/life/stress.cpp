@@ -26,10 +26,12 @@ std::atomic<long>* allCalls = nullptr;  // shared with children
 void addLastingHooks() {
   hipx::onEnter<Api>([](auto&) { entered++; });
   hipx::onExit<Api>([](auto&) { exited++; });
-  hipx::replace<Api>([](hipError_t error) {
-    reached++;
-    return original(error);
-  }, original);
+  hipx::replace<Api>(
+      [](hipError_t error) {
+        reached++;
+        return original(error);
+      },
+      original);
 }
 
 void call(long times) {

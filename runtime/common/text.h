@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hipx {
+
+// Always one part more than there are separators.
+std::vector<std::string> split(std::string_view text, char separator);
+
+// Without the spaces at its ends.
+std::string trimmed(std::string_view text);
+
+// Not by strtod, which would follow the program's locale. NaN if the text starts with none.
+double numberIn(std::string_view text);
+
+}  // namespace hipx
