@@ -1,9 +1,11 @@
 import { expect } from 'vitest';
 
-import { compile, hipxOnGpu, scratchFile } from '../../support/index.js';
+import type { Meaning } from '../../../sdk/ts/api/schema.js';
+import { compile, hipxOnGpu, release, scratchFile } from '../../support/index.js';
+import { exportedFunctions, schemaOf } from '../hooks/release-at-hand.js';
 
 const PRELUDE = `
-import { deviceMemory, hipError_t, onAlloc, onCopy, onEnter, onFill, onFree, onLaunch } from 'hipx';
+import { deviceMemory, hip, hipError_t, onAlloc, onCopy, onEnter, onFill, onFree, onLaunch } from 'hipx';
 const plain = (_, value) => typeof value === 'bigint' ? Number(value) : ArrayBuffer.isView(value) ? [...value] : value;
 const note = (value) => console.error('@' + JSON.stringify(value, plain));
 const attempt = (action) => { try { action(); return 'done'; } catch (error) { return error.message; } };
@@ -71,4 +73,14 @@ export async function memoryCase(
 ): Promise<Outcome> {
   const program = await compile('operations/memory.hip', { flags: ['-gline-tables-only'] });
   return runTools(tools, [program, name], options);
+}
+
+/** The names of the functions that have one of these meanings, and that this release's HIP exports. */
+export async function functionsThat(...meanings: Meaning[]): Promise<Set<string>> {
+  const exported = await exportedFunctions(release, 'hip');
+  return new Set(
+    schemaOf(release).functions.flatMap(({ name, symbol, meaning }) =>
+      meaning && meanings.includes(meaning) && exported.has(symbol) ? name : [],
+    ),
+  );
 }

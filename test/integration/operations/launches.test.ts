@@ -1,49 +1,71 @@
 import { expect, it } from 'vitest';
 
 import { release } from '../../support/index.js';
-import { cppTool, launches, script } from './harness.js';
+import { cppTool, functionsThat, launches, script } from './harness.js';
 
 const FUNCTIONS = [
   'hipLaunchKernel',
-  'hipLaunchKernel',
+  'hipLaunchKernel_spt',
   'hipExtLaunchKernel',
   'hipLaunchCooperativeKernel',
+  'hipLaunchCooperativeKernel_spt',
+  'hipLaunchCooperativeKernelMultiDevice',
   'hipExtLaunchMultiKernelMultiDevice',
   'hipLaunchByPtr',
   'hipModuleLaunchKernel',
   'hipModuleLaunchKernel',
   'hipExtModuleLaunchKernel',
   'hipHccModuleLaunchKernel',
-  ...(release.atLeast('5.7') ? ['hipModuleLaunchCooperativeKernel'] : []),
+  ...(release.atLeast('5.7')
+    ? ['hipModuleLaunchCooperativeKernel', 'hipModuleLaunchCooperativeKernelMultiDevice']
+    : []),
   ...(release.atLeast('7.2') ? ['hipLaunchKernelExC', 'hipDrvLaunchKernelEx'] : []),
 ];
-const PER_THREAD_STREAM = 2;
+const GRAPH_FUNCTIONS = ['hipGraphLaunch', ...(release.atLeast('5.7') ? ['hipGraphLaunch_spt'] : [])];
+const STREAM_KIND = "({ 0: 'default', 2: 'per thread' })[stream] ?? 'own'";
+const streamOf = (name: string): string => (name.endsWith('_spt') ? 'per thread' : 'own');
 const marks = (mark: number): string[] => [
   FUNCTIONS.map(() => mark).join(' '),
   'the program still has 1 and 2',
 ];
 
+it('is tried with every function of this release that launches', async () => {
+  expect(new Set([...FUNCTIONS, ...GRAPH_FUNCTIONS])).toEqual(await functionsThat('launch'));
+});
+
 it('sees each launch once and in one shape, whichever function made it, and can change it', async () => {
   const tool = script(`onLaunch((launch) => {
     const { function: name, kernel, index, grid, block, dynamicLds, device, stream, args } = launch;
-    note([name, kernel.name, index, grid, block, dynamicLds, device, args[0].offset, args[1], stream === ${PER_THREAD_STREAM}n]);
+    note([name, kernel.name, index, grid, block, dynamicLds, device, args[0].offset, args[1], ${STREAM_KIND}]);
     grid.x = 4;
     launch.block = { x: 5 };
     args[1] += 6;
   });`);
-  const shape = [{ x: 2, y: 1, z: 1 }, { x: 3, y: 1, z: 1 }, 16, 0];
+  const shape = [{ x: 2, y: 4, z: 1 }, { x: 3, y: 6, z: 7 }, 16, 0];
   expect(await launches('every-function', tool)).toEqual({
     output: marks(745),
     notes: FUNCTIONS.map((name, index) => [
-      name,
+      name.replace('_spt', ''),
       'mark(int*, int)',
       index,
       ...shape,
       4 * index,
       1,
-      index === 1,
+      streamOf(name),
     ]),
     messages: '',
+  });
+});
+
+it('sees the kernels of a graph, and says once that it misses those of one from before its first use', async () => {
+  const tool = script(`const first = onEnter('hipGraphLaunch', () => {
+    first.remove();
+    onLaunch(({ function: name, inGraph, args, stream }) => { if (inGraph) note([name, args[1], ${STREAM_KIND}]); });
+  });`);
+  expect(await launches('two-graphs', tool)).toEqual({
+    output: [String(3 + 10 * GRAPH_FUNCTIONS.length)],
+    notes: GRAPH_FUNCTIONS.map((name) => ['hipGraphLaunch', 10, streamOf(name)]),
+    messages: 'hipx: onLaunch misses the kernels of graphs that were instantiated before its first use',
   });
 });
 

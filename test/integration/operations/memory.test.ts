@@ -124,6 +124,22 @@ it('knows allocations that were made before the first hook', async () => {
   );
 });
 
+it("follows a hook's own allocation and free, which no tool sees", async () => {
+  const tool = script(`
+    onAlloc(({ id }) => note(['alloc', id]));
+    onFree(() => note('free'));
+    const own = { value: 0n };
+    const known = () => deviceMemory.allocationAt(own.value + 70n);
+    onEnter('hipMemset', () => hip.hipMalloc(own, 77n));
+    onEnter('hipMemset2D', () => { note({ ...known(), address: known().address === own.value }); hip.hipFree(own.value); });
+    onEnter('hipMemset3D', () => note(known() ?? 'gone'));`);
+  // Memory that hipx had to ask HIP about would have the id 0.
+  expect(await memoryCase('fills', tool)).toMatchObject({
+    notes: [['alloc', 1], { address: true, size: 77, kind: 'device', device: 0, id: 2 }, 'gone'],
+    messages: '',
+  });
+});
+
 it("names an allocation's caller in C++, although it is not exported", async () => {
   const { output } = await memoryCase('leaks', await cppTool(), { env: { TOOL: 'stacks' } });
   expect(output[0]).toBe('4096 in (anonymous namespace)::forgetful(unsigned long)');

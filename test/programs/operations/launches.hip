@@ -61,27 +61,34 @@ void everyFunction() {
     CHECK(result);
     packed.out++;
   };
-  launched(hipLaunchKernel(kMark, 2, 3, params, 16, stream));
-  launched(hipLaunchKernel_spt(kMark, 2, 3, params, 16, nullptr));
-  launched(hipExtLaunchKernel(kMark, 2, 3, params, 16, stream, nullptr, nullptr, 0));
-  launched(hipLaunchCooperativeKernel(kMark, 2, 3, params, 16, stream));
-  hipLaunchParams list{const_cast<void*>(kMark), 2, 3, params, 16, stream};
+  // All six differ, so that parameters which have each other's role show.
+  const dim3 grid(2, 4, 1);
+  const dim3 block(3, 6, 7);
+  launched(hipLaunchKernel(kMark, grid, block, params, 16, stream));
+  launched(hipLaunchKernel_spt(kMark, grid, block, params, 16, nullptr));
+  launched(hipExtLaunchKernel(kMark, grid, block, params, 16, stream, nullptr, nullptr, 0));
+  launched(hipLaunchCooperativeKernel(kMark, grid, block, params, 16, stream));
+  launched(hipLaunchCooperativeKernel_spt(kMark, grid, block, params, 16, nullptr));
+  hipLaunchParams list{const_cast<void*>(kMark), grid, block, params, 16, stream};
+  launched(hipLaunchCooperativeKernelMultiDevice(&list, 1, 0));
   launched(hipExtLaunchMultiKernelMultiDevice(&list, 1, 0));
-  CHECK(hipConfigureCall(2, 3, 16, stream));
+  CHECK(hipConfigureCall(grid, block, 16, stream));
   CHECK(hipSetupArgument(&packed.out, 8, 0));
   CHECK(hipSetupArgument(&packed.value, 4, 8));
   launched(hipLaunchByPtr(kMark));
-  launched(hipModuleLaunchKernel(function, 2, 1, 1, 3, 1, 1, 16, stream, params, nullptr));
-  launched(hipModuleLaunchKernel(function, 2, 1, 1, 3, 1, 1, 16, stream, nullptr, extra));
-  launched(hipExtModuleLaunchKernel(function, 6, 1, 1, 3, 1, 1, 16, stream, nullptr, extra));
-  launched(hipHccModuleLaunchKernel(function, 6, 1, 1, 3, 1, 1, 16, stream, params, nullptr));
+  launched(hipModuleLaunchKernel(function, 2, 4, 1, 3, 6, 7, 16, stream, params, nullptr));
+  launched(hipModuleLaunchKernel(function, 2, 4, 1, 3, 6, 7, 16, stream, nullptr, extra));
+  launched(hipExtModuleLaunchKernel(function, 6, 24, 7, 3, 6, 7, 16, stream, nullptr, extra));
+  launched(hipHccModuleLaunchKernel(function, 6, 24, 7, 3, 6, 7, 16, stream, params, nullptr));
 #if HIP_AT_LEAST(5, 7)
-  launched(hipModuleLaunchCooperativeKernel(function, 2, 1, 1, 3, 1, 1, 16, stream, params));
+  launched(hipModuleLaunchCooperativeKernel(function, 2, 4, 1, 3, 6, 7, 16, stream, params));
+  hipFunctionLaunchParams driverList{function, 2, 4, 1, 3, 6, 7, 16, stream, params};
+  launched(hipModuleLaunchCooperativeKernelMultiDevice(&driverList, 1, 0));
 #endif
 #if HIP_AT_LEAST(7, 2)
-  const hipLaunchConfig_t config{2, 3, 16, stream, nullptr, 0};
+  const hipLaunchConfig_t config{grid, block, 16, stream, nullptr, 0};
   launched(hipLaunchKernelExC(&config, kMark, params));
-  const HIP_LAUNCH_CONFIG driverConfig{2, 1, 1, 3, 1, 1, 16, stream, nullptr, 0};
+  const HIP_LAUNCH_CONFIG driverConfig{2, 4, 1, 3, 6, 7, 16, stream, nullptr, 0};
   launched(hipDrvLaunchKernelEx(&driverConfig, function, params, nullptr));
 #endif
   print(first, packed.out - first);
@@ -165,6 +172,30 @@ void capture() {
   CHECK(hipGraphLaunch(executable, stream));
   CHECK(hipGraphLaunch(executable, stream));
   print(values, 2);
+}
+
+// The second is instantiated after the first has been launched.
+void twoGraphs() {
+  float* values = upload<float>({0});
+  hipStream_t stream = newStream();
+  const auto graphThatAdds = [&](float amount) {
+    hipGraph_t graph = nullptr;
+    hipGraphExec_t executable = nullptr;
+    CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    add<<<1, 1, 0, stream>>>(values, amount);
+    CHECK(hipStreamEndCapture(stream, &graph));
+    CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    return executable;
+  };
+  hipGraphExec_t first = graphThatAdds(1);
+  for (int round = 0; round < 3; round++) CHECK(hipGraphLaunch(first, stream));
+  hipGraphExec_t second = graphThatAdds(10);
+  CHECK(hipGraphLaunch(second, stream));
+#if HIP_AT_LEAST(5, 7)
+  CHECK(hipStreamSynchronize(stream));
+  CHECK(hipGraphLaunch_spt(second, nullptr));
+#endif
+  print(values, 1);
 }
 
 // Its nodes are added in the opposite order to that in which they run.
@@ -283,6 +314,7 @@ int main(int, char** argv) {
                         {"ordered", ordered},
                         {"memory-kinds", memoryKinds},
                         {"capture", capture},
+                        {"two-graphs", twoGraphs},
                         {"edited-graph", editedGraph},
                         {"threads", threads},
                         {"last-error", lastError},
