@@ -1,7 +1,19 @@
 // How fast the virtual GPU executes kernels.
-import { benchProgram, compile, gpu, type Row, run, succeeded } from './harness/index.js';
+import { benchProgram, compile, gpu, release, type Row, run, succeeded } from './harness/index.js';
 
 const KERNELS = { add: 'vector add', iterate: 'a loop of float arithmetic' };
+
+async function sortRate(): Promise<Row> {
+  const program = await compile(benchProgram('vgpu_sort.hip'));
+  const { stdout } = succeeded(await run(program, [], { vgpu: 1 }));
+  const [onGpu = NaN, onHost = NaN] = stdout.split('\n').map(Number);
+  return {
+    figure: "Virtual GPU: rocPRIM's radix sort",
+    unit: 'M keys/s',
+    ours: onGpu / 1e6,
+    peer: { name: 'std::sort on one host core', value: onHost / 1e6 },
+  };
+}
 
 export default async function interpreter(): Promise<Row[]> {
   if (gpu.physical) return [];
@@ -28,5 +40,6 @@ export default async function interpreter(): Promise<Row[]> {
       },
     );
   }
-  return rows;
+  // rocPRIM is installed for one release.
+  return release.loader ? rows : [...rows, await sortRate()];
 }

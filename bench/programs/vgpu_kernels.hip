@@ -1,9 +1,8 @@
 // Prints the seconds of wall time that a kernel takes on the GPU, and its body in a loop on the host.
 #include <hip/hip_runtime.h>
 
-#include <chrono>
-
 #include "../../test/programs/vgpu-shader/device_array.h"
+#include "seconds.h"
 
 namespace {
 
@@ -27,18 +26,6 @@ struct Iterate {
 template <class Body>
 __global__ void forEachItem(const float* a, const float* b, float* result) {
   Body()(blockIdx.x * kGroup + threadIdx.x, a, b, result);
-}
-
-// The best of several rounds, of which the first pays for decoding and for page faults.
-template <class Work>
-double seconds(Work work) {
-  std::chrono::duration<double> best = std::chrono::hours(1);
-  for (int round = 0; round < 5; round++) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    best = std::min<decltype(best)>(best, std::chrono::steady_clock::now() - start);
-  }
-  return best.count();
 }
 
 template <class Body>
