@@ -135,13 +135,15 @@ describe.each(['thread', 'address'])('under -fsanitize=%s', (sanitizer) => {
 
   it('threads and changing hooks are clean', { timeout: BUILD_TIME_LIMIT_MS }, async (context) => {
     needsInstalledRelease(context, "the compiler's sanitizers belong to this machine's glibc");
+    // Older sanitizers cannot start with the address randomisation of newer kernels.
+    const isRefused = (await run('setarch', ['-R', 'true'])).status !== 0;
+    context.skip(isRefused, "`setarch -R` is refused here, as by Docker's default seccomp profile");
     const program = await stressProgram([`-fsanitize=${sanitizer}`]);
     const env = { LD_LIBRARY_PATH: await buildLibrary(), HIPX_TOOLS: scratchFile('tool.ts', CHURNING_TOOL) };
     expect((await run('ldd', [program], { env })).stdout).toContain(
       `sanitize-${sanitizer}/prefix/lib/libhipx_sdk.so`,
     );
     for (const args of [['churn', '50'], ['short-threads']]) {
-      // Older sanitizers cannot start with the address randomisation of newer kernels.
       expectEveryCallSeen(await run('setarch', ['-R', program, ...args], { env }));
     }
   });
