@@ -27,7 +27,9 @@ bool startThreadWithoutSignals(Body body) {
   pthread_sigmask(SIG_SETMASK, &blocked, &previous);
   bool started = true;
   try {
-    std::thread(body).detach();
+    std::thread thread(body);
+    pthread_setname_np(thread.native_handle(), "vgpu-queues");
+    thread.detach();
   } catch (const std::system_error& error) {
     report("cannot start a thread: %s", error.what());
     started = false;
@@ -67,7 +69,6 @@ void Scheduler::recruitThread() {
 }
 
 void Scheduler::work() {
-  pthread_setname_np(pthread_self(), "vgpu-queues");
   prctl(PR_SET_TIMERSLACK, kTimerSlackNanoseconds);
   const std::thread::id self = std::this_thread::get_id(), nobody;
   Lock lock(mutex_);

@@ -68,9 +68,8 @@ describe('onCodeObject', () => {
     expect(seen.filter((each) => each.crc32 === crc32(readFileSync(file)))).toHaveLength(2);
   });
 
-  it('sees what hiprtc has compiled', async (context) => {
+  it('sees what hiprtc has compiled', async () => {
     const result = await runApp(['run', lister()], ['hiprtc']);
-    context.skip(result.status === 77, "this release's hiprtc cannot compile here");
     expect(succeeded(result).stderr).toContain('"name":"compiled"');
   });
 
@@ -90,6 +89,13 @@ describe('onCodeObject', () => {
       hipx.onCodeObject((code) => { kept = code.kernels[0]; });
       hipx.onShutdown(() => kept?.replace(${JSON.stringify(await replacements())}));`);
     expect(succeeded(await runApp(['run', tool], ['once'])).stderr).toMatch(/valid only until it returns/);
+  });
+
+  it('throws at a call of HIP, which holds its locks, and the program goes on', async () => {
+    const tool = toolOf(`hipx.onCodeObject(() => { hipx.hip.hipDeviceSynchronize(); });`);
+    const { status, stdout, stderr } = await runApp(['run', tool], ['once']);
+    expect({ status, stdout }).toEqual({ status: 0, stdout: printed(2 * SUM) });
+    expect(stderr).toMatch(/^hipx: \S*tool.ts:2:\d+: .*hip.hipDeviceSynchronize could deadlock here.*\n$/);
   });
 
   it('knows kernels that were loaded before hipx arrived', async () => {

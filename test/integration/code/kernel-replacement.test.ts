@@ -43,7 +43,7 @@ describe('--replace-kernel', () => {
 
   it('replaces a cooperative launch', async (context) => {
     const result = await byFlag('scale', ['cooperative']);
-    context.skip(result.status === 77, 'this GPU has no cooperative launches');
+    context.skip(gpu.physical && result.status === 77, 'this GPU has no cooperative launches');
     expect(result).toMatchObject({ stdout: printed(3 * SUM), stderr: '' });
   });
 

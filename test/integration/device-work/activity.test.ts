@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { hipxOnGpu } from '../../support/index.js';
+import { hipxOnGpu, needsVirtualGpu } from '../../support/index.js';
 import { expectCase, plainProgram, printingTool, recordsOf } from './support.js';
 
 describe('onActivity in TypeScript', () => {
@@ -32,6 +32,15 @@ describe('onActivity in TypeScript', () => {
       expect(BigInt(String(start))).toBeGreaterThanOrEqual(BigInt(String(submitted)));
       expect(BigInt(String(end))).toBeGreaterThan(BigInt(String(start)));
     }
+  });
+
+  it('names both ends of a copy between two GPUs', async (context) => {
+    needsVirtualGpu(context, 'it needs two GPUs');
+    const copy = { kind: 'copy', direction: 'deviceToDevice', onHost: false };
+    expect(await recordsOf('', ['between-gpus'], { vgpu: 2 })).toMatchObject([
+      { ...copy, name: 'hipMemcpyPeer', bytes: '3145728', sourceDevice: 0, destinationDevice: 1 },
+      { ...copy, name: 'hipMemcpy', bytes: '4096', sourceDevice: 1, destinationDevice: 0 },
+    ]);
   });
 
   it('ties a record to its call, and delivers what is in flight when main returns', async () => {

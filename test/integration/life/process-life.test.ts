@@ -1,4 +1,5 @@
 // TypeScript hooks through every stage of a program's life, and through the death of either side.
+import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
@@ -9,7 +10,6 @@ import {
   hipxCommand,
   hipxOnGpu,
   programsDir,
-  release,
   type Running,
   scratchFile,
   start,
@@ -41,10 +41,13 @@ describe('children are hooked', () => {
   });
 
   it("in Python's multiprocessing", async () => {
-    // The other methods start Python anew, and not through an unpacked release's loader.
-    const methods = release.loader ? ['fork'] : ['fork', 'spawn', 'forkserver'];
-    const python = [...foreignCommand('python3'), join(programsDir, 'life/loading.py')];
-    expect(await outputOf([...python, 'pool', hipLibrary, ...methods])).toBe(
+    const methods = ['fork', 'spawn', 'forkserver'];
+    // The last two start Python anew, and must go through an unpacked release's loader too.
+    const words = foreignCommand('python3').map((word) => `'${word}'`);
+    const python = scratchFile('python', `#!/bin/sh\nexec ${words.join(' ')} "$@"\n`);
+    chmodSync(python, 0o755);
+    const script = join(programsDir, 'life/loading.py');
+    expect(await outputOf([python, script, 'pool', hipLibrary, python, ...methods])).toBe(
       lines(
         'parent True',
         ...methods.map((method) => `${method} True True True True`),

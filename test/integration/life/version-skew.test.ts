@@ -4,14 +4,23 @@ import { join } from 'node:path';
 
 import { describe, expect, it, type TestContext } from 'vitest';
 
-import { packageBuild } from '../../../setup/installation.js';
-import { chooseRocm, readStamp } from '../../../setup/stamp.js';
-import { compile, release, type Release, run, scratchDir, succeeded } from '../../support/index.js';
+import {
+  compile,
+  findRelease,
+  release,
+  type Release,
+  run,
+  scratchDir,
+  succeeded,
+} from '../../support/index.js';
 import { counterTool, counting, countsIn, hsaOnlyProgram } from './programs.js';
 import { messagesOf } from './support.js';
 
 const UNKNOWN_TABLE = /^hipx: some device work is not seen: HSA's table is laid out otherwise .*\n$/;
 const HSA_CALLS = { hsa_init: 1, hsa_queue_create: 1, hsa_signal_destroy: 1, hsa_shut_down: 1 };
+
+/** HSA's tables have only grown at their end since their major version 2. */
+const hasGrowingTables = (of: Release): boolean => of.atLeast('5.7');
 
 describe.each(['early', 'late'])('tables next to a guard page, with hipx arriving %s', (arrival) => {
   async function stubOffsets(): Promise<string[]> {
@@ -34,8 +43,7 @@ describe.each(['early', 'late'])('tables next to a guard page, with hipx arrivin
         vgpu: 1,
         env,
       });
-      // Tables have only grown at their end since their major version 2.
-      const isUsable = change === 'longer' && release.atLeast('5.7');
+      const isUsable = change === 'longer' && hasGrowingTables(release);
       expect(countsIn(result)).toEqual({ ...HSA_CALLS, packets: isUsable ? 1 : 0 });
       expect(messagesOf(result)).toMatch(isUsable ? /^$/ : UNKNOWN_TABLE);
     },
@@ -46,21 +54,16 @@ describe.each(['early', 'late'])('tables next to a guard page, with hipx arrivin
 describe.each(['the installed build on this runtime', 'this build on the installed runtime'])(
   '%s',
   (pairing) => {
-    function pair(context: TestContext): { runtime: Release; library: string; built: Release['version'] } {
+    function pair(context: TestContext): { runtime: Release; library: string; built: Release } {
       context.skip(
         !release.loader,
         'the installed release: it is paired with each of the others in their runs',
       );
-      const installed: Release = {
-        ...release,
-        ...chooseRocm(undefined, readStamp(packageBuild)).rocm,
-        build: packageBuild,
-        loader: undefined,
-      };
+      const installed = findRelease('installed');
       const [build, runtime] = pairing.startsWith('the installed')
         ? [installed, release]
         : [release, installed];
-      return { runtime, library: join(build.build.prefix, 'lib/libhipx_sdk.so'), built: build.version };
+      return { runtime, library: join(build.build.prefix, 'lib/libhipx_sdk.so'), built: build };
     }
 
     it.for([
@@ -81,10 +84,10 @@ describe.each(['the installed build on this runtime', 'this build on the install
       });
 
       const calls = Object.values(countsIn(result)).reduce((sum, count) => sum + count, 0);
-      const builtFor = `built for HIP ${built.major}\\.${built.minor}`;
-      if (major === built.major) {
+      const builtFor = `built for HIP ${built.version.major}\\.${built.version.minor}`;
+      if (major === built.version.major) {
         const warning = `^hipx: this hipx was ${builtFor} and the program runs HIP ${major}\\.${minor}, .*\n$`;
-        expect(messagesOf(result)).toMatch(new RegExp(minor === built.minor ? '^$' : warning));
+        expect(messagesOf(result)).toMatch(new RegExp(minor === built.version.minor ? '^$' : warning));
         expect(calls).toBe('HOOK' in hooks ? 1 : 0);
       } else {
         const warning = `^hipx: \\S+ is HIP ${major}, but this hipx was ${builtFor}, .*hipx build --rocm.*\n$`;
@@ -94,15 +97,15 @@ describe.each(['the installed build on this runtime', 'this build on the install
     });
 
     it.for(['early', 'late'])("sees a plain HSA program's calls, arriving %s", async (arrival, context) => {
-      const { runtime, library } = pair(context);
+      const { runtime, library, built } = pair(context);
       const program = await hsaOnlyProgram(runtime);
       const way =
         arrival === 'late' ? { LD_PRELOAD: undefined, OPEN_FIRST: library } : { LD_PRELOAD: library };
       const env = { ...(await counting({ ...HSA_CALLS, packets: 1 })), ...way };
       const result = await run(program, ['1'], { vgpu: 1, env });
-      const { packets, ...calls } = countsIn(result);
-      expect(calls).toEqual(HSA_CALLS);
-      expect(messagesOf(result)).toMatch(packets === 1 ? /^$/ : UNKNOWN_TABLE);
+      const isUsable = hasGrowingTables(built) && hasGrowingTables(runtime);
+      expect(countsIn(result)).toEqual({ ...HSA_CALLS, packets: isUsable ? 1 : 0 });
+      expect(messagesOf(result)).toMatch(isUsable ? /^$/ : UNKNOWN_TABLE);
     });
   },
 );

@@ -5,7 +5,15 @@ import { expect, it } from 'vitest';
 import { select } from '../../../sdk/ts/trace/selection.js';
 import type { SavedTrace } from '../../../sdk/ts/trace/trace.js';
 import { hipxCommand, hipxOnGpu, onGpu, scratchDir, start } from '../../support/index.js';
-import { callsProgram, deviceProgram, traced, unbroken, withoutRuntimeWarnings } from './programs.js';
+import { compileApp, scriptTool } from '../hooks/tools.js';
+import {
+  callsProgram,
+  callsProgramOnSdkRoctx,
+  deviceProgram,
+  traced,
+  unbroken,
+  withoutRuntimeWarnings,
+} from './programs.js';
 
 async function linesOf(flags: readonly string[], ...args: string[]): Promise<string[]> {
   const { stderr } = await hipxOnGpu(['trace', ...flags], [await callsProgram(), ...args]);
@@ -31,6 +39,38 @@ it("prints each call with its arguments as they were, and leaves the program's o
   expect(stderr).toContain('pciBusId="0000:ff:1f.0"');
   expect(stderr).not.toContain('hsa_');
   expect(readdirSync(temporary).filter((name) => name.startsWith('hipx'))).toEqual([]);
+});
+
+it("ends each call's line with its duration, if asked to", async () => {
+  expect(await linesOf(['--times', '-e', 'hipSetDevice,hipFree'], 'arguments')).toEqual([
+    expect.stringMatching(/^hipSetDevice\(deviceId=99\) = hipErrorInvalidDevice <[1-9][\d.]* [num]?s>$/),
+    expect.stringMatching(/^hipFree\(ptr=0x\w+\) = hipSuccess <[1-9][\d.]* [num]?s>$/),
+  ]);
+});
+
+it('holds what the runtime received from a tool: changed arguments, and no call that was skipped', async () => {
+  const HIPX_TOOLS = scriptTool(`onEnter('hipMalloc', (args, call) => {
+    if (args.size === 200n) call.skip(hipError_t.hipErrorOutOfMemory);
+    if (args.size === 100n) args.size = 111n;
+  });`);
+  const program = [await compileApp(), ...'malloc 100 malloc 200 malloc 300'.split(' ')];
+  const { trace, stdout } = await traced(program, [], { env: { HIPX_TOOLS } });
+  expect(stdout).toBe('malloc 0 111\nmalloc 2 0\nmalloc 0 300\n');
+  expect([...trace.calls()].flatMap(({ name, args }) => (name === 'hipMalloc' ? args.size : []))).toEqual([
+    111n,
+    300n,
+  ]);
+  expect([...trace].flatMap((event) => (event.kind === 'alloc' ? event.bytes : []))).toEqual([111n, 300n]);
+});
+
+it("sees the markers of rocprofiler-sdk's ROCTx as it does the older one's", async () => {
+  const markersOf = async (program: string): Promise<string[]> =>
+    [...(await traced([program, 'markers'])).trace].flatMap((event) =>
+      'nested' in event ? `${event.kind} ${event.name}` : [],
+    );
+  const markers = await markersOf(await callsProgramOnSdkRoctx());
+  expect(markers).toContain('range outer');
+  expect(markers).toEqual(await markersOf(await callsProgram()));
 });
 
 it('chooses by glob, by meaning, by exclusion and by failure', async () => {

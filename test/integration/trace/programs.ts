@@ -6,18 +6,18 @@ import { openTrace, type Trace } from '../../../sdk/ts/core.js';
 import { compile, hipxOnGpu, release, type RunOptions, scratchDir, succeeded } from '../../support/index.js';
 
 /** The release's own, where it has one. */
-async function roctxLibrary(): Promise<string> {
-  const own = join(release.libDir, 'libroctx64.so.4');
+async function roctxLibrary(name: string): Promise<string> {
+  const own = join(release.libDir, name);
   if (existsSync(own)) return own;
-  return compile('trace/roctx.c', {
-    kind: 'library',
-    name: 'libroctx64.so',
-    linkFlags: ['-Wl,-soname,libroctx64.so'],
-  });
+  return compile('trace/roctx.c', { kind: 'library', name, linkFlags: [`-Wl,-soname,${name}`] });
 }
 
-async function withRoctx(source: string, link: ('hip' | 'hipx')[]): Promise<string> {
-  const roctx = await roctxLibrary();
+async function withRoctx(
+  source: string,
+  link: ('hip' | 'hipx')[],
+  name = 'libroctx64.so.4',
+): Promise<string> {
+  const roctx = await roctxLibrary(name);
   return compile(source, {
     link,
     libraries: [roctx, 'pthread'],
@@ -26,6 +26,8 @@ async function withRoctx(source: string, link: ('hip' | 'hipx')[]): Promise<stri
 }
 
 export const callsProgram = (): Promise<string> => withRoctx('trace/calls.cpp', ['hip']);
+export const callsProgramOnSdkRoctx = (): Promise<string> =>
+  withRoctx('trace/calls.cpp', ['hip'], 'librocprofiler-sdk-roctx.so.1');
 export const deviceProgram = (): Promise<string> => withRoctx('trace/device.hip', ['hipx', 'hip']);
 
 /** A name for a trace's folder, which does not exist yet. */

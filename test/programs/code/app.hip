@@ -129,7 +129,7 @@ void compiled() {
   size_t size;
   OK(hipFree(nullptr));
   OK(rtc("hiprtcCreateProgram", &program, source, "source.hip", 0, nullptr, nullptr));
-  if (rtc("hiprtcCompileProgram", program, 0, nullptr) != 0) exit(77);
+  OK(rtc("hiprtcCompileProgram", program, 0, nullptr));
   OK(rtc("hiprtcGetCodeSize", program, &size));
   std::vector<char> code(size);
   OK(rtc("hiprtcGetCode", program, code.data()));

@@ -25,6 +25,17 @@ int everyKind(char**) {
   return 0;
 }
 
+int betweenGpus(char**) {
+  constexpr size_t kBytes = 3 << 20;
+  char* first = onDevice<char>(kBytes);
+  OK(hipSetDevice(1));
+  char* second = onDevice<char>(kBytes);
+  OK(hipMemcpyPeer(second, 1, first, 0, kBytes));
+  OK(hipMemcpy(first, second, 4096, hipMemcpyDefault));
+  OK(hipDeviceSynchronize());
+  return 0;
+}
+
 int threeLargeLaunches(char**) {
   for (int i = 0; i < 3; i++) {
     empty<<<dim3(32, 32), dim3(32, 32)>>>();
@@ -76,6 +87,7 @@ int knownCounts(char** arguments) {
 
 int main(int, char** argv) {
   const Case cases[] = {{"every-kind", everyKind},
+                        {"between-gpus", betweenGpus},
                         {"three-large-launches", threeLargeLaunches},
                         {"two-kernels", twoKernels},
                         {"deep-backlog", deepBacklog},

@@ -1,8 +1,10 @@
 // A program that is linked with the kernel library, HIP and HSA.
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <glob.h>
 #include <hip/hip_runtime_api.h>
 #include <hsa/hsa.h>
+#include <sys/stat.h>
 
 #include "check.h"
 
@@ -72,14 +74,34 @@ static int freeingAtExit(char** arguments) {
   return 3;
 }
 
+// Prints the threads and the sockets that the process has after a kernel.
+static int footprint(char** arguments) {
+  plain(arguments);
+  glob_t found;
+  CHECK(glob("/proc/self/task/*/comm", 0, NULL, &found) == 0);
+  for (size_t i = 0; i < found.gl_pathc; i++) {
+    char name[32];
+    FILE* file = fopen(found.gl_pathv[i], "r");
+    CHECK(file != NULL && fgets(name, sizeof name, file) != NULL && fclose(file) == 0);
+    printf("thread %s", name);
+  }
+  globfree(&found);
+  CHECK(glob("/proc/self/fd/*", 0, NULL, &found) == 0);
+  for (size_t i = 0; i < found.gl_pathc; i++) {
+    struct stat status;
+    if (stat(found.gl_pathv[i], &status) == 0 && S_ISSOCK(status.st_mode))
+      printf("socket %s\n", found.gl_pathv[i]);
+  }
+  globfree(&found);
+  return 0;
+}
+
 int main(int argc, char** argv) {
   (void)argc;
   const struct Case cases[] = {
-      {"plain", plain},
-      {"without-tools-variable", withoutToolsVariable},
-      {"traced", traced},
-      {"meeting", meeting},
-      {"freeing-at-exit", freeingAtExit},
+      {"plain", plain},         {"without-tools-variable", withoutToolsVariable},
+      {"traced", traced},       {"meeting", meeting},
+      {"footprint", footprint}, {"freeing-at-exit", freeingAtExit},
   };
   return RUN_CASE(cases, argv);
 }

@@ -1,4 +1,4 @@
-"""usage: loading.py extension|ctypes|pool LIBRARY"""
+"""usage: loading.py extension|ctypes LIBRARY, or loading.py pool LIBRARY PYTHON METHOD..."""
 import ctypes
 import multiprocessing
 import sys
@@ -19,7 +19,8 @@ def main(case, library):
         assert ctypes.CDLL(library).hipMalloc(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(8)) == 0
     else:
         print("parent", is_hooked(library), flush=True)
-        for method in sys.argv[3:]:
+        multiprocessing.set_executable(sys.argv[3])
+        for method in sys.argv[4:]:
             with multiprocessing.get_context(method).Pool(2) as pool:
                 print(method, *pool.map(is_hooked, [library] * 4), flush=True)
 
