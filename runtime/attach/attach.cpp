@@ -1,7 +1,9 @@
 #include "attach/attach.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "attach/dispatch_tables.h"
@@ -28,6 +30,8 @@ constexpr Identity kIdentities[kLibraryCount] = {
 
 Attachment attachments[kLibraryCount];
 bool servedByTable[release::kFunctionCount];
+// Not a lock, which a child of fork would inherit held.
+std::atomic<pid_t> attachingProcess{0};
 
 template <class Visit>
 void forEachExport(Library library, Visit visit) {
@@ -178,8 +182,14 @@ const char* ownPath() {
 }
 
 void attachLoadedRuntimes(bool arrivedLate) {
+  attachingProcess = getpid();
   for (size_t library = 0; library < kLibraryCount; library++)
     lookFor(static_cast<Library>(library), arrivedLate);
+  attachingProcess = 0;
+}
+
+void awaitAttaching() {
+  while (attachingProcess == getpid()) usleep(100);
 }
 
 void lookInOtherNamespaces() {

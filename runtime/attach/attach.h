@@ -40,6 +40,9 @@ inline void* realFunction(size_t index) { return __atomic_load_n(&realFunctions[
 // dlopen.
 void attachLoadedRuntimes(bool arrivedLate);
 
+// Waits until another thread has finished that: a running HIP's calls reach hipx before its HSA is attached.
+void awaitAttaching();
+
 // Warns of a runtime that dlmopen has loaded. Nothing announces that, so call this as the process ends.
 void lookInOtherNamespaces();
 

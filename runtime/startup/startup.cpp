@@ -32,6 +32,7 @@ void reportHsaTable() {
 }
 
 void start() {
+  attach::awaitAttaching();
   startup::ensureHost();
   attach::rebindLateRuntimes();
   gpu::watchHsaLifecycle();

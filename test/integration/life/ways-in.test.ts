@@ -147,6 +147,15 @@ describe('hipx arriving late', () => {
     await expectCounts([await loadingProgram(), 'late', await counterTool()], expected, env);
   });
 
+  it('amid calls, sees a new queue, and says once that it misses those that were there before', async () => {
+    const env = { ...NOT_PRELOADED, COUNT: 'kernels', EXTENSION: await extensionLibrary() };
+    const result = await run(await loadingProgram(), ['late', await counterTool()], { vgpu: 1, env });
+    expect(countsIn(result)).toEqual({ kernels: 1 });
+    expect(messagesOf(result)).toMatch(
+      /^hipx: some device work is not seen: its queue was made before hipx arrived; .*\n$/,
+    );
+  });
+
   it('sees HSA through its table, across a restart', async () => {
     const expected = { hsa_init: 2, hsa_queue_create: 2, hsa_shut_down: 2, packets: 2 };
     await expectCounts([await hsaOnlyProgram(), '2'], expected, {
