@@ -60,7 +60,7 @@ it('holds what the runtime received from a tool: changed arguments, and no call 
     111n,
     300n,
   ]);
-  expect([...trace].flatMap((event) => (event.kind === 'alloc' ? event.bytes : []))).toEqual([111n, 300n]);
+  expect([...trace].flatMap((event) => (event.kind === 'alloc' ? event.size : []))).toEqual([111n, 300n]);
 });
 
 it("sees the markers of rocprofiler-sdk's ROCTx as it does the older one's", async () => {
