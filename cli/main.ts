@@ -1,19 +1,14 @@
 // First, since it puts the environment back as it was before bin/hipx.
 import '../sdk/ts/session/inheritance.js';
 
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-
 import { Command, CommanderError } from 'commander';
 
 import { warn } from '../sdk/ts/messages.js';
 import { LaunchError } from '../sdk/ts/session/launch-error.js';
 import { useBlockingStreams } from '../sdk/ts/session/standard-streams.js';
-import { HipxError } from '../setup/error.js';
-import { packageRoot } from '../setup/installation.js';
+import { HIPX_FAILED, HipxError } from '../setup/error.js';
+import { packageVersion } from '../setup/installation.js';
 import { missingProgram, type Verb } from './verb.js';
-
-const HIPX_FAILED = 125;
 
 /** What follows "--" is given to the verb's `define`. For other verbs, "--" only ends the options. */
 const TAKES_PROGRAM = true;
@@ -43,12 +38,9 @@ const VERBS: Record<string, VerbEntry> = {
 };
 
 function rootCommand(): Command {
-  const { version } = JSON.parse(readFileSync(join(packageRoot, 'package.json'), 'utf8')) as {
-    version: string;
-  };
   return new Command('hipx')
     .description('Stand in front of every HIP and HSA call of an unmodified AMD GPU program.')
-    .version(version)
+    .version(packageVersion())
     .exitOverride()
     .configureOutput({
       outputError(message) {

@@ -4,11 +4,9 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type RunOptions, runProgram } from '../sdk/ts/core.js';
 import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../setup/build.js';
-import { findPhysicalGpu, VIRTUAL_GFX } from '../setup/gpu.js';
+import { findPhysicalGpu, MAX_VIRTUAL_GPUS, VIRTUAL_GFX } from '../setup/gpu.js';
 import { checkRunnable } from './runnable.js';
 import { missingProgram } from './verb.js';
-
-const MAX_VIRTUAL_GPUS = 8;
 
 export interface ProgramOptions {
   readonly vgpu?: number;

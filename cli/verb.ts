@@ -13,3 +13,8 @@ export interface Verb {
 export function missingProgram(command: Command): HipxError {
   return new HipxError(`name the program after "--": hipx ${command.name()} ${command.usage()}`);
 }
+
+/** The parser for an option that may be given several times. */
+export function repeatable<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}

@@ -1,4 +1,5 @@
 // A recording as `hipx show` prints it.
+import { counted } from '../counted.js';
 import { chunksText } from './diff/cause-text.js';
 import type { Side } from './diff/cursor.js';
 import { SpanComparer } from './diff/spans.js';
@@ -17,7 +18,7 @@ import {
   type Work,
 } from './recording/model.js';
 import { argumentLabel, fieldOf, pointerOf, type Region, regionsOf } from './recording/regions.js';
-import { counted, endingText, titleOf } from './wording.js';
+import { endingText, titleOf } from './wording.js';
 
 const MAX_HEX_DIGITS = 64;
 

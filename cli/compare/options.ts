@@ -19,7 +19,3 @@ export function parseExpression(text: string): RegExp {
     throw new InvalidArgumentError(`${(error as Error).message}.`);
   }
 }
-
-export function repeatable<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
-  return (text, earlier = []) => [...earlier, parse(text)];
-}

@@ -1,9 +1,6 @@
 // How operations are named, in listings and in reports.
+import { counted } from '../counted.js';
 import { byteCount, type Ending, type Fill, type Work } from './recording/model.js';
-
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
-}
 
 /** The shortest pattern that fills memory as this one does, as a number. */
 export function patternText({ pattern }: Fill): string {

@@ -5,10 +5,11 @@ import { compareRecordings, type Comparison } from '../compare/diff/compare.js';
 import { jsonReport } from '../compare/diff/json-report.js';
 import { reportLines } from '../compare/diff/report.js';
 import { parseTypeRule, type TypeRule } from '../compare/diff/typing.js';
-import { parseAmount, repeatable } from '../compare/options.js';
+import { parseAmount } from '../compare/options.js';
 import { printLines } from '../compare/print.js';
 import type { Recording } from '../compare/recording/model.js';
 import { loadRecording, openRecordingFile } from '../compare/recording/recording-reader.js';
+import { repeatable } from '../verb.js';
 import { jsonText } from '../trace/json.js';
 
 const STATUS = { same: 0, different: 1, trouble: 2 } as const;

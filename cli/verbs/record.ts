@@ -5,10 +5,12 @@ import { type Command, Option } from 'commander';
 import { runProgram } from '../../sdk/ts/core.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { HipxError } from '../../setup/error.js';
-import { parseAmount, parseBytes, parseExpression, repeatable } from '../compare/options.js';
-import { makeDefaultDirectory, prepareChosenDirectory } from '../compare/record/location.js';
+import { prepareDirectory } from '../../sdk/ts/trace/container/index.js';
+import { parseAmount, parseBytes, parseExpression } from '../compare/options.js';
+import { makeDefaultDirectory } from '../compare/record/location.js';
 import { startRecorder } from '../compare/record/recorder.js';
 import { addProgramOptions, prepareToRun, type ProgramOptions } from '../program.js';
+import { repeatable } from '../verb.js';
 
 const DEFAULT_WAIT_SECONDS = 5;
 
@@ -45,8 +47,8 @@ export function define(command: Command, program: readonly string[]): void {
     .action(async (options: Options) => {
       await prepareToRun(command, program);
       const { output, force = false, vgpu } = options;
-      const directory =
-        output === undefined ? makeDefaultDirectory(program[0] ?? '') : prepareChosenDirectory(output, force);
+      if (output !== undefined) prepareDirectory(output, { force });
+      const directory = output ?? makeDefaultDirectory(program[0] ?? '');
       const writer = startRecorder(directory, {
         command: program,
         virtualGpu: vgpu !== undefined,

@@ -1,14 +1,11 @@
 import type { Command } from 'commander';
 
 import { addProgramOptions, prepareToRun, type ProgramOptions, runAndExit } from '../program.js';
+import { repeatable } from '../verb.js';
 
 interface Options extends ProgramOptions {
   readonly config?: string;
   readonly replaceKernel?: string[];
-}
-
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }
 
 export function define(command: Command, program: readonly string[]): void {
@@ -17,7 +14,11 @@ export function define(command: Command, program: readonly string[]): void {
     .description("Run a program under tools, and end with the program's status.")
     .argument('[TOOL...]', '.ts, .js or .so files, whose hooks run in this order')
     .option('--config <FILE>', "a libplugintercept TOML file; by default, INTERCEPT_CONFIG's")
-    .option('--replace-kernel <NAME=FILE>', 'run the kernel in FILE instead; can be repeated', collect)
+    .option(
+      '--replace-kernel <NAME=FILE>',
+      'run the kernel in FILE instead; can be repeated',
+      repeatable(String),
+    )
     .action(async (tools: string[], { vgpu, config, replaceKernel }: Options) => {
       await prepareToRun(command, program);
       const configPath = config ?? (process.env.INTERCEPT_CONFIG || undefined);

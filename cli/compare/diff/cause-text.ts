@@ -1,6 +1,7 @@
 // The lines with which a report starts.
+import { counted } from '../../counted.js';
 import { argumentLabel } from '../recording/regions.js';
-import { counted, titleOf } from '../wording.js';
+import { titleOf } from '../wording.js';
 import type { Cause, Victim } from './cause.js';
 import type { Comparison } from './compare.js';
 import { gapsOf, type LoneFinding, type MemoryFinding, type Setting } from './findings.js';

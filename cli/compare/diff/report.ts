@@ -1,8 +1,9 @@
 // A comparison as text. The middle of it is laid out as HipInterceptLayer's report is.
+import { counted } from '../../counted.js';
 import { addTo } from '../group.js';
 import type { Work } from '../recording/model.js';
 import { argumentLabel } from '../recording/regions.js';
-import { counted, titleOf } from '../wording.js';
+import { titleOf } from '../wording.js';
 import { chunksText, divergenceLines, prefixText, settingText } from './cause-text.js';
 import type { Comparison } from './compare.js';
 import {

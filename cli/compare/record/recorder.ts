@@ -13,8 +13,8 @@ import {
   onShutdown,
 } from '../../../sdk/ts/core.js';
 import { warn } from '../../../sdk/ts/messages.js';
+import { counted } from '../../counted.js';
 import { RecordingWriter, type WriterOptions } from '../recording/recording-writer.js';
-import { counted } from '../wording.js';
 import { Capture } from './capture.js';
 import { GraphTracker } from './graphs/tracker.js';
 import { GraphTransfers } from './graphs/transfers.js';

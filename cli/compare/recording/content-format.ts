@@ -1,7 +1,6 @@
 // The layout of a recording's content store. docs/comparing-runs.md describes it.
 import type { ChunkReference } from './model.js';
 
-export const CONTENTS_EXTENSION = '.contents';
 export const MAGIC = Buffer.from('HIPXDATA\x01\0\0\0', 'latin1');
 
 export const CHUNK_BYTES = 64 * 1024;

@@ -1,9 +1,9 @@
 import { warn } from '../../../sdk/ts/messages.js';
-import { openFiles, type TraceFile } from '../../../sdk/ts/trace/container/index.js';
+import { contentsPathFor, openFiles, type TraceFile } from '../../../sdk/ts/trace/container/index.js';
 import { HipxError } from '../../../setup/error.js';
 import { ContentReader } from './content-reader.js';
 import { type Ending, type Operation, type Recording, UNFINISHED, type Work } from './model.js';
-import { contentsPathFor, RECORDING_CONTENT, RecordingRecord } from './records.js';
+import { RECORDING_CONTENT, RecordingRecord } from './records.js';
 import { isEnding, isFailure, recordChecks } from './validation.js';
 
 export function isRecording(file: TraceFile): boolean {

@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 
-import { TraceFileWriter } from '../../../sdk/ts/trace/container/index.js';
+import { contentsPathFor, TraceFileWriter } from '../../../sdk/ts/trace/container/index.js';
 import { ContentWriter } from './content-writer.js';
 import type { Draft, Ending, Outcome } from './model.js';
-import { contentsPathFor, RECORDING_CONTENT, RecordingRecord } from './records.js';
+import { RECORDING_CONTENT, RecordingRecord } from './records.js';
 
 export interface WriterOptions {
   readonly command: readonly string[];

@@ -1,6 +1,5 @@
 // A recording's records in the trace container: each is an object in JSON.
 import { RecordKind } from '../../../sdk/ts/trace/container/index.js';
-import { CONTENTS_EXTENSION } from './content-format.js';
 
 export const RECORDING_CONTENT = 'recording';
 
@@ -10,8 +9,3 @@ export const RecordingRecord = {
   Ending: RecordKind.FirstOfRecording + 2,
   Failure: RecordKind.FirstOfRecording + 3,
 } as const;
-
-/** The content store lies beside the file of records. */
-export function contentsPathFor(recordsPath: string): string {
-  return recordsPath.replace(/(\.hipx)?$/, CONTENTS_EXTENSION);
-}

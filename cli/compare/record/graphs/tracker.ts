@@ -1,6 +1,12 @@
 // Follows how a program builds and changes its graphs, so as to know what a launch of one will do.
 import { type Copy, type Fill, hip, onEnter, onExit } from '../../../../sdk/ts/core.js';
-import type { HIP_MEMCPY3D, hipGraph_t, hipGraphNode_t, hipMemcpy3DParms, hipMemsetParams } from '../../../../sdk/ts/index.js';
+import type {
+  HIP_MEMCPY3D,
+  hipGraph_t,
+  hipGraphNode_t,
+  hipMemcpy3DParms,
+  hipMemsetParams,
+} from '../../../../sdk/ts/index.js';
 import type { Session } from '../session.js';
 import {
   describeCaptured,
