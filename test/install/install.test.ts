@@ -14,6 +14,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { findProgram } from '../../setup/programs.js';
 import {
   compile,
+  copyHeaders,
   packageRoot,
   release,
   run,
@@ -87,12 +88,31 @@ describe('from the tarball, in a path with a space', { timeout }, () => {
 
   it("runs a tool, and tsc checks it against this machine's ROCm", () => expectWorking(project));
 
-  // HIPX_TEST_NODES lists other Node programs, with colons between.
-  it.for(process.env.HIPX_TEST_NODES?.split(delimiter) ?? [])('runs on %s', async (node) => {
-    const env = { PATH: [dirname(node), process.env.PATH].join(delimiter) };
-    expect(succeeded(await run(commandIn(project), RUN_DEMO, { cwd: project, env })).stdout).toBe(
-      DEMO_OUTPUT,
+  it.for(process.env.HIPX_TEST_NODES?.split(delimiter) ?? [''])(
+    'runs on another Node %s',
+    async (node, context) => {
+      if (!node) context.skip('HIPX_TEST_NODES names none');
+      const env = { PATH: [dirname(node), process.env.PATH].join(delimiter) };
+      expect(succeeded(await run(commandIn(project), RUN_DEMO, { cwd: project, env })).stdout).toBe(
+        DEMO_OUTPUT,
+      );
+    },
+  );
+
+  it('builds again after an upgrade of ROCm, and only then', async () => {
+    const rocm = join(project, 'rocm');
+    copyHeaders(rocm);
+    succeeded(await npxHipx(project, ['build', '--rocm', rocm]));
+    expect(await npxHipx(project, RUN_DEMO)).toMatchObject({ stdout: DEMO_OUTPUT, stderr: '' });
+
+    const header = join(rocm, 'include/hip/hip_version.h');
+    writeFileSync(
+      header,
+      readFileSync(header, 'utf8').replace(/HIP_VERSION_PATCH \d+/, 'HIP_VERSION_PATCH 99999'),
     );
+    const upgraded = succeeded(await npxHipx(project, RUN_DEMO));
+    expect(upgraded.stderr).toContain(`generating wrappers for HIP ${release.name}.99999`);
+    expect(upgraded.stdout).toBe(DEMO_OUTPUT);
   });
 });
 

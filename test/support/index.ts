@@ -1,6 +1,7 @@
 // All that an integration test needs. Unit tests import process.js and scratch.js, which need no ROCm.
 export { packageRoot } from '../../setup/installation.js';
 export * from './compile.js';
+export * from './headers.js';
 export * from './process.js';
 export * from './release.js';
 export * from './run.js';

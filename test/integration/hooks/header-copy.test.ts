@@ -1,5 +1,5 @@
 // Builds hipx for an edited copy of the headers. It is the only test here that compiles libhipx_sdk.
-import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
@@ -9,6 +9,7 @@ import { filesUnder } from '../../../setup/files.js';
 import { buildIn } from '../../../setup/installation.js';
 import {
   compileText,
+  copyHeaders,
   hipx,
   hipxOnGpu,
   needsInstalledRelease,
@@ -44,15 +45,7 @@ const contentsOf = (dir: string): Record<string, string> =>
 
 it('follows a copy of the headers as functions are added, taken out and restored', async (context) => {
   needsInstalledRelease(context, 'one rebuild is enough');
-  rmSync(rocm, { recursive: true, force: true });
-  for (const folder of ['hip', 'hsa', 'roctracer'].filter((each) =>
-    existsSync(join(release.includeDir, each)),
-  )) {
-    cpSync(join(release.includeDir, folder), join(rocm, 'include', folder), {
-      recursive: true,
-      dereference: true,
-    });
-  }
+  copyHeaders(rocm);
   const header = join(rocm, 'include/hip/hip_runtime_api.h');
   const original = readFileSync(header, 'utf8');
   writeFileSync(header, original.replace(new RegExp(`^hipError_t ${TAKEN_OUT}\\(.*;`, 'm'), '') + INVENTED);

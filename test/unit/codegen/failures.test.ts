@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { afterEach, describe, expect, it, vi } from 'vitest';
@@ -7,7 +7,7 @@ import { generate } from '../../../codegen/generate.js';
 import { writeOutput } from '../../../codegen/write-output.js';
 import { HipxError } from '../../../setup/error.js';
 import { filesUnder } from '../../../setup/files.js';
-import { packageRoot, release, run, scratchDir } from '../../support/index.js';
+import { copyHeaders, packageRoot, run, scratchDir } from '../../support/index.js';
 
 const LAST_OUTPUT = { 'schema.json': 'last', 'ts/api.js': 'last' };
 
@@ -15,14 +15,9 @@ const contentsOf = (dir: string): Record<string, string> =>
   Object.fromEntries(filesUnder(dir).map((file) => [file, readFileSync(join(dir, file), 'utf8')]));
 
 function copyOfHeaders(): string {
-  const includeDir = join(scratchDir(), 'include');
-  for (const folder of ['hip', 'hsa']) {
-    cpSync(join(release.includeDir, folder), join(includeDir, folder), {
-      recursive: true,
-      dereference: true,
-    });
-  }
-  return includeDir;
+  const root = scratchDir();
+  copyHeaders(root);
+  return join(root, 'include');
 }
 
 afterEach(() => vi.unstubAllEnvs());
