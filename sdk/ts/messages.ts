@@ -7,6 +7,12 @@ import { writeAll } from './session/standard-streams.js';
 
 const OWN_FOLDERS = ['sdk', 'cli', 'setup', 'dist'].map((folder) => `${packageRoot}/${folder}/`);
 
+export class ThreadEnded extends Error {
+  constructor() {
+    super("the program's thread ended while its hook was running");
+  }
+}
+
 /** Text with whatever could drive a terminal written as an escape. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {

@@ -1,6 +1,6 @@
 // What the recorder knows of the running program: its allocations, its lanes, and the work that has not ended.
 import type { Allocation as LiveAllocation, Operation as LiveOperation } from '../../../sdk/ts/core.js';
-import { warn } from '../../../sdk/ts/messages.js';
+import { ThreadEnded, warn } from '../../../sdk/ts/messages.js';
 import {
   allocationsUsedBy,
   type Captured,
@@ -68,6 +68,8 @@ export class Session {
     try {
       record();
     } catch (error) {
+      // The program has crashed or been killed, which leaves only this operation unfinished.
+      if (error instanceof ThreadEnded) return;
       const { message } = error as Error;
       if (this.writer.abandon(message)) warn(`the recording stops here: ${message}`);
     }

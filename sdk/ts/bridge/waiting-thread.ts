@@ -1,4 +1,5 @@
 import { bytesOf, formatAddress, type Memory } from '../api/storage.js';
+import { ThreadEnded } from '../messages.js';
 import type { Operation } from './addon.js';
 import type { Host } from './host.js';
 
@@ -169,7 +170,7 @@ export class WaitingThread implements Memory {
     this.isBusy = true;
     const hasReplied = this.host.runCommand(this.slot, operation === 'Call' || operation === 'CallNative');
     this.isBusy = false;
-    if (!hasReplied) throw new Error("the program's thread ended while its hook was running");
+    if (!hasReplied) throw new ThreadEnded();
     return view.getUint32(this.at + layout.slot.failed, true) === 0;
   }
 }
