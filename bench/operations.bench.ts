@@ -21,7 +21,12 @@ async function launchCost(
   hook: string,
 ): Promise<{ instructions: number; messages: number }> {
   const profile = join(scratchDir(), 'callgrind');
-  const options = ['--tool=callgrind', '--toggle-collect=launchLoop', '--compress-strings=no'];
+  const options = [
+    '--tool=callgrind',
+    '--fair-sched=yes',
+    '--toggle-collect=launchLoop',
+    '--compress-strings=no',
+  ];
   const command = [
     'valgrind',
     ...options,
@@ -45,6 +50,7 @@ export default async function operations(): Promise<Row[]> {
   const unhooked = await launchCost(program, '');
   const rejected = await launchCost(program, 'onLaunch(/gemm/, () => {});');
   const selected = await launchCost(program, 'onLaunch(/idle/, () => {});');
+  if (selected.messages < 1) throw new Error('the hook that matches was not called');
   const lookUp = (live: number): Promise<number> =>
     instructionsPerIteration((count) => [program, `${live}`, `${count}`], { inside: 'lookUpLoop', vgpu: 1 });
   return [

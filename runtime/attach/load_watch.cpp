@@ -4,6 +4,7 @@
 // runs _init after it has relocated all the objects of a dlopen. So neither dlopen nor dlsym need be wrapped.
 // There is no lock here: this runs at program start, or inside dlopen under the loader's lock.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
@@ -61,7 +62,14 @@ void lookOncePerLoad() {
   if (!isSecondCopy) attachLoadedRuntimes(isFirstLook && isBeingOpened());
 }
 
+bool hasArrived = false;
+
+// A library that asks to be first, as Valgrind's does, starts before libc has an environment to read.
+// read.
+bool isBeforeLibc() { return environ == nullptr && !hasArrived; }
+
 void onLibraryInit() {
+  if (isBeforeLibc()) return;
   const int savedErrno = errno;
   lookOncePerLoad();
   errno = savedErrno;
@@ -103,6 +111,7 @@ void becomeGlobal() {
 }
 
 __attribute__((constructor)) void arrive() {
+  hasArrived = true;
   const int savedErrno = errno;
   lookOncePerLoad();
   if (!isSecondCopy) becomeGlobal();

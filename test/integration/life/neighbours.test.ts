@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 
 import {
   compile,
+  compileText,
   hipxOnGpu,
   needsInstalledRelease,
   run,
@@ -10,7 +11,7 @@ import {
   sdkLibrary,
 } from '../../support/index.js';
 import { counterTool, counting, countsIn, hsaTableFlags, linkedProgram } from './programs.js';
-import { messagesOf } from './support.js';
+import { lifecycleProgram, lines, messagesOf, probeTool } from './support.js';
 
 const EXPECTED = { hipMalloc: 1, hipLaunchKernel: 1, hsa_status_string: 1 };
 
@@ -97,6 +98,17 @@ it('gdb, with a breakpoint in HIP', async () => {
   );
   expect(countsIn(result)).toEqual(EXPECTED);
   expect(result.stdout).toMatch(/Breakpoint 1[.\d]*, .*hipMalloc[^]*in runKernel[^]*in plain/);
+});
+
+it("a library that starts before libc, as Valgrind's does", async () => {
+  const early = await compileText('early.c', 'int unused;', {
+    kind: 'library',
+    linkFlags: ['-Wl,-z,initfirst'],
+  });
+  const preloadFirst = ['sh', '-c', 'LD_PRELOAD=$0:$LD_PRELOAD exec "$@"', early];
+  const result = await hipxOnGpu(['run', probeTool()], [...preloadFirst, await lifecycleProgram(), 'once']);
+  expect(result.stdout).toBe(lines('main: hooked', 'finished: 1 calls, 0'));
+  expect(messagesOf(result)).toBe('');
 });
 
 it('AddressSanitizer in the program', async (context) => {
