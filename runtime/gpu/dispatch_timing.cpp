@@ -28,7 +28,7 @@ bool time(Submission& submission, hsa_signal_t programs) {
   timingWatcher().watch(own, queue.id,
                         [&queue, standIn = std::move(standIn), actions = std::move(submission.whenEnded)] {
                           const DeviceTimes times = standIn->finish();
-                          for (const auto& action : actions) survives([&] { action(times); });
+                          for (const auto& action : actions) survives([&] { action.run(times); });
                           if (--queue.timedDispatches == 0 && queuesBeingDestroyed != 0)
                             futexWakeAll(queue.timedDispatches);
                         });

@@ -19,6 +19,12 @@ struct DeviceTimes {
   uint64_t end = 0;
 };
 
+// Runs on a thread of hipx's when a dispatch has ended, and must not wait for anything.
+struct EndAction {
+  std::function<void(const DeviceTimes&)> run;
+  std::shared_ptr<void> subject = nullptr;  // lives as long; captured by `run`, it would cost an allocation
+};
+
 // One packet of the program's, on its way to the GPU.
 struct Submission {
   Queue& queue;
@@ -35,8 +41,7 @@ struct Submission {
 
   std::vector<Packet> before;
   std::vector<Packet> after;
-  // For a dispatch. Each runs on a thread of hipx's when it has ended, and must not wait for anything.
-  std::vector<std::function<void(const DeviceTimes&)>> whenEnded;
+  std::vector<EndAction> whenEnded;
 };
 
 // In the order in which they see a packet.

@@ -226,9 +226,11 @@ void forgetParentsWork() {
 
 void Queue::reserve(Reservation reservation) {
   const std::lock_guard lock(mutex);
-  auto place = reservations.end();
-  while (place != reservations.begin() && std::prev(place)->index > reservation.index) --place;
-  reservations.insert(place, std::move(reservation));
+  // Not `insert`, which on an empty deque adds at the front, and allocates each time.
+  reservations.push_back(std::move(reservation));
+  for (size_t at = reservations.size() - 1; at > 0 && reservations[at - 1].index > reservations[at].index;
+       at--)
+    std::swap(reservations[at - 1], reservations[at]);
   hasReservations.store(true, std::memory_order_release);
 }
 

@@ -75,8 +75,8 @@ void followDispatch(Submission& submission) {
   record->addPiece();
   submission.whenEnded.reserve(2);  // the counters' action, and this record's
   counters::count(submission, record->kind == HIPX_ACTIVITY_KERNEL ? record : nullptr);
-  submission.whenEnded.emplace_back(
-      [record = std::move(record)](const DeviceTimes& times) { record->endPiece(times); });
+  const auto endPiece = [ended = record.get()](const DeviceTimes& times) { ended->endPiece(times); };
+  submission.whenEnded.push_back({endPiece, std::move(record)});
 }
 
 // Without hipx a program may exit while a kernel runs, so this waits only a while, and in full only once.

@@ -22,16 +22,14 @@ constexpr size_t kMaxBacklog = 16384;
 struct Backlog {
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<std::unique_ptr<ActivityRecord>> records;
+  std::deque<Activity> records;
   bool hasThread = false;
 };
 std::atomic<bool> isBacklogFull{false};
 std::atomic<uint64_t> lost{0};
 
-void notify(const std::vector<std::unique_ptr<ActivityRecord>>& records) {
-  std::vector<hipx_activity> plain;
-  plain.reserve(records.size());
-  for (const auto& record : records) plain.push_back(*record);
+void notify(const std::vector<Activity>& records) {
+  const std::vector<hipx_activity> plain(records.begin(), records.end());
   activityListeners.forEach([&](void*, auto deliver) {
     hipx_activity_batch batch{sizeof batch, static_cast<uint32_t>(plain.size()), sizeof(hipx_activity),
                               plain.data()};
@@ -54,8 +52,8 @@ void* deliverForEver(void*) {
     const auto end =
         backlog.records.begin() + static_cast<ptrdiff_t>(std::min(backlog.records.size(), kMaxBatch));
     // Their tickets go with them, after the listeners have returned.
-    const std::vector<std::unique_ptr<ActivityRecord>> batch(std::make_move_iterator(backlog.records.begin()),
-                                                             std::make_move_iterator(end));
+    const std::vector<Activity> batch(std::make_move_iterator(backlog.records.begin()),
+                                      std::make_move_iterator(end));
     backlog.records.erase(backlog.records.begin(), end);
     if (backlog.records.size() < kMaxBacklog && isBacklogFull.exchange(false)) backlog.changed.notify_all();
     lock.unlock();
@@ -65,7 +63,7 @@ void* deliverForEver(void*) {
 
 }  // namespace
 
-void deliverActivity(std::unique_ptr<ActivityRecord> record) {
+void deliverActivity(Activity&& record) {
   Backlog& backlog = immortal<Backlog>();
   [[maybe_unused]] static const bool isRegistered = (inForkedChild(ForkStage::Activity, forgetBacklog), true);
   const std::lock_guard lock(backlog.mutex);

@@ -10,7 +10,7 @@ namespace hipx::gpu {
 
 extern hooks::Listeners activityListeners;
 
-void deliverActivity(std::unique_ptr<ActivityRecord> record);
+void deliverActivity(Activity&& record);
 
 // Work that was dropped unfinished, as HSA shut down under it. The next flush counts it as missing.
 void noteLostActivity();

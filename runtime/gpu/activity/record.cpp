@@ -22,33 +22,31 @@ void settleEnd(const Device* gpu, bool isOnDevice, int32_t& agent, int32_t& ordi
   setPlace(named != nullptr ? named : gpu, agent, ordinal);
 }
 
-void close(ActivityRecord* opened) {
-  std::unique_ptr<ActivityRecord> record(opened);
-  if (record->piecesLeft != 0) return noteLostActivity();
-  if (!record->hasPieces) {
-    if (record->callEnd == 0) return;
-    record->start = record->submitted;
-    record->end = record->callEnd;
-    record->flags |= HIPX_ACTIVITY_ON_HOST;
-  }
-  setPlace(record->gpu, record->agent, record->device);
-  if (record->kind != HIPX_ACTIVITY_KERNEL) {
-    const bool isFill = record->kind == HIPX_ACTIVITY_FILL;
-    if (!isFill)
-      settleEnd(record->gpu, (record->direction & 2) != 0, record->source_agent, record->source_device);
-    settleEnd(record->gpu, (record->direction & 1) != 0, record->destination_agent,
-              record->destination_device);
-  }
-  record->counters = record->counterValues.data();
-  record->counter_count = record->counterValues.size();
-  if (!survives([&] { deliverActivity(std::move(record)); })) noteLostActivity();
-}
-
 }  // namespace
+
+ActivityRecord::~ActivityRecord() {
+  if (piecesLeft != 0) {
+    noteLostActivity();
+    return;
+  }
+  if (!hasPieces) {
+    if (callEnd == 0) return;
+    start = submitted;
+    end = callEnd;
+    flags |= HIPX_ACTIVITY_ON_HOST;
+  }
+  setPlace(gpu, agent, device);
+  if (kind == HIPX_ACTIVITY_COPY) settleEnd(gpu, (direction & 2) != 0, source_agent, source_device);
+  if (kind != HIPX_ACTIVITY_KERNEL)
+    settleEnd(gpu, (direction & 1) != 0, destination_agent, destination_device);
+  counters = counterValues.data();
+  counter_count = counterValues.size();
+  if (!survives([this] { deliverActivity(std::move(*this)); })) noteLostActivity();
+}
 
 std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, const Submitter& submitter,
                                                      Ticket ticket) {
-  std::shared_ptr<ActivityRecord> record(new ActivityRecord(), close);
+  auto record = std::make_shared<ActivityRecord>();
   record->kind = kind;
   record->name = record->mangled_name = submitter.function != nullptr ? submitter.function->hook_name : "";
   record->annotationText = submitter.annotation;

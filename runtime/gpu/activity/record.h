@@ -7,10 +7,19 @@
 
 namespace hipx::gpu {
 
-struct ActivityRecord : hipx_activity {
-  // Delivered when the last reference goes, provided that there was work and it has ended.
+// A record with what its pointers lead to.
+struct Activity : hipx_activity {
+  std::shared_ptr<const std::string> annotationText;
+  std::vector<hipx_counter_value> counterValues;
+  Ticket ticket;
+};
+
+struct ActivityRecord : Activity {
   static std::shared_ptr<ActivityRecord> open(hipx_activity_kind kind, const Submitter& submitter,
                                               Ticket ticket);
+
+  // Delivers it, provided that there was work and it has ended.
+  ~ActivityRecord();
 
   // HIP may split one copy or fill into several pieces, from any threads. The record spans them all.
   void addPiece() {
@@ -19,9 +28,6 @@ struct ActivityRecord : hipx_activity {
   }
   void endPiece(const DeviceTimes& times);
 
-  std::shared_ptr<const std::string> annotationText;
-  std::vector<hipx_counter_value> counterValues;
-  Ticket ticket;
   std::atomic<uint32_t> piecesLeft{0};
   std::atomic<bool> hasPieces{false};
   std::atomic<const Device*> gpu{nullptr};

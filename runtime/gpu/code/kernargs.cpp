@@ -105,7 +105,7 @@ bool rebuildKernargs(Submission& submission, const KernelDescription& original,
     }
   }
   packet.kernarg_address = block;
-  submission.whenEnded.emplace_back([block, size](const DeviceTimes&) { giveBack(block, size); });
+  submission.whenEnded.push_back({[block, size](const DeviceTimes&) { giveBack(block, size); }});
   return true;
 }
 

@@ -57,7 +57,7 @@ void count(Submission& submission, const std::shared_ptr<ActivityRecord>& record
   Gate& gate = Gate::of(*submission.queue.device);
   auto turn = gate.hasCountedKernels() || isAnySetSelected() ? gate.guard(submission) : nullptr;
   if (turn == nullptr) return Gate::passUnguarded(submission);
-  submission.whenEnded.emplace_back([turn = std::move(turn)](const DeviceTimes&) { Gate::leave(*turn); });
+  submission.whenEnded.push_back({[turn = std::move(turn)](const DeviceTimes&) { Gate::leave(*turn); }});
 }
 
 }  // namespace hipx::gpu::counters

@@ -82,7 +82,7 @@ void Gate::leave(const Turn& turn) { recycleSignal(turn.go); }
 
 void Gate::passUnguarded(Submission& submission) {
   Queue& queue = submission.queue;
-  submission.whenEnded.emplace_back([&queue](const DeviceTimes&) { queue.unguardedDispatches--; });
+  submission.whenEnded.push_back({[&queue](const DeviceTimes&) { queue.unguardedDispatches--; }});
   queue.unguardedDispatches++;
 }
 
