@@ -10,12 +10,13 @@
 
 namespace {
 
-// It has an output behind a pointer, and needs no GPU work.
-double nanosecondsPerCall(long calls) {
-  int device = 0;
-  if (hipGetDevice(&device) != hipSuccess) exit(1);
+// Each has an output behind a pointer, and needs no GPU work. In one function, threads contend within HIP.
+double nanosecondsPerCall(long calls, bool isFirstThread) {
+  int value = 0;
+  const auto call = [&] { return isFirstThread ? hipGetDevice(&value) : hipRuntimeGetVersion(&value); };
+  if (call() != hipSuccess) exit(1);
   const auto start = std::chrono::steady_clock::now();
-  for (long i = 0; i < calls; i++) (void)hipGetDevice(&device);
+  for (long i = 0; i < calls; i++) (void)call();
   return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() /
          static_cast<double>(calls);
 }
@@ -26,7 +27,9 @@ int main(int argc, char** argv) {
   if (argc != 3 || hipInit(0) != hipSuccess) return 1;
   std::vector<double> times(strtol(argv[2], nullptr, 10));
   std::vector<std::thread> threads;
-  const auto measure = [&](size_t index) { times[index] = nanosecondsPerCall(strtol(argv[1], nullptr, 10)); };
+  const auto measure = [&](size_t index) {
+    times[index] = nanosecondsPerCall(strtol(argv[1], nullptr, 10), index == 0);
+  };
   for (size_t index = 1; index < times.size(); index++) threads.emplace_back(measure, index);
   measure(0);
   for (std::thread& thread : threads) thread.join();
