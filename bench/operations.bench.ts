@@ -4,6 +4,7 @@ import { join } from 'node:path';
 
 import {
   benchProgram,
+  CALLGRIND,
   compile,
   hipxOnGpu,
   instructionsPerIteration,
@@ -21,12 +22,7 @@ async function launchCost(
   hook: string,
 ): Promise<{ instructions: number; messages: number }> {
   const profile = join(scratchDir(), 'callgrind');
-  const options = [
-    '--tool=callgrind',
-    '--fair-sched=yes',
-    '--toggle-collect=launchLoop',
-    '--compress-strings=no',
-  ];
+  const options = [...CALLGRIND, '--toggle-collect=launchLoop', '--compress-strings=no'];
   const command = [
     'valgrind',
     ...options,

@@ -14,6 +14,9 @@ export interface CountOptions extends RunOptions {
 
 const TIME_LIMIT_MS = 600_000;
 
+/** Valgrind runs one thread at a time, and by default one that spins can starve the one that it waits for. */
+export const CALLGRIND: readonly string[] = ['--tool=callgrind', '--fair-sched=yes'];
+
 async function countInstructions(
   command: readonly string[],
   { inside, ...options }: CountOptions,
@@ -21,7 +24,7 @@ async function countInstructions(
   const profile = join(scratchDir(), 'callgrind');
   // The runtimes' own threads do more or less as time passes, so they are left out either way.
   const scope = inside ? `--toggle-collect=${inside}` : '--separate-threads=yes';
-  const args = ['--tool=callgrind', '--quiet', `--callgrind-out-file=${profile}`, scope, ...command];
+  const args = [...CALLGRIND, '--quiet', `--callgrind-out-file=${profile}`, scope, ...command];
   succeeded(await run('valgrind', args, { timeout: TIME_LIMIT_MS, ...options }));
   const total = Number(/^totals: (\d+)/m.exec(readFileSync(inside ? profile : `${profile}-01`, 'utf8'))?.[1]);
   if (!total)
