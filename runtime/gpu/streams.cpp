@@ -14,9 +14,11 @@ static_assert(kNotReady == hipErrorNotReady);
 namespace {
 
 hipError_t waitForEvent(hipEvent_t event, WaitLimit limit) {
-  if (!limit) return real<api::hipEventSynchronize>()(event);
-  hipError_t status = hipErrorNotReady;
-  pollUntil([&] { return (status = real<api::hipEventQuery>()(event)) != hipErrorNotReady; }, *limit);
+  hipError_t status = limit ? hipErrorNotReady : real<api::hipEventSynchronize>()(event);
+  // HIP 5.7 refuses to wait while any stream is capturing, whatever the mode.
+  if (status != hipErrorNotReady && status != hipErrorStreamCaptureUnsupported) return status;
+  const auto hasEnded = [&] { return (status = real<api::hipEventQuery>()(event)) != hipErrorNotReady; };
+  pollUntil(hasEnded, limit.value_or(std::chrono::nanoseconds::max()));
   return status;
 }
 

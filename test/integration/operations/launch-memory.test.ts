@@ -64,7 +64,7 @@ it('never ruins a capture, says what cannot be done, and sees the graph read-onl
   const tool = script(`
     onLaunch('mark', (launch) => {
       launch.before(() => note(launch.args[0].read()));
-      launch.after(() => note(launch.args[0].read()));
+      launch.after(() => note([launch.result, ...launch.args[0].read()]));
       launch.snapshot(({ buffers }) => note(buffers[0].after.read()));
     });
     onCopy((copy) => { if (copy.captured) note([copy.direction, attempt(() => copy.after(() => {}))]); });
@@ -87,7 +87,7 @@ it('never ruins a capture, says what cannot be done, and sees the graph read-onl
   expect(await launches('capture', tool)).toEqual({
     output: ['204 204'],
     notes: [
-      ...[captured(1), [0], [511], [511], captured(1), ['deviceToHost', capturing], captured(10)],
+      ...[captured(1), [0], [0, 511], [511], captured(1), ['deviceToHost', capturing], captured(10)],
       [capturing, capturing, 'done', 'done'],
       ...[1, 1, 100].map(replayed),
       100,
