@@ -84,6 +84,7 @@ it('gdb, with a breakpoint in HIP', async () => {
   const script = [
     'set startup-with-shell off',
     'set breakpoint pending on',
+    'set print thread-events off', // they would land in the middle of the program's lines
     'break hipMalloc',
     'run',
     'backtrace',
