@@ -56,7 +56,7 @@ it('follows a copy of the headers as functions are added, taken out and restored
 
   const listed = linesOf(succeeded(await hipx(['list'], { env })).stdout);
   expect([listed.includes('hipTuneGadget'), listed.includes(TAKEN_OUT)]).toEqual([true, false]);
-  const types = readFileSync(join(build.generatedDir, 'ts/api.d.ts'), 'utf8');
+  const types = Object.values(contentsOf(join(build.generatedDir, 'ts'))).join('\n');
   expect(types).toMatch(/Tunes a gadget\. \*\/\s+hipTuneGadget: /);
   expect(types).toMatch(
     /interface hipGadget \{[^}]*mood: hipMood;\s+lit: number;\s+level: number;\s+weight: number;/,
