@@ -140,7 +140,8 @@ it.for([
 
 it('means by a group the same in the program as in the reader', async () => {
   const program = [await deviceProgram(), 'basic'];
-  const patterns = '@hsa-core,!hsa_signal_*,!hsa_queue_*,@hip-compiler,@fill';
+  // What HIP waits on, and what it has destroyed by the exit, depend on timing.
+  const patterns = '@hsa-core,!hsa_signal_*,!hsa_queue_*,!hsa_*_destroy,@hip-compiler,@fill';
   const [all, some] = [await traced(program, ['-s']), await traced(program, ['-e', patterns])];
   const functions = (all.trace as SavedTrace).sources[0]?.table?.functions.filter((each) => !!each) ?? [];
   const chosen = select(patterns, functions);
