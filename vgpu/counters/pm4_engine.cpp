@@ -99,9 +99,10 @@ void Pm4Engine::run(Opcode opcode, const u32* operands, u32 operandCount) {
     }
     case Opcode::CopyData: return copyData(operands);
     case Opcode::AcquireMemory:
-      // aqlprofile asks for this after every read too, but only for its output, where there is no code.
-      if (operands[0] & pm4::kInvalidateInstructionCache && operands[1] == ~0u) {
-        gpu_.shader.invalidateInstructionCache();
+      // ROCr 6.4 and later name the new code's range, in units of 256 bytes. Earlier ones name all memory.
+      if (operands[0] & pm4::kInvalidateInstructionCache) {
+        gpu_.shader.invalidateInstructionCache(joinWords(operands[3], operands[4]) << 8,
+                                               joinWords(operands[1], operands[2]) << 8);
       }
       return;
     default: return;

@@ -216,7 +216,9 @@ CountsByEngine ShaderCore::run(const Dispatch& dispatch) {
   return Execution(launch, state_->pool).run();
 }
 
-void ShaderCore::invalidateInstructionCache() {
+void ShaderCore::invalidateInstructionCache(u64 address, u64 size) {
+  // aqlprofile asks for this after every read, for its output.
+  if (!std::atomic_load(&state_->code)->holdsAnyOf(address, size)) return;
   std::atomic_store(&state_->code, std::make_shared<CodeCache>(state_->device.memory));
 }
 

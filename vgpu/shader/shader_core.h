@@ -67,7 +67,7 @@ class ShaderCore {
   // Returns when the kernel has ended. Throws MemoryFault or WaveError.
   CountsByEngine run(const Dispatch& dispatch);
 
-  void invalidateInstructionCache();
+  void invalidateInstructionCache(u64 address = 0, u64 size = ~u64{0});
 
  private:
   struct State;

@@ -176,7 +176,8 @@ it('judges a kernel once, however often it is launched', async () => {
   expect(notes).toEqual(['add(float*, float)', 'add', 'mark(int*, int)', 'mark']);
 });
 
-it('tells apart kernels of one name in different modules', async () => {
+// In some runs the last module is loaded where the first one's code was.
+it('tells apart kernels of one name in different modules', { repeats: 9 }, async () => {
   const tool = script(`onLaunch('twin', ({ kernel, args }) => {
     note(kernel.parameters.map(({ type }) => type).join());
     args[1] = Int32Array.of(args[1].readInt32LE() + 1);

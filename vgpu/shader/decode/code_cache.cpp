@@ -85,6 +85,12 @@ const Instruction* CodeCache::at(u64 address) {
   return instruction.get();
 }
 
+bool CodeCache::holdsAnyOf(u64 address, u64 size) {
+  const std::lock_guard lock(mutex_);
+  const auto first = instructions_.lower_bound(address);
+  return first != instructions_.end() && first->first - address < size;
+}
+
 const Instruction* CodeCache::link(std::atomic<const Instruction*>& from, u64 address) {
   const Instruction* instruction = at(address);
   from.store(instruction, std::memory_order_release);

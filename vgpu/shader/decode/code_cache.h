@@ -1,8 +1,8 @@
 // Decoded instructions by address, shared by all threads. They last as long as the cache.
 #pragma once
 
+#include <map>
 #include <mutex>
-#include <unordered_map>
 
 #include "common/gpu_memory.h"
 #include "shader/instruction.h"
@@ -15,6 +15,8 @@ class CodeCache {
 
   // An instruction that cannot be decoded refuses when it is executed. Throws MemoryFault.
   const Instruction* at(u64 address);
+
+  bool holdsAnyOf(u64 address, u64 size);
 
   const Instruction* after(const Instruction& instruction) {
     const Instruction* next = instruction.next.load(std::memory_order_acquire);
@@ -31,7 +33,7 @@ class CodeCache {
 
   const GpuMemory& memory_;
   std::mutex mutex_;
-  std::unordered_map<u64, std::unique_ptr<Instruction>> instructions_;
+  std::map<u64, std::unique_ptr<Instruction>> instructions_;
 };
 
 }  // namespace vgpu
