@@ -65,7 +65,6 @@ void lookOncePerLoad() {
 bool hasArrived = false;
 
 // A library that asks to be first, as Valgrind's does, starts before libc has an environment to read.
-// read.
 bool isBeforeLibc() { return environ == nullptr && !hasArrived; }
 
 void onLibraryInit() {
