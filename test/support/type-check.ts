@@ -8,8 +8,8 @@ import { currentBuild, packageRoot } from '../../setup/installation.js';
 /** A first comment that holds a path says where the source's relative imports start. */
 const placeOf = (source: string): string => /^\s*\/\/ (\S+\.ts)\n/.exec(source)?.[1] ?? 'source';
 
-/** The errors in each source, as "line: message". Each is a module, and all are checked in one go. */
-export function typeErrors(sources: readonly string[]): string[][] {
+/** `sources` stand in for the files at the first `paths`. */
+export function toolProgram(paths: readonly string[], sources: readonly string[] = []): ts.Program {
   const options: ts.CompilerOptions = {
     target: ts.ScriptTarget.ES2023,
     lib: ['lib.es2023.d.ts'],
@@ -24,10 +24,15 @@ export function typeErrors(sources: readonly string[]): string[][] {
       '#generated/*': [join(currentBuild().generatedDir, 'ts/*.d.ts')],
     },
   };
-  const paths = sources.map((source, index) => join(packageRoot, `${placeOf(source)}.${index}.ts`));
   const host = ts.createCompilerHost(options);
   host.readFile = (path) => sources[paths.indexOf(path)] ?? ts.sys.readFile(path);
-  const program = ts.createProgram(paths, options, host);
+  return ts.createProgram(paths, options, host);
+}
+
+/** The errors in each source, as "line: message". Each is a module, and all are checked in one go. */
+export function typeErrors(sources: readonly string[]): string[][] {
+  const paths = sources.map((source, index) => join(packageRoot, `${placeOf(source)}.${index}.ts`));
+  const program = toolProgram(paths, sources);
   return paths.map((path) => {
     const file = program.getSourceFile(path);
     if (!file) throw new Error(`${path} was not read`);
