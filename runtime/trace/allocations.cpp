@@ -1,7 +1,7 @@
 #include "trace/allocations.h"
 
-#include "gpu/devices.h"
-#include "gpu/operations.h"
+#include "gpu/calls/operations.h"
+#include "gpu/devices/devices.h"
 #include "hooks/captures.h"
 #include "hooks/registry.h"
 

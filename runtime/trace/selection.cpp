@@ -5,7 +5,7 @@
 
 #include "common/messages.h"
 #include "common/text.h"
-#include "gpu/operations.h"
+#include "gpu/calls/operations.h"
 
 namespace hipx::trace {
 namespace {

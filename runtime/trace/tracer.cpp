@@ -11,7 +11,7 @@
 #include "common/exception_barrier.h"
 #include "common/immortal.h"
 #include "common/messages.h"
-#include "gpu/operations.h"
+#include "gpu/calls/operations.h"
 #include "hooks/captures.h"
 #include "hooks/handles.h"
 #include "hooks/process_end.h"

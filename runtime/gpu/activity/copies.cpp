@@ -3,8 +3,8 @@
 #include <hipx/generated/api.hpp>
 
 #include "gpu/activity/delivery.h"
-#include "gpu/dispatch_timing.h"
-#include "gpu/lifecycle.h"
+#include "gpu/devices/lifecycle.h"
+#include "gpu/queues/dispatch_timing.h"
 #include "hooks/registry.h"
 
 namespace hipx::gpu {

@@ -8,7 +8,7 @@
 #include "common/forks.h"
 #include "common/immortal.h"
 #include "common/messages.h"
-#include "gpu/dispatch_timing.h"
+#include "gpu/queues/dispatch_timing.h"
 
 namespace hipx::gpu {
 

@@ -3,7 +3,7 @@
 
 #include <hipx/abi/activity.h>
 
-#include "gpu/packets.h"
+#include "gpu/queues/packets.h"
 
 namespace hipx::gpu {
 

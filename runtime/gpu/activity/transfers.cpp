@@ -2,7 +2,7 @@
 
 #include "common/boot_time.h"
 #include "gpu/activity/delivery.h"
-#include "gpu/streams.h"
+#include "gpu/calls/streams.h"
 #include "hooks/captures.h"
 
 namespace hipx::gpu {

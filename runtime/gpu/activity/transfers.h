@@ -2,7 +2,7 @@
 // by a DMA engine, by kernels of its own, by several of those, or on the CPU.
 #pragma once
 
-#include "gpu/submitter.h"
+#include "gpu/queues/submitter.h"
 
 namespace hipx::gpu {
 

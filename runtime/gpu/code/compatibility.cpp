@@ -5,7 +5,7 @@
 
 #include "common/messages.h"
 #include "gpu/code/kernargs.h"
-#include "gpu/kernel_names.h"
+#include "gpu/kernels/kernel_names.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
 

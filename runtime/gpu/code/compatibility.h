@@ -3,7 +3,7 @@
 
 #include <hsa/hsa.h>
 
-#include "gpu/kernel_description.h"
+#include "gpu/elf/kernel_description.h"
 
 namespace hipx::gpu {
 

@@ -1,7 +1,7 @@
 // onDeviceReady and onShutdown: the span in which this process uses each GPU.
 #pragma once
 
-#include "gpu/devices.h"
+#include "gpu/devices/devices.h"
 
 namespace hipx::gpu {
 

@@ -7,8 +7,8 @@
 
 #include "common/guarded_memory.h"
 #include "common/immortal.h"
-#include "gpu/lifecycle.h"
-#include "gpu/memory_pools.h"
+#include "gpu/devices/lifecycle.h"
+#include "gpu/devices/memory_pools.h"
 #include "hooks/registry_lock.h"
 
 namespace hipx::gpu {

@@ -1,8 +1,8 @@
 // Kernel arguments for a replacement. The runtime fills in only the hidden ones that the original has.
 #pragma once
 
-#include "gpu/kernel_description.h"
-#include "gpu/packets.h"
+#include "gpu/elf/kernel_description.h"
+#include "gpu/queues/packets.h"
 
 namespace hipx::gpu {
 

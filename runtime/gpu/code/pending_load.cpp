@@ -11,7 +11,7 @@
 #include "gpu/code/device_use.h"
 #include "gpu/code/substitutes.h"
 #include "gpu/elf/target.h"
-#include "gpu/kernel_names.h"
+#include "gpu/kernels/kernel_names.h"
 #include "hooks/handles.h"
 #include "hooks/listeners.h"
 

@@ -6,10 +6,10 @@
 
 #include "common/immortal.h"
 #include "common/messages.h"
-#include "gpu/awaited_dispatch.h"
 #include "gpu/code/compatibility.h"
 #include "gpu/code/kernargs.h"
-#include "gpu/lifecycle.h"
+#include "gpu/devices/lifecycle.h"
+#include "gpu/queues/awaited_dispatch.h"
 #include "hooks/registry_lock.h"
 
 namespace hipx::gpu {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "gpu/elf/image.h"
-#include "gpu/kernels.h"
+#include "gpu/kernels/kernels.h"
 
 namespace hipx::gpu {
 

@@ -7,7 +7,7 @@
 #include "common/messages.h"
 #include "gpu/elf/kernel_table.h"
 #include "gpu/elf/target.h"
-#include "gpu/kernel_names.h"
+#include "gpu/kernels/kernel_names.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
 

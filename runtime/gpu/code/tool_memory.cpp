@@ -11,7 +11,7 @@
 #include "common/messages.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/tool_code.h"
-#include "gpu/memory_pools.h"
+#include "gpu/devices/memory_pools.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
 

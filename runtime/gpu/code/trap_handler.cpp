@@ -13,8 +13,8 @@
 #include "common/messages.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/tool_code.h"
-#include "gpu/driver_nodes.h"
-#include "gpu/lifecycle.h"
+#include "gpu/devices/driver_nodes.h"
+#include "gpu/devices/lifecycle.h"
 #include "hooks/function.h"
 #include "hooks/registry_lock.h"
 

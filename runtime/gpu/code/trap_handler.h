@@ -1,7 +1,7 @@
 // Trap handlers. HSA has no call for them, so they go straight to the kernel driver.
 #pragma once
 
-#include "gpu/devices.h"
+#include "gpu/devices/devices.h"
 
 namespace hipx::gpu {
 

@@ -8,7 +8,7 @@
 #include "common/messages.h"
 #include "common/text.h"
 #include "gpu/counters/table.h"
-#include "gpu/driver_nodes.h"
+#include "gpu/devices/driver_nodes.h"
 
 namespace hipx::gpu::counters {
 namespace {

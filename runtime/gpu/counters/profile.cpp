@@ -4,7 +4,7 @@
 #include <hipx/generated/api.hpp>
 
 #include "common/messages.h"
-#include "gpu/memory_pools.h"
+#include "gpu/devices/memory_pools.h"
 #include "hooks/function.h"
 
 namespace hipx::gpu::counters {

@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "gpu/counters/formulas.h"
-#include "gpu/devices.h"
-#include "gpu/packet.h"
+#include "gpu/devices/devices.h"
+#include "gpu/devices/packet.h"
 
 namespace hipx::gpu::counters {
 

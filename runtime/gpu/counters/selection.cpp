@@ -9,7 +9,7 @@
 #include "common/messages.h"
 #include "common/text.h"
 #include "gpu/counters/table.h"
-#include "gpu/lifecycle.h"
+#include "gpu/devices/lifecycle.h"
 #include "hooks/registry_lock.h"
 #include "hooks/thread_state.h"
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "gpu/elf/image.h"
-#include "gpu/kernel_description.h"
+#include "gpu/elf/kernel_description.h"
 
 namespace hipx::gpu::elf {
 

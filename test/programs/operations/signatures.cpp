@@ -1,7 +1,7 @@
 // For each line "COUNT NAME" of its input, prints the plain name and the parameters' types, with tabs
 // between.
-#include "gpu/signatures.cpp"
-#include "gpu/kernel_names.cpp"
+#include "gpu/kernels/signatures.cpp"
+#include "gpu/kernels/kernel_names.cpp"
 
 #include <iostream>
 

@@ -1,0 +1,146 @@
+#include "gpu/activity/gate.h"
+
+#include <array>
+
+#include "common/immortal.h"
+#include "common/messages.h"
+#include "gpu/devices/lifecycle.h"
+#include "gpu/queues/dispatch_timing.h"
+
+namespace hipx::gpu::counters {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// After this long, what keeps a kernel from its turn may well be waiting for that kernel.
+constexpr std::chrono::seconds kPatience{10};
+
+// By topology node. Should two GPUs ever share a gate, they only take turns needlessly.
+struct Gates : std::array<Gate, 64> {
+  Gates() {
+    onHsaPhase(HsaPhase::ShutDown, [] {
+      for (Gate& gate : immortal<Gates>()) gate.dropWaiting();
+    });
+  }
+};
+
+std::atomic<int> turnsWaiting{0};
+
+}  // namespace
+
+class Gate::Turn {
+ public:
+  Turn(Gate& gate, hsa_signal_t go, std::function<void()> onOverlap)
+      : go(go), onOverlap(std::move(onOverlap)), gate_(gate) {
+    if (isAlone()) gate_.counted_++;
+  }
+
+  ~Turn() {
+    if (isAlone()) gate_.counted_--;
+    if (!isAdmitted) return;
+    const std::lock_guard lock(gate_.mutex_);
+    if (isAlone()) gate_.isTaken_ = false;
+    if (!isAlone()) gate_.sharing_--;
+    gate_.lastProgress_ = Clock::now();
+  }
+
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+  bool isAlone() const { return onOverlap != nullptr; }
+
+  const hsa_signal_t go;
+  const std::function<void()> onOverlap;
+  bool isAdmitted = false;
+
+ private:
+  Gate& gate_;
+};
+
+Gate& Gate::of(const Device& gpu) { return immortal<Gates>()[gpu.node % immortal<Gates>().size()]; }
+
+std::shared_ptr<Gate::Turn> Gate::guard(Submission& submission, std::function<void()> onOverlap) {
+  const hsa_signal_t reached = takeSignal();
+  const hsa_signal_t go = takeSignal();
+  if (reached.handle == 0 || go.handle == 0) {
+    recycleSignal(reached);
+    recycleSignal(go);
+    return nullptr;
+  }
+  auto turn = std::make_shared<Turn>(*this, go, std::move(onOverlap));
+  timingWatcher().afterEachLook(admitAtAllGates);
+  submission.before.reserve(submission.before.size() + 2);
+  timingWatcher().watch(reached, submission.queue.id, [this, reached, turn] {
+    recycleSignal(reached);
+    arrive(turn);
+  });
+  submission.addBefore({makeBarrier({}, reached), makeBarrier(go, {})});
+  return turn;
+}
+
+void Gate::leave(const Turn& turn) { recycleSignal(turn.go); }
+
+void Gate::passUnguarded(Submission& submission) {
+  Queue& queue = submission.queue;
+  submission.whenEnded.push_back({[&queue](const DeviceTimes&) { queue.unguardedDispatches--; }});
+  queue.unguardedDispatches++;
+}
+
+bool Gate::hasUnguardedKernels() const {
+  for (const Queue* queue = firstQueue(); queue != nullptr; queue = queue->next) {
+    if (queue->unguardedDispatches > 0 && &of(*queue->device) == this) return true;
+  }
+  return false;
+}
+
+void Gate::arrive(std::shared_ptr<Turn> turn) {
+  const std::lock_guard lock(mutex_);
+  if (ready_.empty()) lastProgress_ = Clock::now();
+  ready_.push_back(std::move(turn));
+  turnsWaiting++;
+}
+
+void Gate::dropWaiting() {
+  const std::lock_guard lock(mutex_);
+  turnsWaiting -= static_cast<int>(ready_.size());
+  ready_.clear();
+}
+
+void Gate::admitAtAllGates() {
+  if (turnsWaiting == 0) return;
+  for (Gate& gate : immortal<Gates>()) gate.admit();
+}
+
+bool Gate::mayStart(const Turn& turn) {
+  const bool isStuck = Clock::now() - lastProgress_ > kPatience;
+  if (isTaken_) {
+    static std::atomic<bool> hasWarned{false};
+    if (isStuck && !hasWarned.exchange(true)) {
+      warn(
+          "a counted kernel has kept others waiting for %lld s. Counted kernels run alone, so one that waits "
+          "for another kernel never ends: leave it out of the kernels to count",
+          static_cast<long long>(kPatience.count()));
+    }
+    return false;
+  }
+  if (!turn.isAlone() || (sharing_ == 0 && !hasUnguardedKernels())) return true;
+  if (isStuck) turn.onOverlap();
+  return isStuck;
+}
+
+void Gate::admit() {
+  std::list<std::shared_ptr<Turn>> admitted;  // released only after the lock
+  const std::lock_guard lock(mutex_);
+  while (!ready_.empty() && mayStart(*ready_.front())) {
+    Turn& turn = *ready_.front();
+    turn.isAdmitted = true;
+    isTaken_ = turn.isAlone();
+    if (!isTaken_) sharing_++;
+    storeSignal(turn.go, 0);
+    admitted.splice(admitted.end(), ready_, ready_.begin());
+    turnsWaiting--;
+    lastProgress_ = Clock::now();
+  }
+}
+
+}  // namespace hipx::gpu::counters

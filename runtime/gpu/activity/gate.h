@@ -1,0 +1,54 @@
+// Counters belong to the GPU, not to a queue, so a counted kernel must run alone.
+//
+// While counting, each dispatch waits behind two barriers: the first says that its queue has reached it, and
+// the second waits for the host. Turns go in that order of readiness. In the order of submission, a kernel
+// that still waits for an event from another queue would hold up the very kernel that it waits for.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <list>
+#include <mutex>
+
+#include "gpu/queues/packets.h"
+
+namespace hipx::gpu::counters {
+
+class Gate {
+ public:
+  static Gate& of(const Device& gpu);
+
+  // A kernel's place at the gate, which is given up with the last reference: so too if its queue dies.
+  class Turn;
+
+  // Adds the barriers. Keep the result until the kernel, and any packet that reads counters, has ended, and
+  // then call `leave`. Null if HSA has no signals left. `onOverlap` is for a kernel that must run alone, and
+  // is called if it cannot.
+  std::shared_ptr<Turn> guard(Submission& submission, std::function<void()> onOverlap = nullptr);
+  static void leave(const Turn& turn);
+
+  // For a kernel that needs no turn, as nothing is being counted. A counted one that comes later waits for
+  // it.
+  static void passUnguarded(Submission& submission);
+
+  // The signals of those that wait are gone with HSA.
+  void dropWaiting();
+
+  bool hasCountedKernels() const { return counted_.load(std::memory_order_relaxed) != 0; }
+
+ private:
+  static void admitAtAllGates();
+  void arrive(std::shared_ptr<Turn> turn);
+  void admit();
+  bool hasUnguardedKernels() const;
+  bool mayStart(const Turn& turn);
+
+  std::mutex mutex_;
+  std::list<std::shared_ptr<Turn>> ready_;
+  int sharing_ = 0;
+  bool isTaken_ = false;
+  std::chrono::steady_clock::time_point lastProgress_;
+  std::atomic<int> counted_{0};  // in flight
+};
+
+}  // namespace hipx::gpu::counters

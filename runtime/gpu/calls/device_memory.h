@@ -1,0 +1,23 @@
+// Reads and writes any memory that a GPU can reach, at once and without HIP. Not from the queue interceptor.
+#pragma once
+
+#include <hipx/abi/device_memory.h>
+
+#include "gpu/calls/allocations.h"
+
+namespace hipx::gpu {
+
+// Each returns false, with the reason in hipx_error, for a range that is not within one allocation.
+bool readDeviceMemory(void* to, uint64_t address, uint64_t size);
+bool writeDeviceMemory(uint64_t address, const void* from, uint64_t size);
+
+inline hipx_allocation toAbi(const Allocation& allocation) {
+  return {allocation.address,
+          allocation.size,
+          allocation.id,
+          allocation.device,
+          static_cast<hipx_memory_kind>(allocation.kind),
+          {}};
+}
+
+}  // namespace hipx::gpu

@@ -1,0 +1,32 @@
+// What hipx asks of the program's streams. None of it changes the last error or disturbs a capture.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "gpu/calls/operations.h"
+
+namespace hipx::gpu {
+
+bool isCapturing(Stream stream);
+
+using WaitLimit = std::optional<std::chrono::nanoseconds>;
+constexpr int kNotReady = 600;  // hipErrorNotReady
+
+// Until all that a new operation on the stream would wait for has ended. Returns a hipError_t, which is
+// kNotReady if the limit came first.
+int waitForStream(Stream stream, WaitLimit limit = {});
+
+// Makes a device the thread's current one for as long as it lives. Calls must be hidden meanwhile.
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(int device);
+  ~CurrentDevice();
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+
+ private:
+  int previous_ = -1;  // if it was another
+};
+
+}  // namespace hipx::gpu

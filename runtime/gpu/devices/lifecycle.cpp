@@ -1,0 +1,96 @@
+#include "gpu/devices/lifecycle.h"
+
+#include <array>
+#include <hipx/generated/api.hpp>
+#include <mutex>
+
+#include "common/exception_barrier.h"
+#include "common/forks.h"
+#include "common/immortal.h"
+#include "hooks/dispatch.h"
+#include "hooks/registry.h"
+#include "hooks/registry_lock.h"
+
+namespace hipx::gpu {
+namespace {
+
+using hooks::real;
+
+struct Actions : std::array<std::vector<void (*)()>, static_cast<size_t>(HsaPhase::ShutDown) + 1> {};
+
+// The hsa_init calls that have not been matched by a shutdown, as far as hipx has seen them.
+int users = 0;
+
+// Guards that count, and spans each start and shutdown as ROCr's own lock does. A tool's listener may start
+// HSA.
+struct Transition : std::recursive_mutex {};
+
+void enter(HsaPhase phase) {
+  const hooks::HiddenCalls hidden;
+  std::vector<void (*)()> actions;
+  {
+    const hooks::RegistryLock lock;
+    actions = immortal<Actions>()[static_cast<size_t>(phase)];
+  }
+  for (auto action = actions.rbegin(); action != actions.rend(); ++action) survives(*action);
+}
+
+hsa_status_t initialize() {
+  const std::lock_guard lock(immortal<Transition>());
+  if (!isHsaRunning()) {
+    users = 0;
+    attach::patchResetTables();
+    enter(HsaPhase::BeforeStart);
+  } else if (users == 0) {
+    users = 1;  // someone has started it unseen
+  }
+  const hsa_status_t status = real<api::hsa_init>()();
+  if (status == HSA_STATUS_SUCCESS) users++;
+  return status;
+}
+
+hsa_status_t shutDown() {
+  const std::lock_guard lock(immortal<Transition>());
+  if (!isHsaRunning()) return real<api::hsa_shut_down>()();
+  if (users <= 1) enter(HsaPhase::LastUse);
+  const bool seemsLast = users <= 1;
+  if (seemsLast) enter(HsaPhase::BeforeShutdown);
+  const hsa_status_t status = real<api::hsa_shut_down>()();
+  if (!seemsLast) users--;
+  if (!isHsaRunning()) {
+    users = 0;
+    enter(HsaPhase::ShutDown);
+  } else if (seemsLast) {
+    enter(HsaPhase::KeptRunning);
+  }
+  return status;
+}
+
+}  // namespace
+
+void onHsaPhase(HsaPhase phase, void (*action)()) {
+  const hooks::RegistryLock lock;
+  immortal<Actions>()[static_cast<size_t>(phase)].push_back(action);
+}
+
+bool isHsaRunning() {
+  const hooks::HiddenCalls hidden;
+  auto* getInfo = real<api::hsa_system_get_info>();
+  uint16_t version = 0;
+  return getInfo != nullptr && getInfo(HSA_SYSTEM_INFO_VERSION_MAJOR, &version) == HSA_STATUS_SUCCESS;
+}
+
+bool startHsa() {
+  hooks::ensureStarted();
+  return real<api::hsa_init>() != nullptr && initialize() == HSA_STATUS_SUCCESS;
+}
+
+void watchHsaLifecycle() {
+  users = isHsaRunning() ? 1 : 0;
+  immortal<Transition>();
+  inForkedChild(ForkStage::Lifecycle, [] { new (&immortal<Transition>()) Transition(); });
+  hooks::underlay<api::hsa_init>(initialize);
+  hooks::underlay<api::hsa_shut_down>(shutDown);
+}
+
+}  // namespace hipx::gpu

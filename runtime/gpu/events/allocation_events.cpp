@@ -1,0 +1,94 @@
+// hipx_on_alloc_request, hipx_on_alloc and hipx_on_free.
+#include "gpu/calls/device_memory.h"
+#include "gpu/calls/streams.h"
+#include "gpu/events/operation_listener.h"
+#include "hooks/handles.h"
+
+namespace hipx::gpu {
+namespace {
+
+hipx_allocation_event makeEvent(const Operands& operands, const Allocation& allocation) {
+  Stream stream = streamOf(operands);
+  const int device = allocation.device >= 0 ? allocation.device : deviceOf(stream);
+  return {makeHeader(sizeof(hipx_allocation_event), operands, stream, device, isCapturing(stream)),
+          toAbi(allocation)};
+}
+
+class PendingAllocation : public PendingOperation {
+ public:
+  PendingAllocation(const Operands& operands, const Allocation& allocation)
+      : operands_(operands), size_(allocation.size), event_(makeEvent(operands, allocation)) {
+    const bool isRequest = operands.operation().meaning == Meaning::Alloc;
+    if (isRequest && operands.has(Role::Size)) event_.operation.flags |= HIPX_CAN_CHANGE_SIZE;
+  }
+
+  hipx_operation& header() override { return event_.operation; }
+
+  const char* applyChanges() override {
+    if (event_.allocation.size == size_) return nullptr;
+    if ((event_.operation.flags & HIPX_CAN_CHANGE_SIZE) == 0) {
+      event_.allocation.size = size_;
+      return "the size of pitched memory or of an array cannot be changed";
+    }
+    operands_.set(Role::Size, size_ = event_.allocation.size);
+    return nullptr;
+  }
+
+ private:
+  const Operands operands_;
+  uint64_t size_;
+  hipx_allocation_event event_;
+};
+
+class RequestListener : public OperationListener {
+  using OperationListener::OperationListener;
+
+  bool enter(const Operands& operands) override {
+    return begin(operands, std::make_unique<PendingAllocation>(operands, describeRequest(operands)));
+  }
+};
+
+class AllocListener : public OperationListener {
+  using OperationListener::OperationListener;
+
+  void exit(const Operands& operands) override {
+    if (hooks::resultOf<int32_t>(*operands.call()) != 0) return;
+    const Allocation made = describeAllocation(operands);
+    if (made.address == 0) return;
+    // A hook that skipped the call may have given the program memory of another kind.
+    const std::optional<Allocation> tracked =
+        made.kind == MemoryKind::Array ? arrayWithHandle(made.address) : trackedAllocationAt(made.address);
+    hipx_allocation_event event =
+        makeEvent(operands, tracked && tracked->address == made.address ? *tracked : made);
+    deliver(event.operation, HIPX_PHASE_END);
+  }
+};
+
+class FreeListener : public OperationListener {
+  using OperationListener::OperationListener;
+
+  bool enter(const Operands& operands) override {
+    return operands.get(Role::Address) != 0 &&
+           begin(operands, std::make_unique<PendingAllocation>(operands, describeFree(operands)));
+  }
+};
+
+}  // namespace
+}  // namespace hipx::gpu
+
+using namespace hipx::gpu;
+
+hipx_handle hipx_on_alloc_request(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
+  return OperationListener::subscribe(Meaning::Alloc, std::make_unique<RequestListener>(*listener));
+}
+
+hipx_handle hipx_on_alloc(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
+  return OperationListener::subscribe(Meaning::Alloc, std::make_unique<AllocListener>(*listener));
+}
+
+hipx_handle hipx_on_free(const hipx_listener* listener) {
+  if (!hipx::hooks::isWhole(listener)) return 0;
+  return OperationListener::subscribe(Meaning::Free, std::make_unique<FreeListener>(*listener));
+}

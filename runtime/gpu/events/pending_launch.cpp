@@ -1,0 +1,162 @@
+#include "gpu/events/pending_launch.h"
+
+#include "common/messages.h"
+#include "gpu/calls/configured_launch.h"
+#include "gpu/calls/streams.h"
+#include "gpu/queues/submitter.h"
+
+namespace hipx::gpu {
+
+constexpr const char* kCooperativeTooLate = "a cooperative launch outlasted the limit on waiting";
+
+PendingLaunch::PendingLaunch(const Operands& operands, const hipx_operation& header,
+                             const LaunchedKernel& kernel, const Launch& launch, PackedArguments arguments)
+    : operands(operands), kernel(kernel), launch_(launch), arguments_(std::move(arguments)) {
+  event.operation = header;
+  event.launch = this;
+  event.kernel = &kernel.signature;
+  event.argument_count = arguments_.count;
+  showCurrentState();
+}
+
+void PendingLaunch::showCurrentState() {
+  event.grid = {launch_.grid[0], launch_.grid[1], launch_.grid[2]};
+  event.block = {launch_.block[0], launch_.block[1], launch_.block[2]};
+  event.dynamic_lds = launch_.dynamicLds;
+  editable_ = arguments_.bytes;
+  event.arguments = editable_.data();
+  event.operation.requests &= ~HIPX_REQUEST_ARGUMENTS;
+}
+
+void PendingLaunch::applyGeometry(const Launch& changed) {
+  if (isConfiguredLaunch(operands)) return reconfigureLaunch({changed, configuredLaunch().arguments});
+  for (int axis = 0; axis < 3; axis++) {
+    // A partial last block stays partial along an axis that is left alone.
+    if (changed.grid[axis] == launch_.grid[axis] && changed.block[axis] == launch_.block[axis]) continue;
+    operands.set(Role::BlockX + axis, changed.block[axis]);
+    if (operands.has(Role::GridX)) operands.set(Role::GridX + axis, changed.grid[axis]);
+    if (operands.has(Role::ThreadsX))
+      operands.set(Role::ThreadsX + axis, changed.grid[axis] * changed.block[axis]);
+  }
+  if (static_cast<uint32_t>(launch_.dynamicLds) != changed.dynamicLds)
+    operands.set(Role::Lds, changed.dynamicLds);
+}
+
+const char* PendingLaunch::applyChanges() {
+  Launch changed = launch_;
+  changed.grid = {event.grid.x, event.grid.y, event.grid.z};
+  changed.block = {event.block.x, event.block.y, event.block.z};
+  changed.dynamicLds = event.dynamic_lds;
+  const bool isReshaped = changed.grid != launch_.grid || changed.block != launch_.block ||
+                          changed.dynamicLds != static_cast<uint32_t>(launch_.dynamicLds);
+  const char* refusal = nullptr;
+  if (isReshaped && (event.operation.flags & HIPX_IS_IN_GRAPH) != 0)
+    refusal = "a graph's kernel cannot be changed";
+  for (int axis = 0; isReshaped && axis < 3; axis++) {
+    if (uint64_t{changed.grid[axis]} * changed.block[axis] > UINT32_MAX) {
+      refusal = "a grid can have at most 4294967295 threads along an axis";
+    }
+  }
+  if (refusal == nullptr && isReshaped) {
+    applyGeometry(changed);
+    launch_ = changed;
+  }
+  if (refusal == nullptr && (event.operation.requests & HIPX_REQUEST_ARGUMENTS) != 0) {
+    arguments_.bytes = editable_;
+    replaceArguments(kernel.signature, operands, arguments_.bytes);
+  }
+  if (!wantsSnapshot()) snapshot_ = nullptr;
+  showCurrentState();
+  return refusal;
+}
+
+Snapshot& PendingLaunch::snapshot() {
+  if (snapshot_ == nullptr) snapshot_ = std::make_shared<Snapshot>();
+  return *snapshot_;
+}
+
+AwaitedDispatch PendingLaunch::awaitedDispatch() const {
+  const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
+  return {&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, earlierTwins};
+}
+
+void PendingLaunch::awaitReplacement() {
+  if ((event.operation.requests & HIPX_REQUEST_REPLACE) == 0 || substitute == nullptr) return;
+  // An earlier launch with the same arguments would be taken for this one.
+  if (!callsSubmitTheirOwnWork()) waitForStream(static_cast<Stream>(event.operation.stream));
+  submitters_ = trackSubmitters();
+  substituteOnce(awaitedDispatch(), substitute);
+}
+
+// All streams share one queue for cooperative kernels, so the calling thread waits instead of holding that.
+void PendingLaunch::beforeCall() {
+  awaitReplacement();
+  if (!wantsSnapshot()) return;
+  if (operands.operation().isCooperative) {
+    if (waitForStream(launch_.stream, waitLimitOf(event.operation)) == kNotReady)
+      return snapshot().abandon(kCooperativeTooLate);
+    return snapshot().take(Snapshot::kBefore);
+  }
+  snapshot().await(awaitedDispatch());
+}
+
+void PendingLaunch::afterCall(bool wasMade) {
+  if (!wasMade && submitters_ != 0) withdrawSubstitutesOf(event.operation.call_id);
+  if (!wantsSnapshot()) return;
+  const bool isCooperative = operands.operation().isCooperative;
+  if (!wasMade) {
+    snapshot().abandon("the kernel was not launched");
+  } else if (event.operation.result != kNotReady) {
+    if (isCooperative && !snapshot().isSettled()) snapshot().take(Snapshot::kAfter);
+    snapshot().abandon("the kernel did not pass through a queue that hipx can hold");
+  } else if (isCooperative) {
+    snapshot().abandon(kCooperativeTooLate);
+  }
+  event.snapshot_error = snapshot().error();
+}
+
+}  // namespace hipx::gpu
+
+int hipx_snapshot_add(void* launch, uint64_t address, uint64_t size) {
+  return static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot().add(address, size);
+}
+
+const void* hipx_snapshot_data(void* launch, uint32_t position, uint32_t isAfter) {
+  using hipx::gpu::Snapshot;
+  const Snapshot& snapshot = static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot();
+  return snapshot.data(position, isAfter != 0 ? Snapshot::kAfter : Snapshot::kBefore);
+}
+
+namespace {
+
+using KeptSnapshot = std::shared_ptr<hipx::gpu::Snapshot>;
+
+const hipx::gpu::Snapshot& snapshotIn(void* kept) { return **static_cast<KeptSnapshot*>(kept); }
+
+}  // namespace
+
+void* hipx_snapshot_keep(void* launch) {
+  return new KeptSnapshot(static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot().shared_from_this());
+}
+
+int hipx_kept_snapshot_poll(void* kept) {
+  if (!snapshotIn(kept).isSettled()) return 0;
+  const char* error = snapshotIn(kept).error();
+  return error == nullptr ? 1 : hipx::fail("%s", error);
+}
+
+const void* hipx_kept_snapshot_data(void* kept, uint32_t position, uint32_t isAfter) {
+  using hipx::gpu::Snapshot;
+  return snapshotIn(kept).data(position, isAfter != 0 ? Snapshot::kAfter : Snapshot::kBefore);
+}
+
+void hipx_kept_snapshot_release(void* kept) { delete static_cast<KeptSnapshot*>(kept); }
+
+int hipx_launch_replace(void* launch, const uint8_t* code, size_t size, const char* name) {
+  using namespace hipx::gpu;
+  auto& pending = *static_cast<PendingLaunch*>(launch);
+  auto substitute = prepareSubstitute(pending.kernel.kernel, bytesAt(code, size), name);
+  if (substitute == nullptr) return -1;
+  pending.substitute = std::move(substitute);
+  return 0;
+}

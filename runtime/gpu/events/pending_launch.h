@@ -1,0 +1,46 @@
+// One launch of one kernel, as one listener sees it: what a hipx_launch_event's `launch` points to.
+#pragma once
+
+#include "gpu/calls/kernel_arguments.h"
+#include "gpu/code/substitutes.h"
+#include "gpu/events/operation_listener.h"
+#include "gpu/events/snapshots.h"
+
+namespace hipx::gpu {
+
+class PendingLaunch : public PendingOperation {
+ public:
+  PendingLaunch(const Operands& operands, const hipx_operation& header, const LaunchedKernel& kernel,
+                const Launch& launch, PackedArguments arguments);
+
+  ~PendingLaunch() override { hipx_remove(submitters_); }
+
+  hipx_operation& header() override { return event.operation; }
+  const char* applyChanges() override;
+  void beforeCall() override;
+  void afterCall(bool wasMade) override;
+
+  Snapshot& snapshot();
+
+  const Operands operands;
+  const LaunchedKernel& kernel;
+  hipx_launch_event event{};
+  uint32_t earlierTwins = 0;  // in its graph
+  std::shared_ptr<const Substitute> substitute;
+
+ private:
+  AwaitedDispatch awaitedDispatch() const;
+  void awaitReplacement();
+  void showCurrentState();
+  void applyGeometry(const Launch& changed);
+  bool wantsSnapshot() const { return (event.operation.requests & HIPX_REQUEST_SNAPSHOT) != 0; }
+
+  // What the call holds now. The listener changes the event and `editable_`.
+  Launch launch_;
+  PackedArguments arguments_;
+  std::string editable_;
+  std::shared_ptr<Snapshot> snapshot_;
+  hipx_handle submitters_ = 0;  // while a replacement waits for its dispatch
+};
+
+}  // namespace hipx::gpu

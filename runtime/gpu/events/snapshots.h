@@ -1,0 +1,60 @@
+// Copies of memory from just before and just after a kernel.
+//
+// A barrier on each side of the dispatch holds its queue while a thread of hipx's copies. The thread that
+// launched it takes no part, as HIP may keep that one waiting for the kernel.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "common/malloced.h"
+#include "gpu/queues/awaited_dispatch.h"
+
+namespace hipx::gpu {
+
+class Snapshot : public std::enable_shared_from_this<Snapshot> {
+ public:
+  enum Moment : uint8_t { kBefore, kAfter };
+
+  // Before the call whose kernels may be wanted. Then it costs little until one is.
+  static void prepare();
+
+  // Returns the range's position, or -1.
+  int add(uint64_t address, uint64_t size);
+
+  // From now until `withdraw`, it is taken around that dispatch.
+  void await(AwaitedDispatch dispatch);
+  void withdraw();
+
+  // Copies at once.
+  void take(Moment moment);
+
+  // No more copies will be made.
+  void abandon(const char* reason);
+
+  // The same from any thread, once its dispatch has been seen.
+  void giveUp(const char* reason);
+
+  bool isSettled() const { return momentsTaken_ == 2 || abandoned_ != nullptr; }
+
+  // For when the stream has finished. Null if both copies were made.
+  const char* error() const;
+  const void* data(size_t position, Moment moment) const;
+
+  ~Snapshot();
+
+ private:
+  struct Range {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    Malloced<void> copies[2];
+  };
+
+  std::vector<Range> ranges_;
+  std::string failure_;
+  std::atomic<const char*> abandoned_{nullptr};
+  std::atomic<int> momentsTaken_{0};
+  hipx_handle submitters_ = 0;
+};
+
+}  // namespace hipx::gpu

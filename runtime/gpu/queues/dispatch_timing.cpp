@@ -1,0 +1,67 @@
+#include "gpu/queues/dispatch_timing.h"
+
+#include "common/exception_barrier.h"
+#include "common/futex.h"
+#include "common/immortal.h"
+
+namespace hipx::gpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct TimingWatcher : SignalWatcher {
+  TimingWatcher() : SignalWatcher("hipx-timing") {}
+};
+
+std::atomic<uint32_t> queuesBeingDestroyed{0};
+
+// False if it cannot be timed, for want of a signal.
+bool time(Submission& submission, hsa_signal_t programs) {
+  auto standIn = std::make_shared<StandIn>(submission.queue.device);
+  const hsa_signal_t own = standIn->signal();
+  if (own.handle == 0) return false;
+  if (programs.handle != 0) rememberStandIn(programs, standIn);
+
+  Queue& queue = submission.queue;
+  submission.after.reserve(submission.after.size() + (programs.handle != 0 ? 1 : 0));
+  queue.timedDispatches++;
+  timingWatcher().watch(own, queue.id,
+                        [&queue, standIn = std::move(standIn), actions = std::move(submission.whenEnded)] {
+                          const DeviceTimes times = standIn->finish();
+                          for (const auto& action : actions) survives([&] { action.run(times); });
+                          if (--queue.timedDispatches == 0 && queuesBeingDestroyed != 0)
+                            futexWakeAll(queue.timedDispatches);
+                        });
+  submission.packet.dispatch.completion_signal = own;  // last, as what comes before may throw
+  return true;
+}
+
+}  // namespace
+
+SignalWatcher& timingWatcher() { return immortal<TimingWatcher>(); }
+
+void timeAndForward(Submission& submission) {
+  // Every kind of packet has its completion signal in the same place.
+  hsa_signal_t& signal = submission.packet.dispatch.completion_signal;
+  const hsa_signal_t programs = signal;
+  const bool mustDefer = programs.handle != 0 && !submission.after.empty();
+  const bool mustTime = submission.isDispatch() && (mustDefer || !submission.whenEnded.empty());
+  const bool isTimed = mustTime && time(submission, programs);
+  if (programs.handle == 0 || (!isTimed && !mustDefer)) return;
+  if (!isTimed) signal = {};
+  submission.after.push_back(makeBarrier({}, programs));
+}
+
+void awaitTimedDispatches(Queue& queue) {
+  if (queue.timedDispatches == 0) return;
+  const auto deadline = std::chrono::steady_clock::now() + 2s;
+  queuesBeingDestroyed++;
+  timingWatcher().hurry();
+  for (uint32_t left = queue.timedDispatches; left != 0 && std::chrono::steady_clock::now() < deadline;) {
+    futexWait(queue.timedDispatches, left, 100ms);
+    left = queue.timedDispatches;
+  }
+  queuesBeingDestroyed--;
+}
+
+}  // namespace hipx::gpu

@@ -1,0 +1,60 @@
+// The one AQL interceptor, and the stages that each packet passes through.
+//
+// A handler runs under the queue's lock, on whichever thread rang the doorbell, with calls hidden. It must
+// not call HIP, wait for Node, or wait for this queue.
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <functional>
+#include <vector>
+
+#include "gpu/queues/queues.h"
+
+namespace hipx::gpu {
+
+// By bootTime().
+struct DeviceTimes {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+// Runs on a thread of hipx's when a dispatch has ended, and must not wait for anything.
+struct EndAction {
+  std::function<void(const DeviceTimes&)> run;
+  std::shared_ptr<void> subject = nullptr;  // lives as long; captured by `run`, it would cost an allocation
+};
+
+// One packet of the program's, on its way to the GPU.
+struct Submission {
+  Queue& queue;
+  Packet packet;
+  Reservation reservation;  // its submitter is null unless submitters are tracked
+
+  // A later stage's packets go nearer to the program's. The program's own completion signal fires only after
+  // all of them, and still gives the times of its dispatch.
+  void addBefore(std::initializer_list<Packet> packets) { before.insert(before.end(), packets); }
+  void addAfter(std::initializer_list<Packet> packets) { after.insert(after.begin(), packets); }
+
+  bool isDispatch() const { return packet.type() == HSA_PACKET_TYPE_KERNEL_DISPATCH; }
+  bool isHidden() const { return reservation.submitter != nullptr && reservation.submitter->isHidden; }
+
+  std::vector<Packet> before;
+  std::vector<Packet> after;
+  std::vector<EndAction> whenEnded;
+};
+
+// In the order in which they see a packet.
+enum class PacketStage { Tool, Replace, Snapshot, Activity };
+
+// A stage has one handler; null takes it away.
+void setPacketHandler(PacketStage stage, void (*handler)(Submission&));
+
+// The interceptor passes on no more than this in one piece.
+constexpr size_t kMostPacketsAtOnce = 256;
+
+using PacketWriter = void (*)(const void* packets, uint64_t count);
+void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* queue,
+                      PacketWriter write);
+
+}  // namespace hipx::gpu

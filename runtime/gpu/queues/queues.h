@@ -1,0 +1,66 @@
+// The program's AQL queues. Each is made interceptible from the start, as one that exists cannot be
+// converted; packets pass straight through until some stage wants them (see packets.h).
+#pragma once
+
+#include <hsa/hsa.h>
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "gpu/devices/devices.h"
+#include "gpu/queues/outstanding.h"
+#include "gpu/queues/ring_room.h"
+#include "gpu/queues/submitter.h"
+
+namespace hipx::gpu {
+
+// What the writer of a packet leaves for the interceptor.
+struct Reservation {
+  uint64_t index = 0;
+  std::shared_ptr<Submitter> submitter;
+  Ticket ticket;
+};
+
+// Never freed: a later queue takes over the record of one that was destroyed.
+struct Queue {
+  std::atomic<hsa_queue_t*> handle{nullptr};
+  const Device* device = nullptr;
+  uint64_t id = 0;  // from 1, and never used again
+  Queue* next = nullptr;
+
+  void reserve(Reservation reservation);
+  // Has no submitter if the packet was written while none were tracked.
+  Reservation claim(uint64_t index);
+
+  RingRoom room;  // these two are used only in the interceptor
+  std::vector<Packet> outgoing;
+  std::mutex mutex;
+  std::deque<Reservation> reservations;  // by index
+  std::atomic<bool> hasReservations{false};
+  std::atomic<uint32_t> timedDispatches{0};  // in flight
+  std::atomic<int> unguardedDispatches{0};   // of those, the ones that took no turn at counters/gate.h
+};
+
+// The head of the list of all records, in use or not.
+Queue* firstQueue();
+
+// Null if the queue is not intercepted.
+Queue* findQueue(const hsa_queue_t* handle);
+
+// Says once why, if some queue's packets cannot be seen. For a feature that needs them.
+void requireQueues();
+
+bool areSomeQueuesUnseen();
+
+// A packet was written to a queue that findQueue does not know.
+void noteForeignQueue();
+
+// Gets beneath the HSA tools that have yet to be given the table. Harmless if that is done already.
+void takeQueueSlots();
+
+// Called once, at start-up.
+void interceptQueues();
+
+}  // namespace hipx::gpu
