@@ -3,11 +3,11 @@ import '../sdk/ts/session/inheritance.js';
 
 import { Command, CommanderError } from 'commander';
 
-import { warn } from '../sdk/ts/messages.js';
+import { warn } from '../sdk/ts/base/messages.js';
 import { LaunchError } from '../sdk/ts/session/launch-error.js';
-import { useBlockingStreams } from '../sdk/ts/session/standard-streams.js';
-import { HIPX_FAILED, HipxError } from '../setup/error.js';
-import { packageVersion } from '../setup/installation.js';
+import { useBlockingStreams } from '../sdk/ts/base/standard-streams.js';
+import { HIPX_FAILED, HipxError } from '../sdk/ts/base/error.js';
+import { packageVersion } from '../sdk/ts/base/installation.js';
 import { missingProgram, type Verb } from './verb.js';
 
 /** What follows "--" is given to the verb's `define`. For other verbs, "--" only ends the options. */

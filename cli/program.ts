@@ -3,8 +3,8 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { type RunOptions, runProgram } from '../sdk/ts/core.js';
 import { endLike } from '../sdk/ts/session/program-end.js';
-import { ensureBuilt } from '../setup/build.js';
-import { findPhysicalGpu, MAX_VIRTUAL_GPUS, VIRTUAL_GFX } from '../setup/gpu.js';
+import { ensureBuilt } from '../sdk/ts/setup/build.js';
+import { findPhysicalGpu, MAX_VIRTUAL_GPUS, VIRTUAL_GFX } from '../sdk/ts/setup/gpu.js';
 import { checkRunnable } from './runnable.js';
 import { missingProgram } from './verb.js';
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-import { HipxError } from '../setup/error.js';
+import { HipxError } from '../sdk/ts/base/error.js';
 
 /** What each file in verbs/ exports. */
 export interface Verb {

@@ -2,9 +2,9 @@ import { resolve } from 'node:path';
 
 import { Command } from 'commander';
 
-import { HipxError } from '../setup/error.js';
-import { currentBuild } from '../setup/installation.js';
-import { findRocm } from '../setup/rocm.js';
+import { HipxError } from '../sdk/ts/base/error.js';
+import { currentBuild } from '../sdk/ts/base/installation.js';
+import { findRocm } from '../sdk/ts/setup/rocm.js';
 import { generate } from './generate.js';
 
 const options = new Command('npm run codegen --')

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 
-import { HipxError } from '../setup/error.js';
-import { Drafts } from '../setup/files.js';
+import { HipxError } from '../sdk/ts/base/error.js';
+import { Drafts } from '../sdk/ts/base/files.js';
 import type { OutputFile } from './emit/output-file.js';
 
 /** A failure leaves the last output whole. A file that has not changed keeps its time, and so is not compiled again. */

@@ -1,20 +1,20 @@
-// npm run bench [-- NAME...] runs bench/NAME.bench.ts, or all of them.
+// npm run bench [-- NAME...] runs test/bench/NAME.bench.ts, or all of them.
 import { readdirSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
-import { type Benchmark, formatTable } from '../bench/harness/table.js';
-import { report } from '../setup/build-step.js';
-import { HipxError } from '../setup/error.js';
-import { packageRoot } from '../setup/installation.js';
-import { formatVersion } from '../setup/rocm.js';
+import { type Benchmark, formatTable } from '../test/bench/harness/table.js';
+import { report } from '../sdk/ts/setup/build-step.js';
+import { HipxError } from '../sdk/ts/base/error.js';
+import { packageRoot } from '../sdk/ts/base/installation.js';
+import { formatVersion } from '../sdk/ts/setup/rocm.js';
 import { releaseUnderTest } from './lib/releases.js';
 import { main } from './lib/script.js';
 import { setUp, setUpRelease } from './lib/set-up.js';
 
 const SUFFIX = '.bench.ts';
-const benchDir = join(packageRoot, 'bench');
+const benchDir = join(packageRoot, 'test/bench');
 
 function chooseBenchmarks(wanted: readonly string[]): readonly string[] {
   const files = readdirSync(benchDir).filter((file) => file.endsWith(SUFFIX));
@@ -35,7 +35,7 @@ async function describeMachine(): Promise<string> {
 
 await main(async () => {
   const names = chooseBenchmarks(parseArgs({ allowPositionals: true }).positionals);
-  await setUpRelease(releaseUnderTest(), await setUp('bench'));
+  await setUpRelease(releaseUnderTest(), await setUp('test/bench'));
   console.log(await describeMachine());
 
   let status = 0;

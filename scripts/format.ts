@@ -1,6 +1,6 @@
 // npm run format [-- PATH...]
 import { parseArgs } from 'node:util';
-import { findProgram } from '../setup/programs.js';
+import { findProgram } from '../sdk/ts/setup/programs.js';
 import { installMissing } from './lib/apt.js';
 import { main, npmProgram, runOnFiles } from './lib/script.js';
 import { sourceFiles } from './lib/source-files.js';

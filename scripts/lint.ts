@@ -1,7 +1,7 @@
 // npm run lint [-- PATH...]
 import { parseArgs } from 'node:util';
-import { report } from '../setup/build-step.js';
-import { chooseRocm, readStamp } from '../setup/stamp.js';
+import { report } from '../sdk/ts/setup/build-step.js';
+import { chooseRocm, readStamp } from '../sdk/ts/setup/stamp.js';
 import { clangTidy } from './lib/clang-tidy.js';
 import { main, npmProgram, runOnFiles, runVisibly } from './lib/script.js';
 import { setUp } from './lib/set-up.js';

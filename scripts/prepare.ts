@@ -1,8 +1,8 @@
 // What npm runs before packing, and for an install from git: dist/ with its declarations. Needs no ROCm.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { bundle } from '../setup/bundle.js';
-import { packageRoot } from '../setup/installation.js';
+import { bundle } from '../sdk/ts/setup/bundle.js';
+import { packageRoot } from '../sdk/ts/base/installation.js';
 import { main, npmProgram, runVisibly } from './lib/script.js';
 
 await main(async () => {

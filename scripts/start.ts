@@ -1,11 +1,11 @@
 // npm start [-- --rocm DIR] [--vgpu] sets up, then runs the demo bare and under its tool.
 import { join, relative } from 'node:path';
 import { parseArgs } from 'node:util';
-import { report } from '../setup/build-step.js';
-import { HipxError } from '../setup/error.js';
-import { findPhysicalGpu, VIRTUAL_GFX } from '../setup/gpu.js';
-import { packageRoot } from '../setup/installation.js';
-import { formatVersion } from '../setup/rocm.js';
+import { report } from '../sdk/ts/setup/build-step.js';
+import { HipxError } from '../sdk/ts/base/error.js';
+import { findPhysicalGpu, VIRTUAL_GFX } from '../sdk/ts/setup/gpu.js';
+import { packageRoot } from '../sdk/ts/base/installation.js';
+import { formatVersion } from '../sdk/ts/setup/rocm.js';
 import { INSTALLED } from './lib/releases.js';
 import { main, runVisibly } from './lib/script.js';
 import { setUp } from './lib/set-up.js';

@@ -1,7 +1,7 @@
 // npm run test:gpu [-- FILTER...] runs the integration tests on this machine's AMD GPU.
-import { report } from '../setup/build-step.js';
-import { HipxError } from '../setup/error.js';
-import { findPhysicalGpu } from '../setup/gpu.js';
+import { report } from '../sdk/ts/setup/build-step.js';
+import { HipxError } from '../sdk/ts/base/error.js';
+import { findPhysicalGpu } from '../sdk/ts/setup/gpu.js';
 import { releaseUnderTest } from './lib/releases.js';
 import { main, runIntegrationTests } from './lib/script.js';
 import { setUp, setUpRelease } from './lib/set-up.js';

@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { report } from '../setup/build-step.js';
-import { HipxError } from '../setup/error.js';
-import { packageRoot } from '../setup/installation.js';
+import { report } from '../sdk/ts/setup/build-step.js';
+import { HipxError } from '../sdk/ts/base/error.js';
+import { packageRoot } from '../sdk/ts/base/installation.js';
 import { type Outcome, summarize, testRelease } from './lib/matrix.js';
 import { checkReleaseName, RELEASE_NAMES } from './lib/releases.js';
 import { main, runIntegrationTests } from './lib/script.js';

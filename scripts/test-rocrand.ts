@@ -1,7 +1,7 @@
 // npm run test:rocrand [-- FILTER...] runs AMD's own tests of rocRAND, as Debian builds them, on the virtual GPU.
 import { join } from 'node:path';
-import { report } from '../setup/build-step.js';
-import { HipxError } from '../setup/error.js';
+import { report } from '../sdk/ts/setup/build-step.js';
+import { HipxError } from '../sdk/ts/base/error.js';
 import { runProcess } from '../test/support/process.js';
 import { fetchPackages } from './lib/releases.js';
 import { main } from './lib/script.js';

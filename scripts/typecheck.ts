@@ -1,7 +1,7 @@
 // npm run typecheck: strict tsc on the source alone.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageBuild } from '../setup/installation.js';
+import { packageBuild } from '../sdk/ts/base/installation.js';
 import { main, npmProgram, runVisibly } from './lib/script.js';
 import { setUp } from './lib/set-up.js';
 

@@ -4,8 +4,8 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 
-import { makePrivateFolder, replaceFile } from '../../setup/files.js';
-import { packageRoot, userCacheDir } from '../../setup/installation.js';
+import { makePrivateFolder, replaceFile } from '../../sdk/ts/base/files.js';
+import { packageRoot, userCacheDir } from '../../sdk/ts/base/installation.js';
 
 interface Bundle {
   readonly runCommand: () => unknown;

@@ -1,6 +1,6 @@
 // What `hipx doctor` has found out about one thing, and how that is printed.
-import { printable } from '../../sdk/ts/messages.js';
-import { counted } from '../counted.js';
+import { printable } from '../../sdk/ts/base/messages.js';
+import { counted } from '../../sdk/ts/base/counted.js';
 
 const LABEL_COLUMNS = 9;
 const LINE_COLUMNS = 100;

@@ -2,8 +2,8 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import { dynamicSymbolsOf, ELF_MAGIC, type Section, sectionsOf } from '../../sdk/ts/code/elf.js';
-import { Region } from '../../sdk/ts/code/region.js';
+import { dynamicSymbolsOf, ELF_MAGIC, type Section, sectionsOf } from '../../sdk/ts/formats/code/elf.js';
+import { Region } from '../../sdk/ts/formats/code/region.js';
 
 const FUNCTION = 2;
 

@@ -1,12 +1,12 @@
 // What the machine has: ROCm, a GPU and a build. None of it need be there.
 import type { Schema } from '../../sdk/ts/api/schema.js';
-import { buildSchema } from '../../sdk/ts/build-schema.js';
-import { findClang, requireBuildTools } from '../../setup/build-tools.js';
-import { HipxError } from '../../setup/error.js';
-import { findPhysicalGpu, VIRTUAL_GFX } from '../../setup/gpu.js';
-import { currentBuild, packageRoot } from '../../setup/installation.js';
-import { formatVersion, type Rocm } from '../../setup/rocm.js';
-import { buildState, chooseRocm, readStamp } from '../../setup/stamp.js';
+import { buildSchema } from '../../sdk/ts/api/build-schema.js';
+import { findClang, requireBuildTools } from '../../sdk/ts/setup/build-tools.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { findPhysicalGpu, VIRTUAL_GFX } from '../../sdk/ts/setup/gpu.js';
+import { currentBuild, packageRoot } from '../../sdk/ts/base/installation.js';
+import { formatVersion, type Rocm } from '../../sdk/ts/setup/rocm.js';
+import { buildState, chooseRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
 import type { Finding, Problem } from './finding.js';
 
 const INSTALL_ROCM =

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { launchError } from '../../sdk/ts/session/launch.js';
-import { findProgram } from '../../setup/programs.js';
+import { findProgram } from '../../sdk/ts/setup/programs.js';
 import type { Finding, Problem } from './finding.js';
 import { isStaticProgram } from './library-file.js';
 import type { Runtime } from './runtime.js';

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 
 import type { Library, Schema } from '../../sdk/ts/api/schema.js';
 import type { Attachment } from '../../sdk/ts/session/attachments.js';
-import { type Rocm, rocmAt } from '../../setup/rocm.js';
+import { type Rocm, rocmAt } from '../../sdk/ts/setup/rocm.js';
 import { type Finding, listed, type Problem } from './finding.js';
 import { exportedFunctions, hipVersionOfFile } from './library-file.js';
 

@@ -2,8 +2,8 @@
 import type { Command } from 'commander';
 
 import { counters } from '../../sdk/ts/core.js';
-import { CounterTable } from '../../sdk/ts/counters/table.js';
-import { HipxError } from '../../setup/error.js';
+import { CounterTable } from '../../sdk/ts/api/counter-table.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 import { architectureFor, type ProgramOptions } from '../program.js';
 
 export interface CounterOptions extends ProgramOptions {

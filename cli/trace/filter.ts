@@ -1,9 +1,9 @@
 // The options that choose events, for `trace` and `show`.
 import type { Command } from 'commander';
 
-import type { StoredEvent } from '../../sdk/ts/trace/decode.js';
-import { select } from '../../sdk/ts/trace/selection.js';
-import type { SavedTrace } from '../../sdk/ts/trace/trace.js';
+import type { StoredEvent } from '../../sdk/ts/formats/trace/decode.js';
+import { select } from '../../sdk/ts/formats/trace/selection.js';
+import type { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
 
 export interface FilterOptions {
   readonly events?: string;

@@ -3,13 +3,13 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-import { warn } from '../../sdk/ts/messages.js';
-import type { StoredEvent } from '../../sdk/ts/trace/decode.js';
-import { TraceFollower } from '../../sdk/ts/trace/follow.js';
+import { warn } from '../../sdk/ts/base/messages.js';
+import type { StoredEvent } from '../../sdk/ts/formats/trace/decode.js';
+import { TraceFollower } from '../../sdk/ts/formats/trace/follow.js';
 import type { TraceCall, TracedProcess } from '../../sdk/ts/core.js';
-import { HipxError } from '../../setup/error.js';
-import { eventText } from './lines.js';
-import { TextOutput } from './text-output.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { eventText } from '../../sdk/ts/tools/export/lines.js';
+import { TextOutput } from '../../sdk/ts/base/text-output.js';
 
 const POLL_MS = 10;
 /** A call that takes this long is shown before it returns, as it may never do so. */

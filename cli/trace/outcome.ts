@@ -1,9 +1,9 @@
-import { warn } from '../../sdk/ts/messages.js';
-import { openFiles, ownFileNames } from '../../sdk/ts/trace/container/directory.js';
-import { DESCRIPTION_LANE } from '../../sdk/ts/trace/container/layout.js';
-import { jobPlace } from '../../sdk/ts/trace/container/ranks.js';
-import type { TraceFile } from '../../sdk/ts/trace/container/reader.js';
-import { HipxError } from '../../setup/error.js';
+import { warn } from '../../sdk/ts/base/messages.js';
+import { openFiles, ownFileNames } from '../../sdk/ts/formats/container/directory.js';
+import { DESCRIPTION_LANE } from '../../sdk/ts/formats/container/layout.js';
+import { jobPlace } from '../../sdk/ts/formats/container/ranks.js';
+import type { TraceFile } from '../../sdk/ts/formats/container/reader.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 
 function isEmpty(file: TraceFile): boolean {
   const lanes = [...file.lanes.values()].filter(({ id }) => id !== DESCRIPTION_LANE);

@@ -1,15 +1,15 @@
 // Prints a saved trace.
 import { isatty } from 'node:tty';
 
-import { printable } from '../../sdk/ts/messages.js';
+import { printable } from '../../sdk/ts/base/messages.js';
 import type { TracedProcess } from '../../sdk/ts/core.js';
-import { mergedEvents } from '../../sdk/ts/trace/merge.js';
-import type { SavedTrace } from '../../sdk/ts/trace/trace.js';
+import { mergedEvents } from '../../sdk/ts/formats/trace/merge.js';
+import type { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
 import { filterFor, type FilterOptions } from './filter.js';
-import { eventText, processText } from './lines.js';
+import { eventText, processText } from '../../sdk/ts/tools/export/lines.js';
 import { readTrace } from './reading.js';
-import { TextOutput } from './text-output.js';
-import { decimalText } from './units.js';
+import { TextOutput } from '../../sdk/ts/base/text-output.js';
+import { decimalText } from '../../sdk/ts/base/units.js';
 
 function headingOf(process: TracedProcess): string {
   const { command, hipVersion, virtualGpu, finished, dropped, missing } = process;

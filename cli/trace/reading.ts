@@ -1,11 +1,11 @@
 // What the verbs that read a trace have in common.
 import { isatty } from 'node:tty';
 
-import { warn } from '../../sdk/ts/messages.js';
-import { writeAll } from '../../sdk/ts/session/standard-streams.js';
-import type { ReadOptions } from '../../sdk/ts/trace/merge.js';
-import type { SavedTrace } from '../../sdk/ts/trace/trace.js';
-import { HipxError } from '../../setup/error.js';
+import { warn } from '../../sdk/ts/base/messages.js';
+import { writeAll } from '../../sdk/ts/base/standard-streams.js';
+import type { ReadOptions } from '../../sdk/ts/formats/trace/merge.js';
+import type { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 
 const PROGRESS_INTERVAL_MS = 250;
 const MAX_PROBLEMS_SHOWN = 10;

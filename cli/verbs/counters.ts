@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 
-import { CounterTable } from '../../sdk/ts/counters/table.js';
-import { printable } from '../../sdk/ts/messages.js';
-import { ensureBuilt } from '../../setup/build.js';
-import { HipxError } from '../../setup/error.js';
+import { CounterTable } from '../../sdk/ts/api/counter-table.js';
+import { printable } from '../../sdk/ts/base/messages.js';
+import { ensureBuilt } from '../../sdk/ts/setup/build.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 import { addProgramOptions, architectureFor, type ProgramOptions } from '../program.js';
 
 export function define(command: Command): void {

@@ -1,16 +1,16 @@
 import { type Command, Option } from 'commander';
 
-import { warn } from '../../sdk/ts/messages.js';
-import { compareRecordings, type Comparison } from '../compare/diff/compare.js';
-import { jsonReport } from '../compare/diff/json-report.js';
-import { reportLines } from '../compare/diff/report.js';
-import { parseTypeRule, type TypeRule } from '../compare/diff/typing.js';
-import { parseAmount } from '../compare/options.js';
-import { printLines } from '../compare/print.js';
-import type { Recording } from '../compare/recording/model.js';
-import { loadRecording, openRecordingFile } from '../compare/recording/recording-reader.js';
+import { warn } from '../../sdk/ts/base/messages.js';
+import { compareRecordings, type Comparison } from '../../sdk/ts/tools/diff/compare.js';
+import { jsonReport } from '../../sdk/ts/tools/diff/json-report.js';
+import { reportLines } from '../../sdk/ts/tools/diff/report.js';
+import { parseTypeRule, type TypeRule } from '../../sdk/ts/tools/diff/typing.js';
+import { parseAmount } from '../options.js';
+import { printLines } from '../print.js';
+import type { Recording } from '../../sdk/ts/formats/recording/model.js';
+import { loadRecording, openRecordingFile } from '../../sdk/ts/formats/recording/recording-reader.js';
 import { repeatable } from '../verb.js';
-import { jsonText } from '../trace/json.js';
+import { jsonText } from '../../sdk/ts/base/json.js';
 
 const STATUS = { same: 0, different: 1, trouble: 2 } as const;
 

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 
 import type { Command } from 'commander';
 
-import { warn } from '../../sdk/ts/messages.js';
+import { warn } from '../../sdk/ts/base/messages.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
-import { ensureBuilt } from '../../setup/build.js';
-import { HipxError } from '../../setup/error.js';
-import type { Rocm } from '../../setup/rocm.js';
+import { ensureBuilt } from '../../sdk/ts/setup/build.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import type { Rocm } from '../../sdk/ts/setup/rocm.js';
 import { type Finding, formatFindings, problemCount } from '../doctor/finding.js';
 import { describeHipx, examineBuild, examineGpu, examineRocm } from '../doctor/machine.js';
 import { describeTrial, runBare, runUnderHipx } from '../doctor/program.js';

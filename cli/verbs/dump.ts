@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 
 import { extractCodeObjects, onCodeObject, runProgram } from '../../sdk/ts/core.js';
-import { printable, warn } from '../../sdk/ts/messages.js';
+import { printable, warn } from '../../sdk/ts/base/messages.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
-import { HipxError } from '../../setup/error.js';
-import { counted } from '../counted.js';
-import { DumpFolder } from '../dump/dump-folder.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { counted } from '../../sdk/ts/base/counted.js';
+import { DumpFolder } from '../../sdk/ts/tools/dump/dump-folder.js';
 import { addProgramOptions, prepareToRun, type ProgramOptions } from '../program.js';
 
 interface Options extends ProgramOptions {

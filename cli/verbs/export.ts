@@ -1,17 +1,17 @@
 import { type Command, Option } from 'commander';
 
-import { warn } from '../../sdk/ts/messages.js';
-import { openFiles } from '../../sdk/ts/trace/container/index.js';
-import { SavedTrace } from '../../sdk/ts/trace/trace.js';
-import type { Exporter } from '../trace/export/exporter.js';
-import { OutputFiles } from '../trace/export/output-files.js';
+import { warn } from '../../sdk/ts/base/messages.js';
+import { openFiles } from '../../sdk/ts/formats/container/index.js';
+import { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
+import type { Exporter } from '../../sdk/ts/tools/export/exporter.js';
+import { OutputFiles } from '../../sdk/ts/tools/export/output-files.js';
 import { readTrace, whileOutputIsOpen } from '../trace/reading.js';
 
 const FORMATS = {
-  perfetto: () => import('../trace/export/perfetto.js'),
-  chrome: () => import('../trace/export/chrome.js'),
-  csv: () => import('../trace/export/csv.js'),
-  parquet: () => import('../trace/export/parquet.js'),
+  perfetto: () => import('../../sdk/ts/tools/export/perfetto.js'),
+  chrome: () => import('../../sdk/ts/tools/export/chrome.js'),
+  csv: () => import('../../sdk/ts/tools/export/csv.js'),
+  parquet: () => import('../../sdk/ts/tools/export/parquet.js'),
 } satisfies Record<string, () => Promise<Exporter>>;
 
 interface ExportOptions {

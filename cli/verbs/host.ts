@@ -4,10 +4,10 @@ import { dirname } from 'node:path';
 
 import type { Command } from 'commander';
 
-import { warn } from '../../sdk/ts/messages.js';
+import { warn } from '../../sdk/ts/base/messages.js';
 import { hostProgram } from '../../sdk/ts/session/host-program.js';
-import { HipxError } from '../../setup/error.js';
-import { buildIn, packageBuild, stampPath } from '../../setup/installation.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { buildIn, packageBuild, stampPath } from '../../sdk/ts/base/installation.js';
 
 /** Nothing is built here, since the library is in use. One that was copied elsewhere gets the usual build. */
 function useBuildOf(prefix: string): void {
@@ -23,7 +23,7 @@ async function applyInheritedConfig(): Promise<void> {
   const path = process.env.INTERCEPT_CONFIG;
   if (!path) return;
   try {
-    (await import('../config/apply-config.js')).applyConfig(path);
+    (await import('../../sdk/ts/tools/config/apply-config.js')).applyConfig(path);
   } catch (error) {
     if (!(error instanceof HipxError)) throw error;
     warn(`${error.message}; the program runs without this file`);

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 
 import { findFunctions } from '../../sdk/ts/api/patterns.js';
-import { buildSchema } from '../../sdk/ts/build-schema.js';
-import { ensureBuilt } from '../../setup/build.js';
+import { buildSchema } from '../../sdk/ts/api/build-schema.js';
+import { ensureBuilt } from '../../sdk/ts/setup/build.js';
 
 export function define(command: Command): void {
   command

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-import { ensureBuilt } from '../../setup/build.js';
+import { ensureBuilt } from '../../sdk/ts/setup/build.js';
 
 export function define(command: Command): void {
   command

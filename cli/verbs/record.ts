@@ -4,11 +4,11 @@ import { type Command, Option } from 'commander';
 
 import { runProgram } from '../../sdk/ts/core.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
-import { HipxError } from '../../setup/error.js';
-import { prepareDirectory } from '../../sdk/ts/trace/container/index.js';
-import { parseAmount, parseBytes, parseExpression } from '../compare/options.js';
-import { makeDefaultDirectory } from '../compare/record/location.js';
-import { startRecorder } from '../compare/record/recorder.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { prepareDirectory } from '../../sdk/ts/formats/container/index.js';
+import { parseAmount, parseBytes, parseExpression } from '../options.js';
+import { makeDefaultDirectory } from '../../sdk/ts/tools/record/location.js';
+import { startRecorder } from '../../sdk/ts/tools/record/recorder.js';
 import { addProgramOptions, prepareToRun, type ProgramOptions } from '../program.js';
 import { repeatable } from '../verb.js';
 

@@ -22,8 +22,10 @@ export function define(command: Command, program: readonly string[]): void {
     .action(async (tools: string[], { vgpu, config, replaceKernel }: Options) => {
       await prepareToRun(command, program);
       const configPath = config ?? (process.env.INTERCEPT_CONFIG || undefined);
-      if (configPath !== undefined) (await import('../config/apply-config.js')).applyConfig(configPath);
-      if (replaceKernel) (await import('../replace-kernels.js')).replaceKernels(replaceKernel);
+      if (configPath !== undefined)
+        (await import('../../sdk/ts/tools/config/apply-config.js')).applyConfig(configPath);
+      if (replaceKernel)
+        (await import('../../sdk/ts/tools/replace-kernels.js')).replaceKernels(replaceKernel);
       await runAndExit({ command: program, tools, vgpu });
     });
 }

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 
-import { warn } from '../../sdk/ts/messages.js';
-import { type OpenedFiles, openFiles } from '../../sdk/ts/trace/container/directory.js';
-import { SavedTrace } from '../../sdk/ts/trace/trace.js';
-import { HipxError } from '../../setup/error.js';
-import { listingLines } from '../compare/listing.js';
-import { printLines } from '../compare/print.js';
-import { isRecording, loadRecording } from '../compare/recording/recording-reader.js';
+import { warn } from '../../sdk/ts/base/messages.js';
+import { type OpenedFiles, openFiles } from '../../sdk/ts/formats/container/directory.js';
+import { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { listingLines } from '../../sdk/ts/tools/diff/listing.js';
+import { printLines } from '../print.js';
+import { isRecording, loadRecording } from '../../sdk/ts/formats/recording/recording-reader.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
 import { printTrace } from '../trace/print.js';
 import { whileOutputIsOpen } from '../trace/reading.js';

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 
-import { openFiles } from '../../sdk/ts/trace/container/index.js';
-import { Summary } from '../../sdk/ts/trace/summary.js';
-import { SavedTrace } from '../../sdk/ts/trace/trace.js';
-import { jsonText } from '../trace/json.js';
+import { openFiles } from '../../sdk/ts/formats/container/index.js';
+import { Summary } from '../../sdk/ts/formats/trace/summary.js';
+import { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
+import { jsonText } from '../../sdk/ts/base/json.js';
 import { readTrace } from '../trace/reading.js';
-import { statsData, statsText } from '../trace/stats-report.js';
+import { statsData, statsText } from '../../sdk/ts/tools/export/stats-report.js';
 
 const USUAL_TERMINAL_WIDTH = 120;
 

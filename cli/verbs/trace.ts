@@ -2,14 +2,14 @@ import { resolve } from 'node:path';
 
 import { type Command, Option } from 'commander';
 
-import { buildSchema } from '../../sdk/ts/build-schema.js';
+import { buildSchema } from '../../sdk/ts/api/build-schema.js';
 import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
-import { warn } from '../../sdk/ts/messages.js';
+import { warn } from '../../sdk/ts/base/messages.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
-import { prepareDirectory } from '../../sdk/ts/trace/container/index.js';
-import { DEFAULT_SELECTION, select } from '../../sdk/ts/trace/selection.js';
-import { HipxError } from '../../setup/error.js';
+import { prepareDirectory } from '../../sdk/ts/formats/container/index.js';
+import { DEFAULT_SELECTION, select } from '../../sdk/ts/formats/trace/selection.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 import { addProgramOptions, prepareToRun } from '../program.js';
 import { addCounterOptions, type CounterOptions, selectCounters } from '../trace/counters.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';

@@ -1,7 +1,7 @@
 // Reads rocprofiler-sdk's counter_defs.yaml, in either of the shapes that it has had.
 import { parse } from 'yaml';
 
-import { HipxError } from '../../setup/error.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 
 export interface CounterDefinition {
   readonly name: string;

@@ -1,4 +1,4 @@
-// The table of counters that libhipx_sdk and the TypeScript side both read. sdk/ts/counters/table.ts gives its format.
+// The table of counters that libhipx_sdk and the TypeScript side both read. sdk/ts/api/counter-table.ts gives its format.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import Handlebars from 'handlebars';
 
 import { sizeOf, type Type } from '../../sdk/ts/api/schema.js';
-import { packageRoot } from '../../setup/installation.js';
+import { packageRoot } from '../../sdk/ts/base/installation.js';
 import { perThreadSuffix } from '../data/notes.js';
 import type { Api, Export, Model, Parameter } from '../model/model.js';
 import { typeTables } from '../model/type-tables.js';

@@ -12,7 +12,7 @@ import {
   VariableDeclarationKind,
 } from 'ts-morph';
 
-import { packageRoot } from '../../setup/installation.js';
+import { packageRoot } from '../../sdk/ts/base/installation.js';
 import { type Api, type Member, type Model, NATIVE_PREFIX } from '../model/model.js';
 import { BANNER, type OutputFile } from './output-file.js';
 import { argumentType, assignedType, valueType } from './type-text.js';

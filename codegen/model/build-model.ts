@@ -1,4 +1,4 @@
-import { HipxError } from '../../setup/error.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 import { roles } from '../data/meanings.js';
 import { tableOnly } from '../data/notes.js';
 import type { ParsedHeaders } from '../parse/headers.js';

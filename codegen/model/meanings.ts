@@ -1,6 +1,6 @@
 // Finds where, among a function's arguments, each role of data/meanings.ts lies.
 import { definitionOf, type Field, sizeOf, type Type, type TypeTables } from '../../sdk/ts/api/schema.js';
-import { HipxError } from '../../setup/error.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 import { asynchronous, cooperative, type Group, groups, structRoles } from '../data/meanings.js';
 import { perThreadSuffix } from '../data/notes.js';
 import type { Api, Binding, Operation } from './model.js';

@@ -1,4 +1,4 @@
-import { HipxError } from '../../setup/error.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 import type { Layout, Position } from '../parse/layouts.js';
 
 /** Adds to each member the position that clang gave it. */

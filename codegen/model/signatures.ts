@@ -1,5 +1,5 @@
 import type { Type } from '../../sdk/ts/api/schema.js';
-import { HipxError } from '../../setup/error.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 import { type AstNode, childrenOf, spellingOf } from '../parse/ast.js';
 import { commentOf } from '../parse/comments.js';
 import type { Parameter } from './model.js';

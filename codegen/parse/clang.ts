@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 
-import { HipxError } from '../../setup/error.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 
 const TIME_LIMIT_MS = 120_000;
 const OUTPUT_LIMIT_BYTES = 500 * 2 ** 20;

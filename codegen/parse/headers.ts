@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { findClang } from '../../setup/build-tools.js';
-import { HipxError } from '../../setup/error.js';
-import { packageRoot } from '../../setup/installation.js';
+import { findClang } from '../../sdk/ts/setup/build-tools.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { packageRoot } from '../../sdk/ts/base/installation.js';
 import { type Header, headers } from '../data/notes.js';
 import type { AstNode } from './ast.js';
 import { Clang } from './clang.js';

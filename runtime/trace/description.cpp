@@ -29,7 +29,7 @@ long countIn(const char* variable) {
   return isCount ? strtol(text, nullptr, 10) : -1;
 }
 
-// Open MPI's, MPICH's, PMIx's and Slurm's. sdk/ts/trace/container/directory.ts has the same.
+// Open MPI's, MPICH's, PMIx's and Slurm's. sdk/ts/formats/container/directory.ts has the same.
 JobPlace jobPlace() {
   constexpr const char* kVariables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                            {"PMI_RANK", "PMI_SIZE"},

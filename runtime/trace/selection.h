@@ -1,4 +1,4 @@
-// What to trace. sdk/ts/trace/selection.ts reads the same patterns.
+// What to trace. sdk/ts/formats/trace/selection.ts reads the same patterns.
 #pragma once
 
 #include <optional>

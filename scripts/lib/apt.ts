@@ -1,8 +1,8 @@
 // Installs Debian packages, as root or by sudo.
 import { spawnSync } from 'node:child_process';
-import { report } from '../../setup/build-step.js';
-import { HipxError } from '../../setup/error.js';
-import { findProgram } from '../../setup/programs.js';
+import { report } from '../../sdk/ts/setup/build-step.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { findProgram } from '../../sdk/ts/setup/programs.js';
 import type { MissingPackages } from './requirements.js';
 import { runVisibly } from './script.js';
 

@@ -4,8 +4,8 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { extname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { type Build, packageRoot } from '../../setup/installation.js';
-import type { Rocm } from '../../setup/rocm.js';
+import { type Build, packageRoot } from '../../sdk/ts/base/installation.js';
+import type { Rocm } from '../../sdk/ts/setup/rocm.js';
 
 /** For programs that the tests and examples compile themselves. Headers are checked through their users. */
 const LANGUAGE_FLAGS: Record<string, string[]> = {

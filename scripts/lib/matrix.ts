@@ -1,6 +1,6 @@
 // Tests one release after another, and sums up.
-import { report } from '../../setup/build-step.js';
-import { HipxError } from '../../setup/error.js';
+import { report } from '../../sdk/ts/setup/build-step.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
 import { DownloadError } from './releases.js';
 
 export interface Outcome {

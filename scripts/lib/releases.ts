@@ -1,11 +1,11 @@
 // The ROCm releases that hipx is tested on besides the installed one, unpacked in the user's cache.
 import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { report } from '../../setup/build-step.js';
-import { HipxError } from '../../setup/error.js';
-import { type Build, buildIn, packageRoot, userCacheDir } from '../../setup/installation.js';
-import { withLock } from '../../setup/lock.js';
-import { formatVersion, type Rocm, rocmAt } from '../../setup/rocm.js';
+import { report } from '../../sdk/ts/setup/build-step.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { type Build, buildIn, packageRoot, userCacheDir } from '../../sdk/ts/base/installation.js';
+import { withLock } from '../../sdk/ts/base/lock.js';
+import { formatVersion, type Rocm, rocmAt } from '../../sdk/ts/setup/rocm.js';
 import { type SuiteRequest, unpackSuite } from './debian-suite.js';
 
 /** Each is named for the HIP version that its suite had when it was added here; sid and experimental move on. */

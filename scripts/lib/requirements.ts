@@ -1,8 +1,8 @@
 // What each npm script needs of the machine. A need is met by a program or a file, wherever that came from.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildTools, type Needs, unmet } from '../../setup/build-tools.js';
-import type { Rocm } from '../../setup/rocm.js';
+import { buildTools, type Needs, unmet } from '../../sdk/ts/setup/build-tools.js';
+import type { Rocm } from '../../sdk/ts/setup/rocm.js';
 
 export type Purpose = 'build' | 'test' | 'bench' | 'lint';
 

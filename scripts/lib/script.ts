@@ -2,9 +2,9 @@
 import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
 import { constants } from 'node:os';
 import { join } from 'node:path';
-import { report } from '../../setup/build-step.js';
-import { HipxError } from '../../setup/error.js';
-import { packageRoot } from '../../setup/installation.js';
+import { report } from '../../sdk/ts/setup/build-step.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { packageRoot } from '../../sdk/ts/base/installation.js';
 
 function isUsageError(error: unknown): error is Error {
   return error instanceof Error && String((error as NodeJS.ErrnoException).code).startsWith('ERR_PARSE_ARGS');

@@ -1,9 +1,9 @@
 // From a machine that has only Node to a finished build. Quick when there is nothing to do.
-import { ensureBuilt } from '../../setup/build.js';
-import { updateBuild } from '../../setup/builder.js';
-import { type Build, currentBuild } from '../../setup/installation.js';
-import { lookForRocm } from '../../setup/rocm.js';
-import { pinnedRocm, readStamp } from '../../setup/stamp.js';
+import { ensureBuilt } from '../../sdk/ts/setup/build.js';
+import { updateBuild } from '../../sdk/ts/setup/builder.js';
+import { type Build, currentBuild } from '../../sdk/ts/base/installation.js';
+import { lookForRocm } from '../../sdk/ts/setup/rocm.js';
+import { pinnedRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
 import { installMissing } from './apt.js';
 import { missingPackages, type Purpose } from './requirements.js';
 import { fetchRelease, INSTALLED, releaseBuild } from './releases.js';

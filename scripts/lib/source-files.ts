@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { HipxError } from '../../setup/error.js';
-import { packageRoot } from '../../setup/installation.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { packageRoot } from '../../sdk/ts/base/installation.js';
 
 export interface SourceFiles {
   scripts: string[];

@@ -4,7 +4,7 @@
 
 namespace hipx::addon {
 
-// What sdk/ts/session/process-functions.ts declares.
+// What sdk/ts/bridge/process-functions.ts declares.
 void defineProcessFunctions(Napi::Object exports);
 
 }  // namespace hipx::addon

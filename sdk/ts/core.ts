@@ -1,7 +1,7 @@
 // All of `import ... from 'hipx'` that does not depend on the ROCm release. A name here can never be taken back.
-export { HipxError } from '../../setup/error.js';
-export { onActivity } from './activity.js';
-export type { Activity, KernelActivity, TransferActivity } from './activity-record.js';
+export { HipxError } from './base/error.js';
+export { onActivity } from './gpu/activity.js';
+export type { Activity, KernelActivity, TransferActivity } from './api/activity-record.js';
 export type { Direction, MemoryKind } from './api/enums.js';
 export type { Meaning } from './api/schema.js';
 export type {
@@ -27,22 +27,28 @@ export type {
   ObservedCall,
   Pattern,
   ResultOf,
-} from './call-types.js';
-export { type CodeKernel, type CodeObject, kernelAt, onCodeObject } from './code/code-objects.js';
-export type { StoredKernel } from './code/contents.js';
-export { type Device, onDeviceReady, onShutdown, type SharedBuffer } from './code/device.js';
-export { extractCodeObjects, type StoredCodeObject } from './code/extract.js';
-export type { Code, ReplaceOptions } from './code/tool-code.js';
-export { counters, type SelectOptions } from './counters/counters.js';
-export { endProcess } from './end-process.js';
-export { onFinish, type ProgramEnd } from './finish.js';
-export { hip, hsa } from './functions.js';
-export { onEnter, onExit } from './hooks.js';
-export { type Address, memory, type ScalarName, type ScalarValue, type TypedArrayKind } from './memory.js';
-export { observe, type ObserveOptions, type Observer } from './observe.js';
-export { deviceMemory } from './operations/device-memory.js';
-export { onLaunch } from './operations/launch.js';
-export { onAlloc, onCopy, onFill, onFree } from './operations/memory-operations.js';
+} from './api/call-types.js';
+export { type CodeKernel, type CodeObject, kernelAt, onCodeObject } from './gpu/code-objects.js';
+export type { StoredKernel } from './formats/code/contents.js';
+export { type Device, onDeviceReady, onShutdown, type SharedBuffer } from './gpu/device.js';
+export { extractCodeObjects, type StoredCodeObject } from './formats/code/extract.js';
+export type { Code, ReplaceOptions } from './gpu/tool-code.js';
+export { counters, type SelectOptions } from './gpu/counters.js';
+export { endProcess } from './hooks/end-process.js';
+export { onFinish, type ProgramEnd } from './hooks/finish.js';
+export { hip, hsa } from './hooks/functions.js';
+export { onEnter, onExit } from './hooks/hooks.js';
+export {
+  type Address,
+  memory,
+  type ScalarName,
+  type ScalarValue,
+  type TypedArrayKind,
+} from './hooks/memory.js';
+export { observe, type ObserveOptions, type Observer } from './hooks/observe.js';
+export { deviceMemory } from './gpu/operations/device-memory.js';
+export { onLaunch } from './gpu/operations/launch.js';
+export { onAlloc, onCopy, onFill, onFree } from './gpu/operations/memory-operations.js';
 export type {
   Alloc,
   AllocRequest,
@@ -71,11 +77,11 @@ export type {
   StackFrame,
   Transfer,
   TypedArray,
-} from './operations/types.js';
+} from './gpu/operations/types.js';
 export { LaunchError } from './session/launch-error.js';
 export { type RunOptions, runProgram } from './session/run-program.js';
-export { withoutTimeLimit } from './time-limit.js';
-export { openTrace } from './trace/trace.js';
+export { withoutTimeLimit } from './hooks/time-limit.js';
+export { openTrace } from './formats/trace/trace.js';
 export type {
   Domain,
   TimedEvent,
@@ -86,4 +92,4 @@ export type {
   TracedProcess,
   TraceEvent,
   TraceMarker,
-} from './trace/types.js';
+} from './formats/trace/types.js';

@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { findProgram } from '../../setup/programs.js';
+import { findProgram } from '../../sdk/ts/setup/programs.js';
 import {
   compile,
   copyHeaders,

@@ -10,12 +10,12 @@ import {
   utimesSync,
 } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { digest } from '../../setup/digest.js';
-import { replaceFile } from '../../setup/files.js';
-import { packageRoot, userCacheDir } from '../../setup/installation.js';
-import { withLock } from '../../setup/lock.js';
-import { findProgram } from '../../setup/programs.js';
-import { fileState } from '../../setup/stamp.js';
+import { digest } from '../../sdk/ts/setup/digest.js';
+import { replaceFile } from '../../sdk/ts/base/files.js';
+import { packageRoot, userCacheDir } from '../../sdk/ts/base/installation.js';
+import { withLock } from '../../sdk/ts/base/lock.js';
+import { findProgram } from '../../sdk/ts/setup/programs.js';
+import { fileState } from '../../sdk/ts/setup/stamp.js';
 import { runProcess } from './process.js';
 
 export interface CompileJob {

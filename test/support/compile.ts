@@ -1,10 +1,10 @@
 // Compiles test programs for the release and the GPU under test.
 import { existsSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
-import { digest } from '../../setup/digest.js';
-import { replaceFile } from '../../setup/files.js';
-import { packageRoot } from '../../setup/installation.js';
-import { findProgram } from '../../setup/programs.js';
+import { digest } from '../../sdk/ts/setup/digest.js';
+import { replaceFile } from '../../sdk/ts/base/files.js';
+import { packageRoot } from '../../sdk/ts/base/installation.js';
+import { findProgram } from '../../sdk/ts/setup/programs.js';
 import { cacheDir, compileCached, portablePath } from './compile-cache.js';
 import { gpu, release as releaseUnderTest, type Release } from './release.js';
 

@@ -1,5 +1,5 @@
 // All that an integration test needs. Unit tests import process.js and scratch.js, which need no ROCm.
-export { packageRoot } from '../../setup/installation.js';
+export { packageRoot } from '../../sdk/ts/base/installation.js';
 export * from './compile.js';
 export * from './headers.js';
 export * from './process.js';

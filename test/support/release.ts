@@ -2,10 +2,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { INSTALLED, releaseBuild, releaseDir, releaseUnderTest } from '../../scripts/lib/releases.js';
-import { findPhysicalGpu } from '../../setup/gpu.js';
-import { type Build, currentBuild, packageBuild } from '../../setup/installation.js';
-import { findRocm, type Rocm } from '../../setup/rocm.js';
-import { chooseRocm, readStamp } from '../../setup/stamp.js';
+import { findPhysicalGpu } from '../../sdk/ts/setup/gpu.js';
+import { type Build, currentBuild, packageBuild } from '../../sdk/ts/base/installation.js';
+import { findRocm, type Rocm } from '../../sdk/ts/setup/rocm.js';
+import { chooseRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
 
 export interface Release extends Rocm {
   /** HIP's major.minor, such as "5.2". */

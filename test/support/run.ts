@@ -1,8 +1,8 @@
 // Runs programs, and hipx itself, on the release and the GPU under test.
 import { join } from 'node:path';
 import { INSTALLED, releaseUnderTest } from '../../scripts/lib/releases.js';
-import { packageRoot, userCacheDir } from '../../setup/installation.js';
-import { findProgram } from '../../setup/programs.js';
+import { packageRoot, userCacheDir } from '../../sdk/ts/base/installation.js';
+import { findProgram } from '../../sdk/ts/setup/programs.js';
 import { type ProcessOptions, runProcess, type Running, type RunResult, startProcess } from './process.js';
 import { gpu, release, type Release } from './release.js';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import ts from 'typescript';
 
-import { currentBuild, packageRoot } from '../../setup/installation.js';
+import { currentBuild, packageRoot } from '../../sdk/ts/base/installation.js';
 
 /** A first comment that holds a path says where the source's relative imports start. */
 const placeOf = (source: string): string => /^\s*\/\/ (\S+\.ts)\n/.exec(source)?.[1] ?? 'source';

@@ -1,4 +1,4 @@
-// The counters that this build knows, from share/hipx/counters.tsv. sdk/ts/counters/table.ts gives its
+// The counters that this build knows, from share/hipx/counters.tsv. sdk/ts/api/counter-table.ts gives its
 // format.
 #pragma once
 

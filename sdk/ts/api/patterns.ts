@@ -1,5 +1,5 @@
-import { HipxError } from '../../../setup/error.js';
-import { suggestion } from '../suggest.js';
+import { HipxError } from '../base/error.js';
+import { suggestion } from '../base/suggest.js';
 import type { FunctionSchema } from './schema.js';
 
 type Named = Pick<FunctionSchema, 'name' | 'hookName'>;

@@ -1,5 +1,5 @@
 // Structs, unions and arrays, as objects whose properties read and write the bytes.
-import { suggestion } from '../suggest.js';
+import { suggestion } from '../base/suggest.js';
 import { type Codec, LiveValue, snapshot } from './codec.js';
 import { terminated } from './pointer.js';
 import { refuse } from './scalars.js';

@@ -1,7 +1,7 @@
 import type { Codec } from '../api/codec.js';
 import { findFunctions } from '../api/patterns.js';
 import { type FunctionSchema, paddedTo8, type Signature } from '../api/schema.js';
-import { buildCodecs, buildOutline, buildSchema } from '../build-schema.js';
+import { buildCodecs, buildOutline, buildSchema } from '../api/build-schema.js';
 
 /** How one function's message is read. */
 export interface Accessors<S extends Signature = FunctionSchema> {

@@ -2,8 +2,8 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 
-import { currentBuild } from '../../../setup/installation.js';
-import type { ProcessFunctions } from '../session/process-functions.js';
+import { currentBuild } from '../base/installation.js';
+import type { ProcessFunctions } from './process-functions.js';
 
 type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 

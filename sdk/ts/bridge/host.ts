@@ -1,6 +1,6 @@
 // Serves the program's threads: in slices while they are busy, and not at all while they are not.
-import { HipxError } from '../../../setup/error.js';
-import { buildOutline } from '../build-schema.js';
+import { HipxError } from '../base/error.js';
+import { buildOutline } from '../api/build-schema.js';
 import { type Addon, type Layout, loadAddon } from './addon.js';
 import { withoutThread } from './waiting-thread.js';
 

@@ -3,7 +3,7 @@ import { type Codec, snapshot } from '../api/codec.js';
 import { ProgramPointer, terminated } from '../api/pointer.js';
 import type { Field, Signature } from '../api/schema.js';
 import { bytesOf, LocalStorage, type Storage } from '../api/storage.js';
-import { buildCodecs } from '../build-schema.js';
+import { buildCodecs } from '../api/build-schema.js';
 import type { Accessors } from './accessors.js';
 import type { WaitingThread } from './waiting-thread.js';
 

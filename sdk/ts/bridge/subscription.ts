@@ -1,4 +1,4 @@
-import { describeFailure, userFrames, warn } from '../messages.js';
+import { describeFailure, userFrames, warn } from '../base/messages.js';
 import type { SubscriptionKind } from './addon.js';
 import { host, type Receiver } from './host.js';
 

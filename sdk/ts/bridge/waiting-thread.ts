@@ -1,5 +1,5 @@
 import { bytesOf, formatAddress, type Memory } from '../api/storage.js';
-import { ThreadEnded } from '../messages.js';
+import { ThreadEnded } from '../base/messages.js';
 import type { Operation } from './addon.js';
 import type { Host } from './host.js';
 

@@ -1,7 +1,7 @@
 // The environment that puts hipx, and perhaps the virtual GPU, into a program.
 import { basename, join } from 'node:path';
 
-import { currentBuild } from '../../../setup/installation.js';
+import { currentBuild } from '../base/installation.js';
 
 function joined(...parts: (string | false | undefined)[]): string | undefined {
   return parts.filter(Boolean).join(':') || undefined;

@@ -2,8 +2,8 @@
 import { writeSync } from 'node:fs';
 
 import { host } from '../bridge/host.js';
-import { runFinishCallbacks } from '../finish.js';
-import { warn } from '../messages.js';
+import { runFinishCallbacks } from '../hooks/finish.js';
+import { warn } from '../base/messages.js';
 import { endLike, programEnd } from './program-end.js';
 import { beginServing, claimOnlyProgram, hookTimeoutSeconds, stopServing } from './serving.js';
 import { loadScripts } from './tools.js';

@@ -1,4 +1,4 @@
-import { HipxError } from '../../../setup/error.js';
+import { HipxError } from '../base/error.js';
 
 /** The program could not be started. `status` is what a shell would end with. */
 export class LaunchError extends HipxError {

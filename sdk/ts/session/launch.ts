@@ -2,12 +2,12 @@
 import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 
-import { HipxError } from '../../../setup/error.js';
-import { currentBuild } from '../../../setup/installation.js';
+import { HipxError } from '../base/error.js';
+import { currentBuild } from '../base/installation.js';
 import { loadAddon } from '../bridge/addon.js';
 import { commandBytes, environmentBytes, type Inheritance, inheritance } from './inheritance.js';
 import { LaunchError } from './launch-error.js';
-import { isPipeOrSocket } from './standard-streams.js';
+import { isPipeOrSocket } from '../base/standard-streams.js';
 
 const FROM_A_SCRIPT: Inheritance = {
   descriptors: [0, 1, 2],

@@ -2,7 +2,7 @@
 import { constants } from 'node:os';
 
 import { loadAddon } from '../bridge/addon.js';
-import type { ProgramEnd } from '../finish.js';
+import type { ProgramEnd } from '../hooks/finish.js';
 
 /** A real-time signal has no name, and goes by its number: SIG34. */
 function signalName(signal: number): NodeJS.Signals {

@@ -1,9 +1,9 @@
-import { ensureBuilt } from '../../../setup/build.js';
-import { MAX_VIRTUAL_GPUS } from '../../../setup/gpu.js';
+import { ensureBuilt } from '../setup/build.js';
+import { MAX_VIRTUAL_GPUS } from '../setup/gpu.js';
 import { refuse } from '../api/scalars.js';
 import { host } from '../bridge/host.js';
-import { type ProgramEnd, runFinishCallbacks } from '../finish.js';
-import { warn } from '../messages.js';
+import { type ProgramEnd, runFinishCallbacks } from '../hooks/finish.js';
+import { warn } from '../base/messages.js';
 import { readAttachments } from './attachments.js';
 import { programEnvironment } from './environment.js';
 import { launch } from './launch.js';

@@ -1,10 +1,10 @@
 // What a host does for a program, whichever of the two started the other.
 import { createRequire } from 'node:module';
 
-import { HipxError } from '../../../setup/error.js';
+import { HipxError } from '../base/error.js';
 import { host } from '../bridge/host.js';
-import { describeFailure, warn } from '../messages.js';
-import { useBlockingStreams } from './standard-streams.js';
+import { describeFailure, warn } from '../base/messages.js';
+import { useBlockingStreams } from '../base/standard-streams.js';
 
 const DEFAULT_HOOK_TIMEOUT_SECONDS = 30;
 

@@ -5,9 +5,9 @@ import { pathToFileURL } from 'node:url';
 
 import type { BuildFailure, Plugin } from 'esbuild';
 
-import { HipxError } from '../../../setup/error.js';
-import { replaceFile } from '../../../setup/files.js';
-import { currentBuild, packageRoot } from '../../../setup/installation.js';
+import { HipxError } from '../base/error.js';
+import { replaceFile } from '../base/files.js';
+import { currentBuild, packageRoot } from '../base/installation.js';
 
 /** Changes whenever bundles are made differently. */
 const RECIPE = 3;

@@ -4,12 +4,12 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
-import { cannotRead, HipxError } from '../../../setup/error.js';
-import { makePrivateFolder } from '../../../setup/files.js';
-import { isWritable, userCacheDir } from '../../../setup/installation.js';
+import { cannotRead, HipxError } from '../base/error.js';
+import { makePrivateFolder } from '../base/files.js';
+import { isWritable, userCacheDir } from '../base/installation.js';
 import { asTool } from '../bridge/subscription.js';
-import { ELF_MAGIC } from '../code/elf.js';
-import { describeFailure } from '../messages.js';
+import { ELF_MAGIC } from '../formats/code/elf.js';
+import { describeFailure } from '../base/messages.js';
 import { importModule } from './import-module.js';
 import { bundleTool } from './tool-bundle.js';
 

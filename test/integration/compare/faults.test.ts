@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
 
-import { MAGIC } from '../../../cli/compare/recording/content-format.js';
+import { MAGIC } from '../../../sdk/ts/formats/recording/content-format.js';
 import { compile, hipxOnGpu, run, scratchDir, scratchFile, succeeded } from '../../support/index.js';
 import { diff, MATCH, record, type Recorded, recorded, show } from './recordings.js';
 

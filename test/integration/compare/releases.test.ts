@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 
 import { expect, it } from 'vitest';
 
-import { packageBuild, stampPath } from '../../../setup/installation.js';
+import { packageBuild, stampPath } from '../../../sdk/ts/base/installation.js';
 import { compile, findRelease, release, skipBefore } from '../../support/index.js';
 import { diff, MATCH, recorded } from './recordings.js';
 

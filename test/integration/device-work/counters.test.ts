@@ -2,7 +2,7 @@ import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, type TestContext } from 'vitest';
 import { emitCounterTable } from '../../../codegen/counters/table.js';
-import { filesUnder } from '../../../setup/files.js';
+import { filesUnder } from '../../../sdk/ts/base/files.js';
 import {
   compile,
   hipx,

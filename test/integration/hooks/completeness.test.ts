@@ -5,8 +5,8 @@ import { describe, expect, it } from 'vitest';
 
 import * as notes from '../../../codegen/data/notes.js';
 import { INSTALLED, RELEASE_NAMES, releaseBuild } from '../../../scripts/lib/releases.js';
-import { type Build, packageBuild } from '../../../setup/installation.js';
-import { chooseRocm, readStamp } from '../../../setup/stamp.js';
+import { type Build, packageBuild } from '../../../sdk/ts/base/installation.js';
+import { chooseRocm, readStamp } from '../../../sdk/ts/setup/stamp.js';
 import { findRelease, hipx, release, type Release, run, succeeded } from '../../support/index.js';
 import { exportedFunctions, schemaOf } from './release-at-hand.js';
 import { linesOf } from './tools.js';

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { updateBuild } from '../../../setup/builder.js';
-import { filesUnder } from '../../../setup/files.js';
-import { buildIn } from '../../../setup/installation.js';
+import { updateBuild } from '../../../sdk/ts/setup/builder.js';
+import { filesUnder } from '../../../sdk/ts/base/files.js';
+import { buildIn } from '../../../sdk/ts/base/installation.js';
 import {
   compileText,
   copyHeaders,

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 import { describe, expect, it } from 'vitest';
 
-import { findProgram } from '../../../setup/programs.js';
+import { findProgram } from '../../../sdk/ts/setup/programs.js';
 import {
   compile,
   hipx,

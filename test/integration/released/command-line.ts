@@ -5,7 +5,7 @@ import { basename, join } from 'node:path';
 import { Command } from 'commander';
 
 import type { Verb } from '../../../cli/verb.js';
-import { filesUnder } from '../../../setup/files.js';
+import { filesUnder } from '../../../sdk/ts/base/files.js';
 import { packageRoot } from '../../support/index.js';
 
 async function describeVerb(path: string): Promise<string[]> {
@@ -36,7 +36,7 @@ export async function describeVerbs(): Promise<string[]> {
 }
 
 export function variablesInSource(): string[] {
-  return ['cli', 'codegen', 'runtime', 'sdk', 'setup', 'vgpu']
+  return ['cli', 'codegen', 'runtime', 'sdk', 'vgpu']
     .map((folder) => join(packageRoot, folder))
     .flatMap((dir) => filesUnder(dir).map((file) => readFileSync(join(dir, file), 'utf8')))
     .flatMap((text) => text.match(/\b(HIPX|INTERCEPT|HIP_TRACE)_[A-Z_]+\b/g) ?? []);

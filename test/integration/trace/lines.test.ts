@@ -2,8 +2,8 @@ import { readdirSync } from 'node:fs';
 
 import { expect, it } from 'vitest';
 
-import { select } from '../../../sdk/ts/trace/selection.js';
-import type { SavedTrace } from '../../../sdk/ts/trace/trace.js';
+import { select } from '../../../sdk/ts/formats/trace/selection.js';
+import type { SavedTrace } from '../../../sdk/ts/formats/trace/trace.js';
 import { hipxCommand, hipxOnGpu, onGpu, scratchDir, start } from '../../support/index.js';
 import { compileApp, scriptTool } from '../hooks/tools.js';
 import {

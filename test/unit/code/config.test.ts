@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 
-import { parseConfig, readConfig } from '../../../cli/config/read-config.js';
-import { HipxError } from '../../../setup/error.js';
+import { parseConfig, readConfig } from '../../../sdk/ts/tools/config/read-config.js';
+import { HipxError } from '../../../sdk/ts/base/error.js';
 import { scratchFile } from '../../support/scratch.js';
 
 const EVERY_KEY = `# Größe

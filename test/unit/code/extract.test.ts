@@ -6,11 +6,11 @@ import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 
-import { crcText } from '../../../cli/dump/crc-text.js';
-import { DumpFolder } from '../../../cli/dump/dump-folder.js';
-import { extractCodeObjects, type StoredCodeObject } from '../../../sdk/ts/code/extract.js';
-import { HipxError } from '../../../setup/error.js';
-import { packageRoot } from '../../../setup/installation.js';
+import { crcText } from '../../../sdk/ts/base/crc-text.js';
+import { DumpFolder } from '../../../sdk/ts/tools/dump/dump-folder.js';
+import { extractCodeObjects, type StoredCodeObject } from '../../../sdk/ts/formats/code/extract.js';
+import { HipxError } from '../../../sdk/ts/base/error.js';
+import { packageRoot } from '../../../sdk/ts/base/installation.js';
 import { runProcess, type RunResult } from '../../support/process.js';
 import { scratchDir, scratchFile } from '../../support/scratch.js';
 import { archive, bundle, codeObject, compressedAs, endToEnd, hostObject } from './files.js';

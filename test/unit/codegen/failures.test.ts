@@ -5,8 +5,8 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 
 import { generate } from '../../../codegen/generate.js';
 import { writeOutput } from '../../../codegen/write-output.js';
-import { HipxError } from '../../../setup/error.js';
-import { filesUnder } from '../../../setup/files.js';
+import { HipxError } from '../../../sdk/ts/base/error.js';
+import { filesUnder } from '../../../sdk/ts/base/files.js';
 import { copyHeaders, packageRoot, run, scratchDir } from '../../support/index.js';
 
 const LAST_OUTPUT = { 'schema.json': 'last', 'ts/api.js': 'last' };

@@ -11,7 +11,7 @@ import { Declarations } from '../../../codegen/parse/declarations.js';
 import { parseLayouts, probeSource } from '../../../codegen/parse/layouts.js';
 import { parseMacros } from '../../../codegen/parse/macros.js';
 import type { Field, Type } from '../../../sdk/ts/api/schema.js';
-import { findClang } from '../../../setup/build-tools.js';
+import { findClang } from '../../../sdk/ts/setup/build-tools.js';
 import { compileText, run, succeeded } from '../../support/index.js';
 
 const seed = 20_240_611;

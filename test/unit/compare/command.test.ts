@@ -5,7 +5,7 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { packageRoot } from '../../../setup/installation.js';
+import { packageRoot } from '../../../sdk/ts/base/installation.js';
 import { runProcess, type RunResult } from '../../support/process.js';
 import { scratchDir } from '../../support/scratch.js';
 import { recordBoth, SimulatedRun } from './simulated-run.js';

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 
-import { CHILDREN_PER_NODE, CHUNK_BYTES } from '../../../cli/compare/recording/content-format.js';
-import { ContentReader } from '../../../cli/compare/recording/content-reader.js';
-import { ContentWriter } from '../../../cli/compare/recording/content-writer.js';
-import type { Content } from '../../../cli/compare/recording/model.js';
-import { HipxError } from '../../../setup/error.js';
+import { CHILDREN_PER_NODE, CHUNK_BYTES } from '../../../sdk/ts/formats/recording/content-format.js';
+import { ContentReader } from '../../../sdk/ts/formats/recording/content-reader.js';
+import { ContentWriter } from '../../../sdk/ts/formats/recording/content-writer.js';
+import type { Content } from '../../../sdk/ts/formats/recording/model.js';
+import { HipxError } from '../../../sdk/ts/base/error.js';
 import { scratchDir } from '../../support/scratch.js';
 
 function noise(size: number, seed = 1): Buffer {

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 
-import { jsonReport } from '../../../cli/compare/diff/json-report.js';
-import { listingLines } from '../../../cli/compare/listing.js';
-import { HipxError } from '../../../setup/error.js';
+import { jsonReport } from '../../../sdk/ts/tools/diff/json-report.js';
+import { listingLines } from '../../../sdk/ts/tools/diff/listing.js';
+import { HipxError } from '../../../sdk/ts/base/error.js';
 import { diff, diffOf, load, type Memory, type Program, recordBoth, SimulatedRun } from './simulated-run.js';
 
 type Fault = 'kernel' | 'input' | 'grid' | 'scalar' | 'missing' | 'host' | 'upload' | 'none';

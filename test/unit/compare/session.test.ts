@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 
-import { Capture } from '../../../cli/compare/record/capture.js';
-import { Session } from '../../../cli/compare/record/session.js';
-import { RecordingWriter } from '../../../cli/compare/recording/recording-writer.js';
-import { ThreadEnded } from '../../../sdk/ts/messages.js';
+import { Capture } from '../../../sdk/ts/tools/record/capture.js';
+import { Session } from '../../../sdk/ts/tools/record/session.js';
+import { RecordingWriter } from '../../../sdk/ts/formats/recording/recording-writer.js';
+import { ThreadEnded } from '../../../sdk/ts/base/messages.js';
 import { scratchDir } from '../../support/scratch.js';
 import { load } from './simulated-run.js';
 

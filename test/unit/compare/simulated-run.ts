@@ -3,17 +3,17 @@ import {
   compareRecordings,
   type CompareOptions,
   type Comparison,
-} from '../../../cli/compare/diff/compare.js';
-import { reportLines } from '../../../cli/compare/diff/report.js';
+} from '../../../sdk/ts/tools/diff/compare.js';
+import { reportLines } from '../../../sdk/ts/tools/diff/report.js';
 import type {
   Argument,
   Content,
   Dimensions,
   Ending,
   Recording,
-} from '../../../cli/compare/recording/model.js';
-import { openRecordingFile, readRecording } from '../../../cli/compare/recording/recording-reader.js';
-import { RecordingWriter } from '../../../cli/compare/recording/recording-writer.js';
+} from '../../../sdk/ts/formats/recording/model.js';
+import { openRecordingFile, readRecording } from '../../../sdk/ts/formats/recording/recording-reader.js';
+import { RecordingWriter } from '../../../sdk/ts/formats/recording/recording-writer.js';
 import { scratchDir } from '../../support/scratch.js';
 
 export interface Memory {

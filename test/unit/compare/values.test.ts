@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 
-import type { CompareOptions } from '../../../cli/compare/diff/compare.js';
-import { isClose, Piece, plainCounter } from '../../../cli/compare/diff/piece.js';
-import { parseTypeRule } from '../../../cli/compare/diff/typing.js';
-import { CHUNK_BYTES } from '../../../cli/compare/recording/content-format.js';
-import { ELEMENT_TYPES, formatValue } from '../../../cli/compare/recording/element-types.js';
+import type { CompareOptions } from '../../../sdk/ts/tools/diff/compare.js';
+import { isClose, Piece, plainCounter } from '../../../sdk/ts/tools/diff/piece.js';
+import { parseTypeRule } from '../../../sdk/ts/tools/diff/typing.js';
+import { CHUNK_BYTES } from '../../../sdk/ts/formats/recording/content-format.js';
+import { ELEMENT_TYPES, formatValue } from '../../../sdk/ts/formats/recording/element-types.js';
 import { diff } from './simulated-run.js';
 
 /** What the report says of a kernel that writes `a` in one run and `b` in the other. */

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 
-import { toPosixPattern } from '../../../sdk/ts/counters/kernel-pattern.js';
+import { toPosixPattern } from '../../../sdk/ts/gpu/kernel-pattern.js';
 
 it.for([
   [String.raw`^gemm_(a|b)+\w*\(\)$`, String.raw`^gemm_(a|b)+\w*\(\)$`],

@@ -4,8 +4,8 @@ import { parseCounterDefinitions } from '../../../codegen/counters/definitions.j
 import { toPostfix } from '../../../codegen/counters/expression.js';
 import { counterTable } from '../../../codegen/counters/table.js';
 import { builtInCounters } from '../../../codegen/data/counters.js';
-import { CounterTable } from '../../../sdk/ts/counters/table.js';
-import { HipxError } from '../../../setup/error.js';
+import { CounterTable } from '../../../sdk/ts/api/counter-table.js';
+import { HipxError } from '../../../sdk/ts/base/error.js';
 
 const seeded = { seed: 7, numRuns: 300 };
 const OPERATORS: Record<string, (a: number, b: number) => number> = {

@@ -2,14 +2,14 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { packageRoot } from '../../../setup/installation.js';
+import { packageRoot } from '../../../sdk/ts/base/installation.js';
 import { runProcess } from '../../support/process.js';
 import { scratchFile } from '../../support/scratch.js';
 
 it('a message arrives whole through a pipe that is full and does not block', async () => {
   const script = scratchFile(
     'warn.mts',
-    `import { warn } from '${join(packageRoot, 'sdk/ts/messages.js')}';
+    `import { warn } from '${join(packageRoot, 'sdk/ts/base/messages.js')}';
     process.stderr.write(''); // Node now makes the pipe non-blocking
     warn('x'.repeat(1 << 20));`,
   );

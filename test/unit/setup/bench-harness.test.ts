@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { type Aim, formatTable } from '../../../bench/harness/table.js';
-import { interleavedMedians, median } from '../../../bench/harness/timing.js';
+import { type Aim, formatTable } from '../../bench/harness/table.js';
+import { interleavedMedians, median } from '../../bench/harness/timing.js';
 
 describe('the benchmark table', () => {
   const peer = { name: 'theirs', value: 1200 };

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { packageRoot } from '../../../setup/installation.js';
-import { withLock } from '../../../setup/lock.js';
+import { packageRoot } from '../../../sdk/ts/base/installation.js';
+import { withLock } from '../../../sdk/ts/base/lock.js';
 import { type Running, startProcess, succeeded } from '../../support/process.js';
 import { scratchDir, scratchFile } from '../../support/scratch.js';
 
@@ -13,7 +13,7 @@ function holder(lock: string, body: string): Running {
     import { spawn } from 'node:child_process';
     import { readFileSync, writeFileSync } from 'node:fs';
     import { setTimeout } from 'node:timers/promises';
-    import { withLock } from './setup/lock.ts';
+    import { withLock } from './sdk/ts/base/lock.ts';
     await withLock(${JSON.stringify(lock)}, async (descriptor) => { ${body} });`;
   return startProcess(process.execPath, ['--import=tsx', '--input-type=module', '-e', script], {
     cwd: packageRoot,

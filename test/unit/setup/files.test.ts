@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { Drafts } from '../../../setup/files.js';
+import { Drafts } from '../../../sdk/ts/base/files.js';
 import { scratchDir } from '../../support/scratch.js';
 
 it('leaves no draft behind when one cannot take its place', () => {

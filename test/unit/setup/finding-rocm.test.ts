@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { findPhysicalGpu, gfxName } from '../../../setup/gpu.js';
-import { findRocm } from '../../../setup/rocm.js';
+import { findPhysicalGpu, gfxName } from '../../../sdk/ts/setup/gpu.js';
+import { findRocm } from '../../../sdk/ts/setup/rocm.js';
 import { scratchDir } from '../../support/scratch.js';
 import { rocmTree, versionHeader } from './rocm-tree.js';
 

@@ -4,8 +4,8 @@ import { chooseMirror } from '../../../scripts/lib/debian-suite.js';
 import { summarize, testRelease } from '../../../scripts/lib/matrix.js';
 import { checkReleaseName, DownloadError, fetchRelease } from '../../../scripts/lib/releases.js';
 import { type MissingPackages, missingPackages } from '../../../scripts/lib/requirements.js';
-import { HipxError } from '../../../setup/error.js';
-import { findRocm } from '../../../setup/rocm.js';
+import { HipxError } from '../../../sdk/ts/base/error.js';
+import { findRocm } from '../../../sdk/ts/setup/rocm.js';
 import { scratchDir } from '../../support/scratch.js';
 import { rocmTree } from './rocm-tree.js';
 

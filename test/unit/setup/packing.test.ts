@@ -3,8 +3,8 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { filesUnder } from '../../../setup/files.js';
-import { packageRoot } from '../../../setup/installation.js';
+import { filesUnder } from '../../../sdk/ts/base/files.js';
+import { packageRoot } from '../../../sdk/ts/base/installation.js';
 import { runProcess, succeeded } from '../../support/process.js';
 import { scratchDir } from '../../support/scratch.js';
 

@@ -1,15 +1,21 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { whenChanged } from '../../../setup/build-step.js';
-import { isUpToDate } from '../../../setup/build.js';
-import { digestOfFolders } from '../../../setup/digest.js';
-import { type Build, buildIn, currentBuild, packageVersion, stampPath } from '../../../setup/installation.js';
-import { buildState, chooseRocm, type Stamp } from '../../../setup/stamp.js';
+import { whenChanged } from '../../../sdk/ts/setup/build-step.js';
+import { isUpToDate } from '../../../sdk/ts/setup/build.js';
+import { digestOfFolders } from '../../../sdk/ts/setup/digest.js';
+import {
+  type Build,
+  buildIn,
+  currentBuild,
+  packageVersion,
+  stampPath,
+} from '../../../sdk/ts/base/installation.js';
+import { buildState, chooseRocm, type Stamp } from '../../../sdk/ts/setup/stamp.js';
 import { scratchDir } from '../../support/scratch.js';
 import { rocmTree, versionHeader } from './rocm-tree.js';
 
-vi.mock('../../../setup/installation.js', { spy: true });
+vi.mock('../../../sdk/ts/base/installation.js', { spy: true });
 
 function finishedBuild(explicitRocm?: string): Build {
   const build = buildIn(scratchDir({ 'generated/ts/api.js': '', 'prefix/lib/libhipx_sdk.so': '' }));

@@ -11,8 +11,8 @@ import {
   RecordKind,
   TraceFile,
   TraceFileWriter,
-} from '../../../sdk/ts/trace/container/index.js';
-import { HipxError } from '../../../setup/error.js';
+} from '../../../sdk/ts/formats/container/index.js';
+import { HipxError } from '../../../sdk/ts/base/error.js';
 import { scratchDir } from '../../support/scratch.js';
 
 const KIND = RecordKind.FirstOfRecording;

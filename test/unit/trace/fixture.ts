@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 
-import { type RawRecord, TraceFile, TraceFileWriter } from '../../../sdk/ts/trace/container/index.js';
+import { type RawRecord, TraceFile, TraceFileWriter } from '../../../sdk/ts/formats/container/index.js';
 import { scratchDir } from '../../support/scratch.js';
 
 export const fixtureBytes: Buffer = gunzipSync(readFileSync(join(import.meta.dirname, 'version-1.hipx.gz')));

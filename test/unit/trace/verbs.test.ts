@@ -3,8 +3,8 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { RecordKind } from '../../../sdk/ts/trace/container/index.js';
-import { packageRoot } from '../../../setup/installation.js';
+import { RecordKind } from '../../../sdk/ts/formats/container/index.js';
+import { packageRoot } from '../../../sdk/ts/base/installation.js';
 import { runProcess, type RunResult, succeeded } from '../../support/process.js';
 import { scratchDir, scratchFile } from '../../support/scratch.js';
 import { query, readChrome } from '../../support/trace-readers.js';

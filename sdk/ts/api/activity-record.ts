@@ -1,0 +1,66 @@
+// What a record of finished device work holds, whether it comes from the program or from a trace.
+import { type Direction, DIRECTIONS } from './enums.js';
+import type { Dimensions } from '../gpu/operations/types.js';
+
+export interface Work {
+  /** A kernel's demangled name. For a copy or a fill, the function that asked for it. */
+  readonly name: string;
+  /** In nanoseconds of CLOCK_BOOTTIME. */
+  readonly start: bigint;
+  readonly end: bigint;
+  readonly submitted: bigint;
+  /** The GPU's times lay before the submission or in the future, and were moved. */
+  readonly corrected: boolean;
+  /** The `id` of the call that made it: for a graph's work, its launch. 0n if that is not known. */
+  readonly callId: bigint;
+  readonly pid: number;
+  readonly thread: number;
+  readonly stream: bigint;
+  /** HIP's ordinal, or -1. */
+  readonly device: number;
+  /** The node in the driver's topology, where CPUs are numbered too, or -1. */
+  readonly agentId: number;
+  /** The `hipx::Annotation`s that were open, joined by "::". */
+  readonly annotation: string;
+  /** For a kernel, the set that was selected at its launch. */
+  readonly counters: Readonly<Record<string, number>>;
+}
+
+export interface KernelActivity extends Work {
+  readonly kind: 'kernel';
+  readonly mangledName: string;
+  /** In blocks, of which the last may be partial. */
+  readonly grid: Dimensions;
+  readonly block: Dimensions;
+  /** Static and dynamic together, in bytes. */
+  readonly lds: number;
+  readonly scratch: number;
+  /** Another kernel may have run beside this one, and added to its counters. */
+  readonly countersShared: boolean;
+}
+
+export interface TransferActivity extends Work {
+  readonly kind: 'copy' | 'fill';
+  /** Both are undefined for what HIP does by a kernel of its own inside a graph. A fill has no direction. */
+  readonly bytes: bigint | undefined;
+  readonly direction: Direction | undefined;
+  /** HIP's ordinals, or -1 for the host. */
+  readonly sourceDevice: number;
+  readonly destinationDevice: number;
+  /** HIP did it on the CPU, so its times are those of the call. */
+  readonly onHost: boolean;
+}
+
+export type Activity = KernelActivity | TransferActivity;
+
+/** As in abi/activity.h. */
+export const ACTIVITY_FLAGS = { corrected: 1, onHost: 2, sizeUnknown: 4, countersShared: 8 } as const;
+
+export function directionOf(kind: Activity['kind'], flags: number, direction: number): Direction | undefined {
+  return kind === 'copy' && !(flags & ACTIVITY_FLAGS.sizeUnknown) ? DIRECTIONS[direction] : undefined;
+}
+
+export function gridInBlocks(workItems: Dimensions, block: Dimensions): Dimensions {
+  const blocks = (axis: keyof Dimensions): number => Math.ceil(workItems[axis] / (block[axis] || 1));
+  return { x: blocks('x'), y: blocks('y'), z: blocks('z') };
+}

@@ -1,0 +1,87 @@
+import { warn } from '../../base/messages.js';
+import { contentsPathFor, openFiles, type TraceFile } from '../container/index.js';
+import { HipxError } from '../../base/error.js';
+import { ContentReader } from './content-reader.js';
+import { type Ending, type Operation, type Recording, UNFINISHED, type Work } from './model.js';
+import { RECORDING_CONTENT, RecordingRecord } from './records.js';
+import { isEnding, isFailure, recordChecks } from './validation.js';
+
+export function isRecording(file: TraceFile): boolean {
+  return file.description.content === RECORDING_CONTENT;
+}
+
+function parse(payload: Buffer): unknown {
+  try {
+    return JSON.parse(payload.toString());
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads up to the first damage, which is added to the file's problems. Such a recording has no ending. */
+export function readRecording(file: TraceFile): Recording {
+  const operations: Operation[] = [];
+  const counts = { alloc: 0, free: 0, copy: 0, fill: 0, launch: 0 };
+  const { isOperation, isOutcome } = recordChecks(operations);
+  const known: readonly number[] = Object.values(RecordingRecord);
+  let ending: Ending | undefined;
+
+  for (const { kind, payload, position } of file.records()) {
+    if (!known.includes(kind)) continue;
+    const record = parse(payload);
+    if (kind === RecordingRecord.Operation && isOperation(record)) {
+      const untilItEnds =
+        record.kind === 'launch' ? { effects: [] } : record.kind === 'copy' ? { data: UNFINISHED } : {};
+      operations.push(Object.assign(record, { number: counts[record.kind]++ }, untilItEnds));
+    } else if (kind === RecordingRecord.Outcome && isOutcome(record)) {
+      const { id, effects, data, error, overlaps } = record;
+      const work = operations[id] as Work;
+      Object.assign(
+        work,
+        effects && { effects },
+        data && { data },
+        error && { error },
+        overlaps && { overlaps: [...(work.overlaps ?? []), ...overlaps] },
+      );
+    } else if (kind === RecordingRecord.Ending && isEnding(record)) {
+      ending = record as Ending;
+    } else if (kind === RecordingRecord.Failure && isFailure(record)) {
+      file.report(`the recorder failed: ${(record as { reason: string }).reason}`);
+    } else {
+      file.report(`the records from byte ${position} on cannot be used`);
+      break;
+    }
+  }
+  if (file.dropped > 0) file.report('the recorder could not write its last records');
+  else if (file.finished && !ending && file.problems.size === 0) file.report('its last records are missing');
+  const { path, description, problems } = file;
+  const isBroken = problems.size > 0;
+  return {
+    path,
+    operations,
+    ending: isBroken ? undefined : ending,
+    isBroken,
+    virtualGpu: description.virtualGpu,
+    command: description.command,
+    contents: new ContentReader(contentsPathFor(path)),
+  };
+}
+
+/** Reads it, and says what is wrong with it. */
+export function loadRecording(file: TraceFile): Recording {
+  const recording = readRecording(file);
+  for (const problem of file.problems) warn(`${file.path}: ${problem}`);
+  return recording;
+}
+
+/** The one file of records that a path names. */
+export function openRecordingFile(path: string): TraceFile {
+  const { files, unreadable } = openFiles(path);
+  const [file] = files;
+  if (unreadable[0]) throw new HipxError(unreadable[0]);
+  if (!file || !files.every(isRecording))
+    throw new HipxError(`${path} is not a recording; make one with hipx record`);
+  if (files.length > 1)
+    throw new HipxError(`${path} holds ${files.length} recordings; name one, such as ${file.path}`);
+  return file;
+}

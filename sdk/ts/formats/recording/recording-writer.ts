@@ -1,0 +1,86 @@
+import { rmSync } from 'node:fs';
+
+import { contentsPathFor, TraceFileWriter } from '../container/index.js';
+import { ContentWriter } from './content-writer.js';
+import type { Draft, Ending, Outcome } from './model.js';
+import { RECORDING_CONTENT, RecordingRecord } from './records.js';
+
+export interface WriterOptions {
+  readonly command: readonly string[];
+  readonly virtualGpu: boolean;
+  /** The most bytes of contents to store. */
+  readonly budget?: number;
+}
+
+export class RecordingWriter {
+  readonly contents: ContentWriter;
+  private readonly records: TraceFileWriter;
+  private operationCount = 0;
+  private abandonedFor: string | undefined;
+
+  constructor(directory: string, { command, virtualGpu, budget }: WriterOptions) {
+    this.records = new TraceFileWriter(directory, {
+      content: RECORDING_CONTENT,
+      pid: process.pid,
+      command,
+      virtualGpu,
+    });
+    this.contents = new ContentWriter(contentsPathFor(this.records.path), budget);
+  }
+
+  get path(): string {
+    return this.records.path;
+  }
+
+  /** Why the recording stops short, if that is the recorder's doing. */
+  get failure(): string | undefined {
+    return this.abandonedFor;
+  }
+
+  /** Gives its id. */
+  add(operation: Draft): number {
+    this.write(RecordingRecord.Operation, { id: this.operationCount, ...operation });
+    return this.operationCount++;
+  }
+
+  addOutcome(id: number, outcome: Outcome): void {
+    this.write(RecordingRecord.Outcome, { id, ...outcome });
+  }
+
+  /** After this, a kill loses nothing that has been added. Throws if it could not be written. */
+  flush(): void {
+    this.records.flush();
+    if (this.records.failure) throw new Error(this.records.failure);
+  }
+
+  /**
+   * Ends the records with a mark that tells this from a kill; where there is no room for that, the file's header
+   * counts it as dropped. False if that has been done already.
+   */
+  abandon(reason: string): boolean {
+    if (this.abandonedFor !== undefined) return false;
+    this.write(RecordingRecord.Failure, { reason });
+    this.records.close({ finished: false });
+    this.abandonedFor = reason;
+    return true;
+  }
+
+  /** Without an ending, the recording is marked as cut short. */
+  close(ending?: Ending): void {
+    this.contents.close();
+    if (this.abandonedFor !== undefined) return;
+    if (ending) this.write(RecordingRecord.Ending, { status: ending.status, signal: ending.signal });
+    this.records.close({ finished: ending !== undefined });
+    this.abandonedFor = this.records.failure;
+  }
+
+  discard(): void {
+    this.close();
+    for (const path of [this.path, contentsPathFor(this.path)]) rmSync(path);
+  }
+
+  private write(kind: number, record: object): void {
+    // Another thread's hook may have been under way when the recording failed.
+    if (this.abandonedFor === undefined) this.records.append(kind, Buffer.from(JSON.stringify(record)));
+  }
+}

@@ -1,0 +1,11 @@
+// A recording's records in the trace container: each is an object in JSON.
+import { RecordKind } from '../container/index.js';
+
+export const RECORDING_CONTENT = 'recording';
+
+export const RecordingRecord = {
+  Operation: RecordKind.FirstOfRecording,
+  Outcome: RecordKind.FirstOfRecording + 1,
+  Ending: RecordKind.FirstOfRecording + 2,
+  Failure: RecordKind.FirstOfRecording + 3,
+} as const;

@@ -1,0 +1,172 @@
+import { ACTIVITY_FLAGS, directionOf, gridInBlocks } from '../../api/activity-record.js';
+import type { Direction } from '../../api/enums.js';
+import type { Dimensions } from '../../gpu/operations/types.js';
+import type { Chunk } from '../container/chunk.js';
+import { RecordedEvent } from './events.js';
+import { ACTIVITY, CALL_TRACED, COUNTER } from './record-layout.js';
+import type { Source } from './source.js';
+import type { TraceActivity } from './types.js';
+
+const LOST_NAME = '(name lost)';
+
+/** Whether a record's counters and annotation lie within it. */
+export function isWholeActivity({ view }: Chunk, at: number, size: number): boolean {
+  if (size < ACTIVITY.bytes) return false;
+  const fixedSize = view.getUint32(at + ACTIVITY.fixedSize, true);
+  const counterBytes = view.getUint32(at + ACTIVITY.counterCount, true) * COUNTER.bytes;
+  return (
+    fixedSize >= ACTIVITY.bytes &&
+    fixedSize + counterBytes + view.getUint32(at + ACTIVITY.annotationSize, true) <= size
+  );
+}
+
+export class RecordedActivity extends RecordedEvent implements TraceActivity {
+  constructor(
+    source: Source,
+    chunk: Chunk,
+    at: number,
+    readonly kind: 'kernel' | 'copy' | 'fill',
+  ) {
+    super(source, chunk, at);
+  }
+
+  get name(): string {
+    return this.nameAt(ACTIVITY.name);
+  }
+
+  get mangledName(): string {
+    return this.source.names.get(this.count(ACTIVITY.name))?.mangledName ?? LOST_NAME;
+  }
+
+  get annotation(): string {
+    const at = this.at + this.counterAt(this.count(ACTIVITY.counterCount));
+    return this.chunk.bytes.toString('utf8', at, at + this.count(ACTIVITY.annotationSize));
+  }
+
+  get submitted(): bigint {
+    return this.long(ACTIVITY.submitted);
+  }
+
+  /** The trace was meant to hold the call that made it. */
+  isCallTraced(): boolean {
+    return this.hasFlag(CALL_TRACED);
+  }
+
+  get corrected(): boolean {
+    return this.hasFlag(ACTIVITY_FLAGS.corrected);
+  }
+
+  get onHost(): boolean {
+    return this.hasFlag(ACTIVITY_FLAGS.onHost);
+  }
+
+  get stream(): bigint {
+    return this.long(ACTIVITY.stream);
+  }
+
+  get queueId(): bigint {
+    return this.long(ACTIVITY.queueId);
+  }
+
+  get device(): number {
+    return this.int(ACTIVITY.device);
+  }
+
+  get agentId(): number {
+    return this.int(ACTIVITY.agent);
+  }
+
+  get direction(): Direction | undefined {
+    return directionOf(this.kind, this.flags(), this.count(ACTIVITY.direction));
+  }
+
+  get bytes(): bigint | undefined {
+    const isKnown = this.kind !== 'kernel' && !this.hasFlag(ACTIVITY_FLAGS.sizeUnknown);
+    return isKnown ? this.long(ACTIVITY.byteCount) : undefined;
+  }
+
+  get sourceDevice(): number {
+    return this.int(ACTIVITY.sourceDevice);
+  }
+
+  get sourceAgentId(): number {
+    return this.int(ACTIVITY.sourceAgent);
+  }
+
+  get destinationDevice(): number {
+    return this.int(ACTIVITY.destinationDevice);
+  }
+
+  get destinationAgentId(): number {
+    return this.int(ACTIVITY.destinationAgent);
+  }
+
+  get dispatchId(): bigint {
+    return this.long(ACTIVITY.dispatchId);
+  }
+
+  get kernelId(): number {
+    return this.count(ACTIVITY.kernelId);
+  }
+
+  get workItems(): Dimensions {
+    return this.dimensionsAt(ACTIVITY.grid);
+  }
+
+  get grid(): Dimensions {
+    return gridInBlocks(this.workItems, this.block);
+  }
+
+  get block(): Dimensions {
+    return this.dimensionsAt(ACTIVITY.block);
+  }
+
+  get lds(): number {
+    return this.count(ACTIVITY.lds);
+  }
+
+  get staticLds(): number {
+    return this.count(ACTIVITY.staticLds);
+  }
+
+  get scratch(): number {
+    return this.count(ACTIVITY.scratch);
+  }
+
+  get vgprs(): number {
+    return this.count(ACTIVITY.vgprs);
+  }
+
+  get agprs(): number {
+    return this.count(ACTIVITY.agprs);
+  }
+
+  get sgprs(): number {
+    return this.count(ACTIVITY.sgprs);
+  }
+
+  get counters(): Readonly<Record<string, number>> {
+    const entries: [string, number][] = [];
+    for (let index = 0; index < this.count(ACTIVITY.counterCount); index++) {
+      const at = this.counterAt(index);
+      entries.push([this.nameAt(at), this.chunk.view.getFloat64(this.at + at + COUNTER.value, true)]);
+    }
+    return Object.fromEntries(entries);
+  }
+
+  get countersShared(): boolean {
+    return this.hasFlag(ACTIVITY_FLAGS.countersShared);
+  }
+
+  private counterAt(index: number): number {
+    return this.count(ACTIVITY.fixedSize) + index * COUNTER.bytes;
+  }
+
+  private nameAt(offset: number): string {
+    return this.source.names.get(this.count(offset))?.name ?? LOST_NAME;
+  }
+
+  private dimensionsAt(offset: number): Dimensions {
+    return { x: this.count(offset), y: this.count(offset + 4), z: this.count(offset + 8) };
+  }
+}

@@ -1,0 +1,211 @@
+// The events of a trace. Each reads its record only as far as it is asked to.
+import { snapshot } from '../../api/codec.js';
+import { type MemoryKind, MEMORY_KINDS } from '../../api/enums.js';
+import { textIn } from '../../api/records.js';
+import type { Meaning } from '../../api/schema.js';
+import type { Chunk } from '../container/chunk.js';
+import type { CallDecoder, TracedFunction } from './functions.js';
+import { ALLOCATION, CALL_FAILED, HEAD, timeBetween } from './record-layout.js';
+import type { Source } from './source.js';
+import type { Domain, TimedEvent, TraceAllocation, TraceCall, TracedProcess } from './types.js';
+
+export abstract class RecordedEvent implements TimedEvent {
+  constructor(
+    protected readonly source: Source,
+    protected readonly chunk: Chunk,
+    protected readonly at: number,
+  ) {}
+
+  get process(): TracedProcess {
+    return this.source.process;
+  }
+
+  get pid(): number {
+    return this.source.process.pid;
+  }
+
+  get thread(): number {
+    return this.int(HEAD.thread);
+  }
+
+  get start(): bigint {
+    return this.long(HEAD.start);
+  }
+
+  get end(): bigint {
+    return this.long(HEAD.end);
+  }
+
+  get time(): number {
+    return this.source.timeAt(this.chunk.view, this.at + HEAD.start);
+  }
+
+  get duration(): number {
+    return Math.max(0, timeBetween(this.chunk.view, this.at + HEAD.start, this.at + HEAD.end));
+  }
+
+  get callId(): bigint {
+    return this.long(HEAD.id);
+  }
+
+  toJSON(): Record<string, unknown> {
+    const fields: Record<string, unknown> = { kind: Reflect.get(this, 'kind') };
+    const parentOf = (object: unknown): unknown => Object.getPrototypeOf(object);
+    for (let owner = parentOf(this); owner !== Object.prototype; owner = parentOf(owner)) {
+      for (const [name, property] of Object.entries(Object.getOwnPropertyDescriptors(owner))) {
+        if (property.get) fields[name] = snapshot(Reflect.get(this, name));
+      }
+    }
+    return fields;
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](): unknown {
+    return { ...this.toJSON(), process: this.process.pid };
+  }
+
+  protected int(offset: number): number {
+    return this.chunk.view.getInt32(this.at + offset, true);
+  }
+
+  protected count(offset: number): number {
+    return this.chunk.view.getUint32(this.at + offset, true);
+  }
+
+  protected long(offset: number): bigint {
+    return this.chunk.view.getBigUint64(this.at + offset, true);
+  }
+
+  protected flags(): number {
+    return this.chunk.view.getUint16(this.at + HEAD.flags, true);
+  }
+
+  protected hasFlag(flag: number): boolean {
+    return (this.flags() & flag) !== 0;
+  }
+
+  protected recordEnd(): number {
+    return this.at + this.chunk.sizeAt(this.at);
+  }
+}
+
+export class RecordedCall extends RecordedEvent implements TraceCall {
+  readonly kind = 'call';
+
+  constructor(
+    source: Source,
+    chunk: Chunk,
+    at: number,
+    private readonly traced: TracedFunction,
+    /** For a call that never returned: when its process was last heard of, in the manner of `time`. */
+    private readonly lastHeard?: number,
+  ) {
+    super(source, chunk, at);
+  }
+
+  get name(): string {
+    return this.traced.hookName;
+  }
+
+  get symbol(): string {
+    return this.traced.name;
+  }
+
+  get domain(): Domain {
+    return this.traced.domain;
+  }
+
+  get meaning(): Meaning | undefined {
+    return this.traced.meaning;
+  }
+
+  get depth(): number {
+    return this.chunk.view.getUint16(this.at + HEAD.depth, true);
+  }
+
+  get failed(): boolean {
+    return this.hasFlag(CALL_FAILED);
+  }
+
+  get unfinished(): boolean {
+    return this.lastHeard !== undefined;
+  }
+
+  override get duration(): number {
+    return this.lastHeard === undefined ? super.duration : Math.max(0, this.lastHeard - this.time);
+  }
+
+  override get end(): bigint {
+    return this.unfinished ? this.start + BigInt(this.duration) : super.end;
+  }
+
+  get args(): Readonly<Record<string, unknown>> {
+    const args = this.decoder()?.args(this.chunk.view, this.at, this.recordEnd(), !this.unfinished);
+    return (args ?? {}) as Record<string, unknown>;
+  }
+
+  get result(): unknown {
+    return this.unfinished ? undefined : this.decoder()?.result(this.chunk.view, this.at, this.recordEnd());
+  }
+
+  argumentsText(): string {
+    let all = '';
+    this.eachArgumentText((name, text) => {
+      all += `${all === '' ? '' : ', '}${name}=${text}`;
+    });
+    return this.decoder() ? all : '?';
+  }
+
+  eachArgumentText(visit: (name: string, text: string) => void): void {
+    this.decoder()?.eachArgument(this.chunk.view, this.at, this.recordEnd(), visit);
+  }
+
+  resultText(): string {
+    return this.unfinished ? '' : (this.decoder()?.resultText(this.chunk.view, this.at) ?? '?');
+  }
+
+  /** The text that a ROCTx call was given. */
+  message(): string {
+    const bytes = this.decoder()?.firstCapture(this.chunk.view, this.at, this.recordEnd());
+    return bytes ? textIn(bytes) : '';
+  }
+
+  private decoder(): CallDecoder | undefined {
+    const decoder = this.source.table?.decoderOf(this.chunk.detailAt(this.at));
+    return decoder?.fits(this.chunk.sizeAt(this.at)) ? decoder : undefined;
+  }
+}
+
+export class RecordedAllocation extends RecordedEvent implements TraceAllocation {
+  constructor(
+    source: Source,
+    chunk: Chunk,
+    at: number,
+    readonly kind: 'alloc' | 'free',
+  ) {
+    super(source, chunk, at);
+  }
+
+  get name(): string {
+    return this.kind;
+  }
+
+  get address(): bigint {
+    return this.long(ALLOCATION.address);
+  }
+
+  get size(): bigint {
+    return this.long(ALLOCATION.byteCount);
+  }
+
+  get memoryKind(): MemoryKind | 'unknown' {
+    return MEMORY_KINDS[this.count(ALLOCATION.memory)] ?? 'unknown';
+  }
+
+  get device(): number {
+    return this.int(ALLOCATION.device);
+  }
+
+  get agentId(): number {
+    return this.int(ALLOCATION.agent);
+  }
+}

@@ -1,0 +1,118 @@
+// Reads the files in a folder while their processes write them.
+import { closeSync, openSync, statSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+
+import type { Chunk } from '../container/chunk.js';
+import { traceFileNames } from '../container/directory.js';
+import { CHUNK_HEADER, FILE_HEADER } from '../container/layout.js';
+import { type Lane, TraceFile } from '../container/reader.js';
+import { callsInFlight, eventAt, type StoredEvent } from './decode.js';
+import type { RecordedCall } from './events.js';
+import { lanesOf } from './merge.js';
+import { type SharedTables, Source } from './source.js';
+
+// The files of processes that have ended stay, and may be many.
+const IDLE_AFTER_LOOKS = 100;
+const IDLE_LOOK_INTERVAL = 10;
+
+/** How far a lane has been read. */
+interface Bookmark {
+  sequence: number;
+  at: number;
+}
+
+interface Unread {
+  readonly chunk: Chunk;
+  readonly from: number;
+}
+
+class FollowedFile {
+  private readonly bookmarks = new Map<Lane, Bookmark>();
+
+  /** Looks in a row that found nothing. */
+  idleLooks = 0;
+
+  constructor(readonly source: Source) {}
+
+  takeNew(into: StoredEvent[]): void {
+    const { source } = this;
+    source.file.refresh();
+    const readTo = source.file.indexedTo;
+    const unread = lanesOf(source).flatMap((lane) => this.unreadOf(lane));
+    if (unread.length === 0) return;
+    this.idleLooks = 0;
+    this.reportConsumed(readTo);
+    // An open chunk may use names that were defined a moment ago.
+    source.file.refresh();
+    source.readDefinitions();
+    for (const { chunk, from } of unread) {
+      for (let at = from; at < chunk.end; at = chunk.after(at)) {
+        const event = eventAt(source, chunk, at);
+        if (event) into.push(event);
+      }
+    }
+  }
+
+  private unreadOf(lane: Lane): Unread[] {
+    const bookmark = this.bookmarks.get(lane) ?? { sequence: 0, at: CHUNK_HEADER.bytes };
+    this.bookmarks.set(lane, bookmark);
+    const unread: Unread[] = [];
+    for (const position of lane.sealed.splice(0)) {
+      const chunk = this.source.file.readChunk(position);
+      if (chunk) unread.push({ chunk, from: bookmark.at });
+      Object.assign(bookmark, { sequence: bookmark.sequence + 1, at: CHUNK_HEADER.bytes });
+    }
+    // If the writer has moved on meanwhile, these records come in a sealed chunk next time.
+    const open = lane.open === undefined ? undefined : this.source.file.readChunk(lane.open);
+    if (open?.isWhole && open.header.sequence === bookmark.sequence && open.end > bookmark.at) {
+      unread.push({ chunk: open, from: bookmark.at });
+      bookmark.at = open.end;
+    }
+    return unread;
+  }
+
+  /** The writer waits for this, and gives back the space before it. */
+  private reportConsumed(position: number): void {
+    const descriptor = openSync(this.source.file.path, 'r+');
+    try {
+      writeSync(descriptor, BigUint64Array.of(BigInt(position)), 0, 8, FILE_HEADER.consumed);
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+}
+
+export class TraceFollower {
+  private readonly files = new Map<string, FollowedFile>();
+  private readonly tables: SharedTables = new Map();
+  private origin?: bigint;
+
+  constructor(private readonly directory: string) {}
+
+  /** The events that have been added since the last time, in the order in which they ended. */
+  takeNew({ fromIdleFiles = true } = {}): StoredEvent[] {
+    for (const name of traceFileNames(this.directory)) if (!this.files.has(name)) this.tryToFollow(name);
+    const events: StoredEvent[] = [];
+    for (const file of this.files.values()) {
+      const looks = file.idleLooks++;
+      if (fromIdleFiles || looks < IDLE_AFTER_LOOKS || looks % IDLE_LOOK_INTERVAL === 0) file.takeNew(events);
+    }
+    return events.sort((a, b) => a.time + a.duration - (b.time + b.duration));
+  }
+
+  callsInFlight(): RecordedCall[] {
+    return [...this.files.values()].flatMap(({ source }) =>
+      lanesOf(source).flatMap((lane) => callsInFlight(source, lane, 0)),
+    );
+  }
+
+  private tryToFollow(name: string): void {
+    const path = join(this.directory, name);
+    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) < FILE_HEADER.bytes) return;
+    const source = new Source(new TraceFile(path), this.tables);
+    // Its writer is still describing it.
+    if (!source.table) return;
+    source.startAt((this.origin ??= source.describedTime('started')));
+    this.files.set(name, new FollowedFile(source));
+  }
+}

@@ -1,0 +1,95 @@
+// One file of a trace, with all that its records refer to.
+import { DESCRIPTION_LANE, RecordKind } from '../container/layout.js';
+import type { TraceFile } from '../container/reader.js';
+import { FileSchema } from './file-schema.js';
+import { FunctionTable } from './functions.js';
+import type { TracedProcess } from './types.js';
+
+export interface Name {
+  readonly name: string;
+  readonly mangledName: string;
+}
+
+/** By the bytes of their schema, as all ranks of a job have the same. */
+export type SharedTables = Map<string, FunctionTable>;
+
+export class Source {
+  readonly process: TracedProcess;
+  readonly names = new Map<number, Name>();
+  table?: FunctionTable;
+  private definitionsRead = 0;
+  private originHigh = 0;
+  private originLow = 0;
+
+  constructor(
+    readonly file: TraceFile,
+    private readonly tables: SharedTables,
+  ) {
+    this.readDefinitions();
+    const { description, path, finished, dropped, missing } = file;
+    const hipVersion = this.table?.schema.hipVersion ?? '';
+    const { host, pid, rank, command, virtualGpu } = description;
+    this.process = {
+      path,
+      host,
+      pid,
+      rank,
+      command,
+      virtualGpu,
+      finished,
+      dropped,
+      missing,
+      hipVersion,
+      description,
+    };
+  }
+
+  /** A time that the file's description holds as decimal digits. */
+  describedTime(field: 'started' | 'booted'): bigint {
+    const digits = this.file.description[field];
+    return typeof digits === 'string' && /^\d{1,19}$/.test(digits) ? BigInt(digits) : 0n;
+  }
+
+  /** Sets the moment, on this process's clock, at which the whole trace starts. */
+  startAt(origin: bigint): void {
+    this.originHigh = Number(origin >> 32n);
+    this.originLow = Number(BigInt.asUintN(32, origin));
+  }
+
+  /** A time in a record, in nanoseconds since the trace's start. */
+  timeAt(view: DataView, at: number): number {
+    return (
+      (view.getUint32(at + 4, true) - this.originHigh) * 2 ** 32 + (view.getUint32(at, true) - this.originLow)
+    );
+  }
+
+  /** Takes in those that it has not read yet. */
+  readDefinitions(): void {
+    const sealed = this.file.lanes.get(DESCRIPTION_LANE)?.sealed.slice(this.definitionsRead) ?? [];
+    this.definitionsRead += sealed.length;
+    for (const chunk of this.file.chunksOf({ id: DESCRIPTION_LANE, sealed })) {
+      for (const { kind, payload } of chunk.records()) {
+        if (kind === RecordKind.Schema) this.table ??= this.tableOf(payload);
+        if (kind === RecordKind.Name && payload.length >= 8) this.defineName(payload);
+      }
+    }
+  }
+
+  private defineName(payload: Buffer): void {
+    const nameEnd = 8 + payload.readUInt32LE(4);
+    const name = payload.toString('utf8', 8, nameEnd);
+    this.names.set(payload.readUInt32LE(0), { name, mangledName: payload.toString('utf8', nameEnd) || name });
+  }
+
+  private tableOf(packed: Buffer): FunctionTable | undefined {
+    const key = packed.toString('latin1');
+    try {
+      const table = this.tables.get(key) ?? new FunctionTable(new FileSchema(packed));
+      this.tables.set(key, table);
+      return table;
+    } catch {
+      this.file.report('its schema is damaged');
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,138 @@
+// The types of what openTrace gives.
+import type { KernelActivity, TransferActivity } from '../../api/activity-record.js';
+import type { MemoryKind } from '../../api/enums.js';
+import type { Meaning } from '../../api/schema.js';
+import type { Dimensions } from '../../gpu/operations/types.js';
+
+export type Domain = 'hip' | 'hsa' | 'roctx';
+
+/** A traced process. One that started tracing several times is listed once for each. */
+export interface TracedProcess {
+  /** Its file. */
+  readonly path: string;
+  readonly host: string;
+  readonly pid: number;
+  /** In an MPI or Slurm job. */
+  readonly rank?: number;
+  readonly command: readonly string[];
+  /** It ran on the virtual GPU, so its device times say nothing of hardware. */
+  readonly virtualGpu: boolean;
+  /** Tracing ended in good order: the process was not killed, and did not crash. */
+  readonly finished: boolean;
+  /** Records that the disk had no room for. */
+  readonly dropped: number;
+  /** Pieces of device work that had not ended when tracing did. */
+  readonly missing: number;
+  /** Of the headers by which its calls were recorded. */
+  readonly hipVersion: string;
+  /** All that its file says of it, such as its `runtimes`, as docs/trace-format.md lists. */
+  readonly description: Readonly<Record<string, unknown>>;
+}
+
+/** What all events have. */
+export interface TimedEvent {
+  readonly process: TracedProcess;
+  readonly pid: number;
+  /** For device work, the thread that submitted it. */
+  readonly thread: number;
+  /** The `id` of the call, or of the one that caused or began it. Unique in its process; 0n if it is not known. */
+  readonly callId: bigint;
+  /** Nanoseconds on its host's CLOCK_BOOTTIME. */
+  readonly start: bigint;
+  readonly end: bigint;
+  /** Its start, in nanoseconds since that of the trace. Hosts are aligned by their wall clocks. */
+  readonly time: number;
+  readonly duration: number;
+}
+
+/** It reads its record only as far as it is asked to, so spreading it copies nothing. */
+interface LazyEvent extends TimedEvent {
+  /** A plain copy of its fields. */
+  toJSON(): Record<string, unknown>;
+}
+
+export interface TraceCall extends LazyEvent {
+  readonly kind: 'call';
+  /** As in the user's source: hipMemcpy. */
+  readonly name: string;
+  /** As the program is linked: hipMemcpy_spt. */
+  readonly symbol: string;
+  readonly domain: Domain;
+  readonly meaning: Meaning | undefined;
+  /** 0, or for an HSA call that HIP made, how many calls it lies within. */
+  readonly depth: number;
+  /** It returned a HIP or HSA status other than success. */
+  readonly failed: boolean;
+  /** It was in flight when the trace ended. It has no result, and ends with its process's last event. */
+  readonly unfinished: boolean;
+  /** As `observe` gives them: inputs from before the call, and outputs from after it. */
+  readonly args: Readonly<Record<string, unknown>>;
+  readonly result: unknown;
+  /** `ptr=[0x7f00], size=1024`: enums by name, and in brackets what a pointer leads to. */
+  argumentsText(): string;
+  /** Empty if it has no result. */
+  resultText(): string;
+}
+
+/** A kernel, a copy or a fill, with the device's own times. It has the fields of `Activity`, and some more. */
+export interface TraceActivity
+  extends LazyEvent, Omit<KernelActivity, 'kind'>, Omit<TransferActivity, 'kind'> {
+  readonly kind: 'kernel' | 'copy' | 'fill';
+  /** hipx's number for the HSA queue, from 1. 0n for a copy engine. */
+  readonly queueId: bigint;
+  readonly sourceAgentId: number;
+  readonly destinationAgentId: number;
+  readonly dispatchId: bigint;
+  readonly kernelId: number;
+  /** The grid, in work-items. */
+  readonly workItems: Dimensions;
+  readonly staticLds: number;
+  readonly vgprs: number;
+  readonly agprs: number;
+  readonly sgprs: number;
+}
+
+/** Memory that a call allocated or freed, whichever function it was. Its times are the call's. */
+export interface TraceAllocation extends LazyEvent {
+  readonly kind: 'alloc' | 'free';
+  /** The same as `kind`. */
+  readonly name: string;
+  readonly address: bigint;
+  /** In bytes. 0n for freed memory whose size is not known. */
+  readonly size: bigint;
+  /** What an `Allocation` has as its `kind`. */
+  readonly memoryKind: MemoryKind | 'unknown';
+  /** HIP's ordinal, or -1. */
+  readonly device: number;
+  readonly agentId: number;
+}
+
+export interface TraceMarker extends TimedEvent {
+  readonly kind: 'range' | 'mark';
+  /** Its text. */
+  readonly name: string;
+  /** It was pushed, and so lies within its thread's other such ranges. One that was started may overlap. */
+  readonly nested: boolean;
+  /** It was open when the trace ended, and ends with its process's last event. */
+  readonly unfinished: boolean;
+}
+
+export type TraceEvent = TraceCall | TraceActivity | TraceAllocation | TraceMarker;
+
+export interface Trace extends Iterable<TraceEvent> {
+  /** By rank, host and process id. */
+  readonly processes: readonly TracedProcess[];
+  /** Every process ended in good order, nothing was dropped or missing, and no damage has been found. */
+  readonly complete: boolean;
+  readonly dropped: number;
+  readonly missing: number;
+  /** Its device times say nothing of hardware. */
+  readonly virtualGpu: boolean;
+  /** Why it is not complete. Damage is listed once reading has come across it. */
+  readonly problems: readonly string[];
+  /** Streams all events, in the order in which they ended. Each stays valid. */
+  events(): Iterable<TraceEvent>;
+  calls(): Iterable<TraceCall>;
+  /** Kernels, copies and fills. */
+  activity(): Iterable<TraceActivity>;
+}

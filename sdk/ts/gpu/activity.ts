@@ -1,0 +1,107 @@
+// Records of finished device work.
+import type { hipx_activity, hipx_activity_batch } from '#generated/internal';
+
+import {
+  type Activity,
+  ACTIVITY_FLAGS,
+  directionOf,
+  gridInBlocks,
+  type Work,
+} from '../api/activity-record.js';
+import { ACTIVITY_KINDS } from '../api/enums.js';
+import { LocalStorage, type Memory } from '../api/storage.js';
+import type { Frozen } from '../api/values.js';
+import type { HookHandle, Synchronous } from '../bridge/subscription.js';
+import type { WaitingThread } from '../bridge/waiting-thread.js';
+import { buildCodecs } from '../api/build-schema.js';
+import { listen } from '../hooks/events.js';
+import type { Dimensions } from './operations/types.js';
+
+/** The same names recur all through a batch, and each would be a trip to the program. */
+function withTextCache(thread: WaitingThread): Memory {
+  const texts = new Map<bigint, string>();
+  return {
+    checkValid: thread.checkValid.bind(thread),
+    read: thread.read.bind(thread),
+    write: thread.write.bind(thread),
+    lend: thread.lend.bind(thread),
+    readText(address) {
+      const text = texts.get(address) ?? thread.readText(address);
+      texts.set(address, text);
+      return text;
+    },
+  };
+}
+
+function dimensions([x = 0, y = 0, z = 0]: Iterable<number>): Dimensions {
+  return { x, y, z };
+}
+
+function toActivity(raw: Frozen<hipx_activity>, pid: number): Activity {
+  const has = (flag: keyof typeof ACTIVITY_FLAGS): boolean => (raw.flags & ACTIVITY_FLAGS[flag]) !== 0;
+  const values = Array.from({ length: raw.counter_count }, (_, index) => raw.counters.at(index).value);
+  const work: Work = {
+    name: raw.name ?? '',
+    start: raw.start,
+    end: raw.end,
+    submitted: raw.submitted,
+    corrected: has('corrected'),
+    callId: raw.call_id,
+    pid,
+    thread: raw.thread,
+    stream: raw.stream,
+    device: raw.device,
+    agentId: raw.agent,
+    annotation: raw.annotation ?? '',
+    counters: Object.fromEntries(values.map(({ name, value }) => [name ?? '', value])),
+  };
+  const kind = ACTIVITY_KINDS[raw.kind];
+  if (kind !== 'kernel') {
+    return {
+      kind,
+      ...work,
+      bytes: has('sizeUnknown') ? undefined : raw.bytes,
+      direction: directionOf(kind, raw.flags, raw.direction),
+      sourceDevice: raw.source_device,
+      destinationDevice: raw.destination_device,
+      onHost: has('onHost'),
+    };
+  }
+  const block = dimensions(raw.block);
+  return {
+    kind,
+    ...work,
+    mangledName: raw.mangled_name ?? '',
+    grid: gridInBlocks(dimensions(raw.grid), block),
+    block,
+    lds: raw.lds,
+    scratch: raw.scratch,
+    countersShared: has('countersShared'),
+  };
+}
+
+/** Calls `hook` for each kernel, copy and fill, soon after it has ended. The record is plain data to keep. */
+export function onActivity(hook: (activity: Activity) => Synchronous): HookHandle {
+  const source = {
+    subscribe: 'hipx_on_activity',
+    event: 'hipx_activity_batch',
+    title: 'onActivity',
+    hook,
+  } as const;
+  const codec = buildCodecs().of({ kind: 'record', name: 'hipx_activity' });
+  return listen(source, ({ count, stride, records }: hipx_activity_batch, thread) => {
+    const bytes = new Uint8Array(count * stride);
+    thread.read(records.address, bytes);
+    const storage = new LocalStorage(withTextCache(thread), new DataView(bytes.buffer));
+    // A hook that throws for one record still gets the others.
+    const failures: unknown[] = [];
+    for (let index = 0; index < count; index++) {
+      try {
+        hook(toActivity(codec.read(storage, index * stride) as hipx_activity, thread.pid));
+      } catch (error) {
+        failures.push(error);
+      }
+    }
+    if (failures.length > 0) throw failures[0];
+  });
+}

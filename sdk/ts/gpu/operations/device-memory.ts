@@ -1,0 +1,79 @@
+// Any memory that a GPU can reach, from a hook. A bad address is an exception here, not a fault there.
+import type { hipx_allocation } from '#generated/internal';
+
+import { bytesOf } from '../../api/storage.js';
+import { waitingThread } from '../../bridge/waiting-thread.js';
+import { checkNative, native } from '../../hooks/functions.js';
+import {
+  type Address,
+  arrayToFill,
+  checkedAddress,
+  checkedBytes,
+  type TypedArrayKind,
+} from '../../hooks/memory.js';
+import { allocationOf } from './abi.js';
+import type { Allocation } from './types.js';
+
+/** How much is in transit at a time, in the program's own memory. */
+const PIECE_BYTES = 4 * 2 ** 20;
+
+/** Goes through `bytes` in pieces, with a buffer in the program that can hold one. */
+function staged(
+  user: string,
+  bytes: Uint8Array,
+  move: (staging: bigint, piece: Uint8Array, at: bigint) => void,
+): void {
+  const thread = waitingThread(user);
+  const allocationsBefore = thread.allocationCount;
+  try {
+    const staging = thread.reserve(Math.min(bytes.length, PIECE_BYTES));
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+      move(staging, bytes.subarray(at, at + PIECE_BYTES), BigInt(at));
+    }
+  } finally {
+    thread.releaseSince(allocationsBefore);
+  }
+}
+
+export function readDeviceBytes(address: bigint, into: Uint8Array): void {
+  staged('deviceMemory.read', into, (staging, piece, at) => {
+    checkNative(native.hipx_device_read(staging, address + at, BigInt(piece.length)));
+    waitingThread('deviceMemory.read').read(staging, piece);
+  });
+}
+
+/** These copy at once, without waiting for any stream, and work in every hook that the program waits for. */
+export const deviceMemory = {
+  /** A copy of `length` bytes. */
+  read(address: Address, length: number | bigint): Buffer {
+    return Buffer.from(deviceMemory.readArray(Uint8Array, address, length).buffer);
+  },
+
+  /** A copy of `count` elements: `deviceMemory.readArray(Float32Array, address, 16)`. */
+  readArray<T extends ArrayBufferView>(Kind: TypedArrayKind<T>, address: Address, count: number | bigint): T {
+    const array = arrayToFill(Kind, count);
+    readDeviceBytes(checkedAddress(address), bytesOf(array));
+    return array;
+  },
+
+  write(address: Address, data: ArrayBufferView): void {
+    const start = checkedAddress(address);
+    staged('deviceMemory.write', checkedBytes(data), (staging, piece, at) => {
+      waitingThread('deviceMemory.write').write(staging, piece);
+      checkNative(native.hipx_device_write(start + at, staging, BigInt(piece.length)));
+    });
+  },
+
+  /** The live allocation that holds the address. */
+  allocationAt(address: Address): Allocation | undefined {
+    const { holdsLocksFor } = waitingThread('deviceMemory.allocationAt');
+    if (holdsLocksFor) {
+      throw new Error(
+        `deviceMemory.allocationAt could deadlock here: HIP may hold its locks during ${holdsLocksFor}`,
+      );
+    }
+    const found = { value: {} };
+    native.hipx_allocation_at(checkedAddress(address), found);
+    return allocationOf(found.value as hipx_allocation);
+  },
+};

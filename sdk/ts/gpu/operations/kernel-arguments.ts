@@ -1,0 +1,150 @@
+// A launch's arguments: a copy of their bytes, which goes back to the program if a hook has changed it.
+import { boolScalar, floatScalar, integerScalar, refuse, type Scalar } from '../../api/scalars.js';
+import { bytesOf } from '../../api/storage.js';
+import { type Address, checkedAddress } from '../../hooks/memory.js';
+import { deviceMemory } from './device-memory.js';
+import { OperationPointer, type PointerFacts } from './readable.js';
+import type { ArgumentPointer, KernelArgument, KernelParameter, KernelSignature } from './types.js';
+
+const POINTER_BYTES = 8;
+/** No allocation lies outside these, which spares most words of a struct a look-up. */
+const ADDRESSES = { lowest: 1n << 16n, beyond: 1n << 57n };
+
+class KernelPointer extends OperationPointer implements ArgumentPointer {
+  constructor(
+    facts: PointerFacts,
+    checkIdle: () => void,
+    readonly argument: number,
+    readonly isGuess: boolean,
+    readonly fieldOffset: number,
+  ) {
+    super(facts, checkIdle);
+  }
+}
+
+function scalarOf({ type, size }: KernelParameter): Scalar | undefined {
+  if (type === 'bool') return boolScalar;
+  if (type === 'float32' || type === 'float64') return floatScalar(size);
+  return type.includes('int') && type !== 'pointer' ? integerScalar(size, type.startsWith('int')) : undefined;
+}
+
+export interface Guards {
+  readonly checkChangeable: () => void;
+  readonly checkIdle: () => void;
+}
+
+export class KernelArguments {
+  private readonly view: DataView;
+  private readonly original: Buffer;
+  private readonly known = new Map<number, KernelPointer>();
+
+  /** Reads like an array; assigning to an element writes the bytes. */
+  readonly list: KernelArgument[];
+
+  constructor(
+    private readonly kernel: KernelSignature,
+    readonly bytes: Buffer,
+    private readonly passedCount: number,
+    private readonly guards: Guards,
+  ) {
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.original = Buffer.from(bytes);
+    const positionIn = (key: string | symbol): number | undefined =>
+      typeof key === 'string' && /^\d+$/.test(key) && Number(key) < kernel.parameters.length
+        ? Number(key)
+        : undefined;
+    // Node inspects a proxy's target, which holds nothing itself.
+    const target = Object.defineProperty(
+      kernel.parameters.map((): KernelArgument => undefined),
+      Symbol.for('nodejs.util.inspect.custom'),
+      { value: () => [...this.list] },
+    );
+    this.list = new Proxy(target, {
+      get: (array, key): unknown => {
+        const position = positionIn(key);
+        return position === undefined ? Reflect.get(array, key) : this.get(position);
+      },
+      set: (_, key, value) => {
+        const count = `${kernel.name} has ${kernel.parameters.length} arguments`;
+        const position = positionIn(key);
+        if (position === undefined)
+          throw new RangeError(`${count}, so args[${String(key)}] cannot be assigned`);
+        this.set(position, value);
+        return true;
+      },
+    });
+  }
+
+  /** True once for each time that the bytes have changed. */
+  takeChange(): boolean {
+    const isChanged = !this.bytes.equals(this.original);
+    if (isChanged) this.guards.checkChangeable();
+    this.original.set(this.bytes);
+    return isChanged;
+  }
+
+  rollBack(): void {
+    this.bytes.set(this.original);
+  }
+
+  pointers(): ArgumentPointer[] {
+    return this.kernel.parameters.slice(0, this.passedCount).flatMap((parameter, position) => {
+      if (parameter.type === 'pointer') return [this.pointerAt(position, parameter, 0)];
+      if (parameter.type !== 'bytes') return [];
+      const guesses = [];
+      const first = -parameter.offset & (POINTER_BYTES - 1);
+      for (let at = first; at + POINTER_BYTES <= parameter.size; at += POINTER_BYTES) {
+        guesses.push(this.pointerAt(position, parameter, at));
+      }
+      return guesses.filter(({ allocation }) => allocation);
+    });
+  }
+
+  private get(position: number): KernelArgument {
+    const parameter = this.kernel.parameters[position];
+    if (!parameter || position >= this.passedCount) return undefined;
+    if (parameter.type === 'pointer') return this.pointerAt(position, parameter, 0);
+    const { offset, size } = parameter;
+    const scalar = scalarOf(parameter);
+    return scalar
+      ? (scalar.get(this.view, offset) as KernelArgument)
+      : this.bytes.subarray(offset, offset + size);
+  }
+
+  private set(position: number, value: unknown): void {
+    this.guards.checkChangeable();
+    const name = `argument ${position} of ${this.kernel.name}`;
+    const parameter = this.kernel.parameters[position];
+    if (!parameter || position >= this.passedCount) throw new RangeError(`${name} was not passed`);
+    const { type, offset, size } = parameter;
+    const scalar = scalarOf(parameter);
+    if (scalar) return scalar.set(this.view, offset, value, name);
+    if (type === 'pointer')
+      return this.view.setBigUint64(offset, checkedAddress((value ?? 0n) as Address), true);
+    if (!ArrayBuffer.isView(value) || value.byteLength !== size) {
+      refuse(name, value, `a typed array of ${size} bytes, as its type is not known to be a number`);
+    }
+    this.bytes.set(bytesOf(value), offset);
+  }
+
+  private pointerAt(position: number, parameter: KernelParameter, fieldOffset: number): KernelPointer {
+    const place = parameter.offset + fieldOffset;
+    const address = this.view.getBigUint64(place, true);
+    const known = this.known.get(place);
+    if (known?.address === address) return known;
+
+    const isPlausible = address >= ADDRESSES.lowest && address < ADDRESSES.beyond;
+    const allocation = isPlausible ? deviceMemory.allocationAt(address) : undefined;
+    const size = allocation ? allocation.address + allocation.size - address : 0n;
+    const facts = { address, size, allocation, element: parameter.element, isConst: parameter.isConst };
+    const pointer = new KernelPointer(
+      facts,
+      this.guards.checkIdle,
+      position,
+      parameter.type !== 'pointer',
+      fieldOffset,
+    );
+    this.known.set(place, pointer);
+    return pointer;
+  }
+}

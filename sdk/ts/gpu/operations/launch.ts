@@ -1,0 +1,244 @@
+// onLaunch: each launch of a kernel, whichever function made it.
+import type { hipx_launch_event, hipx_parameter } from '#generated/internal';
+
+import { snapshot as plainData } from '../../api/codec.js';
+import { checkedInteger, refuse } from '../../api/scalars.js';
+import { type HookHandle, requireFunction, type Synchronous } from '../../bridge/subscription.js';
+import { waitingThread } from '../../bridge/waiting-thread.js';
+import { type Code, nativeCode, type ReplaceOptions } from '../tool-code.js';
+import { listen } from '../../hooks/events.js';
+import { onFinish } from '../../hooks/finish.js';
+import { checkNative, native } from '../../hooks/functions.js';
+import { checkedAddress, memory } from '../../hooks/memory.js';
+import { userFrames, warn } from '../../base/messages.js';
+import { suggestion } from '../../base/suggest.js';
+import { FLAG, PHASE, REQUEST, VALUE_TYPES } from './abi.js';
+import { KernelArguments } from './kernel-arguments.js';
+import { followPhases, LiveOperation } from './live-operation.js';
+import { snapshotOf } from './snapshot.js';
+import type {
+  ArgumentPointer,
+  Dimensions,
+  KernelArgument,
+  KernelFilter,
+  KernelParameter,
+  KernelSignature,
+  Launch,
+  MemoryRange,
+  Snapshot,
+} from './types.js';
+
+type LaunchHook = (launch: Launch) => Synchronous;
+type SnapshotCallback = (snapshot: Snapshot<MemoryRange>, launch: unknown) => unknown;
+
+export class LiveLaunch extends LiveOperation<hipx_launch_event> {
+  #arguments: KernelArguments | undefined;
+  readonly #dimensions = { grid: this.#live('grid'), block: this.#live('block') };
+
+  constructor(
+    event: hipx_launch_event,
+    readonly kernel: KernelSignature,
+  ) {
+    super(event);
+  }
+
+  get index(): number {
+    return Number(this.event.index);
+  }
+
+  get inGraph(): boolean {
+    return this.has(FLAG.inGraph);
+  }
+
+  get grid(): Dimensions {
+    return this.#dimensions.grid;
+  }
+
+  set grid(grid: Dimensions) {
+    this.#reshape('grid', grid);
+  }
+
+  get block(): Dimensions {
+    return this.#dimensions.block;
+  }
+
+  set block(block: Dimensions) {
+    this.#reshape('block', block);
+  }
+
+  get dynamicLds(): number {
+    return this.event.dynamic_lds;
+  }
+
+  set dynamicLds(bytes: number) {
+    this.checkChangeable();
+    this.event.dynamic_lds = Number(checkedInteger(bytes, 32, false, 'dynamicLds'));
+  }
+
+  get args(): KernelArgument[] {
+    return this.#loadArguments().list;
+  }
+
+  get pointers(): ArgumentPointer[] {
+    return this.#loadArguments().pointers();
+  }
+
+  replace(code: Code, { name }: ReplaceOptions = {}): void {
+    if (this.phase === PHASE.end) throw new TypeError('the call has been made already');
+    checkNative(native.hipx_launch_replace(this.event.launch, ...nativeCode(code), name ?? null));
+    this.header.requests |= REQUEST.replace;
+  }
+
+  snapshot(first: readonly MemoryRange[] | SnapshotCallback, second?: SnapshotCallback): void {
+    const callback = (Array.isArray(first) ? second : first) as SnapshotCallback;
+    this.checkRunning('snapshot', callback);
+    const ranges = typeof first === 'function' ? this.pointers.filter(({ allocation }) => allocation) : first;
+    const added = ranges.map((range) => {
+      const size = checkedInteger(range.size, 64, false, "a range's size");
+      const position = native.hipx_snapshot_add(this.event.launch, checkedAddress(range), size);
+      checkNative(position);
+      return { range, position };
+    });
+    this.header.requests |= REQUEST.snapshot;
+    this.endCallbacks.push(() => callback(snapshotOf(this.event, added), this));
+  }
+
+  protected shownProperties(): string[] {
+    return ['kernel', 'index', 'inGraph', 'grid', 'block', 'dynamicLds', 'args'];
+  }
+
+  protected override commit(): void {
+    if (!this.#arguments?.takeChange()) return;
+    memory.write(this.event.arguments, this.#arguments.bytes);
+    this.header.requests |= REQUEST.arguments;
+  }
+
+  protected override rollBack(): void {
+    this.#arguments?.rollBack();
+  }
+
+  #loadArguments(): KernelArguments {
+    const { arguments: address, argument_count: count } = this.event;
+    return (this.#arguments ??= new KernelArguments(
+      this.kernel,
+      memory.read(address, Math.max(0, ...this.kernel.parameters.map(({ offset, size }) => offset + size))),
+      count,
+      { checkChangeable: () => this.checkChangeable(), checkIdle: this.checkIdle },
+    ));
+  }
+
+  /** An object that follows the event from phase to phase, and prints as plain data. */
+  #live(name: 'grid' | 'block'): Dimensions {
+    const inspect = { value: () => plainData(this.event[name]) };
+    const target = Object.defineProperty(
+      { x: 0, y: 0, z: 0 },
+      Symbol.for('nodejs.util.inspect.custom'),
+      inspect,
+    );
+    return new Proxy(target, {
+      get: (plain, key): unknown =>
+        Reflect.get(typeof key === 'string' && Object.hasOwn(plain, key) ? this.event[name] : plain, key),
+      set: (_, key, value) => {
+        this.checkChangeable();
+        return Reflect.set(this.event[name], key, value);
+      },
+    });
+  }
+
+  #reshape(name: 'grid' | 'block', value: unknown): void {
+    this.checkChangeable();
+    if (typeof value !== 'object' || !value) refuse(name, value, 'an object with x, y and z');
+    this.event[name] = { x: 1, y: 1, z: 1, ...value };
+  }
+}
+
+function readParameter(parameter: Readonly<hipx_parameter>): KernelParameter {
+  const element = VALUE_TYPES[parameter.element];
+  return {
+    name: parameter.name ?? '',
+    typeName: parameter.type_name ?? '',
+    type: VALUE_TYPES[parameter.type] ?? 'bytes',
+    element: element === 'bytes' || element === 'pointer' ? undefined : element,
+    isConst: parameter.is_const !== 0,
+    offset: parameter.offset,
+    size: parameter.size,
+  };
+}
+
+function readSignature({ kernel: { value: kernel } }: hipx_launch_event): KernelSignature {
+  const first = kernel.parameters;
+  return {
+    name: kernel.name ?? '',
+    plainName: kernel.plain_name ?? '',
+    mangledName: kernel.mangled_name ?? '',
+    staticLds: kernel.static_lds,
+    parameters: Array.from({ length: kernel.parameter_count }, (_, index) =>
+      readParameter(first.at(index).value),
+    ),
+  };
+}
+
+/** Judges kernels, and says at the end if it has accepted none. */
+class Selector {
+  private readonly rejected = new Set<string>();
+  private readonly place = userFrames(new Error().stack)[0];
+  readonly complaint = onFinish(() => this.complain());
+
+  constructor(private readonly filter: KernelFilter) {}
+
+  get title(): string {
+    return `onLaunch(${typeof this.filter === 'string' ? `'${this.filter}'` : String(this.filter)})`;
+  }
+
+  selects({ kernel }: hipx_launch_event): boolean {
+    const { filter } = this;
+    const plainName = kernel.value.plain_name ?? '';
+    // search() ignores the state that a global expression keeps.
+    const isSelected =
+      typeof filter === 'string'
+        ? native.hipx_kernel_is_named(kernel.address, filter) !== 0
+        : [kernel.value.name ?? '', plainName].some((name) => name.search(filter) >= 0);
+    if (isSelected) this.complaint.remove();
+    else this.rejected.add(plainName);
+    return isSelected;
+  }
+
+  private complain(): void {
+    const hint = typeof this.filter === 'string' ? suggestion(this.filter, [...this.rejected]) : '';
+    warn(`${this.place ? `${this.place}: ` : ''}${this.title} matched no kernel that was launched${hint}`);
+  }
+}
+
+/** Calls `hook` before each launch of a kernel, or of those that `filter` names. It may change the launch. */
+export function onLaunch(hook: LaunchHook): HookHandle;
+export function onLaunch(filter: KernelFilter, hook: LaunchHook): HookHandle;
+export function onLaunch(...parameters: [LaunchHook] | [KernelFilter, LaunchHook]): HookHandle {
+  const [filter, hook] = parameters.length === 2 ? parameters : [undefined, parameters[0]];
+  if (parameters.length === 2 && !(filter instanceof RegExp) && (typeof filter !== 'string' || !filter)) {
+    refuse("onLaunch's filter", filter, "a kernel's name or a regular expression");
+  }
+  requireFunction(hook, 'onLaunch');
+  const selector = filter === undefined ? undefined : new Selector(filter);
+  const signatures = new Map<string, KernelSignature>();
+  const keyOf = (event: hipx_launch_event): string =>
+    `${waitingThread('onLaunch').pid} ${event.kernel.address}`;
+
+  const follow = followPhases((event: hipx_launch_event) => {
+    const signature = signatures.get(keyOf(event)) ?? readSignature(event);
+    signatures.set(keyOf(event), signature);
+    return new LiveLaunch(event, signature);
+  }, hook);
+  const source = { subscribe: 'hipx_on_launch', event: 'hipx_launch_event', hook } as const;
+  const handle = listen({ ...source, title: selector?.title ?? 'onLaunch' }, (event: hipx_launch_event) => {
+    if (Number(event.operation.phase) !== PHASE.select) return follow(event);
+    // After an exec, another kernel may be where one was.
+    signatures.delete(keyOf(event));
+    if (!selector || selector.selects(event)) event.operation.requests |= REQUEST.kernel;
+  });
+  return {
+    remove(): void {
+      handle.remove();
+      selector?.complaint.remove();
+    },
+  };
+}

@@ -1,0 +1,105 @@
+// Copies of memory from just before and just after a kernel, which are held in the program's process.
+import type { hipx_launch_event } from '#generated/internal';
+
+import { waitingThread } from '../../bridge/waiting-thread.js';
+import { native } from '../../hooks/functions.js';
+import { OperationPointer, ReadableBytes } from './readable.js';
+import type { KeptSnapshot, MemoryRange, Snapshot, SnapshotBuffer } from './types.js';
+
+/** A range, and what hipx_snapshot_add returned for it. */
+export interface AddedRange {
+  readonly range: MemoryRange;
+  readonly position: number;
+}
+
+/** The host's copy of a range, which stays in the program until it is read. */
+class SnapshotBytes extends ReadableBytes {
+  readonly #thread = waitingThread('a snapshot');
+
+  constructor(
+    range: MemoryRange,
+    private readonly copyAt: bigint,
+    private readonly error: string | undefined,
+    private readonly checkHeld?: () => void,
+  ) {
+    super(BigInt(range.size), range instanceof OperationPointer ? range.element : undefined);
+  }
+
+  protected checkReachable(): void {
+    this.#thread.checkValid();
+    this.checkHeld?.();
+    if (this.error) throw new Error(`the snapshot was not taken: ${this.error}`);
+  }
+
+  protected copy(offset: bigint, into: Uint8Array): void {
+    this.#thread.read(this.copyAt + offset, into);
+  }
+}
+
+function buffersOf(
+  added: readonly AddedRange[],
+  locate: (position: number, isAfter: number) => bigint,
+  error: string | undefined,
+  checkHeld?: () => void,
+): SnapshotBuffer<MemoryRange>[] {
+  return added.map(({ range, position }) => {
+    const copy = (isAfter: number): SnapshotBytes =>
+      new SnapshotBytes(range, locate(position, isAfter), error, checkHeld);
+    return { range, before: copy(0), after: copy(1) };
+  });
+}
+
+class Kept implements KeptSnapshot<MemoryRange> {
+  readonly #pid = waitingThread('keep').pid;
+  #isReleased = false;
+  /** Other threads' hooks can run during a poll, and may release it. */
+  #polls = 0;
+
+  constructor(
+    private readonly handle: bigint,
+    private readonly added: readonly AddedRange[],
+  ) {}
+
+  poll(): Snapshot<MemoryRange> | undefined {
+    this.#checkHeld();
+    this.#polls++;
+    try {
+      const state = native.hipx_kept_snapshot_poll(this.handle);
+      if (state === 0) return undefined;
+      const error = state < 0 ? (native.hipx_error() ?? 'it failed') : undefined;
+      const locate = (position: number, isAfter: number): bigint =>
+        native.hipx_kept_snapshot_data(this.handle, position, isAfter);
+      return { buffers: buffersOf(this.added, locate, error, this.#checkHeld), error, keep: () => this };
+    } finally {
+      this.#polls--;
+      this.#freeIfUnused();
+    }
+  }
+
+  release(): void {
+    this.#checkHeld();
+    this.#isReleased = true;
+    this.#freeIfUnused();
+  }
+
+  #freeIfUnused(): void {
+    if (this.#isReleased && this.#polls === 0) native.hipx_kept_snapshot_release(this.handle);
+  }
+
+  readonly #checkHeld = (): void => {
+    if (this.#isReleased) throw new Error('this snapshot has been released');
+    if (waitingThread('a kept snapshot').pid !== this.#pid)
+      throw new Error('this snapshot belongs to another process');
+  };
+}
+
+/** In the last phase of a launch. */
+export function snapshotOf(event: hipx_launch_event, added: readonly AddedRange[]): Snapshot<MemoryRange> {
+  const error = event.snapshot_error ?? undefined;
+  const buffers = buffersOf(
+    added,
+    (position, isAfter) => native.hipx_snapshot_data(event.launch, position, isAfter),
+    error,
+  );
+  return { buffers, error, keep: () => new Kept(native.hipx_snapshot_keep(event.launch), added) };
+}

@@ -1,0 +1,259 @@
+// The types of what onLaunch, onCopy, onFill, onAlloc and onFree are given.
+import type { hipError_t, hipStream_t } from '#generated/api';
+
+import type { Direction, MemoryKind } from '../../api/enums.js';
+import type { Synchronous } from '../../bridge/subscription.js';
+import type { Code, ReplaceOptions } from '../tool-code.js';
+import type { Address, TypedArrayKind } from '../../hooks/memory.js';
+
+export interface MemoryRange {
+  readonly address: bigint;
+  /** In bytes. */
+  readonly size: bigint;
+}
+
+/** Plain data, which stays valid after the hook. An array's address is its handle. */
+export interface Allocation extends MemoryRange {
+  readonly kind: MemoryKind;
+  readonly device: number;
+  /** Counts from 1 in each process. 0 if hipx did not see it made, as for a `__device__` variable. */
+  readonly id: number;
+}
+
+export type ElementType =
+  'bool' | `${'int' | 'uint'}${8 | 16 | 32 | 64}` | 'float16' | 'bfloat16' | 'float32' | 'float64';
+
+export type TypedArray =
+  | Int8Array
+  | Uint8Array
+  | Int16Array
+  | Uint16Array
+  | Int32Array
+  | Uint32Array
+  | BigInt64Array
+  | BigUint64Array
+  | Float32Array
+  | Float64Array;
+
+/** Memory that can be read as typed arrays. `start` and `count` are in elements; by default, all that is there. */
+export interface Readable {
+  /** As its own element type: 16-bit floats come as their bits, and an unknown type as bytes. */
+  read(): TypedArray;
+  read<T extends TypedArray>(Kind: TypedArrayKind<T>, count?: number | bigint, start?: number | bigint): T;
+  /** All of it, a piece at a time: by default 16 MiB. */
+  pieces<T extends TypedArray>(Kind: TypedArrayKind<T>, count?: number): Iterable<T>;
+}
+
+/** An address that an operation uses. Its memory can be reached in `before` and `after`. */
+export interface DevicePointer extends MemoryRange, Readable {
+  /** Absent for null, for freed memory and for the host's ordinary memory. */
+  readonly allocation: Allocation | undefined;
+  /** From the start of the allocation. */
+  readonly offset: bigint;
+  /** A kernel's pointer reaches to the end of its allocation, or has 0. A copy's reaches its last byte. */
+  readonly size: bigint;
+  readonly element: ElementType | undefined;
+  readonly isConst: boolean;
+  write(data: ArrayBufferView, start?: number | bigint): void;
+}
+
+export interface ArgumentPointer extends DevicePointer {
+  /** The position of the argument that it is, or is in. */
+  readonly argument: number;
+  /** It is 8 bytes of a struct that happen to lead into an allocation. */
+  readonly isGuess: boolean;
+  /** Where in that struct. */
+  readonly fieldOffset: number;
+}
+
+export interface KernelParameter {
+  /** Empty unless the code object has it. */
+  readonly name: string;
+  /** As in C++: "float const*". Empty for an `extern "C"` kernel. */
+  readonly typeName: string;
+  readonly type: ElementType | 'pointer' | 'bytes';
+  /** What a pointer points to; for a vector or a complex number, its parts. */
+  readonly element: ElementType | undefined;
+  readonly isConst: boolean;
+  readonly offset: number;
+  readonly size: number;
+}
+
+/** Plain data, and the same object for each launch of a loaded kernel. */
+export interface KernelSignature {
+  /** Demangled: "void ns::scale<float>(float*, int)". */
+  readonly name: string;
+  /** "ns::scale". */
+  readonly plainName: string;
+  readonly mangledName: string;
+  /** In bytes. */
+  readonly staticLds: number;
+  readonly parameters: readonly KernelParameter[];
+}
+
+/** What all operations have. Like a hook's arguments, it is valid only in the hook and in its callbacks. */
+export interface Operation {
+  /** The function that was called: "hipMemcpyAsync". */
+  readonly function: string;
+  /** That call's `id`. The operations of a batch or a graph share it. */
+  readonly callId: bigint;
+  readonly pid: number;
+  readonly thread: number;
+  readonly stream: hipStream_t;
+  /** HIP's ordinal. */
+  readonly device: number;
+  /** It is being added to a graph, and does not run now. */
+  readonly captured: boolean;
+}
+
+/** An operation that has not been made yet. */
+export interface PendingOperation extends Operation {
+  /** The call is not made, and the program gets `result`: by default, success. */
+  skip(result?: hipError_t): void;
+  /** Calls `callback` once the stream's earlier work has ended, just before the call. It may still change it. */
+  before(callback: (operation: this) => Synchronous): void;
+  /** Calls `callback` once the operation has ended or failed, before the call returns. */
+  after(callback: (operation: this) => Synchronous): void;
+  /**
+   * Each wait for `before`, `after` or `snapshot` then ends after this long, so that a kernel which waits for
+   * later work cannot deadlock. The callbacks still run; if the operation has not ended, `result` is hipErrorNotReady.
+   */
+  waitAtMost(milliseconds: number): void;
+  /** In `after` and `snapshot`: what the call returned, or else the error of waiting for it. */
+  readonly result: hipError_t | undefined;
+}
+
+export interface Dimensions {
+  x: number;
+  y: number;
+  z: number;
+}
+
+/** 64-bit integers are `bigint`. A struct, an enum or a value of unknown type is its bytes, which are live. */
+export type KernelArgument = number | bigint | boolean | ArgumentPointer | Buffer | undefined;
+
+export interface SnapshotBuffer<Range extends MemoryRange = ArgumentPointer> {
+  /** The range or pointer that was asked for. */
+  readonly range: Range;
+  readonly before: Readable;
+  readonly after: Readable;
+}
+
+/** It is held in the program's process, and freed when the callback returns. */
+export interface Snapshot<Range extends MemoryRange = ArgumentPointer> {
+  readonly buffers: readonly SnapshotBuffer<Range>[];
+  /** Why it could not be taken. Reading it then throws this. */
+  readonly error: string | undefined;
+  /** Holds it past the callback, as when `waitAtMost` did not wait for its kernel. */
+  keep(): KeptSnapshot<Range>;
+}
+
+/** Use it in any later hook of the same process. */
+export interface KeptSnapshot<Range extends MemoryRange = ArgumentPointer> {
+  /** Nothing until its kernel has ended. What it gives is valid until that hook returns. */
+  poll(): Snapshot<Range> | undefined;
+  release(): void;
+}
+
+export interface Launch extends PendingOperation {
+  readonly kernel: KernelSignature;
+  /** How many launches of a kernel of this name the process has made before. Captured ones do not count. */
+  readonly index: number;
+  /** Its graph is being launched. It cannot be changed, and has `snapshot` but neither `before` nor `after`. */
+  readonly inGraph: boolean;
+  /** In blocks. */
+  grid: Dimensions;
+  block: Dimensions;
+  /** Bytes for each block, besides `kernel.staticLds`. */
+  dynamicLds: number;
+  /** One that the program failed to pass is undefined. A pointer may be assigned an address. */
+  readonly args: KernelArgument[];
+  /** The pointer arguments, and guesses at those inside structs, in order. */
+  readonly pointers: readonly ArgumentPointer[];
+  /**
+   * Runs a kernel of `code` instead, this once, and in a graph too. Throws if it cannot take this one's place. A
+   * captured launch is replaced when its graph is launched, and the hook is called again.
+   */
+  replace(code: Code, options?: ReplaceOptions): void;
+  /** Copies what each pointer with an allocation reaches, just before and just after the kernel. */
+  snapshot(callback: (snapshot: Snapshot, launch: Launch) => Synchronous): void;
+  snapshot<Range extends MemoryRange>(
+    ranges: readonly Range[],
+    callback: (snapshot: Snapshot<Range>, launch: Launch) => Synchronous,
+  ): void;
+}
+
+/** One end of a copy. For an array, its address and size are 0. */
+export interface Region extends DevicePointer {
+  /** Bytes from one row to the next, and from one slice to the next. */
+  readonly pitch: bigint;
+  readonly slicePitch: bigint;
+}
+
+export interface Transfer extends PendingOperation {
+  get dst(): Region;
+  set dst(address: Address);
+  /** In bytes: `width * height * depth`. It can be changed if there is one row. */
+  size: bigint;
+  /** In bytes. */
+  readonly width: bigint;
+  readonly height: bigint;
+  readonly depth: bigint;
+  readonly isAsync: boolean;
+}
+
+export interface Copy extends Transfer {
+  get src(): Region;
+  set src(address: Address);
+  /** From where the memory is, whatever the call says. Managed memory counts as the device's. */
+  readonly direction: Direction;
+}
+
+export interface Fill extends Transfer {
+  value: number;
+  /** 1, 2 or 4 bytes. */
+  readonly valueSize: number;
+}
+
+export interface StackFrame {
+  readonly address: bigint;
+  /** The executable or library, and the address in its own terms. */
+  readonly module: string;
+  readonly offset: bigint;
+  /** Demangled. Absent where the module is stripped. */
+  readonly function: string | undefined;
+  /** Absent without debug information. */
+  readonly file: string | undefined;
+  readonly line: number | undefined;
+}
+
+/** Stays valid after the hook. Files and lines are looked up when they are first asked for. */
+export interface CallStack {
+  /** Innermost first, from the caller of HIP. */
+  readonly frames: readonly StackFrame[];
+  /** A line for each frame. */
+  toString(): string;
+}
+
+/** An allocation that has just been made. */
+export interface Alloc extends Operation, Allocation {
+  readonly stack: CallStack;
+}
+
+/** One that is about to be. */
+export interface AllocRequest extends Operation, Pick<PendingOperation, 'skip'> {
+  readonly kind: MemoryKind;
+  /** It can be changed unless the memory is pitched or an array. */
+  size: bigint;
+  readonly stack: CallStack;
+}
+
+export interface Free extends PendingOperation {
+  readonly address: bigint;
+  /** Absent if no allocation starts at the address, as when it is freed twice. */
+  readonly allocation: Allocation | undefined;
+  readonly stack: CallStack;
+}
+
+/** A plain, demangled or mangled name; or an expression that matches the plain or the demangled one. */
+export type KernelFilter = string | RegExp;

@@ -1,0 +1,30 @@
+// The check that precedes every run of a program. What does the building is loaded only when it is needed.
+import { type Build, currentBuild, writableBuild } from '../base/installation.js';
+import { buildState, chooseRocm, readStamp } from './stamp.js';
+
+export interface BuildOptions {
+  /** The value of --rocm. The build remembers it. */
+  rocm?: string;
+  /** Also notice changes to hipx's own sources, as `hipx build` does. This takes some tenths of a second. */
+  checkSources?: boolean;
+}
+
+export function isUpToDate(build: Build, explicitRocm?: string): boolean {
+  const stamp = readStamp(build);
+  return stamp !== undefined && stamp.state === buildState(build, chooseRocm(explicitRocm, stamp).rocm);
+}
+
+/** Generates and compiles if there is no build for this ROCm yet, with progress on stderr. */
+export async function ensureBuilt(options: BuildOptions = {}): Promise<Build> {
+  const current = currentBuild();
+  if (!options.checkSources && isUpToDate(current, options.rocm)) return current;
+
+  const { updateBuild } = await import('./builder.js');
+  const build = writableBuild();
+  await updateBuild(build, {
+    rocm: options.rocm,
+    // Of several processes that start at once, the first builds for all.
+    unless: () => !options.checkSources && isUpToDate(build, options.rocm),
+  });
+  return build;
+}

@@ -1,0 +1,111 @@
+// Brings a build up to date: bundle, generate, compile. Each step does only what has changed.
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { report, runStep, whenChanged } from './build-step.js';
+import { requireBuildTools } from './build-tools.js';
+import { bundle, isCheckout } from './bundle.js';
+import { digestOfFolders } from './digest.js';
+import { HipxError } from '../base/error.js';
+import { replaceFile } from '../base/files.js';
+import { type Build, packageRoot, packageVersion, stampPath } from '../base/installation.js';
+import { withLock } from '../base/lock.js';
+import { compileAddon, compileLibraries, copyReleaseIndependentParts } from './native.js';
+import { formatVersion, type Rocm } from './rocm.js';
+import { buildState, chooseRocm, generatedState, readStamp, type Stamp } from './stamp.js';
+
+export interface UpdateOptions {
+  rocm?: string;
+  /** A finished build, from which the addon and the virtual GPU are copied to save compiling them. */
+  shareWith?: Build;
+  /** Asked once the lock is held: true if another process has done the work meanwhile. */
+  unless?: () => boolean;
+}
+
+async function generate(build: Build, rocm: Rocm, lock: number): Promise<void> {
+  const headers = ['hip', 'hsa', 'roctracer'].map((folder) => join(rocm.includeDir, folder));
+  const inputs = digestOfFolders([
+    join(packageRoot, 'codegen'),
+    join(packageRoot, 'sdk/include/hipx/abi'),
+    ...headers,
+  ]);
+  await whenChanged(
+    join(build.dir, 'generated-from'),
+    () => `${inputs} ${generatedState(build)}`,
+    // A process of its own runs the generator as it was just bundled, and gives its memory back.
+    () =>
+      runStep({
+        doing: `generating wrappers for HIP ${formatVersion(rocm.version)} in ${rocm.root}`,
+        command: [
+          process.execPath,
+          join(packageRoot, 'dist/generate.js'),
+          rocm.includeDir,
+          build.generatedDir,
+        ],
+        lock,
+      }),
+  );
+}
+
+/** Packages give headers the time at which they were packed, so to CMake an upgraded one may look old. */
+async function forgetObjectsOfOtherHeaders(build: Build, rocm: Rocm): Promise<void> {
+  const headers = digestOfFolders(['hip', 'hsa'].map((folder) => join(rocm.includeDir, folder)));
+  await whenChanged(
+    join(build.dir, 'compiled-with'),
+    () => headers,
+    () => rm(join(build.dir, 'cmake'), { recursive: true, force: true }),
+  );
+}
+
+/** The same goes for the sources of another version of hipx. */
+async function forgetWorkOfOtherVersion(build: Build, previous: Stamp | undefined): Promise<void> {
+  if (!previous?.version || previous.version === packageVersion()) return;
+  for (const name of ['generated-from', 'cmake', 'addon'])
+    await rm(join(build.dir, name), { recursive: true, force: true });
+}
+
+async function runSteps(build: Build, options: UpdateOptions, lock: number): Promise<void> {
+  const previous = readStamp(build);
+  const { rocm, pinned } = chooseRocm(options.rocm, previous);
+  const writeStamp = (state: string): void => {
+    replaceFile(
+      stampPath(build),
+      JSON.stringify({ state, version: packageVersion(), pinned } satisfies Stamp),
+    );
+  };
+  requireBuildTools();
+  await forgetWorkOfOtherVersion(build, previous);
+
+  // If a step fails or is killed, the next start carries on with the same ROCm.
+  writeStamp('unfinished');
+  if (isCheckout()) await bundle();
+  await generate(build, rocm, lock);
+  await forgetObjectsOfOtherHeaders(build, rocm);
+  await compileLibraries(build, rocm, !options.shareWith, lock);
+  if (options.shareWith) copyReleaseIndependentParts(options.shareWith, build);
+  else await compileAddon(build, lock);
+  writeStamp(buildState(build, rocm));
+}
+
+function isWriteError(error: unknown): error is NodeJS.ErrnoException {
+  const codes = ['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT', 'ENOTDIR', 'EEXIST'];
+  return error instanceof Error && codes.includes((error as NodeJS.ErrnoException).code ?? '');
+}
+
+export async function updateBuild(build: Build, options: UpdateOptions = {}): Promise<void> {
+  try {
+    await withLock(
+      join(build.dir, 'lock'),
+      async (lock) => {
+        if (!options.unless?.()) await runSteps(build, options, lock);
+      },
+      () => {
+        report(`waiting for another process that is building in ${build.dir}`);
+      },
+    );
+  } catch (error) {
+    if (!isWriteError(error)) throw error;
+    throw new HipxError(
+      `cannot build in ${build.dir} (${error.message}); HIPX_BUILD_DIR names another folder`,
+    );
+  }
+}

@@ -1,0 +1,78 @@
+// Finds ROCm's headers and libraries, in an /opt/rocm-style or a /usr-style tree.
+import { existsSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { HipxError } from '../base/error.js';
+
+export interface HipVersion {
+  major: number;
+  minor: number;
+  patch: number;
+}
+
+export interface Rocm {
+  root: string;
+  /** Holds hip/ and hsa/. */
+  includeDir: string;
+  libDir: string;
+  version: HipVersion;
+}
+
+const DEFAULT_ROOTS = ['/opt/rocm', '/usr'];
+const LIB_FOLDERS = ['lib', 'lib64', 'lib/x86_64-linux-gnu'];
+const VERSION_HEADER = 'include/hip/hip_version.h';
+
+export function formatVersion({ major, minor, patch }: HipVersion): string {
+  return `${major}.${minor}.${patch}`;
+}
+
+function readVersion(header: string): HipVersion {
+  const text = readFileSync(header, 'utf8');
+  const part = (name: string): number => {
+    const digits = new RegExp(`^\\s*#\\s*define\\s+HIP_VERSION_${name}\\s+(\\d+)`, 'm').exec(text)?.[1];
+    if (digits === undefined) throw new HipxError(`${header} does not define HIP_VERSION_${name}`);
+    return Number(digits);
+  };
+  return { major: part('MAJOR'), minor: part('MINOR'), patch: part('PATCH') };
+}
+
+/** The ROCm in `dir`, or in the usr/ of packages that were unpacked into `dir`. */
+export function rocmAt(dir: string): Rocm | undefined {
+  const root = [resolve(dir), resolve(dir, 'usr')].find((path) => existsSync(join(path, VERSION_HEADER)));
+  if (root === undefined) return undefined;
+  const libDir = LIB_FOLDERS.map((folder) => join(root, folder)).find((folder) =>
+    existsSync(join(folder, 'libamdhip64.so')),
+  );
+  return {
+    root,
+    includeDir: join(root, 'include'),
+    libDir: libDir ?? join(root, 'lib'), // headers alone are enough to generate and build
+    version: readVersion(join(root, VERSION_HEADER)),
+  };
+}
+
+function namedRocm(dir: string, namedBy: string): Rocm {
+  const rocm = rocmAt(dir);
+  if (!rocm) throw new HipxError(`${namedBy} names ${dir}, which holds no ROCm: it has no ${VERSION_HEADER}`);
+  return rocm;
+}
+
+/** Like `findRocm`, but a machine with no ROCm is not an error. A named folder with none still is. */
+export function lookForRocm(explicit?: string): Rocm | undefined {
+  if (explicit !== undefined) return namedRocm(explicit, '--rocm');
+  if (process.env.ROCM_PATH) return namedRocm(process.env.ROCM_PATH, 'ROCM_PATH');
+  for (const root of DEFAULT_ROOTS) {
+    const rocm = rocmAt(root);
+    if (rocm) return rocm;
+  }
+  return undefined;
+}
+
+/** The ROCm that `explicit` (the value of --rocm) or ROCM_PATH names, else the one in /opt/rocm or /usr. */
+export function findRocm(explicit?: string): Rocm {
+  const rocm = lookForRocm(explicit);
+  if (rocm) return rocm;
+  throw new HipxError(
+    `found no ROCm headers in ${DEFAULT_ROOTS.join(' or ')}. Name its folder with --rocm or ROCM_PATH, ` +
+      'or install it (on Debian: apt install libamdhip64-dev libhsa-runtime-dev)',
+  );
+}

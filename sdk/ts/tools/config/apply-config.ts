@@ -1,0 +1,70 @@
+// The tool that carries out a libplugintercept config file.
+import { existsSync } from 'node:fs';
+
+import { onCodeObject, onDeviceReady, onEnter, onExit, onFinish, onShutdown } from '../../core.js';
+import { warn } from '../../base/messages.js';
+import { callText } from './code-log.js';
+import { ConfiguredProcess } from './configured-process.js';
+import { ProcessContext } from './process-context.js';
+import { type Config, readConfig } from './read-config.js';
+import { matchedRules } from './replacements.js';
+
+type ProcessOf = (pid: number) => ConfiguredProcess;
+
+function logFailedLoads(processOf: ProcessOf): void {
+  const fromMemory = 'hsa_code_object_reader_create_from_memory';
+  onExit(fromMemory, (args, { pid, result }) => {
+    processOf(pid).countLoad(callText(fromMemory, args.code_object, args.size), result);
+  });
+  const deserialize = 'hsa_code_object_deserialize';
+  onExit(deserialize, (args, { pid, result }) => {
+    processOf(pid).countLoad(
+      callText(deserialize, args.serialized_code_object, args.serialized_code_object_size),
+      result,
+    );
+  });
+}
+
+function reportUnmatched(config: Config, processes: readonly ConfiguredProcess[]): void {
+  for (const rule of [...config.codeObjectRules, ...config.kernelRules]) {
+    if (matchedRules.has(rule)) continue;
+    const message = `${rule.title} never matched${config.codeLog ? '' : '; logs.co-log shows what was loaded'}`;
+    processes[0]?.context.agentLog.warning(message);
+    warn(message);
+  }
+}
+
+/** Registers its hooks. Throws if the file cannot be used. */
+export function applyConfig(path: string): void {
+  const config = readConfig(path);
+  for (const warning of config.warnings) warn(warning);
+
+  const processes = new Map<number, ConfiguredProcess>();
+  const processOf: ProcessOf = (pid) => {
+    const found = processes.get(pid) ?? new ConfiguredProcess(new ProcessContext(config, pid));
+    processes.set(pid, found);
+    return found;
+  };
+
+  onDeviceReady((device) => {
+    // Or the buffers of processes that ended abruptly would pile up in memory.
+    for (const [pid, each] of processes) if (!existsSync(`/proc/${pid}`)) each.dumpBuffers();
+    processOf(device.pid).setUp(device);
+  });
+  onShutdown((device) => processOf(device.pid).dumpBuffers(device.index));
+  if (config.codeLog || config.dumpDir || config.codeObjectRules.length + config.kernelRules.length > 0) {
+    onCodeObject((codeObject) => processOf(codeObject.pid).load(codeObject));
+  }
+  if (config.codeLog) logFailedLoads(processOf);
+  if (config.codeLog || config.kernelRules.some(({ condition }) => condition.getId !== undefined)) {
+    onEnter('hsa_executable_symbol_get_info', (args, { pid }) => {
+      processOf(pid).querySymbol(args.executable_symbol, args.attribute);
+    });
+  }
+  onFinish(() => {
+    // Those of a process that crashed.
+    for (const each of processes.values()) each.dumpBuffers();
+    if (processes.size === 0) warn(`${path} had no effect, since the program used no GPU`);
+    reportUnmatched(config, [...processes.values()]);
+  });
+}

@@ -1,0 +1,210 @@
+// Compares two recordings.
+import { HipxError } from '../../base/error.js';
+import { groupBy } from '../../base/group.js';
+import {
+  allocationOf,
+  type Copy,
+  type Fill,
+  isWork,
+  type Launch,
+  type Operation,
+  type Place,
+  type Recording,
+  type Work,
+} from '../../formats/recording/model.js';
+import { endingText } from './wording.js';
+import { Addresses } from './addresses.js';
+import { align, type Partners } from './align.js';
+import { type Cause, findCause } from './cause.js';
+import type { Context } from './context.js';
+import {
+  dataDiffers,
+  type Finding,
+  gapsOf,
+  isDifference,
+  mismatchesOf,
+  type Setting,
+  setting,
+} from './findings.js';
+import { Interleaving } from './interleaving.js';
+import { compareLaunches } from './launches.js';
+import type { Tolerance } from './piece.js';
+import { Run, type RunName } from './run.js';
+import { SpanComparer } from './spans.js';
+import { compareTransfers } from './transfers.js';
+import { type TypeRule, Typing } from './typing.js';
+
+export interface CompareOptions extends Partial<Tolerance> {
+  readonly types?: readonly TypeRule[];
+  /** Stop at the first data that differ. */
+  readonly first?: boolean;
+}
+
+export interface Comparison {
+  /** `incomplete`: nothing differs in what was recorded, but that is not everything. */
+  readonly verdict: 'same' | 'different' | 'incomplete';
+  readonly cause?: Cause;
+  /** In the order of A. Those without a difference tell what was left out, tolerated or doubtful. */
+  readonly findings: readonly Finding[];
+  /** The run that did what the other began with, and no more. */
+  readonly prefix?: RunName;
+  readonly ending?: Setting;
+  /** The runs whose recordings stop short of the program's end. */
+  readonly cutShort: readonly RunName[];
+  /** How many allocations and frees each run has that the other lacks. */
+  readonly extraAllocations: Readonly<Record<RunName, number>>;
+  /** Neither run has a launch, a copy or a fill. */
+  readonly isEmpty: boolean;
+  readonly onVirtualGpu: readonly RunName[];
+  readonly stoppedEarly: boolean;
+  /** Why the comparison could not go on, after it had found a difference. */
+  readonly damage?: string;
+  readonly unusedTypes: readonly TypeRule[];
+}
+
+function placesOf(work: Work): (Place | undefined)[] {
+  if (work.kind === 'launch') return work.args.flatMap(({ pointees }) => pointees);
+  return work.kind === 'copy' ? [work.destination, work.source] : [];
+}
+
+function* allocationsUsedAlike(a: Run, partners: Partners): Generator<[number, number]> {
+  for (const work of a.work) {
+    const partner = partners.get(work);
+    const others = partner ? placesOf(partner) : [];
+    for (const [index, place] of placesOf(work).entries()) {
+      const other = others[index];
+      if (place && other) yield [place.allocation, other.allocation];
+    }
+  }
+}
+
+/** A's work in order. What only B has comes just before the next thing that B has in common with A. */
+function* inOrder(a: Run, b: Run, partners: Partners): Generator<[Work, RunName]> {
+  let next = 0;
+  function* onlyInB(before: number): Generator<[Work, RunName]> {
+    for (let work = b.work[next]; work && work.id < before; work = b.work[++next]) {
+      if (!partners.has(work)) yield [work, 'b'];
+    }
+  }
+  for (const work of a.work) {
+    yield* onlyInB(partners.get(work)?.id ?? 0);
+    yield [work, 'a'];
+  }
+  yield* onlyInB(Infinity);
+}
+
+function comparePair(a: Work, b: Work, context: Context): Finding {
+  if (a.kind === 'launch') return compareLaunches(a, b as Launch, context);
+  return compareTransfers(a, b as Copy | Fill, context);
+}
+
+function isWorthKeeping(finding: Finding): boolean {
+  if (finding.kind === 'lone' || isDifference(finding) || gapsOf(finding).length > 0) return true;
+  if (finding.kind === 'launch' && finding.doubts.length > 0) return true;
+  return mismatchesOf(finding).some(({ tolerated }) => tolerated > 0);
+}
+
+/** How many allocations and frees the other run has no equal of. Their order says nothing. */
+function countExtraAllocations(recording: Recording, other: Recording): number {
+  if (other.isBroken) return 0;
+  const bySize = (run: Recording): Map<string, Operation[]> =>
+    groupBy(
+      run.operations.filter((each) => !isWork(each)),
+      (each) => {
+        const { memory, size } = allocationOf(run, each.kind === 'free' ? each.allocation : each.id);
+        return `${each.kind} ${memory} ${size}`;
+      },
+    );
+  const theirs = bySize(other);
+  return [...bySize(recording)].reduce(
+    (sum, [key, group]) => sum + Math.max(0, group.length - (theirs.get(key)?.length ?? 0)),
+    0,
+  );
+}
+
+function isPrefix(short: Run, long: Run, partners: Partners): boolean {
+  const [some, all] = [short.recording.operations, long.recording.operations];
+  const corresponds = (operation: Operation, index: number): boolean =>
+    isWork(operation) ? partners.get(operation) === all[index] : operation.kind === all[index]?.kind;
+  return !short.recording.isBroken && some.length < all.length && some.every(corresponds);
+}
+
+/** The work of `run` that the other may have done too, after its recording broke off: the tail of each lane. */
+function pastTheBreak(run: Run, other: Run, partners: Partners): Work[] {
+  if (!other.recording.isBroken) return [];
+  const lanes = groupBy(run.work, ({ stream, thread }) => `${stream} ${thread}`);
+  return [...lanes.values()].flatMap((lane) =>
+    lane.slice(lane.findLastIndex((work) => partners.has(work)) + 1),
+  );
+}
+
+function findAll(
+  context: Context,
+  partners: Partners,
+  first: boolean,
+): Pick<Comparison, 'findings' | 'stoppedEarly' | 'damage'> {
+  const { a, b } = context;
+  const unknown = new Set([...pastTheBreak(a, b, partners), ...pastTheBreak(b, a, partners)]);
+  const findings: Finding[] = [];
+  try {
+    for (const [work, run] of inOrder(a, b, partners)) {
+      if (unknown.has(work)) continue;
+      const partner = partners.get(work);
+      const finding: Finding = partner ? comparePair(work, partner, context) : { kind: 'lone', run, work };
+      if (isWorthKeeping(finding)) findings.push(finding);
+      if (first && dataDiffers(finding)) return { findings, stoppedEarly: true };
+    }
+  } catch (error) {
+    if (!(error instanceof HipxError) || !findings.some(isDifference)) throw error;
+    return { findings, stoppedEarly: false, damage: error.message };
+  }
+  return { findings, stoppedEarly: false };
+}
+
+export function compareRecordings(
+  left: Recording,
+  right: Recording,
+  options: CompareOptions = {},
+): Comparison {
+  const { atol = 0, rtol = 0, bitwise = false, types = [], first = false } = options;
+  const [a, b] = [new Run('a', left), new Run('b', right)];
+  const partners = align(left, right);
+  const tolerance = { atol, rtol, bitwise };
+  const addresses = new Addresses(left.operations, right.operations, allocationsUsedAlike(a, partners));
+  const spans = new SpanComparer(left.contents, right.contents, addresses, tolerance);
+  const typing = new Typing(types);
+  const context: Context = {
+    a,
+    b,
+    tolerance,
+    addresses,
+    spans,
+    typing,
+    interleaving: new Interleaving(a, partners),
+  };
+
+  const { findings, stoppedEarly, damage } = findAll(context, partners, first);
+  const prefix = isPrefix(a, b, partners) ? 'a' : isPrefix(b, a, partners) ? 'b' : undefined;
+  const [ending] =
+    left.ending && right.ending
+      ? setting('The programs ended differently', endingText(left.ending), endingText(right.ending))
+      : [];
+  const cutShort = [a, b].filter(({ recording }) => !recording.ending).map(({ name }) => name);
+  const isEmpty = a.work.length + b.work.length === 0;
+  const hasGaps = isEmpty || cutShort.length > 0 || findings.some((finding) => gapsOf(finding).length > 0);
+  const isDifferent = findings.some(isDifference) || prefix !== undefined || ending !== undefined;
+  return {
+    verdict: isDifferent ? 'different' : hasGaps ? 'incomplete' : 'same',
+    cause: findCause(findings, { a, b }),
+    findings,
+    prefix,
+    ending,
+    cutShort,
+    extraAllocations: { a: countExtraAllocations(left, right), b: countExtraAllocations(right, left) },
+    isEmpty,
+    onVirtualGpu: [a, b].filter(({ recording }) => recording.virtualGpu).map(({ name }) => name),
+    stoppedEarly,
+    damage,
+    unusedTypes: typing.unused(a),
+  };
+}

@@ -1,0 +1,89 @@
+// What a comparison finds.
+import type { Copy, Fill, Launch, Work } from '../../formats/recording/model.js';
+import { differs, type Mismatch } from './mismatch.js';
+import type { Run, RunName } from './run.js';
+
+/** Something other than memory that is not the same. */
+export interface Setting {
+  /** As a sentence: "Grid dimensions differ". */
+  readonly what: string;
+  readonly a: string;
+  readonly b: string;
+}
+
+export interface MemoryFinding {
+  readonly argument: number;
+  /** Where in a struct the pointer is. */
+  readonly field?: number;
+  readonly allocations: Readonly<Record<RunName, number>>;
+  readonly before?: Mismatch;
+  readonly after?: Mismatch;
+}
+
+export interface LaunchFinding {
+  readonly kind: 'launch';
+  readonly a: Launch;
+  readonly b: Launch;
+  readonly settings: readonly Setting[];
+  /** Structs with other bytes, which may be only their padding. */
+  readonly doubts: readonly Setting[];
+  readonly memory: readonly MemoryFinding[];
+  readonly leftOut: readonly string[];
+}
+
+export interface TransferFinding {
+  readonly kind: 'transfer';
+  readonly a: Copy | Fill;
+  readonly b: Copy | Fill;
+  readonly settings: readonly Setting[];
+  readonly data?: Mismatch;
+  readonly leftOut: readonly string[];
+}
+
+export interface LoneFinding {
+  readonly kind: 'lone';
+  readonly run: RunName;
+  readonly work: Work;
+}
+
+export type Finding = LaunchFinding | TransferFinding | LoneFinding;
+
+export function dataDiffers(finding: Finding): boolean {
+  if (finding.kind === 'launch')
+    return finding.memory.some(({ before, after }) => differs(before) || differs(after));
+  return finding.kind === 'transfer' && differs(finding.data);
+}
+
+/** An extra fill is none by itself: if it matters, the memory that kernels and copies see shows it. */
+export function isDifference(finding: Finding): boolean {
+  if (finding.kind === 'lone') return finding.work.kind !== 'fill';
+  return finding.settings.length > 0 || dataDiffers(finding);
+}
+
+export function mismatchesOf(finding: Finding): Mismatch[] {
+  if (finding.kind === 'lone') return [];
+  const all =
+    finding.kind === 'launch'
+      ? finding.memory.flatMap(({ before, after }) => [before, after])
+      : [finding.data];
+  return all.filter((mismatch) => mismatch !== undefined);
+}
+
+export function setting(what: string, a: string | number, b: string | number): Setting[] {
+  return a === b ? [] : [{ what, a: String(a), b: String(b) }];
+}
+
+/** Why some of it could not be compared. */
+export function gapsOf(finding: Finding): readonly string[] {
+  if (finding.kind === 'lone') return [];
+  const lacksContents = mismatchesOf(finding).some(({ unknownBytes }) => unknownBytes > 0);
+  return lacksContents
+    ? [...finding.leftOut, 'only hashes were kept, and they cannot be compared']
+    : finding.leftOut;
+}
+
+export function resultSetting(a: Work, b: Work, runs: Readonly<Record<RunName, Run>>): Setting[] {
+  if (runs.a.mayLackOutcome(a) || runs.b.mayLackOutcome(b)) return [];
+  const text = ({ error }: Work): string => (error ? `error ${error}` : 'success');
+  return setting('Result differs', text(a), text(b));
+}

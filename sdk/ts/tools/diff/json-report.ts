@@ -1,0 +1,67 @@
+// A comparison for scripts. docs/comparing-runs.md describes the fields, which may be added to but never changed.
+import type { Work } from '../../formats/recording/model.js';
+import type { Cause } from './cause.js';
+import { divergenceLines } from './cause-text.js';
+import type { Comparison } from './compare.js';
+import { type Finding, isDifference, type MemoryFinding } from './findings.js';
+import { differs, type Mismatch } from './mismatch.js';
+import { gapsByReason, notesOf } from './report.js';
+
+function operationJson(work: Work): object {
+  if (work.kind === 'launch') return { kind: 'kernel', number: work.number, name: work.name };
+  return {
+    kind: work.kind,
+    number: work.number,
+    direction: work.kind === 'copy' ? work.direction : undefined,
+  };
+}
+
+function mismatchJson(mismatch: Mismatch | undefined): object | undefined {
+  if (!differs(mismatch)) return undefined;
+  const { type, count, first, chunks } = mismatch;
+  return { type, count, first, chunks: chunks > 0 ? chunks : undefined };
+}
+
+function memoryJson({ argument, field, before, after }: MemoryFinding): object {
+  return { argument, field, before: mismatchJson(before), after: mismatchJson(after) };
+}
+
+function findingJson(finding: Finding): object {
+  if (finding.kind === 'lone') return { ...operationJson(finding.work), onlyIn: finding.run };
+  const common = { ...operationJson(finding.a), numberInB: finding.b.number };
+  if (finding.kind === 'transfer')
+    return { ...common, config: finding.settings, data: mismatchJson(finding.data) };
+  const memory = finding.memory.filter(({ before, after }) => differs(before) || differs(after));
+  return { ...common, config: [...finding.settings, ...finding.doubts], args: memory.map(memoryJson) };
+}
+
+function causeName(cause: Cause): string {
+  if (cause.kind === 'lone') return 'unmatched';
+  return cause.kind === 'transfer' ? cause.finding.a.kind : cause.kind;
+}
+
+export function jsonReport(comparison: Comparison): object {
+  const { verdict, cause, findings, prefix, ending, cutShort } = comparison;
+  const [message] = divergenceLines(comparison);
+  const withoutCause = prefix ? 'prefix' : 'ending';
+  return {
+    verdict,
+    firstDivergence: message
+      ? {
+          cause: cause ? causeName(cause) : withoutCause,
+          message,
+          operation: cause && findingJson(cause.finding),
+        }
+      : null,
+    differences: findings.filter(isDifference).map(findingJson),
+    prefix: prefix ?? null,
+    ending: ending ? { a: ending.a, b: ending.b } : null,
+    cutShort,
+    empty: comparison.isEmpty,
+    leftOut: [...gapsByReason(comparison)].map(([reason, works]) => ({
+      reason,
+      operations: works.map(operationJson),
+    })),
+    notes: notesOf(comparison),
+  };
+}

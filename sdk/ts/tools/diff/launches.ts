@@ -1,0 +1,140 @@
+// Compares two launches that correspond.
+import {
+  type Content,
+  type Effect,
+  isLeftOut,
+  type Launch,
+  UNFINISHED,
+} from '../../formats/recording/model.js';
+import {
+  argumentLabel,
+  fieldOf,
+  pointerOf,
+  type Region,
+  regionsOf,
+} from '../../formats/recording/regions.js';
+import { argumentGaps, compareSettings } from './arguments.js';
+import type { Context } from './context.js';
+import type { Side } from './cursor.js';
+import { type LaunchFinding, type MemoryFinding, setting } from './findings.js';
+import { rangesWrittenBy, statesSeenBy } from './interleaving.js';
+import { addMismatch, type Mismatch } from './mismatch.js';
+import type { Run } from './run.js';
+
+interface Half {
+  readonly run: Run;
+  readonly launch: Launch;
+  readonly region: Region;
+}
+
+type Moment = 'before' | 'after';
+
+function effectOf({ launch, region }: Half): Pick<Effect, Moment> {
+  return launch.effects[region.effect] ?? { before: UNFINISHED, after: UNFINISHED };
+}
+
+function sideOf(half: Half, content: Content): Side {
+  const { before, after } = effectOf(half);
+  return {
+    content,
+    origin: half.region.offset,
+    uncovered: half.run.coverage.atLaunch(half.launch, half.region.effect),
+    change: isLeftOut(before) || isLeftOut(after) ? undefined : [before, after],
+  };
+}
+
+function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mismatch | undefined {
+  const { spans, typing, interleaving } = context;
+  const [left, right] = [effectOf(a)[moment], effectOf(b)[moment]];
+  if (isLeftOut(left) || isLeftOut(right)) return undefined;
+  if (left.hash === right.hash && a.region.offset === b.region.offset) return undefined;
+
+  const [inA, inB] = (
+    [
+      [a, b, left],
+      [b, a, right],
+    ] as const
+  ).map(([half, other, content]) => {
+    const { launch, region, run } = half;
+    const rivals = interleaving.rivals(launch, region.allocation, run, other.run);
+    const alternatives = rivals.length > 0 ? statesSeenBy([launch, ...rivals], region.allocation) : undefined;
+    return {
+      side: { ...sideOf(half, content), alternatives },
+      written: rangesWrittenBy(rivals, region.allocation, region.offset),
+    };
+  }) as [{ side: Side; written: [number, number][] }, { side: Side; written: [number, number][] }];
+  const contested = [...inA.written, ...inB.written];
+  const type = typing.ofRegion(a.launch, a.region);
+  const span = {
+    a: inA.side,
+    b: inB.side,
+    type,
+    isOutput: moment === 'after',
+    contested: contested.length > 0 ? contested : undefined,
+  };
+
+  // Where streams that share an allocation took another order, most of it is some other kernel's business.
+  const onlyChanged = interleaving.isReordered(a.launch, a.region.allocation);
+  const mismatch = spans.compare({
+    ...span,
+    start: 0,
+    end: Math.min(a.region.length, b.region.length),
+    onlyChanged,
+  });
+  // So is what lies before the pointer, unless this kernel writes there.
+  const lead = Math.min(a.region.lead, b.region.lead);
+  if (lead === 0) return mismatch;
+  const total = spans.compare({
+    ...span,
+    start: (lead % (type?.size ?? 1)) - lead,
+    end: 0,
+    onlyChanged: true,
+  });
+  addMismatch(total, mismatch);
+  return total;
+}
+
+/** Each pair of regions once: where arguments alias, under the one through which the kernel may write. */
+function pairedRegions(a: Launch, b: Launch, context: Context): [Region, Region][] {
+  const inB = regionsOf(b, context.b.recording);
+  const isReadOnly = (region: Region): boolean => pointerOf(a, region)?.isConst === true;
+  const pairs = new Map<string, [Region, Region]>();
+  for (const left of regionsOf(a, context.a.recording)) {
+    const right = inB.find(({ argument, field }) => argument === left.argument && field === left.field);
+    if (!right) continue;
+    const key = `${left.allocation} ${left.offset} ${right.allocation} ${right.offset}`;
+    const alias = pairs.get(key);
+    if (!alias || (isReadOnly(alias[0]) && !isReadOnly(left))) pairs.set(key, [left, right]);
+  }
+  return [...pairs.values()].sort(([x], [y]) => x.argument - y.argument || x.field - y.field);
+}
+
+export function compareLaunches(a: Launch, b: Launch, context: Context): LaunchFinding {
+  const { settings, doubts } = compareSettings(a, b, context);
+  const leftOut = new Set([...argumentGaps(a), ...argumentGaps(b)]);
+  const memory: MemoryFinding[] = [];
+
+  for (const [left, right] of (a.error ?? b.error) ? [] : pairedRegions(a, b, context)) {
+    const inA: Half = { run: context.a, launch: a, region: left };
+    const inB: Half = { run: context.b, launch: b, region: right };
+    const { argument } = left;
+    const field = fieldOf(a, left);
+    settings.push(
+      ...setting(`Bytes behind ${argumentLabel(argument, field)} differ`, left.length, right.length),
+    );
+    for (const captured of [inA, inB].map(effectOf).flatMap(({ before, after }) => [before, after])) {
+      if (isLeftOut(captured)) leftOut.add(captured.leftOut);
+    }
+    const before = compareMoment(inA, inB, 'before', context);
+    const after = compareMoment(inA, inB, 'after', context);
+    if (before ?? after)
+      memory.push({
+        argument,
+        field,
+        allocations: { a: left.allocation, b: right.allocation },
+        before,
+        after,
+      });
+  }
+  return { kind: 'launch', a, b, settings, doubts, memory, leftOut: [...leftOut] };
+}

@@ -1,0 +1,64 @@
+// One of the two recordings, with what a comparison needs to look up in it.
+import { addTo } from '../../base/group.js';
+import {
+  allocationsUsedBy,
+  isWork,
+  type Recording,
+  UNFINISHED,
+  type Work,
+} from '../../formats/recording/model.js';
+import { Coverage } from './unwritten.js';
+
+export type RunName = 'a' | 'b';
+
+export class Run {
+  readonly coverage: Coverage;
+  readonly work: readonly Work[];
+  private readonly uses = new Map<number, Work[]>();
+  private readonly overlapping = new Map<Work, Work[]>();
+
+  constructor(
+    readonly name: RunName,
+    readonly recording: Recording,
+  ) {
+    const { operations } = recording;
+    this.coverage = new Coverage(operations);
+    this.work = operations.filter(isWork);
+    for (const work of this.work) {
+      for (const allocation of allocationsUsedBy(work)) addTo(this.uses, allocation, work);
+      for (const id of work.overlaps ?? []) {
+        addTo(this.overlapping, work, operations[id] as Work);
+        addTo(this.overlapping, operations[id] as Work, work);
+      }
+    }
+  }
+
+  /** Whether it may have failed, and the record of that be lost. */
+  mayLackOutcome(work: Work): boolean {
+    if (!this.recording.isBroken || work.error) return false;
+    return work.kind === 'launch'
+      ? work.effects.length === 0
+      : work.kind === 'fill' || work.data === UNFINISHED;
+  }
+
+  usesOf(allocation: number): readonly Work[] {
+    return this.uses.get(allocation) ?? [];
+  }
+
+  /** How many of an allocation's uses come before the operation with this id. */
+  usesBefore(allocation: number, id: number): number {
+    const uses = this.usesOf(allocation);
+    let [low, high] = [0, uses.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((uses[middle] as Work).id < id) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /** What may have run at the same time, on the same memory. */
+  overlapsOf(work: Work): readonly Work[] {
+    return this.overlapping.get(work) ?? [];
+  }
+}

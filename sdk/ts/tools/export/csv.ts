@@ -1,0 +1,247 @@
+// rocprofv3's CSV files, with its names and columns.
+import { join } from 'node:path';
+
+import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent, TraceMarker } from '../../core.js';
+import { warn } from '../../base/messages.js';
+import { mergedEvents } from '../../formats/trace/merge.js';
+import { Tallies } from '../../formats/trace/summary.js';
+import { HipxError } from '../../base/error.js';
+import { rowsOf } from './stats-report.js';
+import { type Cell, CsvTable } from './csv-table.js';
+import { byProcess, type ExportJob } from './exporter.js';
+import type { OutputFiles } from './output-files.js';
+
+const TIMES = 'Start_Timestamp End_Timestamp';
+const RESOURCES = 'LDS_Block_Size Scratch_Size VGPR_Count Accum_VGPR_Count SGPR_Count';
+const API_COLUMNS = `Domain Function Process_Id Thread_Id Correlation_Id ${TIMES}`;
+const STATS_COLUMNS = 'Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev';
+
+const COLUMNS = {
+  hip_api_trace: API_COLUMNS,
+  hsa_api_trace: API_COLUMNS,
+  marker_api_trace: API_COLUMNS,
+  kernel_trace:
+    `Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name Correlation_Id ${TIMES} ${RESOURCES} ` +
+    'Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y Grid_Size_Z',
+  memory_copy_trace: `Kind Direction Stream_Id Source_Agent_Id Destination_Agent_Id Correlation_Id ${TIMES}`,
+  // rocprofv3 has no such file: it lists HIP's own fill kernels.
+  memory_fill_trace: `Kind Agent_Id Stream_Id Bytes Correlation_Id ${TIMES}`,
+  memory_allocation_trace: `Kind Operation Agent_Id Allocation_Size Address Correlation_Id ${TIMES}`,
+  counter_collection:
+    'Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size Kernel_Id Kernel_Name ' +
+    `Workgroup_Size ${RESOURCES} Counter_Name Counter_Value ${TIMES}`,
+  hip_api_stats: STATS_COLUMNS,
+  hsa_api_stats: STATS_COLUMNS,
+  kernel_stats: STATS_COLUMNS,
+  memory_copy_stats: STATS_COLUMNS,
+} as const;
+type TableName = keyof typeof COLUMNS;
+
+const DOMAINS = [
+  ['__hip', 'HIP_COMPILER_API_EXT'],
+  ['hip', 'HIP_RUNTIME_API_EXT'],
+  ['hsa_amd_', 'HSA_AMD_EXT_API'],
+  ['hsa_ext_program_', 'HSA_FINALIZE_EXT_API'],
+  ['hsa_ext_', 'HSA_IMAGE_EXT_API'],
+] as const;
+
+const agentText = (node: number): string => (node < 0 ? '' : `Agent ${node}`);
+
+/** A file appears with its first row. */
+class ProcessTables {
+  private readonly tables = new Map<TableName, CsvTable>();
+  private readonly tallies = new Map<TableName, Tallies>();
+  private readonly streamIds = new Map<bigint, number>([[0n, 0]]);
+
+  constructor(
+    private readonly files: OutputFiles,
+    private readonly prefix: string,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.tables.size === 0;
+  }
+
+  add(event: TraceEvent): void {
+    switch (event.kind) {
+      case 'call':
+        if (event.domain !== 'roctx') this.addCall(event);
+        break;
+      case 'range':
+      case 'mark':
+        this.addMarker(event);
+        break;
+      case 'alloc':
+      case 'free':
+        this.addAllocation(event);
+        break;
+      case 'kernel':
+        this.addKernel(event);
+        break;
+      default:
+        this.addTransfer(event);
+    }
+  }
+
+  close(): void {
+    for (const [table, tallies] of this.tallies) {
+      for (const row of rowsOf(tallies.sorted(), 'calls'))
+        this.row(table, [
+          row.name,
+          row.count,
+          row.totalNs,
+          row.averageNs,
+          row.percent,
+          row.minNs,
+          row.maxNs,
+          row.stdDevNs,
+        ]);
+    }
+    for (const table of this.tables.values()) table.close();
+  }
+
+  private addCall(call: TraceCall): void {
+    const { name, pid, thread, callId, start, end } = call;
+    const domain = DOMAINS.find(([prefix]) => name.startsWith(prefix))?.[1] ?? 'HSA_CORE_API';
+    const isHip = call.domain === 'hip';
+    this.row(isHip ? 'hip_api_trace' : 'hsa_api_trace', [domain, name, pid, thread, callId, start, end]);
+    if (!call.unfinished) this.count(isHip ? 'hip_api_stats' : 'hsa_api_stats', name, call.duration);
+  }
+
+  private addMarker({ name, pid, thread, callId, start, end }: TraceMarker): void {
+    this.row('marker_api_trace', ['MARKER_CORE_API', name, pid, thread, callId, start, end]);
+  }
+
+  private addAllocation({ kind, agentId, size, address, callId, start, end }: TraceAllocation): void {
+    const operation = kind === 'alloc' ? 'MEMORY_ALLOCATION_ALLOCATE' : 'MEMORY_ALLOCATION_FREE';
+    const place = `0x${address.toString(16).padStart(16, '0')}`;
+    this.row('memory_allocation_trace', [
+      'MEMORY_ALLOCATION',
+      operation,
+      agentText(agentId),
+      size,
+      place,
+      callId,
+      start,
+      end,
+    ]);
+  }
+
+  private addKernel(kernel: TraceActivity): void {
+    const {
+      name,
+      pid,
+      thread,
+      callId,
+      queueId,
+      dispatchId,
+      kernelId,
+      start,
+      end,
+      block,
+      workItems: grid,
+    } = kernel;
+    const agent = agentText(kernel.agentId);
+    const resources = [kernel.lds, kernel.scratch, kernel.vgprs, kernel.agprs, kernel.sgprs];
+    const identity = [
+      'KERNEL_DISPATCH',
+      agent,
+      queueId,
+      this.streamId(kernel),
+      thread,
+      dispatchId,
+      kernelId,
+      name,
+      callId,
+    ];
+    this.row('kernel_trace', [
+      ...identity,
+      start,
+      end,
+      ...resources,
+      block.x,
+      block.y,
+      block.z,
+      grid.x,
+      grid.y,
+      grid.z,
+    ]);
+    this.count('kernel_stats', name, kernel.duration);
+    const counted = [
+      callId,
+      dispatchId,
+      agent,
+      queueId,
+      pid,
+      thread,
+      grid.x * grid.y * grid.z,
+      kernelId,
+      name,
+      block.x * block.y * block.z,
+    ];
+    for (const counter of Object.entries(kernel.counters))
+      this.row('counter_collection', [...counted, ...resources, ...counter, start, end]);
+  }
+
+  private addTransfer(transfer: TraceActivity): void {
+    const { callId, start, end } = transfer;
+    const stream = this.streamId(transfer);
+    if (transfer.kind === 'fill') {
+      this.row('memory_fill_trace', [
+        'MEMORY_FILL',
+        agentText(transfer.agentId),
+        stream,
+        transfer.bytes ?? '',
+        callId,
+        start,
+        end,
+      ]);
+      return;
+    }
+    const direction = `MEMORY_COPY_${(transfer.direction ?? 'none').replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+    const agents = [transfer.sourceAgentId, transfer.destinationAgentId].map(agentText);
+    this.row('memory_copy_trace', ['MEMORY_COPY', direction, stream, ...agents, callId, start, end]);
+    this.count('memory_copy_stats', direction, transfer.duration);
+  }
+
+  /** The default stream is 0, and the others count up in the order of their first work. */
+  private streamId({ stream }: TraceActivity): number {
+    const id = this.streamIds.get(stream) ?? this.streamIds.size;
+    this.streamIds.set(stream, id);
+    return id;
+  }
+
+  private count(table: TableName, name: string, duration: number): void {
+    let tallies = this.tallies.get(table);
+    if (!tallies) this.tallies.set(table, (tallies = new Tallies()));
+    tallies.of(name).add(duration);
+  }
+
+  private row(name: TableName, cells: readonly Cell[]): void {
+    let table = this.tables.get(name);
+    if (!table) {
+      table = new CsvTable(this.files.create(`${this.prefix}_${name}.csv`), COLUMNS[name].split(' '));
+      this.tables.set(name, table);
+    }
+    table.add(cells);
+  }
+}
+
+export function write({ trace, reading, files, path }: ExportJob): void {
+  if (path === '-') throw new HipxError('CSV is several files, so -o must name a folder');
+  const hasSeveralHosts = new Set(trace.processes.map(({ host }) => host)).size > 1;
+  const prefixes = new Set<string>();
+  let isEmpty = true;
+  for (const sources of byProcess(trace)) {
+    const { host, pid } = sources[0].process;
+    const plain = join(path, hasSeveralHosts ? host.replace(/[^\w.-]|^\./g, '_') : '', String(pid));
+    // Containers on one host may give their processes the same id.
+    const prefix = prefixes.has(plain) ? `${plain}-${prefixes.size}` : plain;
+    prefixes.add(prefix);
+    const tables = new ProcessTables(files, prefix);
+    for (const event of mergedEvents(sources, reading)) tables.add(event);
+    tables.close();
+    isEmpty &&= tables.isEmpty;
+  }
+  if (isEmpty) warn('the trace has no rows, so no CSV file is written');
+}

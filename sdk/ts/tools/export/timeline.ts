@@ -1,0 +1,216 @@
+// Lays a trace out on tracks, for both of the timeline formats.
+import { basename } from 'node:path';
+
+import { formatAddress } from '../../api/storage.js';
+import type { TraceActivity, TraceAllocation, TracedProcess, TraceMarker } from '../../core.js';
+import type { RecordedActivity } from '../../formats/trace/activity.js';
+import type { RecordedCall } from '../../formats/trace/events.js';
+import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
+import { dimensionsText, processText } from './lines.js';
+import { byProcess, type ExportJob } from './exporter.js';
+
+/** Above any id that Linux gives. */
+const FIRST_MADE_UP_ID = 1 << 23;
+
+export interface Track {
+  /** Unique in the timeline. */
+  readonly id: number;
+  readonly kind: 'thread' | 'other' | 'counter';
+  readonly name: string;
+  readonly pid: number;
+  /** Made up unless it is a thread. */
+  readonly tid: number;
+}
+
+export type Details = Record<string, string | number | boolean>;
+
+export interface Slice {
+  readonly track: Track;
+  readonly name: string;
+  readonly category: string;
+  readonly time: number;
+  /** Undefined for an instant. */
+  readonly duration?: number;
+  readonly details: Details;
+  /** The id of a call that may submit device work, or of the one that submitted this. */
+  readonly callId?: bigint;
+  /** For device work: where its arrow starts. */
+  readonly cause?: { readonly track: Track; readonly time: number };
+}
+
+export interface TimelineWriter {
+  process(pid: number, name: string): void;
+  track(track: Track): void;
+  slice(slice: Slice): void;
+  counter(track: Track, time: number, value: number): void;
+}
+
+function callDetails(call: RecordedCall): Details {
+  const details: Details = {};
+  call.eachArgumentText((name, text) => (details[name] = text));
+  if (call.unfinished) details.unfinished = true;
+  else details['return'] = call.resultText();
+  details.correlation_id = Number(call.callId);
+  return details;
+}
+
+function activityDetails(work: TraceActivity): Details {
+  const { annotation, bytes, direction } = work;
+  return {
+    ...(work.kind === 'kernel'
+      ? {
+          grid: dimensionsText(work.grid),
+          block: dimensionsText(work.block),
+          lds: work.lds,
+          scratch: work.scratch,
+        }
+      : { function: work.name }),
+    ...(direction && { direction }),
+    ...(bytes !== undefined && { bytes: Number(bytes) }),
+    device: work.device,
+    stream: formatAddress(work.stream),
+    thread: work.thread,
+    ...(annotation && { annotation }),
+    ...(work.corrected && { corrected: true }),
+    ...work.counters,
+    correlation_id: Number(work.callId),
+  };
+}
+
+class ProcessTimeline {
+  private readonly tracks = new Map<string | number, Track>();
+  /** Slices that overlap cannot share a track, so each name may have several. These are their ends. */
+  private readonly rowEnds = new Map<string, number[]>();
+  private readonly streamNumbers = new Map<bigint, number>();
+  private readonly allocated = new Map<string, number>();
+
+  constructor(
+    private readonly writer: TimelineWriter,
+    private readonly pid: number,
+    private readonly newId: () => number,
+  ) {}
+
+  add(event: MergedEvent): void {
+    switch (event.kind) {
+      case 'call':
+        // ROCTx calls are drawn as the markers that they make.
+        if (event.domain !== 'roctx') this.addCall(event);
+        break;
+      case 'range':
+      case 'mark':
+        this.addMarker(event);
+        break;
+      case 'alloc':
+      case 'free':
+        this.addAllocation(event);
+        break;
+      default:
+        this.addActivity(event);
+    }
+  }
+
+  private addCall(call: RecordedCall): void {
+    const { name, domain, time, duration, meaning } = call;
+    const callId = meaning === 'launch' || meaning === 'copy' || meaning === 'fill' ? call.callId : undefined;
+    this.writer.slice({
+      track: this.threadTrack(call.thread),
+      name,
+      category: domain,
+      time,
+      duration,
+      details: callDetails(call),
+      callId,
+    });
+  }
+
+  private addMarker({ kind, name, time, duration, thread, nested, unfinished }: TraceMarker): void {
+    const track = nested ? this.threadTrack(thread) : this.freeRow('ROCTx ranges', time, duration);
+    const details: Details = unfinished ? { unfinished } : {};
+    this.writer.slice({
+      track,
+      name,
+      category: 'roctx',
+      time,
+      duration: kind === 'range' ? duration : undefined,
+      details,
+    });
+  }
+
+  private addActivity(work: RecordedActivity): void {
+    const { kind, time, duration, stream, device } = work;
+    if (stream !== 0n && !this.streamNumbers.has(stream))
+      this.streamNumbers.set(stream, this.streamNumbers.size + 1);
+    const place = `${device < 0 ? `Agent ${work.agentId}` : `GPU ${device}`} stream ${this.streamNumbers.get(stream) ?? 0}`;
+    const name = kind === 'kernel' ? work.name : `${kind} ${work.direction ?? ''}`.trimEnd();
+    const arrow = work.isCallTraced() && {
+      callId: work.callId,
+      cause: { track: this.threadTrack(work.thread), time: time - Number(work.start - work.submitted) },
+    };
+    this.writer.slice({
+      track: this.freeRow(place, time, duration),
+      name,
+      category: kind,
+      time,
+      duration,
+      details: activityDetails(work),
+      ...arrow,
+    });
+  }
+
+  private addAllocation({ kind, memoryKind, device, size, time, duration }: TraceAllocation): void {
+    if (memoryKind === 'unknown') return;
+    const name =
+      memoryKind === 'pinned' || memoryKind === 'registered' ? 'Pinned host bytes' : `GPU ${device} bytes`;
+    const total = Math.max(0, (this.allocated.get(name) ?? 0) + (kind === 'alloc' ? 1 : -1) * Number(size));
+    this.allocated.set(name, total);
+    this.writer.counter(this.trackFor(name, 'counter', name), time + duration, total);
+  }
+
+  private threadTrack(thread: number): Track {
+    return this.tracks.get(thread) ?? this.trackFor(thread, 'thread', `Thread ${thread}`);
+  }
+
+  private freeRow(name: string, time: number, duration: number): Track {
+    const ends = this.rowEnds.get(name) ?? [];
+    this.rowEnds.set(name, ends);
+    const free = ends.findIndex((end) => end <= time);
+    const row = free < 0 ? ends.length : free;
+    ends[row] = time + duration;
+    const title = row === 0 ? name : `${name} (${row + 1})`;
+    return this.trackFor(title, 'other', title);
+  }
+
+  private trackFor(key: string | number, kind: Track['kind'], name: string): Track {
+    const known = this.tracks.get(key);
+    if (known) return known;
+    const id = this.newId();
+    const track = { id, kind, name, pid: this.pid, tid: typeof key === 'number' ? key : id };
+    this.tracks.set(key, track);
+    this.writer.track(track);
+    return track;
+  }
+}
+
+function titleOf(process: TracedProcess): string {
+  const notes = [
+    processText(process),
+    process.virtualGpu && 'virtual GPU',
+    !process.finished && 'incomplete',
+  ];
+  return `${basename(process.command[0] ?? '')} (${notes.filter(Boolean).join(', ')})`;
+}
+
+export function writeTimeline({ trace, reading }: ExportJob, writer: TimelineWriter): void {
+  let nextId = FIRST_MADE_UP_ID;
+  const newId = (): number => nextId++;
+  const usedPids = new Set<number>();
+  for (const sources of byProcess(trace)) {
+    const { process } = sources[0];
+    // Two hosts may have the same.
+    const pid = usedPids.has(process.pid) ? newId() : process.pid;
+    usedPids.add(pid);
+    writer.process(pid, titleOf(process));
+    const timeline = new ProcessTimeline(writer, pid, newId);
+    for (const event of mergedEvents(sources, reading)) timeline.add(event);
+  }
+}

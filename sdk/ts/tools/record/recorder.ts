@@ -1,0 +1,133 @@
+// The hooks of `hipx record`.
+import {
+  type Alloc,
+  type Operation,
+  onAlloc,
+  onCopy,
+  onEnter,
+  onExit,
+  onFill,
+  onFinish,
+  onFree,
+  onLaunch,
+  onShutdown,
+} from '../../core.js';
+import { warn } from '../../base/messages.js';
+import { counted } from '../../base/counted.js';
+import { RecordingWriter, type WriterOptions } from '../../formats/recording/recording-writer.js';
+import { Capture } from './capture.js';
+import { GraphTracker } from './graphs/tracker.js';
+import { GraphTransfers } from './graphs/transfers.js';
+import { LaunchRecorder } from './launches.js';
+import { Patience } from './patience.js';
+import { contentOf, Session } from './session.js';
+import { TransferRecorder } from './transfers.js';
+
+export interface RecorderOptions extends WriterOptions {
+  /** The kernels whose memory is kept: all, if there is none. */
+  readonly kernels: readonly RegExp[];
+  readonly maxBufferBytes: number;
+  readonly waitSeconds: number;
+}
+
+/** Memory of the other kinds comes with contents that mean something, or cannot be read yet. */
+const FRESH_KINDS: readonly string[] = ['device', 'pinned', 'managed'];
+
+function recordAllocation(alloc: Alloc, session: Session): void {
+  const isFresh = FRESH_KINDS.includes(alloc.kind) && !alloc.captured;
+  const initial = isFresh
+    ? contentOf(session.capture.live(alloc.address, [Number(alloc.size), 1, 1]))
+    : undefined;
+  session.addAllocation(alloc, alloc, initial);
+}
+
+function summarize(directory: string, session: Session, launches: LaunchRecorder): void {
+  const { launch, copy, fill, alloc } = session.counts;
+  const counts = [
+    counted(launch, 'launch', 'launches'),
+    counted(copy, 'copy', 'copies'),
+    counted(fill, 'fill'),
+  ];
+  warn(`recorded ${counts.join(', ')} and ${counted(alloc, 'allocation')} in ${directory}`);
+  for (const filter of launches.idleFilters)
+    warn(`--kernel ${filter.source} matched no kernel that was launched`);
+  for (const [reason, count] of session.leftOut)
+    warn(`left out the memory of ${counted(count, 'operation')}: ${reason}`);
+  if (launches.outstandingCount > 0) warn(`${counted(launches.outstandingCount, 'kernel')} had not finished`);
+}
+
+/** Records the program that is run next into `directory`. */
+export function startRecorder(directory: string, options: RecorderOptions): RecordingWriter {
+  const writer = new RecordingWriter(directory, options);
+  const session = new Session(writer, new Capture(writer.contents, options.maxBufferBytes));
+  const patience = new Patience(1000 * options.waitSeconds);
+  const launches = new LaunchRecorder(session, patience, options.kernels);
+  const transfers = new TransferRecorder(session, patience, () => launches.outstandingCount);
+  const collect = session.guarded(({ pid }: { pid: number }) => launches.collect(pid));
+  const graphs = new GraphTracker(session);
+
+  // Before onLaunch, so that these two come before and after all the hooks for a graph's kernels.
+  const graphLaunches = new Map<string, GraphTransfers | undefined>();
+  onEnter('hipGraphLaunch', ({ graphExec, stream }, call) =>
+    session.attempt(() => {
+      collect(call);
+      const steps = graphs.stepsOf(call.pid, graphExec);
+      graphLaunches.set(`${call.pid} ${call.id}`, GraphTransfers.of(session, call, stream, steps));
+    }),
+  );
+  onExit('hipGraphLaunch', (_, { pid, id, result }) =>
+    session.attempt(() => {
+      graphLaunches.get(`${pid} ${id}`)?.finish(result, patience, launches.outstandingCount > 0);
+      graphLaunches.delete(`${pid} ${id}`);
+    }),
+  );
+
+  /** What is being captured into a graph does not run now. */
+  function whenRun<T extends Operation>(
+    record: (operation: T) => void,
+    noteCaptured?: (operation: T) => void,
+  ): (operation: T) => void {
+    return session.guarded((operation: T) => {
+      collect(operation);
+      if (operation.captured) noteCaptured?.(operation);
+      else record(operation);
+    });
+  }
+  onLaunch(
+    whenRun((launch) => {
+      launches.record(launch);
+      graphLaunches.get(`${launch.pid} ${launch.callId}`)?.pass(launch);
+    }),
+  );
+  onCopy(
+    whenRun(
+      (copy) => transfers.recordCopy(copy),
+      (copy) => graphs.noteCaptured(copy),
+    ),
+  );
+  onFill(
+    whenRun(
+      (fill) => transfers.recordFill(fill),
+      (fill) => graphs.noteCaptured(fill),
+    ),
+  );
+  onAlloc(session.guarded((alloc: Alloc) => recordAllocation(alloc, session)));
+  onFree(whenRun((free) => free.allocation && session.addFree(free, free.allocation)));
+  onExit(['hipDeviceSynchronize', 'hipStreamSynchronize', 'hipEventSynchronize', 'hipMemcpy'], (_, call) =>
+    collect(call),
+  );
+  onExit('hipStreamDestroy', (args, call) => session.forgetStream(call.pid, args.stream));
+  onShutdown(collect);
+
+  onFinish((end) => {
+    writer.close(end);
+    if (writer.failure) return warn(`the recording in ${directory} is cut short: ${writer.failure}`);
+    summarize(directory, session, launches);
+    if (options.budget && writer.contents.chunksOverBudget > 0) {
+      warn(
+        `kept only the hashes of ${counted(writer.contents.chunksOverBudget, 'chunk')}: --max-bytes was reached`,
+      );
+    }
+  });
+  return writer;
+}

@@ -1,0 +1,173 @@
+// What the recorder knows of the running program: its allocations, its lanes, and the work that has not ended.
+import type { Allocation as LiveAllocation, Operation as LiveOperation } from '../../core.js';
+import { ThreadEnded, warn } from '../../base/messages.js';
+import {
+  allocationsUsedBy,
+  type Captured,
+  type Content,
+  type Draft,
+  gapsIn,
+  isLeftOut,
+  type Outcome,
+  type Work,
+} from '../../formats/recording/model.js';
+import type { RecordingWriter } from '../../formats/recording/recording-writer.js';
+import type { Capture } from './capture.js';
+
+const MAX_OVERLAPS = 32;
+
+/** Who makes an operation, and where it is queued. */
+export type Lane = Pick<LiveOperation, 'pid' | 'thread' | 'stream' | 'device'>;
+
+export interface KnownAllocation {
+  readonly id: number;
+  readonly address: bigint;
+  readonly size: number;
+  /** Its contents when they were last stored, against which the next ones are. */
+  latest?: Content;
+}
+
+export function contentOf(captured: Captured): Content | undefined {
+  return isLeftOut(captured) ? undefined : captured;
+}
+
+/** Gives numbers from 0 to keys, in the order in which they appear. */
+class Numbering {
+  private readonly numbers = new Map<string, number>();
+  private next = 0;
+
+  of(key: string): number {
+    if (!this.numbers.has(key)) this.numbers.set(key, this.next++);
+    return this.numbers.get(key) as number;
+  }
+
+  forget(key: string): void {
+    this.numbers.delete(key);
+  }
+}
+
+export class Session {
+  readonly counts = { alloc: 0, free: 0, copy: 0, fill: 0, launch: 0 };
+  /** How many operations had memory left out, by reason. */
+  readonly leftOut = new Map<string, number>();
+  private readonly processes = new Numbering();
+  private readonly threads = new Numbering();
+  private readonly streams = new Numbering();
+  private readonly allocations = new Map<string, KnownAllocation>();
+  private readonly ends = new Map<string, KnownAllocation>();
+  private readonly running = new Map<number, Draft<Work>>();
+
+  constructor(
+    private readonly writer: RecordingWriter,
+    readonly capture: Capture,
+  ) {}
+
+  /** After a failure, such as a full disk, the program goes on and nothing more is recorded. */
+  attempt(record: () => void): void {
+    if (this.writer.failure) return;
+    try {
+      record();
+    } catch (error) {
+      // The program has crashed or been killed, which leaves only this operation unfinished.
+      if (error instanceof ThreadEnded) return;
+      const { message } = error as Error;
+      if (this.writer.abandon(message)) warn(`the recording stops here: ${message}`);
+    }
+  }
+
+  guarded<T>(hook: (event: T) => void): (event: T) => void {
+    return (event) => this.attempt(() => hook(event));
+  }
+
+  originOf({ pid, thread }: Lane): { process: number; thread: number } {
+    return { process: this.processes.of(`${pid}`), thread: this.threads.of(`${pid} ${thread}`) };
+  }
+
+  laneOf(operation: Lane): { process: number; thread: number; stream: number } {
+    const { pid, stream, device } = operation;
+    // Each device has a default stream of its own.
+    return {
+      ...this.originOf(operation),
+      stream: this.streams.of(stream ? `${pid} ${stream}` : `${pid} default ${device}`),
+    };
+  }
+
+  /** Its handle may come back as another stream's. */
+  forgetStream(pid: number, stream: bigint): void {
+    this.streams.forget(`${pid} ${stream}`);
+  }
+
+  addAllocation(
+    operation: Lane,
+    { address, size, kind, device }: LiveAllocation,
+    initial?: Content,
+  ): KnownAllocation {
+    const id = this.add({
+      kind: 'alloc',
+      ...this.originOf(operation),
+      memory: kind,
+      address: Number(address),
+      size: Number(size),
+      device,
+      initial,
+    });
+    const known = { id, address, size: Number(size), latest: initial };
+    this.allocations.set(`${operation.pid} ${address}`, known);
+    this.ends.set(`${operation.pid} ${address + size}`, known);
+    return known;
+  }
+
+  /** One that nobody saw made, such as a `__device__` variable, is recorded when it is first used. */
+  allocation(operation: Lane, allocation: LiveAllocation): KnownAllocation {
+    const known = this.allocations.get(`${operation.pid} ${allocation.address}`);
+    return known?.size === Number(allocation.size) ? known : this.addAllocation(operation, allocation);
+  }
+
+  allocationEndingAt({ pid }: Lane, address: bigint): KnownAllocation | undefined {
+    return this.ends.get(`${pid} ${address}`);
+  }
+
+  addFree(operation: Lane, allocation: LiveAllocation): void {
+    this.add({
+      kind: 'free',
+      ...this.originOf(operation),
+      allocation: this.allocation(operation, allocation).id,
+    });
+    this.allocations.delete(`${operation.pid} ${allocation.address}`);
+    this.ends.delete(`${operation.pid} ${allocation.address + allocation.size}`);
+  }
+
+  /** Records work before it is submitted, so that a crash in it leaves its record. Gives its id. */
+  begin(work: Draft<Work>): number {
+    const used = allocationsUsedBy(work);
+    const overlaps = [...this.running]
+      .filter(([, other]) => other.stream !== work.stream || other.thread !== work.thread)
+      .filter(([, other]) => allocationsUsedBy(other).some((allocation) => used.includes(allocation)))
+      .map(([id]) => id)
+      .slice(-MAX_OVERLAPS);
+    const id = this.add(overlaps.length > 0 ? { ...work, overlaps } : work);
+    this.running.set(id, work);
+    if (work.kind !== 'launch' && work.leftOut) this.countLeftOut(work.leftOut);
+    return id;
+  }
+
+  end(id: number, outcome: Outcome): void {
+    this.running.delete(id);
+    const captured = [outcome.data ?? [], outcome.effects?.map(({ after }) => after) ?? []].flat();
+    for (const reason of gapsIn(captured)) this.countLeftOut(reason);
+    if (Object.values(outcome).every((field) => field === undefined)) return;
+    this.writer.addOutcome(id, outcome);
+    this.writer.flush();
+  }
+
+  private countLeftOut(reason: string): void {
+    this.leftOut.set(reason, (this.leftOut.get(reason) ?? 0) + 1);
+  }
+
+  private add(operation: Draft): number {
+    this.counts[operation.kind]++;
+    const id = this.writer.add(operation);
+    this.writer.flush();
+    return id;
+  }
+}
