@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 import { align } from '../../sdk/ts/tools/diff/align.js';
 import type { ContentSource, Operation, Recording } from '../../sdk/ts/formats/recording/model.js';
-import { SimulatedRun } from '../unit/compare/simulated-run.js';
+import { SimulatedRun } from '../unit/tools/diff/simulated-run.js';
 import {
   benchProgram,
   compile,

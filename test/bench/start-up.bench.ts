@@ -15,7 +15,7 @@ const TOOL = `import { onEnter } from 'hipx';\nonEnter('hipMalloc', (args) => { 
 
 export default async function startUp(): Promise<Row[]> {
   const tool = scratchFile('tool.ts', TOOL);
-  const program = await compile('life/lifecycle.c', { link: ['hip'] });
+  const program = await compile('session/lifecycle.c', { link: ['hip'] });
   const env = { LD_PRELOAD: sdkLibrary, HIPX_TOOLS: tool };
   // With this, most of Node's own start goes on reading certificates, which flatters the ratio.
   delete process.env.NODE_EXTRA_CA_CERTS;

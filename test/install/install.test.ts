@@ -24,7 +24,7 @@ import {
   succeeded,
 } from '../support/index.js';
 import { scratchRoot } from '../support/scratch.js';
-import { fixtureFolder } from '../unit/trace/fixture.js';
+import { fixtureFolder } from '../unit/formats/trace/fixture.js';
 
 const timeout = 900_000;
 const DEMO_OUTPUT = 'scaled: 100 200 300 400 5 6 7 8\nallocating 256 MiB: hipErrorOutOfMemory\n';

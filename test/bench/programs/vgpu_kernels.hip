@@ -1,7 +1,7 @@
 // Prints the seconds of wall time that a kernel takes on the GPU, and its body in a loop on the host.
 #include <hip/hip_runtime.h>
 
-#include "../../programs/vgpu-shader/device_array.h"
+#include "../../programs/vgpu/shader/device_array.h"
 #include "seconds.h"
 
 namespace {

@@ -6,7 +6,7 @@
 #include <random>
 #include <rocprim/rocprim.hpp>
 
-#include "../../programs/vgpu-shader/device_array.h"
+#include "../../programs/vgpu/shader/device_array.h"
 #include "seconds.h"
 
 int main() {

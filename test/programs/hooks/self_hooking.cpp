@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "../vgpu-driver/cases.h"
+#include "../vgpu/driver/cases.h"
 
 namespace {
 

@@ -5,7 +5,7 @@
 #include <hipx/hipx.hpp>
 #include <stdexcept>
 
-#include "../vgpu-driver/cases.h"
+#include "../vgpu/driver/cases.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "../life/check.h"
+#include "../session/check.h"
 
 #define HIP(call) CHECK((call) == hipSuccess)
 

@@ -9,7 +9,7 @@ import { runProcess, succeeded } from '../../support/process.js';
 import { scratchDir } from '../../support/scratch.js';
 
 /** Made by the build, or looked for only to tell a checkout from an install. */
-const NOT_PACKED = /^(build\/|generated$|dist|package\.json$|setup\/bundle\.ts$|codegen$)/;
+const NOT_PACKED = /^(build\/|generated$|dist|package\.json$|sdk\/ts\/setup\/bundle\.ts$|codegen$)/;
 
 const textOf = (path: string): string => readFileSync(join(packageRoot, path), 'utf8');
 const filesOf = (path: string): string[] =>
@@ -18,7 +18,7 @@ const filesOf = (path: string): string[] =>
     : [path];
 
 it('the package holds each file that hipx reads from its own folder', async () => {
-  const read = ['cli', 'codegen', 'sdk/ts', 'setup']
+  const read = ['cli', 'codegen', 'sdk/ts']
     .flatMap(filesOf)
     .flatMap((source) => textOf(source).match(/(?<=join\(packageRoot, ')[^']+/g) ?? [])
     .filter((path) => !NOT_PACKED.test(path))

@@ -1,0 +1,295 @@
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it, type TestContext } from 'vitest';
+import { emitCounterTable } from '../../../../codegen/counters/table.js';
+import { filesUnder } from '../../../../sdk/ts/base/files.js';
+import {
+  compile,
+  hipx,
+  hipxOnGpu,
+  needsVirtualGpu,
+  release,
+  scratchDir,
+  sdkLibrary,
+  succeeded,
+} from '../../../support/index.js';
+import {
+  expectCase,
+  linkedCase,
+  ownAqlprofileDir,
+  plainProgram,
+  printingTool,
+  recordsOf,
+} from './support.js';
+
+const LIBRARY = 'libhsa-amd-aqlprofile64.so';
+const hasAmdLibrary = existsSync(join(release.libDir, LIBRARY));
+
+/** A release that has AMD's library uses it unless ours is forced on it, so it runs each test with both. */
+const libraries: [string, NodeJS.ProcessEnv][] = [
+  ["hipx's", { LD_PRELOAD: join(ownAqlprofileDir, LIBRARY), HIPX_VGPU_OWN_AQLPROFILE: '1' }],
+  ...(hasAmdLibrary ? [["AMD's", {}] as [string, NodeJS.ProcessEnv]] : []),
+];
+
+describe.for(libraries)('counters through %s aqlprofile', ([owner, env]) => {
+  const needsLibrary = (context: TestContext): void => {
+    if (owner !== "AMD's") needsVirtualGpu(context, "hipx's aqlprofile is for the virtual GPU");
+  };
+
+  it.for([
+    ['grow, stop and shrink in one process', 'change-set'],
+    ['follow what each launch hook selects, on several queues and GPUs', 'launch-hooks'],
+    ['are granted in order of readiness', 'readiness'],
+    ['keep up with a backlog longer than the queue', 'backlog'],
+    ["count a graph's kernels", 'graph'],
+    ['let kernels overlap again once stopped', 'stopped'],
+  ] as const)('%s', async ([, name], context) => {
+    needsLibrary(context);
+    expect((await expectCase(name, { env, vgpu: 2 })).stderr).not.toContain('hipx:');
+  });
+
+  it('grow, stop and shrink from TypeScript', async (context) => {
+    needsLibrary(context);
+    const source = `
+      const sets = [['SQ_WAVES', 'SQ_INSTS_VALU'], ['SQ_WAVES'], []];
+      counters.select(['SQ_WAVES']);
+      onExit('hipDeviceSynchronize', () => { counters.select([]); counters.select(sets.shift()); });`;
+    const records = await recordsOf(source, ['three-large-launches'], { env });
+    expect(records.map((record) => record.counters)).toEqual([
+      { SQ_WAVES: 16384 },
+      { SQ_WAVES: 16384, SQ_INSTS_VALU: expect.any(Number) as number },
+      { SQ_WAVES: 16384 },
+    ]);
+  });
+
+  it('give the known instruction counts of a kernel in assembly', async (context) => {
+    needsVirtualGpu(context, 'the kernel is written for gfx90a');
+    const names = [
+      'SQ_WAVES',
+      'SQ_INSTS_VALU',
+      'SQ_INSTS_SALU',
+      'SQ_INSTS_LDS',
+      'SQ_INSTS_FLAT',
+      'VALUInsts',
+      'GPU_UTIL',
+    ];
+    const kernel = await compile('gpu/activity/known_counts.s');
+    const records = await recordsOf(`counters.select(${JSON.stringify(names)});`, ['known-counts', kernel], {
+      env,
+    });
+    const { GPU_UTIL, ...exact } = records.find(({ name }) => name === 'known')?.counters ?? {};
+    expect(exact).toEqual({
+      SQ_WAVES: 100,
+      SQ_INSTS_VALU: 500,
+      SQ_INSTS_SALU: 300,
+      SQ_INSTS_LDS: 200,
+      SQ_INSTS_FLAT: 0,
+      VALUInsts: 5,
+    });
+    expect(GPU_UTIL).toBeGreaterThan(0);
+    expect(GPU_UTIL).toBeLessThanOrEqual(100);
+  });
+});
+
+it('counts only the kernels that match', async () => {
+  const records = await recordsOf(`counters.select(['SQ_WAVES'], { kernels: '^incr\\\\w+' });`, [
+    'two-kernels',
+  ]);
+  expect(records.map((record) => record.counters)).toEqual([{}, { SQ_WAVES: 5 }]);
+});
+
+it('reads a pattern as JavaScript does', async () => {
+  const kernels = JSON.stringify(String.raw`^(?:none|inc)[\w\]]+?\(\D{3}[\d\*]\)$`);
+  const records = await recordsOf(`counters.select(['SQ_WAVES'], { kernels: ${kernels} });`, ['two-kernels']);
+  expect(records.map((record) => record.counters)).toEqual([{}, { SQ_WAVES: 5 }]);
+});
+
+it('says at exit that a pattern matched no kernel', async () => {
+  const tool = printingTool(`counters.select(['SQ_WAVES'], { kernels: 'gemm' });`);
+  const { stderr } = succeeded(await hipxOnGpu(['run', tool], await plainProgram('two-kernels')));
+  expect(stderr.match(/^hipx: .*/gm)).toEqual([
+    "hipx: the counters' pattern /gemm/ matched no kernel that was launched",
+  ]);
+});
+
+describe('a set that is selected in onLaunch counts that very launch', () => {
+  it('in TypeScript', async () => {
+    const source = `counters.select(['SQ_WAVES']);
+      onLaunch(/incr/, () => counters.select(['SQ_WAVES', 'SQ_INSTS_VALU']));`;
+    expect((await recordsOf(source, ['two-kernels'])).map((record) => record.counters)).toEqual([
+      { SQ_WAVES: 3 },
+      { SQ_WAVES: 5, SQ_INSTS_VALU: expect.any(Number) as number },
+    ]);
+  });
+
+  it('in C++', async () => {
+    expect((await expectCase('on-launch')).stderr).not.toContain('hipx:');
+  });
+});
+
+describe('a set that cannot be counted', () => {
+  it('is refused with a suggestion, and the old set stays', async () => {
+    const { stdout } = succeeded(await linkedCase(['refusals', 'SQ_INST_VALU']));
+    expect(stdout).toBe('there is no counter SQ_INST_VALU; did you mean SQ_INSTS_VALU?\n');
+  });
+
+  it('throws in a TypeScript hook, and the old set stays', async () => {
+    const source = `
+      counters.select(['SQ_WAVES']);
+      onEnter('hipLaunchKernel', () => {
+        try { counters.select(['SQ_INST_VALU']); } catch (error) { console.log(JSON.stringify({ callId: 0, error: error.message })); }
+      });`;
+    const records = await recordsOf(source, ['two-kernels']);
+    expect(records[0]?.error).toContain('did you mean SQ_INSTS_VALU?');
+    expect(records.slice(2).map((record) => record.counters)).toEqual([{ SQ_WAVES: 3 }, { SQ_WAVES: 5 }]);
+  });
+
+  it('stops a TypeScript tool before the program starts', async () => {
+    const result = await hipxOnGpu(
+      ['run', printingTool(`counters.select(['SQ_INST_VALU']);`)],
+      await plainProgram('two-kernels'),
+    );
+    expect(result).toMatchObject({ status: 125, stdout: '' });
+    expect(result.stderr).toMatch(
+      /tool\.ts:\d+:\d+: there is no counter SQ_INST_VALU; did you mean SQ_INSTS_VALU\?/,
+    );
+  });
+
+  it('says so where aqlprofile is missing, rather than giving zeros', async (context) => {
+    needsVirtualGpu(context);
+    if (hasAmdLibrary) context.skip("this release has AMD's aqlprofile");
+    const result = await linkedCase(['print', 'SQ_WAVES'], { env: { LD_LIBRARY_PATH: '' } });
+    expect(result).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining(`cannot load ${LIBRARY}`) as string,
+    });
+  });
+});
+
+describe("definitions from ROCm's counter_defs.yaml", () => {
+  /** An environment in which libhipx_sdk has the table that these counters of one architecture give. */
+  function withDefinitions(architecture: string, counters: Record<string, string>): NodeJS.ProcessEnv {
+    const listed = Object.entries(counters).map(
+      ([name, body]) =>
+        `  - name: ${name}\n    definitions:\n    - { architectures: [${architecture}], ${body} }\n`,
+    );
+    const root = scratchDir({
+      'share/rocprofiler-sdk/counter_defs.yaml': `rocprofiler-sdk:\n  counters:\n${listed.join('')}`,
+      'share/hipx/counters.tsv': '',
+    });
+    writeFileSync(
+      join(root, 'share/hipx/counters.tsv'),
+      emitCounterTable(join(root, 'include'))[0]?.text ?? '',
+    );
+    cpSync(sdkLibrary, join(root, 'lib/libhipx_sdk.so'));
+    return { LD_PRELOAD: join(root, 'lib/libhipx_sdk.so') };
+  }
+
+  const SQ_WAVES = 'block: SQ, event: 4';
+
+  it('give derived counters, with reductions and properties of the GPU', async (context) => {
+    needsVirtualGpu(context);
+    const env = withDefinitions('gfx90a', {
+      SQ_WAVES,
+      SE_NUM: 'expression: array_count/simd_arrays_per_engine',
+      MEAN: 'expression: "reduce(SQ_WAVES,sum)/SE_NUM"',
+      AVERAGE: 'expression: "reduce(2*SQ_WAVES+1,avr)"',
+      UNEVEN:
+        'expression: "(reduce(SQ_WAVES,max)-reduce(SQ_WAVES,min))/(reduce(SQ_WAVES,max)-reduce(SQ_WAVES,min))"',
+    });
+    expect(succeeded(await linkedCase(['print', 'MEAN,AVERAGE,UNEVEN'], { env })).stdout).toBe(
+      'AVERAGE 6\nMEAN 2.5\nUNEVEN 1\n',
+    );
+  });
+
+  it('refuse a set that is too large, and a formula that cannot be counted', async (context) => {
+    needsVirtualGpu(context);
+    const nine = Object.fromEntries(
+      [...Array(9).keys()].map((event) => [`E${event}`, `block: SQ, event: ${event}`]),
+    );
+    const env = withDefinitions('gfx90a', {
+      ...nine,
+      SQ_WAVES,
+      SQ_INSTS_VALU: 'block: SQ, event: 26',
+      LEVEL: 'expression: "accumulate(SQ_WAVES, HIGH_RES)"',
+      ELSEWHERE: 'block: NOWHERE, event: 1',
+    });
+    const { stdout } = succeeded(
+      await linkedCase(['refusals', Object.keys(nine).join(), 'LEVEL', 'ELSEWHERE'], { env }),
+    );
+    expect(stdout.split('\n')).toEqual([
+      'the set needs 9 SQ counters, and the GPU has 8',
+      expect.stringContaining('LEVEL cannot be counted: it needs accumulate()'),
+      expect.stringContaining('aqlprofile cannot find the block NOWHERE'),
+      '',
+    ]);
+  });
+
+  it('refuse an architecture that they do not know', async () => {
+    const result = await linkedCase(['print', 'SQ_WAVES'], { env: withDefinitions('gfx000', { SQ_WAVES }) });
+    expect(result).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining('no counters are defined for gfx') as string,
+    });
+  });
+});
+
+describe('hipx trace --pmc', () => {
+  it('puts the counters of matching kernels in the trace, the statistics, the timeline and the CSV', async () => {
+    const out = scratchDir();
+    const trace = join(out, 'trace');
+    const options = ['--pmc', 'SQ_WAVES,SQ_INSTS_VALU', '--kernel-include-regex', 'incr'];
+    succeeded(await hipxOnGpu(['trace', '-o', trace, ...options], await plainProgram('two-kernels')));
+
+    const shown = succeeded(await hipx(['show', trace])).stdout.split('\n');
+    expect(shown.filter((line) => line.includes('SQ_WAVES'))).toEqual([
+      expect.stringMatching(/increment.*SQ_WAVES\W+5\b/),
+    ]);
+    expect(succeeded(await hipx(['stats', trace])).stdout).toMatch(
+      /SQ_WAVES +SQ_INSTS_VALU +Name\n[^]* 5 +\d+ +increment/,
+    );
+
+    succeeded(await hipx(['export', trace, '-f', 'chrome', '-o', join(out, 'timeline.json')]));
+    expect(readFileSync(join(out, 'timeline.json'), 'utf8')).toContain('"SQ_WAVES":5');
+
+    succeeded(await hipx(['export', trace, '-f', 'csv', '-o', join(out, 'csv')]));
+    const [file = ''] = filesUnder(join(out, 'csv')).filter((name) =>
+      name.endsWith('counter_collection.csv'),
+    );
+    const rows = readFileSync(join(out, 'csv', file), 'utf8')
+      .trimEnd()
+      .split('\n');
+    expect(rows.slice(1)).toEqual([
+      expect.stringMatching(/"increment\(int\*\)",64,.*"SQ_WAVES",5\b/),
+      expect.stringContaining('"SQ_INSTS_VALU"'),
+    ]);
+  });
+
+  it.for([
+    [['--pmc', 'SQ_INST_VALU'], 'did you mean SQ_INSTS_VALU?'],
+    [['--pmc', 'SQ_WAVES', '--kernel-include-regex', '('], 'Invalid regular expression'],
+    [['--pmc', 'SQ_WAVES', '--kernel-include-regex', 'a(?!b)'], 'cannot have (?'],
+    [['--kernel-include-regex', 'gemm'], '--pmc, which is missing'],
+  ] as const)('refuses %j before the program starts', async ([options, message]) => {
+    const result = await hipxOnGpu(['trace', ...options], ['echo', 'started']);
+    expect(result).toMatchObject({
+      status: 125,
+      stdout: '',
+      stderr: expect.stringContaining(message) as string,
+    });
+  });
+});
+
+describe('hipx counters', () => {
+  it('lists what the GPU offers', async () => {
+    expect(succeeded(await hipx(['counters', '--vgpu'])).stdout).toMatch(/^SQ_WAVES +\S/m);
+  });
+
+  it('refuses an unknown architecture', async () => {
+    const result = await hipx(['counters', '--gfx', 'gfx000']);
+    expect(result).toMatchObject({
+      status: 125,
+      stderr: expect.stringContaining('no counters are defined for gfx000') as string,
+    });
+  });
+});

@@ -1,0 +1,62 @@
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import {
+  compile,
+  hipxOnGpu,
+  release,
+  run,
+  type RunOptions,
+  type RunResult,
+  scratchFile,
+  succeeded,
+} from '../../../support/index.js';
+
+export const ownAqlprofileDir: string = join(release.build.prefix, 'lib/hipx-vgpu');
+
+/** Runs a case of the program that links the C++ SDK. */
+export async function linkedCase(args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
+  const program = await compile('gpu/activity/linked.hip', { link: ['hipx', 'hip', 'hsa'], optimize: 1 });
+  return run(program, args, {
+    vgpu: 1,
+    ...options,
+    env: { LD_LIBRARY_PATH: ownAqlprofileDir, ...options.env },
+  });
+}
+
+export async function expectCase(name: string, options: RunOptions = {}): Promise<RunResult> {
+  const result = await linkedCase([name], options);
+  expect(result.status, result.stderr).toBe(0);
+  return result;
+}
+
+export async function plainProgram(...args: string[]): Promise<string[]> {
+  return [await compile('gpu/activity/plain.hip'), ...args];
+}
+
+/** A tool that prints each activity record as a line of JSON, after running `source`. */
+export function printingTool(source: string): string {
+  return scratchFile(
+    'tool.ts',
+    `import { counters, onActivity, onEnter, onExit, onLaunch } from 'hipx';
+     onActivity((record) => console.log(JSON.stringify(record, (_, v) => (typeof v === 'bigint' ? String(v) : v))));
+     ${source}`,
+  );
+}
+
+export type PrintedRecord = Record<string, unknown> & { counters: Record<string, number> };
+
+/** The records of a case of the plain program under that tool, in the order of their calls. */
+export async function recordsOf(
+  source: string,
+  args: string[],
+  options: RunOptions = {},
+): Promise<PrintedRecord[]> {
+  const { stdout } = succeeded(
+    await hipxOnGpu(['run', printingTool(source)], await plainProgram(...args), options),
+  );
+  const records = stdout
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line) as PrintedRecord);
+  return records.sort((a, b) => Number(a.callId) - Number(b.callId));
+}

@@ -1,0 +1,143 @@
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeEach, describe, expect, it, type TestContext } from 'vitest';
+import { releaseDir } from '../../../../scripts/lib/releases.js';
+import { needsVirtualGpu, release, type RunResult, scratchDir, skipBefore } from '../../../support/index.js';
+import { expectPass, expectStop, hsaCase } from './cases.js';
+
+const LIBRARY = 'libhsa-amd-aqlprofile64.so';
+const ownFolder = join(release.build.prefix, 'lib/hipx-vgpu');
+
+beforeEach((context) => needsVirtualGpu(context));
+
+/** Preloaded, since a release's own library would be found first. */
+function ownLibrary(): NodeJS.ProcessEnv {
+  return { LD_PRELOAD: join(ownFolder, LIBRARY), HIPX_VGPU_OWN_AQLPROFILE: '1' };
+}
+
+/** Debian packages AMD's library only for 7.2, but it also loads on 6.4. */
+function amdLibraryAs(name: string, context: TestContext): string {
+  skipBefore(context, '6.4', "Debian has no build of AMD's aqlprofile for it");
+  const folders = [release.libDir, join(releaseDir('7.2'), 'usr/lib/x86_64-linux-gnu')];
+  const library = folders.map((folder) => join(folder, LIBRARY)).find(existsSync);
+  if (!library) return context.skip("AMD's aqlprofile comes with the 7.2 release, which is not downloaded");
+  const folder = scratchDir();
+  symlinkSync(library, join(folder, name));
+  return folder;
+}
+
+function amdLibrary(context: TestContext): NodeJS.ProcessEnv {
+  return { LD_LIBRARY_PATH: amdLibraryAs(LIBRARY, context) };
+}
+
+function counterCase(name: string, env: NodeJS.ProcessEnv): Promise<RunResult> {
+  return hsaCase('hsa_counters.cpp', name, { vgpu: 2, env });
+}
+
+/** Each event's samples, under a name such as "SQ 4". */
+async function samples(name: string, env: NodeJS.ProcessEnv): Promise<Record<string, number[]>> {
+  const result = await counterCase(name, env);
+  expect(result.status, result.stderr).toBe(0);
+  const byEvent: Record<string, number[]> = {};
+  for (const [, event = '', value] of result.stdout.matchAll(/^(\w+ \d+) (\d+)$/gm)) {
+    (byEvent[event] ??= []).push(Number(value));
+  }
+  return byEvent;
+}
+
+function sum(values: number[] = [NaN]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+const libraries: [string, (context: TestContext) => NodeJS.ProcessEnv][] = [['our', ownLibrary]];
+if (release.atLeast('6.4')) libraries.push(["AMD's", amdLibrary]);
+
+describe.for(libraries)('counters through %s aqlprofile', ([, library]) => {
+  it('count the instructions of a kernel written in assembly, in four engines', async (context) => {
+    const counts = await samples('all-events', library(context));
+    const waves = counts['SQ 4'] ?? [];
+    expect(waves).toHaveLength(4);
+    expect(sum(waves)).toBe(100);
+    expect(new Set(waves).size).toBeGreaterThan(1);
+
+    const perWave = { 26: 11, 56: 7, 57: 2, 58: 8, 60: 6, 54: 3, 53: 5 };
+    for (const [event, count] of Object.entries(perWave)) {
+      expect(counts[`SQ ${event}`], `SQ event ${event}`).toEqual(waves.map((share) => share * count));
+    }
+    expect(sum(counts['GRBM 2'])).toBeGreaterThan(0);
+    expect(sum(counts['GRBM 0'])).toBeGreaterThan(sum(counts['GRBM 2']));
+  });
+
+  it('count cycles, but no active ones, while no kernel runs', async (context) => {
+    const counts = await samples('idle-cycles', library(context));
+    expect(sum(counts['GRBM 0'])).toBeGreaterThan(0);
+    expect(counts['GRBM 2']).toEqual([0]);
+  });
+
+  it.for([
+    ['count only from their start to their read', 'second-round', 7],
+    ['stay 0 without a read packet', 'without-read', 0],
+    ['are shared by the queues of a GPU, and not between GPUs', 'shared-by-queues', 120],
+    ['see another queue once it has enabled counting', 'enable-command', 3],
+  ] as const)('%s', async ([, name, waves], context) => {
+    expect(sum((await samples(name, library(context)))['SQ 4'])).toBe(waves);
+  });
+
+  it.for(['nine-sq-events', 'three-grbm-events'])('refuse %s', async (name, context) => {
+    const result = await counterCase(name, library(context));
+    expect(result.stdout).toMatch(/^refused: \S/);
+  });
+
+  it.for([
+    ['unknown-sq-event', 'event 5 of the SQ counter block is not modelled'],
+    ['unknown-grbm-event', 'event 3 of the GRBM counter block is not modelled'],
+    ['commands-not-executable', 'execution of non-executable memory'],
+    ['commands-changed', 'was changed while in flight'],
+    ['commands-freed', 'execution of unmapped memory'],
+    ['output-not-mapped', 'write to unmapped memory'],
+    ['output-cached', 'is cached'],
+    ['output-freed', 'write to unmapped memory'],
+    ['output-reused', 'was reused while in flight'],
+    ['dispatch-without-barrier', 'a counted dispatch has no barrier bit'],
+    ['read-without-barrier', 'reads or stops counters has no barrier bit'],
+    ['stop-without-barrier', 'reads or stops counters has no barrier bit'],
+    ['read-before-start', 'read while they were not started'],
+    ['second-start', 'started a second time'],
+  ] as const)('stop the queue on %s', async ([name, reason], context) => {
+    expectStop(await counterCase(name, library(context)), reason);
+  });
+});
+
+describe('the two aqlprofile libraries', () => {
+  it('give the same samples', async (context) => {
+    const [amds, ours] = [
+      await samples('all-events', amdLibrary(context)),
+      await samples('all-events', ownLibrary()),
+    ];
+    const cycles = { 'GRBM 0': [expect.any(Number)], 'GRBM 2': [expect.any(Number)] };
+    expect(ours).toEqual({ ...amds, ...cycles });
+  });
+
+  it('never answer zeros for a block that is not modelled', async (context) => {
+    expect((await counterCase('unknown-block', ownLibrary())).stdout).toContain('only the SQ and GRBM');
+    if (!release.atLeast('6.4')) return;
+    expectStop(await counterCase('unknown-block', amdLibrary(context)), 'only the SQ and GRBM');
+  });
+
+  it('serve from the library path, whichever is there', async () => {
+    const result = await counterCase('without-read', { LD_LIBRARY_PATH: ownFolder });
+    expectPass(result, 'SQ 4 0\n'.repeat(4));
+  });
+
+  it('leave the work to an installed one, though ROCr found ours first', async (context) => {
+    const env = {
+      LD_PRELOAD: join(ownFolder, LIBRARY),
+      LD_LIBRARY_PATH: amdLibraryAs(`${LIBRARY}.1`, context),
+    };
+    const installed = await counterCase('nine-sq-events', env);
+    const forced = await counterCase('nine-sq-events', { ...env, HIPX_VGPU_OWN_AQLPROFILE: '1' });
+    expect(forced.stdout).toBe('refused: the virtual GPU has only 8 counters in SQ\n');
+    expect(installed.stdout).toMatch(/^refused: (?!the virtual GPU)/);
+    expect(sum((await samples('all-events', env))['SQ 4'])).toBe(100);
+  });
+});

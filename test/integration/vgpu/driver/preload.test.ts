@@ -1,0 +1,49 @@
+import { beforeEach, describe, expect, it } from 'vitest';
+import { needsVirtualGpu, run, scratchDir, succeeded, vgpuLibrary } from '../../../support/index.js';
+
+beforeEach((context) => needsVirtualGpu(context));
+
+describe('the virtual GPU, preloaded into any program', () => {
+  it('exports only what it stands in for, and names of its own', async () => {
+    const { stdout } = succeeded(
+      await run('nm', ['-D', '--defined-only', '--format=just-symbols', vgpuLibrary]),
+    );
+    const others = stdout.split('\n').filter((name) => name && !/^(drm[A-Z]|amdgpu_|vgpu_)/.test(name));
+    expect(others.sort()).toEqual([
+      'closedir',
+      'fopen',
+      'fopen64',
+      'ioctl',
+      'open',
+      'open64',
+      'opendir',
+      'readdir',
+    ]);
+  });
+
+  it('brings no libstdc++ and no part of ROCm', async () => {
+    const { stdout } = succeeded(await run('readelf', ['--dynamic', vgpuLibrary]));
+    expect(stdout).toContain('[libc.so.6]');
+    expect(stdout).not.toMatch(/NEEDED.*(stdc\+\+|hsa|comgr|drm)/);
+  });
+
+  it('starts no thread, opens nothing and reads no setting until the GPU is opened', async () => {
+    const script =
+      'ls /proc/$$/task | wc -l; ls -l /proc/$$/fd | grep -c vgpu; echo *; echo x > made; stat -c %a made';
+    const result = await run('sh', ['-c', `umask 027; ${script}`], {
+      vgpu: 1,
+      cwd: scratchDir({ a: '', b: '' }),
+      env: { HIPX_VGPU_VRAM_MB: 'plenty' },
+    });
+    expect(result).toMatchObject({ status: 0, stdout: '1\n0\na b\n640\n', stderr: '' });
+  });
+
+  it.for([
+    ['HIPX_VGPU_VRAM_MB=4G', "HIPX_VGPU_VRAM_MB must be a number from 256 to 262144, not '4G'"],
+    ['ulimit -f 1000;', 'the limit on file size (ulimit -f) forbids'],
+  ] as const)('refuses to open after %s, and says why', async ([prefix, reason]) => {
+    const result = await run('sh', ['-c', `${prefix} head -c 0 /dev/kfd`], { vgpu: 1 });
+    expect(result.stderr).toContain(reason);
+    expect(result.status).toBe(1);
+  });
+});

@@ -1,0 +1,72 @@
+// Runs kernels that are written in assembly on the real HSA runtime.
+import { readFileSync } from 'node:fs';
+import { compile, compileText, run, type RunResult, scratchFile } from '../../../support/index.js';
+
+export interface Kernel {
+  code: string;
+  /** Directives for the descriptor, without `.amdhsa_`. */
+  descriptor?: readonly string[];
+}
+
+export interface Launch {
+  /** In work-items, as "x,y,z". */
+  grid?: number | string;
+  group?: number | string;
+  lds?: number;
+  scratch?: number;
+  /** Puts the data in one page, which is followed by a hole. */
+  page?: 'writable' | 'read-only';
+  /** Names of other kernels: one to install as the trap handler, and one to run first. */
+  handler?: string;
+  before?: string;
+  /** Waits until the runtime has been interrupted about the signal, which is the second argument. */
+  interrupt?: boolean;
+  /** Destroys the queue as soon as the kernel has set the first byte of the data. */
+  cancel?: boolean;
+}
+
+export interface Outcome extends RunResult {
+  data: Uint32Array;
+}
+
+const DESCRIPTOR = [
+  'user_sgpr_private_segment_buffer 1',
+  'user_sgpr_kernarg_segment_ptr 1',
+  'kernarg_size 16',
+  'float_denorm_mode_32 3',
+  'next_free_vgpr 64',
+  'next_free_sgpr 64',
+  'accum_offset 32',
+];
+
+/** Each kernel starts with scratch in s[0:3], its arguments at s[4:5], its group's id in s6, and its own in v0. */
+function source(name: string, { code, descriptor = [] }: Kernel): string {
+  const directives = [...DESCRIPTOR, ...descriptor].map((directive) => `.amdhsa_${directive}`);
+  const header = ['.rodata', '.p2align 6', `.amdhsa_kernel ${name}`, ...directives, '.end_amdhsa_kernel'];
+  const entry = ['.text', `.globl ${name}`, '.p2align 8', `.type ${name},@function`, `${name}:`];
+  return [...header, ...entry, code, 's_endpgm', ''].join('\n');
+}
+
+export function assemble(kernels: Record<string, Kernel>): Promise<string> {
+  const sources = Object.entries(kernels).map(([name, kernel]) => source(name, kernel));
+  return compileText('kernels.s', sources.join('\n'));
+}
+
+export async function runKernel(
+  codeObject: string,
+  name: string,
+  launch: Launch = {},
+  data: Uint32Array = new Uint32Array(1024),
+): Promise<Outcome> {
+  const runner = await compile('vgpu/shader/run_kernel.cpp', { link: ['hsa'], linkFlags: ['-rdynamic'] });
+  const file = scratchFile('data', new Uint8Array(data.buffer));
+  const options = Object.entries(launch).map(([key, value]) => `${key}=${String(value)}`);
+  const result = await run(runner, [name, file, ...options], { vgpu: 1, env: { KERNELS: codeObject } });
+  return { ...result, data: new Uint32Array(new Uint8Array(readFileSync(file)).buffer) };
+}
+
+/** The mnemonics in the interpreter's table that the run came to, or that it did not. */
+export function mnemonics({ stdout }: Outcome, usage: 'used' | 'unused'): string[] {
+  const lines = stdout.split('\n').map((line) => line.split(' '));
+  return lines.flatMap(([name = '', state]) => (state === usage ? name : []));
+}

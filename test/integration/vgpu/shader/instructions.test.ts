@@ -1,0 +1,65 @@
+// Every instruction of the interpreter's table, in assembly, against references written in TypeScript.
+import { beforeEach, describe, expect, it } from 'vitest';
+import { needsInstalledRelease, needsVirtualGpu } from '../../../support/index.js';
+import { mnemonics } from './assembly.js';
+import { atomicCases } from './cases/atomics.js';
+import { divisionCases } from './cases/division.js';
+import { floatCases } from './cases/float.js';
+import { integerCases } from './cases/integer.js';
+import { laneCases } from './cases/lanes.js';
+import { memoryCases } from './cases/memory.js';
+import { modifierCases } from './cases/modifiers.js';
+import { scalarCases } from './cases/scalar.js';
+import { type Case, type Layout, type Verdict, verify } from './machine.js';
+import { runWaveCheck, WAVE_CHECKS } from './wave-checks.js';
+
+const SCALAR: Layout = { vectors: 0, window: false, rounds: 128 };
+const VECTOR: Layout = { vectors: 8, window: false, rounds: 8 };
+const MEMORY: Layout = { vectors: 9, window: true, rounds: 8 };
+
+function family(cases: readonly Case[], layout: Layout): () => Promise<Verdict> {
+  let verdict: Promise<Verdict> | undefined;
+  return () => (verdict ??= verify(cases, layout));
+}
+
+const FAMILIES = {
+  'scalar arithmetic and jumps': family(scalarCases, SCALAR),
+  'vector integers': family(integerCases, VECTOR),
+  'vector floats': family(floatCases, VECTOR),
+  division: family(divisionCases, VECTOR),
+  'operand kinds, modifiers and float modes': family(modifierCases, VECTOR),
+  'moves between lanes': family(laneCases, VECTOR),
+  'loads and stores': family(memoryCases, MEMORY),
+  atomics: family(atomicCases, MEMORY),
+};
+
+describe("the virtual GPU's instructions", () => {
+  beforeEach((context) => {
+    needsVirtualGpu(context);
+  });
+
+  // These run on every release, since each has its own disassembler.
+  it.for(Object.entries(FAMILIES))('match their references: %s', async ([, verdict]) => {
+    expect((await verdict()).failures).toEqual([]);
+  });
+
+  it.for(Object.entries(WAVE_CHECKS))('%s', async ([, waveCheck]) => {
+    waveCheck.check([...(await runWaveCheck(waveCheck)).data]);
+  });
+
+  it('are all executed by a case that checks them', async (context) => {
+    needsInstalledRelease(context, 'the table is the same on every release');
+    const covered = new Set<string>();
+    let table: string[] = [];
+    for (const verdict of Object.values(FAMILIES)) {
+      for (const name of (await verdict()).covered) covered.add(name);
+      ({ table } = await verdict());
+    }
+    for (const waveCheck of Object.values(WAVE_CHECKS).filter(({ covers }) => covers.length > 0)) {
+      const used = mnemonics(await runWaveCheck(waveCheck), 'used');
+      for (const name of waveCheck.covers) if (used.includes(name)) covered.add(name);
+    }
+    expect(table).toContain('v_mov_b32');
+    expect(table.filter((name) => !covered.has(name))).toEqual([]);
+  });
+});
