@@ -5,7 +5,7 @@
 #include "bridge/connection.h"
 #include "bridge/slot_lease.h"
 #include "bridge/subscriptions.h"
-#include "hooks/captures.h"
+#include "hooks/call/captures.h"
 
 namespace hipx::bridge {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hooks/last_error.h"
+#include "hooks/call/last_error.h"
 
 namespace hipx::hooks {
 namespace {

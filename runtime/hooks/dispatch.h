@@ -1,8 +1,8 @@
 // The dispatcher that every wrapper calls.
 #pragma once
 
+#include "hooks/call/last_error.h"
 #include "hooks/chain.h"
-#include "hooks/last_error.h"
 
 namespace hipx::hooks {
 

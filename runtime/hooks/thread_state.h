@@ -5,7 +5,7 @@
 
 #include <hipx/detail/guarded.hpp>
 
-#include "hooks/call_storage.h"
+#include "hooks/call/call_storage.h"
 #include "hooks/shared_word.h"
 
 namespace hipx::hooks {

@@ -2,7 +2,7 @@
 
 #include "gpu/calls/operations.h"
 #include "gpu/devices/devices.h"
-#include "hooks/captures.h"
+#include "hooks/call/captures.h"
 #include "hooks/registry.h"
 
 namespace hipx::trace {

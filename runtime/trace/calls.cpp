@@ -1,6 +1,6 @@
 #include "trace/calls.h"
 
-#include "hooks/captures.h"
+#include "hooks/call/captures.h"
 #include "hooks/registry.h"
 
 namespace hipx::trace {

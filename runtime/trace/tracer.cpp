@@ -12,7 +12,7 @@
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/calls/operations.h"
-#include "hooks/captures.h"
+#include "hooks/call/captures.h"
 #include "hooks/handles.h"
 #include "hooks/process_end.h"
 #include "hooks/registry_lock.h"

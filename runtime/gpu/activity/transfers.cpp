@@ -3,7 +3,7 @@
 #include "common/boot_time.h"
 #include "gpu/activity/delivery.h"
 #include "gpu/calls/streams.h"
-#include "hooks/captures.h"
+#include "hooks/call/captures.h"
 
 namespace hipx::gpu {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "common/guarded_memory.h"
 #include "gpu/calls/configured_launch.h"
-#include "hooks/call_storage.h"
+#include "hooks/call/call_storage.h"
 
 namespace hipx::gpu {
 namespace {

@@ -6,7 +6,7 @@
 #include "gpu/calls/graphs.h"
 #include "gpu/calls/streams.h"
 #include "gpu/events/pending_launch.h"
-#include "hooks/call_storage.h"
+#include "hooks/call/call_storage.h"
 #include "hooks/handles.h"
 #include "hooks/process_end.h"
 #include "hooks/registry_lock.h"

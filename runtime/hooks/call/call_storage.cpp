@@ -1,4 +1,4 @@
-#include "hooks/call_storage.h"
+#include "hooks/call/call_storage.h"
 
 #include <atomic>
 #include <cstring>

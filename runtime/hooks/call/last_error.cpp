@@ -1,4 +1,4 @@
-#include "hooks/last_error.h"
+#include "hooks/call/last_error.h"
 
 #include <algorithm>
 #include <hipx/generated/api.hpp>

@@ -1,4 +1,4 @@
-#include "hooks/captures.h"
+#include "hooks/call/captures.h"
 
 #include <algorithm>
 
