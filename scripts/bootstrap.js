@@ -1,4 +1,4 @@
-// node scripts/bootstrap.js FILE [ARG...] runs a TypeScript file of the checkout, after installing the npm packages if need be.
+// node scripts/bootstrap.js FILE [ARG...] runs a TypeScript file, after installing the npm packages if need be.
 // It is plain JavaScript, since it must run on a machine that has only Node.
 import { spawnSync } from 'node:child_process';
 import { existsSync, lstatSync, readFileSync } from 'node:fs';

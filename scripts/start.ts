@@ -5,8 +5,9 @@ import { report } from '../sdk/ts/setup/build-step.js';
 import { HipxError } from '../sdk/ts/base/error.js';
 import { findPhysicalGpu, VIRTUAL_GFX } from '../sdk/ts/setup/gpu.js';
 import { packageRoot } from '../sdk/ts/base/installation.js';
-import { formatVersion } from '../sdk/ts/setup/rocm.js';
-import { INSTALLED } from './lib/releases.js';
+import { findProgram } from '../sdk/ts/setup/programs.js';
+import { formatVersion, type Rocm } from '../sdk/ts/setup/rocm.js';
+import { chooseRocm, readStamp } from '../sdk/ts/setup/stamp.js';
 import { main, runVisibly } from './lib/script.js';
 import { setUp } from './lib/set-up.js';
 
@@ -32,26 +33,38 @@ function chooseGpu(wantVirtual: boolean): Choice {
   return { virtual: false, gfx: found.gfx, description: `the physical GPU (${found.gfx})` };
 }
 
+function compileDemo(output: string, rocm: Rocm, gfx: string): void {
+  const hipcc = findProgram('hipcc', [join(rocm.root, 'bin')]) ?? 'hipcc';
+  // hipcc hands its arguments to a shell, so the checkout's path, which may have spaces, is left out.
+  const args = [
+    `--offload-arch=${gfx}`,
+    `-Wl,-rpath,${rocm.libDir}`,
+    APP,
+    '-o',
+    relative(packageRoot, output),
+  ];
+  // Without HIP_PLATFORM, hipcc takes NVIDIA's compiler where there is one.
+  if (runVisibly(hipcc, args, { env: { ...process.env, HIP_PLATFORM: 'amd' } }) !== 0)
+    throw new HipxError(`cannot compile ${APP}`);
+}
+
 await main(async () => {
   const { values } = parseArgs({ options: { rocm: { type: 'string' }, vgpu: { type: 'boolean' } } });
-  await setUp('build', values.rocm);
-
-  // These look for ROCm as they load, which only now is sure to be there.
-  const { compile, findRelease, hipxCommand, vgpuLibrary } = await import('../test/support/index.js');
-  const release = findRelease(INSTALLED);
+  const build = await setUp('build', values.rocm);
+  const { rocm } = chooseRocm(undefined, readStamp(build));
   const gpu = chooseGpu(values.vgpu ?? false);
-  report(`using HIP ${formatVersion(release.version)} from ${release.root} on ${gpu.description}`);
-  const app = await compile(join(packageRoot, APP), { release, gfx: gpu.gfx }).catch((error: unknown) => {
-    throw new HipxError(`cannot compile ${APP}: ${(error as Error).message}`);
-  });
+  report(`using HIP ${formatVersion(rocm.version)} from ${rocm.root} on ${gpu.description}`);
+  const app = join(build.dir, 'demo');
+  compileDemo(app, rocm, gpu.gfx);
 
   console.log(`\n--- ${APP}, bare`);
   // LD_PRELOAD splits paths at spaces, and the checkout's may have some.
+  const vgpuLibrary = join(build.prefix, 'lib/libhipx_vgpu.so');
   const preload = gpu.virtual ? { LD_PRELOAD: `./${relative(packageRoot, vgpuLibrary)}` } : {};
   const bareStatus = runVisibly(app, [], { env: { ...process.env, ...preload } });
   if (bareStatus !== 0) throw new HipxError(`the demo failed without hipx, with status ${bareStatus}`);
 
   const args = ['run', ...(gpu.virtual ? ['--vgpu'] : []), TOOL, '--'];
   console.log(`\n--- hipx ${args.join(' ')} app`);
-  return runVisibly(hipxCommand, [...args, app]);
+  return runVisibly(join(packageRoot, 'bin/hipx'), [...args, app]);
 });

@@ -3,6 +3,7 @@ export { HipxError } from './base/error.js';
 export { onActivity } from './gpu/activity.js';
 export type { Activity, KernelActivity, TransferActivity } from './api/activity-record.js';
 export type { Direction, MemoryKind } from './api/enums.js';
+export type { Dimensions, ElementType } from './api/kernel-types.js';
 export type { Meaning } from './api/schema.js';
 export type {
   AddressArgument,
@@ -57,8 +58,6 @@ export type {
   CallStack,
   Copy,
   DevicePointer,
-  Dimensions,
-  ElementType,
   Fill,
   Free,
   KeptSnapshot,

@@ -35,7 +35,7 @@ async function describeMachine(): Promise<string> {
 
 await main(async () => {
   const names = chooseBenchmarks(parseArgs({ allowPositionals: true }).positionals);
-  await setUpRelease(releaseUnderTest(), await setUp('test/bench'));
+  await setUpRelease(releaseUnderTest(), await setUp('bench'));
   console.log(await describeMachine());
 
   let status = 0;

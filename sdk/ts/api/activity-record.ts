@@ -1,6 +1,6 @@
 // What a record of finished device work holds, whether it comes from the program or from a trace.
 import { type Direction, DIRECTIONS } from './enums.js';
-import type { Dimensions } from '../gpu/operations/types.js';
+import type { Dimensions } from './kernel-types.js';
 
 export interface Work {
   /** A kernel's demangled name. For a copy or a fill, the function that asked for it. */

@@ -15,7 +15,7 @@ import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import type { WaitingThread } from '../bridge/waiting-thread.js';
 import { buildCodecs } from '../api/build-schema.js';
 import { listen } from '../hooks/events.js';
-import type { Dimensions } from './operations/types.js';
+import type { Dimensions } from '../api/kernel-types.js';
 
 /** The same names recur all through a batch, and each would be a trip to the program. */
 function withTextCache(thread: WaitingThread): Memory {

@@ -6,7 +6,7 @@ import { bytesOf } from '../api/storage.js';
 import type { Pointer } from '../api/values.js';
 import { waitingThread } from '../bridge/waiting-thread.js';
 import { buildCodecs } from '../api/build-schema.js';
-import type { ElementType } from '../gpu/operations/types.js';
+import type { ElementType } from '../api/kernel-types.js';
 
 export type Address = bigint | { readonly address: bigint };
 

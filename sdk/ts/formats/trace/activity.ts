@@ -1,6 +1,6 @@
 import { ACTIVITY_FLAGS, directionOf, gridInBlocks } from '../../api/activity-record.js';
 import type { Direction } from '../../api/enums.js';
-import type { Dimensions } from '../../gpu/operations/types.js';
+import type { Dimensions } from '../../api/kernel-types.js';
 import type { Chunk } from '../container/chunk.js';
 import { RecordedEvent } from './events.js';
 import { ACTIVITY, CALL_TRACED, COUNTER } from './record-layout.js';

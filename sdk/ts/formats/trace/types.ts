@@ -2,7 +2,7 @@
 import type { KernelActivity, TransferActivity } from '../../api/activity-record.js';
 import type { MemoryKind } from '../../api/enums.js';
 import type { Meaning } from '../../api/schema.js';
-import type { Dimensions } from '../../gpu/operations/types.js';
+import type { Dimensions } from '../../api/kernel-types.js';
 
 export type Domain = 'hip' | 'hsa' | 'roctx';
 

@@ -1,6 +1,7 @@
 // onLaunch: each launch of a kernel, whichever function made it.
 import type { hipx_launch_event, hipx_parameter } from '#generated/internal';
 
+import type { Dimensions } from '../../api/kernel-types.js';
 import { snapshot as plainData } from '../../api/codec.js';
 import { checkedInteger, refuse } from '../../api/scalars.js';
 import { type HookHandle, requireFunction, type Synchronous } from '../../bridge/subscription.js';
@@ -18,7 +19,6 @@ import { followPhases, LiveOperation } from './live-operation.js';
 import { snapshotOf } from './snapshot.js';
 import type {
   ArgumentPointer,
-  Dimensions,
   KernelArgument,
   KernelFilter,
   KernelParameter,

@@ -1,9 +1,10 @@
 // Memory that is read as typed arrays: behind an operation's pointer, or in a snapshot.
+import type { ElementType } from '../../api/kernel-types.js';
 import { checkedInteger } from '../../api/scalars.js';
 import { bytesOf, formatAddress } from '../../api/storage.js';
 import { arrayToFill, type TypedArrayKind } from '../../hooks/memory.js';
 import { deviceMemory, readDeviceBytes } from './device-memory.js';
-import type { Allocation, DevicePointer, ElementType, Readable, TypedArray } from './types.js';
+import type { Allocation, DevicePointer, Readable, TypedArray } from './types.js';
 
 const PIECE_BYTES = 16 * 2 ** 20;
 

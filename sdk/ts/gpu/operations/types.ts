@@ -2,6 +2,7 @@
 import type { hipError_t, hipStream_t } from '#generated/api';
 
 import type { Direction, MemoryKind } from '../../api/enums.js';
+import type { Dimensions, ElementType } from '../../api/kernel-types.js';
 import type { Synchronous } from '../../bridge/subscription.js';
 import type { Code, ReplaceOptions } from '../tool-code.js';
 import type { Address, TypedArrayKind } from '../../hooks/memory.js';
@@ -19,9 +20,6 @@ export interface Allocation extends MemoryRange {
   /** Counts from 1 in each process. 0 if hipx did not see it made, as for a `__device__` variable. */
   readonly id: number;
 }
-
-export type ElementType =
-  'bool' | `${'int' | 'uint'}${8 | 16 | 32 | 64}` | 'float16' | 'bfloat16' | 'float32' | 'float64';
 
 export type TypedArray =
   | Int8Array
@@ -121,12 +119,6 @@ export interface PendingOperation extends Operation {
   waitAtMost(milliseconds: number): void;
   /** In `after` and `snapshot`: what the call returned, or else the error of waiting for it. */
   readonly result: hipError_t | undefined;
-}
-
-export interface Dimensions {
-  x: number;
-  y: number;
-  z: number;
 }
 
 /** 64-bit integers are `bigint`. A struct, an enum or a value of unknown type is its bytes, which are live. */
