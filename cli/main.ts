@@ -51,6 +51,7 @@ function rootCommand(): Command {
 
 /** A word too many is then most likely the program. */
 function hintAtSeparator(command: Command): void {
+  if (command.registeredArguments.some(({ variadic }) => variadic)) return;
   command.allowExcessArguments().hook('preAction', () => {
     if (command.args.length > command.registeredArguments.length) throw missingProgram(command);
   });

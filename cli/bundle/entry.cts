@@ -3,4 +3,5 @@
 module.exports = {
   runCommand: (): unknown => require('../main.js'),
   loadCore: (): unknown => require('../../sdk/ts/core.js'),
+  loadTools: (): unknown => require('../../sdk/ts/tools.js'),
 };

@@ -10,6 +10,7 @@ import { packageRoot, userCacheDir } from '../../sdk/ts/base/installation.js';
 interface Bundle {
   readonly runCommand: () => unknown;
   readonly loadCore: () => unknown;
+  readonly loadTools: () => unknown;
 }
 
 const bundlePath = join(packageRoot, 'dist/hipx.cjs');
@@ -55,4 +56,4 @@ function load(): Bundle {
   return loaded.exports as Bundle;
 }
 
-export const { runCommand, loadCore } = load();
+export const { runCommand, loadCore, loadTools } = load();

@@ -23,14 +23,14 @@ function headingOf(process: TracedProcess): string {
 }
 
 /** Each line has the start in seconds, the thread, the correlation id and the event. */
-export function printTrace(trace: SavedTrace, options: FilterOptions): void {
+export function printTrace(trace: SavedTrace, options: FilterOptions): Promise<void> {
   const isWanted = filterFor(trace, options);
   const output = TextOutput.to(1);
   const labels = new Map(
     trace.processes.map((each) => [each, trace.processes.length > 1 ? `${processText(each)} ` : '']),
   );
-  for (const process of trace.processes) output.add(headingOf(process));
-  readTrace(trace, isatty(1) ? undefined : 'reading', (reading) => {
+  return readTrace(trace, isatty(1) ? undefined : 'reading', (reading) => {
+    for (const process of trace.processes) output.add(headingOf(process));
     for (const event of mergedEvents(trace.sources, reading)) {
       // Markers are there already, as the calls that made them.
       if ('nested' in event || !isWanted(event)) continue;

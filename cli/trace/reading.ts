@@ -12,11 +12,11 @@ const MAX_PROBLEMS_SHOWN = 10;
 const CLEAR_LINE = '\r\x1b[K';
 
 /** Runs `read`, with progress on a terminal if it takes a while. Then says what the trace lacks. */
-export function readTrace(
+export async function readTrace(
   trace: SavedTrace,
   doing: string | undefined,
-  read: (options: ReadOptions) => void,
-): void {
+  read: (options: ReadOptions) => unknown,
+): Promise<void> {
   const total = trace.sources.reduce((sum, { file }) => sum + file.size, 0);
   const progress = { done: 0, due: performance.now() + PROGRESS_INTERVAL_MS, isShown: false };
   const onProgress = (bytes: number): void => {
@@ -26,7 +26,9 @@ export function readTrace(
     writeAll(2, `${CLEAR_LINE}hipx: ${doing} ${Math.min(100, Math.floor((100 * progress.done) / total))}%`);
   };
   try {
-    read({ transient: true, onProgress: doing && isatty(2) ? onProgress : undefined });
+    await read({ transient: true, onProgress: doing && isatty(2) ? onProgress : undefined });
+  } catch (error) {
+    return ignoreClosedOutput(error);
   } finally {
     if (progress.isShown) writeAll(2, CLEAR_LINE);
   }
@@ -36,13 +38,9 @@ export function readTrace(
     warn(`and ${problems.length - MAX_PROBLEMS_SHOWN} more such problems`);
 }
 
-/** As in `hipx show DIR | head`. */
-export function whileOutputIsOpen(write: () => void): void {
-  try {
-    write();
-  } catch (error) {
-    const { code, syscall, message } = error as NodeJS.ErrnoException;
-    if (code !== 'EPIPE')
-      throw syscall === 'write' ? new HipxError(`cannot write the output: ${message}`) : error;
-  }
+/** Throws the error again, unless it only says that the reader has left, as in `hipx show DIR | head`. */
+export function ignoreClosedOutput(error: unknown): void {
+  const { code, syscall, message } = error as NodeJS.ErrnoException;
+  if (code !== 'EPIPE')
+    throw syscall === 'write' ? new HipxError(`cannot write the output: ${message}`) : error;
 }

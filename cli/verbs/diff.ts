@@ -1,16 +1,11 @@
 import { type Command, Option } from 'commander';
 
+import { jsonText } from '../../sdk/ts/base/json.js';
 import { warn } from '../../sdk/ts/base/messages.js';
-import { compareRecordings, type Comparison } from '../../sdk/ts/tools/diff/compare.js';
-import { jsonReport } from '../../sdk/ts/tools/diff/json-report.js';
-import { reportLines } from '../../sdk/ts/tools/diff/report.js';
-import { parseTypeRule, type TypeRule } from '../../sdk/ts/tools/diff/typing.js';
+import { compareRecordings, type Comparison, openRecording } from '../../sdk/ts/tools.js';
 import { parseAmount } from '../options.js';
 import { printLines } from '../print.js';
-import type { Recording } from '../../sdk/ts/formats/recording/model.js';
-import { loadRecording, openRecordingFile } from '../../sdk/ts/formats/recording/recording-reader.js';
 import { repeatable } from '../verb.js';
-import { jsonText } from '../../sdk/ts/base/json.js';
 
 const STATUS = { same: 0, different: 1, trouble: 2 } as const;
 
@@ -20,15 +15,15 @@ interface Options {
   readonly atol?: number;
   readonly rtol?: number;
   readonly bitwise?: boolean;
-  readonly type?: TypeRule[];
+  readonly type?: string[];
   readonly first?: boolean;
   readonly partial?: boolean;
   readonly json?: boolean;
 }
 
-function statusOf({ verdict, isEmpty }: Comparison, partial = false): number {
+function statusOf({ verdict, empty }: Comparison, partial = false): number {
   if (verdict !== 'incomplete') return STATUS[verdict];
-  return partial && !isEmpty ? STATUS.same : STATUS.trouble;
+  return partial && !empty ? STATUS.same : STATUS.trouble;
 }
 
 export function define(command: Command): void {
@@ -46,16 +41,17 @@ export function define(command: Command): void {
     .option(
       '--type <[[KERNEL:]ARG=]TYPE>',
       'the element type of an argument, or of all untyped memory',
-      repeatable(parseTypeRule),
+      repeatable(String),
     )
     .option('--first', 'stop at the first data that differ')
     .option('--partial', 'end with 0 if all that was recorded is the same, though some was left out')
     .option('--json', 'print the result as JSON')
     .action((a: string, b: string, options: Options) => {
-      const load = (path: string): Recording => loadRecording(openRecordingFile(path));
-      const comparison = compareRecordings(load(a), load(b), { ...options, types: options.type });
-      for (const { text } of comparison.unusedTypes) warn(`--type ${text} matches no pointer argument`);
+      const [left, right] = [openRecording(a), openRecording(b)];
+      for (const problem of [...left.problems, ...right.problems]) warn(problem);
+      const comparison = compareRecordings(left, right, { ...options, types: options.type });
+      for (const rule of comparison.unusedTypes) warn(`--type ${rule} matches no pointer argument`);
       process.exitCode = statusOf(comparison, options.partial);
-      printLines(options.json ? jsonText(jsonReport(comparison), 2).split('\n') : reportLines(comparison));
+      printLines(options.json ? jsonText(comparison, 2).split('\n') : comparison.lines());
     });
 }

@@ -6,18 +6,19 @@ import { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { listingLines } from '../../sdk/ts/tools/diff/listing.js';
 import { printLines } from '../print.js';
-import { isRecording, loadRecording } from '../../sdk/ts/formats/recording/recording-reader.js';
+import { isRecording, readRecording } from '../../sdk/ts/formats/recording/recording-reader.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
 import { printTrace } from '../trace/print.js';
-import { whileOutputIsOpen } from '../trace/reading.js';
 
 function printRecordings({ files, unreadable }: OpenedFiles, { events, failed }: FilterOptions): void {
   if (events !== undefined || failed)
     throw new HipxError('-e and --failed are for traces, and this is a recording');
   for (const problem of unreadable) warn(problem);
   for (const file of files) {
-    if (isRecording(file)) printLines(listingLines(loadRecording(file)));
-    else warn(`${file.path} is a trace among recordings; name it to see it`);
+    const recording = isRecording(file) ? readRecording(file) : undefined;
+    const problems = recording?.problems ?? [`${file.path} is a trace among recordings; name it to see it`];
+    for (const problem of problems) warn(problem);
+    if (recording) printLines(listingLines(recording));
   }
 }
 
@@ -28,8 +29,6 @@ export function define(command: Command): void {
     .action((path: string, options: FilterOptions) => {
       const opened = openFiles(path);
       if (opened.files.some(isRecording)) return printRecordings(opened, options);
-      whileOutputIsOpen(() => {
-        printTrace(new SavedTrace(opened), options);
-      });
+      return printTrace(new SavedTrace(opened), options);
     });
 }

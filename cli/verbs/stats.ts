@@ -14,10 +14,10 @@ export function define(command: Command): void {
     .description("Sum up a trace's calls, kernels, copies and fills, longest first.")
     .argument('<DIR>', 'the folder that `hipx trace -o` wrote, or one file of it')
     .option('--json', 'print JSON, with times in nanoseconds')
-    .action((path: string, { json }: { json?: boolean }) => {
+    .action(async (path: string, { json }: { json?: boolean }) => {
       const trace = new SavedTrace(openFiles(path));
       const summary = new Summary();
-      readTrace(trace, 'reading', (reading) => {
+      await readTrace(trace, 'reading', (reading) => {
         for (const source of trace.sources) summary.add(source, reading);
       });
       const width = process.stdout.isTTY ? process.stdout.columns || USUAL_TERMINAL_WIDTH : undefined;

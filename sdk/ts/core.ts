@@ -4,6 +4,7 @@ export { onActivity } from './gpu/activity.js';
 export type { Activity, KernelActivity, TransferActivity } from './api/activity-record.js';
 export type { Direction, MemoryKind } from './api/enums.js';
 export type { Dimensions, ElementType } from './api/kernel-types.js';
+export type { Readable, TypedArray, TypedArrayKind } from './api/readable.js';
 export type { Meaning } from './api/schema.js';
 export type {
   AddressArgument,
@@ -39,13 +40,7 @@ export { endProcess } from './hooks/end-process.js';
 export { onFinish, type ProgramEnd } from './hooks/finish.js';
 export { hip, hsa } from './hooks/functions.js';
 export { onEnter, onExit } from './hooks/hooks.js';
-export {
-  type Address,
-  memory,
-  type ScalarName,
-  type ScalarValue,
-  type TypedArrayKind,
-} from './hooks/memory.js';
+export { type Address, memory, type ScalarName, type ScalarValue } from './hooks/memory.js';
 export { observe, type ObserveOptions, type Observer } from './hooks/observe.js';
 export { deviceMemory } from './gpu/operations/device-memory.js';
 export { onLaunch } from './gpu/operations/launch.js';
@@ -69,13 +64,11 @@ export type {
   MemoryRange,
   Operation,
   PendingOperation,
-  Readable,
   Region,
   Snapshot,
   SnapshotBuffer,
   StackFrame,
   Transfer,
-  TypedArray,
 } from './gpu/operations/types.js';
 export { LaunchError } from './session/launch-error.js';
 export { type RunOptions, runProgram } from './session/run-program.js';

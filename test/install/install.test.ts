@@ -151,6 +151,15 @@ describe('with --ignore-scripts', { timeout }, () => {
     expect(
       succeeded(await run(process.execPath, ['--input-type=module', '-e', script], options)).stdout,
     ).toBe('object\n');
+    writeFileSync(
+      join(project, 'count.ts'),
+      `import { type Launch, openRecording } from 'hipx/tools';
+      const { operations } = openRecording(process.argv[2] ?? '');
+      const launches: Launch[] = operations.filter((each) => each.kind === 'launch');
+      console.log(launches.length);`,
+    );
+    expect(await output('run', 'count.ts', join(packageRoot, 'test/fixtures/recordings/good'))).toBe('7\n');
+    succeeded(await typeCheck(project, 'count.ts'));
     expect(existsSync(join(project, 'node_modules/hipx/build'))).toBe(false);
   });
 

@@ -21,6 +21,7 @@ export function toolProgram(paths: readonly string[], sources: readonly string[]
     paths: {
       hipx: [join(packageRoot, 'sdk/ts/index.ts')],
       'hipx/core': [join(packageRoot, 'sdk/ts/core.ts')],
+      'hipx/tools': [join(packageRoot, 'sdk/ts/tools.ts')],
       '#generated/*': [join(currentBuild().generatedDir, 'ts/*.d.ts')],
     },
   };

@@ -94,6 +94,8 @@ export class Host {
 
 let instance: Host | undefined;
 
+export const hasHost = (): boolean => instance !== undefined;
+
 /** The one host of this process, made on first use. */
 export function host(): Host {
   return (instance ??= new Host());

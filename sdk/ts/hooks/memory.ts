@@ -1,5 +1,6 @@
 // The program's host memory, from a hook. A bad address is an exception here, not a crash there.
 import { addressOf, ProgramPointer } from '../api/pointer.js';
+import { arrayToFill, type TypedArrayKind } from '../api/readable.js';
 import { checkedInteger, refuse } from '../api/scalars.js';
 import type { Type } from '../api/schema.js';
 import { bytesOf } from '../api/storage.js';
@@ -9,13 +10,6 @@ import { buildCodecs } from '../api/build-schema.js';
 import type { ElementType } from '../api/kernel-types.js';
 
 export type Address = bigint | { readonly address: bigint };
-
-export interface TypedArrayKind<T extends ArrayBufferView> {
-  new (length: number): T;
-  readonly BYTES_PER_ELEMENT: number;
-}
-
-const MAX_READ_BYTES = 2 ** 31;
 
 const integer = (size: number, signed: boolean): Type => ({ kind: 'int', size, signed });
 const SCALARS: Readonly<Record<ScalarName, Type>> = {
@@ -49,13 +43,6 @@ export function checkedBytes(data: ArrayBufferView): Uint8Array {
 
 export function checkedAddress(address: Address): bigint {
   return checkedInteger(addressOf(address), 64, false, 'an address');
-}
-
-/** An array to read into, refused before it is made if it would be too large. */
-export function arrayToFill<T extends ArrayBufferView>(Kind: TypedArrayKind<T>, count: number | bigint): T {
-  const length = Number(checkedInteger(count, 64, false, 'a length'));
-  if (length * Kind.BYTES_PER_ELEMENT <= MAX_READ_BYTES) return new Kind(length);
-  throw new RangeError(`at most ${MAX_READ_BYTES} bytes can be read at a time`);
 }
 
 export const memory = {

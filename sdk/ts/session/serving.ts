@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 
 import { HipxError } from '../base/error.js';
-import { host } from '../bridge/host.js';
+import { hasHost, host } from '../bridge/host.js';
 import { describeFailure, warn } from '../base/messages.js';
 import { useBlockingStreams } from '../base/standard-streams.js';
 
@@ -23,6 +23,11 @@ export function hookTimeoutSeconds(): number {
 }
 
 let hasProgram = false;
+
+/** Whether hooks were registered for a program that was never started. */
+export function hooksLackProgram(): boolean {
+  return !hasProgram && hasHost();
+}
 
 export function claimOnlyProgram(): void {
   if (hasProgram) throw new HipxError('a process can run only one program; start a process for each');

@@ -1,6 +1,6 @@
 // Turns a .ts or .js tool into one module that Node can import, and keeps it until its sources change.
-import { readFileSync, statSync } from 'node:fs';
-import { dirname, extname, join } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { basename, dirname, extname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 import type { BuildFailure, Plugin } from 'esbuild';
@@ -10,9 +10,11 @@ import { replaceFile } from '../base/files.js';
 import { currentBuild, packageRoot } from '../base/installation.js';
 
 /** Changes whenever bundles are made differently. */
-const RECIPE = 3;
+const RECIPE = 4;
 const HEADER = '// hipx sources: ';
-const CORE_MODULE = join(packageRoot, 'dist/core.js');
+
+/** The file of 'hipx/core' or 'hipx/tools'. */
+const entryFile = (name: string): string => join(packageRoot, 'dist', `${basename(name)}.js`);
 
 function stampOf(paths: readonly string[]): string {
   const stamps = paths.map((path) => {
@@ -38,10 +40,10 @@ function inPlace(sdkModule: string, transform: typeof import('esbuild').transfor
     name: 'hipx',
     setup(build) {
       // `require` cannot load the SDK, so it gets a module of the bundle that imports it.
-      build.onResolve({ filter: /^hipx(\/core)?$/ }, ({ path, kind }) =>
+      build.onResolve({ filter: /^hipx(\/core|\/tools)?$/ }, ({ path, kind }) =>
         kind === 'require-call'
           ? { path, namespace: 'sdk' }
-          : { path: pathToFileURL(path === 'hipx' ? sdkModule : CORE_MODULE).href, external: true },
+          : { path: pathToFileURL(path === 'hipx' ? sdkModule : entryFile(path)).href, external: true },
       );
       build.onLoad({ filter: /./, namespace: 'sdk' }, ({ path }) => ({
         contents: `export * from '${path}';`,
@@ -81,8 +83,9 @@ function explain(tool: string, failure: BuildFailure): HipxError {
 
 async function compile(tool: string, bundle: string): Promise<void> {
   const { build, transform } = await import('esbuild');
-  // Each build has its own enums, and all share the SDK that is running.
-  const parts = [CORE_MODULE, join(currentBuild().generatedDir, 'ts/api.js')];
+  // Each build has its own enums, and all share the SDK that is running. A script may run with no build.
+  const enums = join(currentBuild().generatedDir, 'ts/api.js');
+  const parts = [entryFile('hipx/core'), enums].filter((path) => existsSync(path));
   const sdkModule = `${bundle}.hipx.mjs`;
   replaceFile(
     sdkModule,
@@ -110,7 +113,7 @@ async function compile(tool: string, bundle: string): Promise<void> {
     throw failure instanceof Error && 'errors' in failure ? explain(tool, failure as BuildFailure) : failure;
   });
   const sources = Object.keys(metafile.inputs).map((path) => join(process.cwd(), path));
-  replaceFile(bundle, `${outputFiles[0]?.text ?? ''}${HEADER}${stampOf([...sources, sdkModule])}\n`);
+  replaceFile(bundle, `${outputFiles[0]?.text ?? ''}${HEADER}${stampOf([...sources, sdkModule, enums])}\n`);
 }
 
 /** FNV-1a, since loading node:crypto would slow every start. */

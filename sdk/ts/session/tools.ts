@@ -13,7 +13,7 @@ import { describeFailure } from '../base/messages.js';
 import { importModule } from './import-module.js';
 import { bundleTool } from './tool-bundle.js';
 
-const SCRIPT = /\.[cm]?[jt]s$/;
+export const SCRIPT = /\.[cm]?[jt]s$/;
 
 function firstBytes(tool: string): string {
   try {

@@ -69,20 +69,22 @@ async function compile(options: BuildOptions): Promise<{ files: OutputFile[]; ex
   return { files: outputFiles, exports: Object.values(metafile.outputs).flatMap(({ exports }) => exports) };
 }
 
-/** The command and `import 'hipx'` share the one bundle. */
-function entryFiles(coreExports: readonly string[]): Record<string, string> {
+/** The command and the package's entries share the one bundle. */
+function entryFiles(coreExports: readonly string[], toolsExports: readonly string[]): Record<string, string> {
   const load = "process.getBuiltinModule('node:module').createRequire(import.meta.url)('./loader.cjs')";
   return {
     'cli.cjs': "require('./loader.cjs').runCommand();\n",
     'core.js': `export const { ${coreExports.join(', ')} } = ${load}.loadCore();\n`,
+    'tools.js': `export const { ${toolsExports.join(', ')} } = ${load}.loadTools();\n`,
     'index.js': "export * from '#generated/api';\nexport * from './core.js';\n",
   };
 }
 
 export async function bundle(): Promise<void> {
   const helpers = { loader: 'cli/bundle/loader.ts', 'import-module': 'sdk/ts/session/import-module.ts' };
-  const [core, ...compiled] = await Promise.all([
+  const [core, tools, ...compiled] = await Promise.all([
     compile({ entryPoints: ['sdk/ts/core.ts'] }),
+    compile({ entryPoints: ['sdk/ts/tools.ts'] }),
     compile({ entryPoints: { generate: 'codegen/generate-main.ts' } }),
     compile({ ...COMMON_JS, entryPoints: helpers, plugins: [quickStart] }),
     compile({
@@ -94,7 +96,9 @@ export async function bundle(): Promise<void> {
   ]);
   const contents = new Map<string, string | Uint8Array>([
     ...compiled.flatMap(({ files }) => files).map((file) => [file.path, file.contents] as const),
-    ...Object.entries(entryFiles(core.exports)).map(([name, text]) => [join(outdir, name), text] as const),
+    ...Object.entries(entryFiles(core.exports, tools.exports)).map(
+      ([name, text]) => [join(outdir, name), text] as const,
+    ),
   ]);
   for (const [path, content] of contents) replaceFile(path, content);
   for (const path of filesUnder(outdir).map((file) => join(outdir, file))) {

@@ -53,6 +53,11 @@ describe('the hipx command', () => {
     ['an unknown verb', () => ['rnu'], /unknown command 'rnu'[^]*run/],
     ['an unknown option', () => ['run', '--fast', '--', 'true'], /unknown option '--fast'/],
     ['no program', () => ['run', 'tool.ts'], /name the program after "--"/],
+    [
+      'a tool with hooks, and no "--"',
+      () => ['run', scriptTool(`onEnter('hipMalloc', log);`), './app'],
+      /has hooks, so name the program after "--"/,
+    ],
     ['a program before "--"', () => ['trace', './app'], /name the program after "--": hipx trace/],
     ['the same where none is needed', () => ['doctor', './app'], /name the program after "--"/],
     ['too many GPUs', () => ['run', '--vgpu=99', '--', 'true'], /from 1 to 8/],

@@ -156,6 +156,8 @@ export interface ContentSource {
   chunk(content: Content, index: number): ChunkReference;
   /** Fills `into` from `offset` on. False if only hashes were kept of some of it. */
   read(content: Content, offset: number, into: Uint8Array): boolean;
+  /** Closes the file, until the next read. */
+  close(): void;
 }
 
 export interface Recording {
@@ -165,6 +167,8 @@ export interface Recording {
   readonly ending?: Ending;
   /** The recorder failed or the file is damaged, so the program may have done more than is here. */
   readonly isBroken?: boolean;
+  /** What is wrong with the file, each as a message. */
+  readonly problems: readonly string[];
   readonly virtualGpu?: boolean;
   readonly command?: readonly string[];
   readonly contents: ContentSource;

@@ -1,4 +1,3 @@
-import { warn } from '../../base/messages.js';
 import { contentsPathFor, openFiles, type TraceFile } from '../container/index.js';
 import { HipxError } from '../../base/error.js';
 import { ContentReader } from './content-reader.js';
@@ -61,17 +60,11 @@ export function readRecording(file: TraceFile): Recording {
     operations,
     ending: isBroken ? undefined : ending,
     isBroken,
+    problems: [...problems].map((problem) => `${path}: ${problem}`),
     virtualGpu: description.virtualGpu,
     command: description.command,
     contents: new ContentReader(contentsPathFor(path)),
   };
-}
-
-/** Reads it, and says what is wrong with it. */
-export function loadRecording(file: TraceFile): Recording {
-  const recording = readRecording(file);
-  for (const problem of file.problems) warn(`${file.path}: ${problem}`);
-  return recording;
 }
 
 /** The one file of records that a path names. */

@@ -1,16 +1,11 @@
 // Any memory that a GPU can reach, from a hook. A bad address is an exception here, not a fault there.
 import type { hipx_allocation } from '#generated/internal';
 
+import { arrayToFill, type TypedArrayKind } from '../../api/readable.js';
 import { bytesOf } from '../../api/storage.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import { checkNative, native } from '../../hooks/functions.js';
-import {
-  type Address,
-  arrayToFill,
-  checkedAddress,
-  checkedBytes,
-  type TypedArrayKind,
-} from '../../hooks/memory.js';
+import { type Address, checkedAddress, checkedBytes } from '../../hooks/memory.js';
 import { allocationOf } from './abi.js';
 import type { Allocation } from './types.js';
 

@@ -3,7 +3,7 @@ import { boolScalar, floatScalar, integerScalar, refuse, type Scalar } from '../
 import { bytesOf } from '../../api/storage.js';
 import { type Address, checkedAddress } from '../../hooks/memory.js';
 import { deviceMemory } from './device-memory.js';
-import { OperationPointer, type PointerFacts } from './readable.js';
+import { OperationPointer, type PointerFacts } from './pointer.js';
 import type { ArgumentPointer, KernelArgument, KernelParameter, KernelSignature } from './types.js';
 
 const POINTER_BYTES = 8;

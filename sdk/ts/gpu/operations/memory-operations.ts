@@ -10,7 +10,7 @@ import { allocationOf, FLAG } from './abi.js';
 import { callStack } from './call-stack.js';
 import { deviceMemory } from './device-memory.js';
 import { listenInPhases, LiveOperation } from './live-operation.js';
-import { OperationPointer } from './readable.js';
+import { OperationPointer } from './pointer.js';
 import type { Alloc, Allocation, AllocRequest, CallStack, Copy, Fill, Free, Region } from './types.js';
 
 type End = 'dst' | 'src';

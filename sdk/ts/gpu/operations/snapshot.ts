@@ -1,9 +1,10 @@
 // Copies of memory from just before and just after a kernel, which are held in the program's process.
 import type { hipx_launch_event } from '#generated/internal';
 
+import { ReadableBytes } from '../../api/readable.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import { native } from '../../hooks/functions.js';
-import { OperationPointer, ReadableBytes } from './readable.js';
+import { OperationPointer } from './pointer.js';
 import type { KeptSnapshot, MemoryRange, Snapshot, SnapshotBuffer } from './types.js';
 
 /** A range, and what hipx_snapshot_add returned for it. */

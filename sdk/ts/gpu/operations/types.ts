@@ -3,9 +3,10 @@ import type { hipError_t, hipStream_t } from '#generated/api';
 
 import type { Direction, MemoryKind } from '../../api/enums.js';
 import type { Dimensions, ElementType } from '../../api/kernel-types.js';
+import type { Readable } from '../../api/readable.js';
 import type { Synchronous } from '../../bridge/subscription.js';
 import type { Code, ReplaceOptions } from '../tool-code.js';
-import type { Address, TypedArrayKind } from '../../hooks/memory.js';
+import type { Address } from '../../hooks/memory.js';
 
 export interface MemoryRange {
   readonly address: bigint;
@@ -19,27 +20,6 @@ export interface Allocation extends MemoryRange {
   readonly device: number;
   /** Counts from 1 in each process. 0 if hipx did not see it made, as for a `__device__` variable. */
   readonly id: number;
-}
-
-export type TypedArray =
-  | Int8Array
-  | Uint8Array
-  | Int16Array
-  | Uint16Array
-  | Int32Array
-  | Uint32Array
-  | BigInt64Array
-  | BigUint64Array
-  | Float32Array
-  | Float64Array;
-
-/** Memory that can be read as typed arrays. `start` and `count` are in elements; by default, all that is there. */
-export interface Readable {
-  /** As its own element type: 16-bit floats come as their bits, and an unknown type as bytes. */
-  read(): TypedArray;
-  read<T extends TypedArray>(Kind: TypedArrayKind<T>, count?: number | bigint, start?: number | bigint): T;
-  /** All of it, a piece at a time: by default 16 MiB. */
-  pieces<T extends TypedArray>(Kind: TypedArrayKind<T>, count?: number): Iterable<T>;
 }
 
 /** An address that an operation uses. Its memory can be reached in `before` and `after`. */

@@ -34,7 +34,7 @@ import { SpanComparer } from './spans.js';
 import { compareTransfers } from './transfers.js';
 import { type TypeRule, Typing } from './typing.js';
 
-export interface CompareOptions extends Partial<Tolerance> {
+export interface ComparisonSettings extends Partial<Tolerance> {
   readonly types?: readonly TypeRule[];
   /** Stop at the first data that differ. */
   readonly first?: boolean;
@@ -161,11 +161,7 @@ function findAll(
   return { findings, stoppedEarly: false };
 }
 
-export function compareRecordings(
-  left: Recording,
-  right: Recording,
-  options: CompareOptions = {},
-): Comparison {
+export function compareRuns(left: Recording, right: Recording, options: ComparisonSettings = {}): Comparison {
   const { atol = 0, rtol = 0, bitwise = false, types = [], first = false } = options;
   const [a, b] = [new Run('a', left), new Run('b', right)];
   const partners = align(left, right);

@@ -3,11 +3,47 @@ import type { Work } from '../../formats/recording/model.js';
 import type { Cause } from './cause.js';
 import { divergenceLines } from './cause-text.js';
 import type { Comparison } from './compare.js';
-import { type Finding, isDifference, type MemoryFinding } from './findings.js';
+import { type Finding, isDifference, type MemoryFinding, type Setting } from './findings.js';
 import { differs, type Mismatch } from './mismatch.js';
 import { gapsByReason, notesOf } from './report.js';
+import type { RunName } from './run.js';
 
-function operationJson(work: Work): object {
+export interface OperationReport {
+  readonly kind: 'kernel' | 'copy' | 'fill';
+  readonly number: number;
+  readonly name?: string;
+  readonly direction?: string;
+}
+
+export type MismatchReport = Pick<Mismatch, 'type' | 'count' | 'first'> & { readonly chunks?: number };
+
+export interface ArgumentReport {
+  readonly argument: number;
+  readonly field?: number;
+  readonly before?: MismatchReport;
+  readonly after?: MismatchReport;
+}
+
+export interface DifferenceReport extends OperationReport {
+  readonly onlyIn?: RunName;
+  readonly numberInB?: number;
+  readonly config?: readonly Setting[];
+  readonly args?: readonly ArgumentReport[];
+  readonly data?: MismatchReport;
+}
+
+export interface Report extends Pick<Comparison, 'verdict' | 'cutShort'> {
+  readonly firstDivergence: { cause: string; message: string; operation?: DifferenceReport } | null;
+  readonly differences: readonly DifferenceReport[];
+  readonly prefix: RunName | null;
+  readonly ending: Record<RunName, string> | null;
+  readonly empty: boolean;
+  readonly leftOut: readonly { reason: string; operations: readonly OperationReport[] }[];
+  readonly notes: readonly string[];
+  readonly unusedTypes: readonly string[];
+}
+
+function operationJson(work: Work): OperationReport {
   if (work.kind === 'launch') return { kind: 'kernel', number: work.number, name: work.name };
   return {
     kind: work.kind,
@@ -16,17 +52,17 @@ function operationJson(work: Work): object {
   };
 }
 
-function mismatchJson(mismatch: Mismatch | undefined): object | undefined {
+function mismatchJson(mismatch: Mismatch | undefined): MismatchReport | undefined {
   if (!differs(mismatch)) return undefined;
   const { type, count, first, chunks } = mismatch;
   return { type, count, first, chunks: chunks > 0 ? chunks : undefined };
 }
 
-function memoryJson({ argument, field, before, after }: MemoryFinding): object {
+function memoryJson({ argument, field, before, after }: MemoryFinding): ArgumentReport {
   return { argument, field, before: mismatchJson(before), after: mismatchJson(after) };
 }
 
-function findingJson(finding: Finding): object {
+function findingJson(finding: Finding): DifferenceReport {
   if (finding.kind === 'lone') return { ...operationJson(finding.work), onlyIn: finding.run };
   const common = { ...operationJson(finding.a), numberInB: finding.b.number };
   if (finding.kind === 'transfer')
@@ -40,7 +76,7 @@ function causeName(cause: Cause): string {
   return cause.kind === 'transfer' ? cause.finding.a.kind : cause.kind;
 }
 
-export function jsonReport(comparison: Comparison): object {
+export function jsonReport(comparison: Comparison): Report {
   const { verdict, cause, findings, prefix, ending, cutShort } = comparison;
   const [message] = divergenceLines(comparison);
   const withoutCause = prefix ? 'prefix' : 'ending';
@@ -63,5 +99,6 @@ export function jsonReport(comparison: Comparison): object {
       operations: works.map(operationJson),
     })),
     notes: notesOf(comparison),
+    unusedTypes: comparison.unusedTypes.map(({ text }) => text),
   };
 }

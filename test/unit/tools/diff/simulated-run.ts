@@ -1,7 +1,7 @@
 // Writes a recording of work that is done on plain arrays, for tests and benchmarks of what reads recordings.
 import {
-  compareRecordings,
-  type CompareOptions,
+  compareRuns,
+  type ComparisonSettings,
   type Comparison,
 } from '../../../../sdk/ts/tools/diff/compare.js';
 import { reportLines } from '../../../../sdk/ts/tools/diff/report.js';
@@ -230,12 +230,12 @@ export function recordBoth(program: Program, options: RunOptions = {}): [string,
 
 export function diffOf(
   [a, b]: readonly [string, string],
-  options?: CompareOptions,
+  options?: ComparisonSettings,
 ): Comparison & { lines: string[] } {
-  const comparison = compareRecordings(load(a), load(b), options);
+  const comparison = compareRuns(load(a), load(b), options);
   return { ...comparison, lines: [...reportLines(comparison)] };
 }
 
-export function diff(program: Program, options?: CompareOptions): Comparison & { lines: string[] } {
+export function diff(program: Program, options?: ComparisonSettings): Comparison & { lines: string[] } {
   return diffOf(recordBoth(program), options);
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 
-import type { CompareOptions } from '../../../../sdk/ts/tools/diff/compare.js';
+import type { ComparisonSettings } from '../../../../sdk/ts/tools/diff/compare.js';
 import { isClose, Piece, plainCounter } from '../../../../sdk/ts/tools/diff/piece.js';
 import { parseTypeRule } from '../../../../sdk/ts/tools/diff/typing.js';
 import { CHUNK_BYTES } from '../../../../sdk/ts/formats/recording/content-format.js';
@@ -13,7 +13,7 @@ function outputs(
   element: string | null,
   a: ArrayBufferView,
   b: ArrayBufferView,
-  options?: CompareOptions,
+  options?: ComparisonSettings,
 ): string | undefined {
   const { lines } = diff((run, isB) => {
     const memory = run.alloc(a.byteLength);

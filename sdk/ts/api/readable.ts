@@ -1,11 +1,35 @@
-// Memory that is read as typed arrays: behind an operation's pointer, or in a snapshot.
-import type { ElementType } from '../../api/kernel-types.js';
-import { checkedInteger } from '../../api/scalars.js';
-import { bytesOf, formatAddress } from '../../api/storage.js';
-import { arrayToFill, type TypedArrayKind } from '../../hooks/memory.js';
-import { deviceMemory, readDeviceBytes } from './device-memory.js';
-import type { Allocation, DevicePointer, Readable, TypedArray } from './types.js';
+// Memory that is read as typed arrays: behind an operation's pointer, in a snapshot or in a recording.
+import type { ElementType } from './kernel-types.js';
+import { checkedInteger } from './scalars.js';
+import { bytesOf } from './storage.js';
 
+export interface TypedArrayKind<T extends ArrayBufferView> {
+  new (length: number): T;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+export type TypedArray =
+  | Int8Array
+  | Uint8Array
+  | Int16Array
+  | Uint16Array
+  | Int32Array
+  | Uint32Array
+  | BigInt64Array
+  | BigUint64Array
+  | Float32Array
+  | Float64Array;
+
+/** Memory that can be read as typed arrays. `start` and `count` are in elements; by default, all that is there. */
+export interface Readable {
+  /** As its own element type: 16-bit floats come as their bits, and an unknown type as bytes. */
+  read(): TypedArray;
+  read<T extends TypedArray>(Kind: TypedArrayKind<T>, count?: number | bigint, start?: number | bigint): T;
+  /** All of it, a piece at a time: by default 16 MiB. */
+  pieces<T extends TypedArray>(Kind: TypedArrayKind<T>, count?: number): Iterable<T>;
+}
+
+const MAX_READ_BYTES = 2 ** 31;
 const PIECE_BYTES = 16 * 2 ** 20;
 
 const ARRAY_KINDS: Readonly<Record<ElementType, TypedArrayKind<TypedArray>>> = {
@@ -23,6 +47,13 @@ const ARRAY_KINDS: Readonly<Record<ElementType, TypedArrayKind<TypedArray>>> = {
   float32: Float32Array,
   float64: Float64Array,
 };
+
+/** An array to read into, refused before it is made if it would be too large. */
+export function arrayToFill<T extends ArrayBufferView>(Kind: TypedArrayKind<T>, count: number | bigint): T {
+  const length = Number(checkedInteger(count, 64, false, 'a length'));
+  if (length * Kind.BYTES_PER_ELEMENT <= MAX_READ_BYTES) return new Kind(length);
+  throw new RangeError(`at most ${MAX_READ_BYTES} bytes can be read at a time`);
+}
 
 export abstract class ReadableBytes implements Readable {
   constructor(
@@ -77,63 +108,7 @@ export abstract class ReadableBytes implements Readable {
   }
 }
 
-function elementSizeOf(Kind: unknown): number {
+export function elementSizeOf(Kind: unknown): number {
   if (typeof Kind === 'function' && 'BYTES_PER_ELEMENT' in Kind) return Number(Kind.BYTES_PER_ELEMENT);
   throw new TypeError('memory is read as a kind of typed array, such as Float32Array');
-}
-
-export interface PointerFacts {
-  readonly address: bigint;
-  readonly size: bigint;
-  readonly allocation: Allocation | undefined;
-  readonly element?: ElementType | undefined;
-  readonly isConst: boolean;
-}
-
-/** Its facts are plain data, which stay valid after the hook. */
-export class OperationPointer extends ReadableBytes implements DevicePointer {
-  readonly address: bigint;
-  readonly allocation: Allocation | undefined;
-  readonly offset: bigint;
-  readonly isConst: boolean;
-  readonly #checkIdle: () => void;
-
-  constructor({ address, size, allocation, element, isConst }: PointerFacts, checkIdle: () => void) {
-    super(size, element);
-    this.address = address;
-    this.allocation = allocation;
-    this.offset = allocation && address ? address - allocation.address : 0n;
-    this.isConst = isConst;
-    this.#checkIdle = checkIdle;
-  }
-
-  write(data: ArrayBufferView, start: number | bigint = 0): void {
-    const elementSize = elementSizeOf(data instanceof DataView ? Uint8Array : data.constructor);
-    const { offset } = this.locate(elementSize, data.byteLength / elementSize, start);
-    deviceMemory.write(this.address + offset, data);
-  }
-
-  override toString(): string {
-    return formatAddress(this.address);
-  }
-
-  toJSON(): string {
-    return this.toString();
-  }
-
-  [Symbol.for('nodejs.util.inspect.custom')](): string {
-    const { allocation, offset } = this;
-    const home = allocation ? `, ${offset} into ${allocation.size} bytes of ${allocation.kind} memory` : '';
-    return `Pointer(${this.toString()}${home})`;
-  }
-
-  protected checkReachable(): void {
-    this.#checkIdle();
-    if (this.allocation?.kind === 'array') throw new RangeError('an array has no address to read or write');
-    if (!this.allocation && !this.size) throw new RangeError(`${this.toString()} leads into no allocation`);
-  }
-
-  protected copy(offset: bigint, into: Uint8Array): void {
-    readDeviceBytes(this.address + offset, into);
-  }
 }

@@ -1,0 +1,17 @@
+// `import ... from 'hipx/tools'`: what the verbs do with stored files. It needs neither ROCm nor a build.
+// A name here can never be taken back.
+export type { Ending, Fill, Free, Place } from './formats/recording/model.js';
+export {
+  type Allocation,
+  type Argument,
+  type Contents,
+  type Copy,
+  type Launch,
+  openRecording,
+  type Operation,
+  type Pointee,
+  type Recording,
+} from './formats/recording/open-recording.js';
+export { type CompareOptions, compareRecordings, type Comparison } from './tools/diff/index.js';
+export type { ArgumentReport, DifferenceReport, MismatchReport } from './tools/diff/json-report.js';
+export { type ExportFormat, type ExportOptions, exportTrace } from './tools/export/index.js';

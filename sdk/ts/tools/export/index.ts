@@ -1,0 +1,43 @@
+import { refuse } from '../../api/scalars.js';
+import { openTrace, SavedTrace } from '../../formats/trace/trace.js';
+import type { Trace } from '../../formats/trace/types.js';
+import type { Exporter } from './exporter.js';
+import { OutputFiles } from './output-files.js';
+
+const EXPORTERS = {
+  perfetto: () => import('./perfetto.js'),
+  chrome: () => import('./chrome.js'),
+  csv: () => import('./csv.js'),
+  parquet: () => import('./parquet.js'),
+} satisfies Record<string, () => Promise<Exporter>>;
+
+export type ExportFormat = keyof typeof EXPORTERS;
+export const EXPORT_FORMATS = Object.keys(EXPORTERS);
+
+export interface ExportOptions {
+  readonly format: ExportFormat;
+  /** A file, or "-" for the standard output. For csv, a folder. */
+  readonly output: string;
+  /** Replace files that exist. */
+  readonly force?: boolean;
+  /** Told how many more bytes of the trace have been read. */
+  readonly onProgress?: (bytes: number) => void;
+}
+
+/** Converts a trace: a path, or the result of `openTrace`. Gives the trace, whose `problems` say what it lacks. */
+export async function exportTrace(source: Trace | string, options: ExportOptions): Promise<Trace> {
+  const { format, output, force = false, onProgress } = options;
+  if (!EXPORT_FORMATS.includes(format)) refuse('format', format, `one of ${EXPORT_FORMATS.join(', ')}`);
+  if (typeof output !== 'string') refuse('output', output, 'a path');
+  const trace = typeof source === 'string' ? openTrace(source) : source;
+  if (!(trace instanceof SavedTrace)) refuse('the trace', trace, 'a path, or the result of openTrace');
+  const exporter: Exporter = await EXPORTERS[format]();
+  const files = new OutputFiles(force);
+  try {
+    exporter.write({ trace, reading: { transient: true, onProgress }, files, path: output });
+    files.publish();
+  } finally {
+    files.removeDrafts();
+  }
+  return trace;
+}
