@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { align } from '../../sdk/ts/tools/diff/align.js';
+import { align } from '../../sdk/ts/tools/diff/alignment/align.js';
 import type { ContentSource, Operation, Recording } from '../../sdk/ts/formats/recording/model.js';
 import { SimulatedRun } from '../unit/tools/diff/simulated-run.js';
 import {

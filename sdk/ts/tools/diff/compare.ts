@@ -13,8 +13,8 @@ import {
   type Work,
 } from '../../formats/recording/model.js';
 import { endingText } from './wording.js';
-import { Addresses } from './addresses.js';
-import { align, type Partners } from './align.js';
+import { Addresses } from './memory/addresses.js';
+import { align, type Partners } from './alignment/align.js';
 import { type Cause, findCause } from './cause.js';
 import type { Context } from './context.js';
 import {
@@ -28,9 +28,9 @@ import {
 } from './findings.js';
 import { Interleaving } from './interleaving.js';
 import { compareLaunches } from './launches.js';
-import type { Tolerance } from './piece.js';
+import type { Tolerance } from './memory/piece.js';
 import { Run, type RunName } from './run.js';
-import { SpanComparer } from './spans.js';
+import { SpanComparer } from './memory/spans.js';
 import { compareTransfers } from './transfers.js';
 import { type TypeRule, Typing } from './typing.js';
 

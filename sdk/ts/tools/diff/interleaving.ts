@@ -7,7 +7,7 @@ import {
   type Launch,
   type Work,
 } from '../../formats/recording/model.js';
-import type { Partners } from './align.js';
+import type { Partners } from './alignment/align.js';
 import type { Run } from './run.js';
 
 const MAX_RIVALS = 32;

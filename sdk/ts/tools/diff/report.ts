@@ -14,7 +14,7 @@ import {
   mismatchesOf,
   type Setting,
 } from './findings.js';
-import { differs, type Mismatch } from './mismatch.js';
+import { differs, type Mismatch } from './memory/mismatch.js';
 
 const MAX_EXAMPLES = 3;
 

@@ -7,7 +7,7 @@ import {
   UNFINISHED,
   type Work,
 } from '../../formats/recording/model.js';
-import { Coverage } from './unwritten.js';
+import { Coverage } from './memory/unwritten.js';
 
 export type RunName = 'a' | 'b';
 

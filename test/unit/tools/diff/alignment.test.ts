@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 
-import { commonSubsequence } from '../../../../sdk/ts/tools/diff/subsequence.js';
+import { commonSubsequence } from '../../../../sdk/ts/tools/diff/alignment/subsequence.js';
 import { diff, type Memory, type Program } from './simulated-run.js';
 
 function longestLength(a: readonly number[], b: readonly number[]): number {

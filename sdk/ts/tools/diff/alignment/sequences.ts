@@ -1,5 +1,5 @@
 // A lane is the work of one stream, or one thread's part of it: an order that two runs can be expected to share.
-import { addTo, groupBy } from '../../base/group.js';
+import { addTo, groupBy } from '../../../base/group.js';
 import { type Keyed, Likeness } from './keys.js';
 
 export type Lane = readonly Keyed[];

@@ -1,8 +1,8 @@
 // Decides which launch, copy or fill of one run is which of the other.
-import { groupBy } from '../../base/group.js';
-import { isWork, type Recording, type Work } from '../../formats/recording/model.js';
+import { groupBy } from '../../../base/group.js';
+import { isWork, type Recording, type Work } from '../../../formats/recording/model.js';
 import { type Keyed, KeyMaker, Likeness } from './keys.js';
-import { type Lane, pairLanes } from './lanes.js';
+import { type Lane, pairLanes } from './sequences.js';
 import { commonSubsequence, type Match } from './subsequence.js';
 
 const KINDS = ['launch', 'copy', 'fill'] as const;

@@ -7,7 +7,7 @@ import {
   type Place,
   type Recording,
   type Work,
-} from '../../formats/recording/model.js';
+} from '../../../formats/recording/model.js';
 
 /** From the finest key to the coarsest. Operations that agree in one agree in all after it. */
 export const Likeness = { Contents: 0, Parameters: 1, Name: 2 } as const;

@@ -1,5 +1,5 @@
 // Recognises words that differ only because the two runs were given other addresses.
-import type { Allocation, Operation } from '../../formats/recording/model.js';
+import type { Allocation, Operation } from '../../../formats/recording/model.js';
 
 const WORD_BYTES = 8;
 const HIGH_UNIT = 2 ** 32;
