@@ -85,7 +85,7 @@ function causeOfLaunch(finding: LaunchFinding, earlier: readonly Finding[], runs
   }
   if (!output) return { kind: 'configuration', finding };
 
-  // A copy that only one run made is surely meant to be read. A fill may be mere caution.
+  // A copy that only one run made is probably the cause. An extra fill often only clears memory that is then written.
   let suspect: LoneFinding | undefined;
   for (const memory of finding.memory.filter(({ before }) => before && before.unwritten > 0)) {
     const writer = lastWriter(earlier, memory.allocations);

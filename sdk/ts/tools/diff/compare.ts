@@ -129,12 +129,12 @@ function isPrefix(short: Run, long: Run, partners: Partners): boolean {
   return !short.recording.isBroken && some.length < all.length && some.every(corresponds);
 }
 
-/** The work of `run` that the other may have done too, after its recording broke off: the tail of each lane. */
-function pastTheBreak(run: Run, other: Run, partners: Partners): Work[] {
+/** The work of `run` that the other may have done too, after its recording broke off: the tail of each sequence. */
+function afterOtherBrokeOff(run: Run, other: Run, partners: Partners): Work[] {
   if (!other.recording.isBroken) return [];
-  const lanes = groupBy(run.work, ({ stream, thread }) => `${stream} ${thread}`);
-  return [...lanes.values()].flatMap((lane) =>
-    lane.slice(lane.findLastIndex((work) => partners.has(work)) + 1),
+  const sequences = groupBy(run.work, ({ stream, thread }) => `${stream} ${thread}`);
+  return [...sequences.values()].flatMap((sequence) =>
+    sequence.slice(sequence.findLastIndex((work) => partners.has(work)) + 1),
   );
 }
 
@@ -144,7 +144,7 @@ function findAll(
   first: boolean,
 ): Pick<Comparison, 'findings' | 'stoppedEarly' | 'damage'> {
   const { a, b } = context;
-  const unknown = new Set([...pastTheBreak(a, b, partners), ...pastTheBreak(b, a, partners)]);
+  const unknown = new Set([...afterOtherBrokeOff(a, b, partners), ...afterOtherBrokeOff(b, a, partners)]);
   const findings: Finding[] = [];
   try {
     for (const [work, run] of inOrder(a, b, partners)) {

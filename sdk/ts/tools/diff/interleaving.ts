@@ -1,4 +1,5 @@
-// What another order of independent work does to the memory that a kernel is seen with.
+// Streams and threads may run in another order in each run, which changes what a kernel finds in memory that
+// they share. This finds such work, so that the comparison does not blame the kernel.
 import {
   allocationsUsedBy,
   boundsOf,
@@ -10,7 +11,7 @@ import {
 import type { Partners } from './alignment/align.js';
 import type { Run } from './run.js';
 
-const MAX_RIVALS = 32;
+const MAX_CONCURRENT = 32;
 
 export class Interleaving {
   private readonly reordered = new Map<number, Set<Work>>();
@@ -28,19 +29,21 @@ export class Interleaving {
   }
 
   /** The work of `run` on this allocation that overlapped the launch, in either run. */
-  rivals(launch: Launch, allocation: number, run: Run, otherRun: Run): Work[] {
+  concurrentWork(launch: Launch, allocation: number, run: Run, otherRun: Run): Work[] {
     const inOtherRun = otherRun.overlapsOf(this.partners.get(launch) as Work);
-    const rivals = new Set([
+    const concurrent = new Set([
       ...run.overlapsOf(launch),
       ...inOtherRun.flatMap((work) => this.partners.get(work) ?? []),
     ]);
-    return [...rivals].filter((work) => allocationsUsedBy(work).includes(allocation)).slice(0, MAX_RIVALS);
+    return [...concurrent]
+      .filter((work) => allocationsUsedBy(work).includes(allocation))
+      .slice(0, MAX_CONCURRENT);
   }
 
   private findReordered(allocation: number): Set<Work> {
     const uses = this.a.usesOf(allocation).filter((work) => this.partners.has(work));
     const reordered = new Set<Work>();
-    // Within one thread's stream, another order is the program's own doing, and its effects are differences.
+    // Within one thread's stream, the program chose the order, so another order is a real difference.
     const [first] = uses;
     if (uses.every(({ stream, thread }) => stream === first?.stream && thread === first.thread))
       return reordered;

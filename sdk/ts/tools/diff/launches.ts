@@ -21,6 +21,7 @@ import { rangesWrittenBy, statesSeenBy } from './interleaving.js';
 import { addMismatch, type Mismatch } from './memory/mismatch.js';
 import type { Run } from './run.js';
 
+/** One run's launch, and the memory behind one of its pointers. */
 interface Half {
   readonly run: Run;
   readonly launch: Launch;
@@ -56,11 +57,12 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
     ] as const
   ).map(([half, other, content]) => {
     const { launch, region, run } = half;
-    const rivals = interleaving.rivals(launch, region.allocation, run, other.run);
-    const alternatives = rivals.length > 0 ? statesSeenBy([launch, ...rivals], region.allocation) : undefined;
+    const concurrent = interleaving.concurrentWork(launch, region.allocation, run, other.run);
+    const alternatives =
+      concurrent.length > 0 ? statesSeenBy([launch, ...concurrent], region.allocation) : undefined;
     return {
       side: { ...sideOf(half, content), alternatives },
-      written: rangesWrittenBy(rivals, region.allocation, region.offset),
+      written: rangesWrittenBy(concurrent, region.allocation, region.offset),
     };
   }) as [{ side: Side; written: [number, number][] }, { side: Side; written: [number, number][] }];
   const contested = [...inA.written, ...inB.written];
@@ -73,7 +75,7 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
     contested: contested.length > 0 ? contested : undefined,
   };
 
-  // Where streams that share an allocation took another order, most of it is some other kernel's business.
+  // If streams that share the allocation ran in another order, only what this kernel changed can be compared.
   const onlyChanged = interleaving.isReordered(a.launch, a.region.allocation);
   const mismatch = spans.compare({
     ...span,
@@ -81,7 +83,7 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
     end: Math.min(a.region.length, b.region.length),
     onlyChanged,
   });
-  // So is what lies before the pointer, unless this kernel writes there.
+  // Likewise for the memory before the pointer, which the kernel was not given.
   const lead = Math.min(a.region.lead, b.region.lead);
   if (lead === 0) return mismatch;
   const total = spans.compare({

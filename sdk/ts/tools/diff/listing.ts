@@ -54,8 +54,8 @@ class Listing {
       const { number, memory, size, address } = operation;
       return [`Allocation #${number} (${memory}, ${counted(size, 'byte')}) at 0x${address.toString(16)}`];
     }
-    const lane = `stream ${operation.stream}, thread ${operation.thread}${operation.error ? `, failed with error ${operation.error}` : ''}`;
-    const heading = `${titleOf(operation)}${this.summary(operation)}${operation.inGraph ? ', in a graph' : ''}, ${lane}`;
+    const place = `stream ${operation.stream}, thread ${operation.thread}${operation.error ? `, failed with error ${operation.error}` : ''}`;
+    const heading = `${titleOf(operation)}${this.summary(operation)}${operation.inGraph ? ', in a graph' : ''}, ${place}`;
     if (operation.kind === 'launch')
       return [heading, ...this.argumentLines(operation).map((line) => `  ${line}`)];
     if (operation.leftOut) return [heading, `  left out: ${operation.leftOut}`];

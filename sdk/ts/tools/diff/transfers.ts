@@ -23,7 +23,7 @@ function placeSetting(what: string, a: Place | undefined, b: Place | undefined):
   return a && b ? setting(`${what} differs`, text(a), text(b)) : [];
 }
 
-/** A graph's node is not seen with all that it moves, so where it works must agree too. */
+/** The data of a graph's copy may not be recorded, so its offsets and pitches are compared too. */
 function commonSettings(a: Copy | Fill, b: Copy | Fill, context: Context): Setting[] {
   const sourceOf = (work: Copy | Fill): Place | undefined => (work.kind === 'copy' ? work.source : undefined);
   const places = [

@@ -2,7 +2,7 @@
 import { groupBy } from '../../../base/group.js';
 import { isWork, type Recording, type Work } from '../../../formats/recording/model.js';
 import { type Keyed, KeyMaker, Likeness } from './keys.js';
-import { type Lane, pairLanes } from './sequences.js';
+import { type Sequence, pairSequences } from './sequences.js';
 import { commonSubsequence, type Match } from './subsequence.js';
 
 const KINDS = ['launch', 'copy', 'fill'] as const;
@@ -11,9 +11,9 @@ const KINDS = ['launch', 'copy', 'fill'] as const;
 export type Partners = ReadonlyMap<Work, Work>;
 
 /** Matches by the key of `level`, and what lies between those matches by coarser keys. */
-function matchFrom(a: Lane, b: Lane, level: number): Match[] {
+function matchFrom(a: Sequence, b: Sequence, level: number): Match[] {
   if (a.length === 0 || b.length === 0) return [];
-  const keysOf = (lane: Lane): number[] => lane.map(({ keys }) => keys[level] as number);
+  const keysOf = (sequence: Sequence): number[] => sequence.map(({ keys }) => keys[level] as number);
   const anchors = commonSubsequence(keysOf(a), keysOf(b));
   if (level === Likeness.Name) return anchors;
 
@@ -34,7 +34,7 @@ function matchFrom(a: Lane, b: Lane, level: number): Match[] {
  * Finer keys tell which of many like launches is the extra one. But they can also match a faulty step with a
  * later step that happens to hold the same values, so they count only if they lose no match.
  */
-function matchInOrder(a: Lane, b: Lane): Match[] {
+function matchInOrder(a: Sequence, b: Sequence): Match[] {
   const byName = matchFrom(a, b, Likeness.Name);
   if (byName.length === a.length && byName.length === b.length) return byName;
   for (const level of [Likeness.Contents, Likeness.Parameters]) {
@@ -46,15 +46,17 @@ function matchInOrder(a: Lane, b: Lane): Match[] {
 
 type Pair = readonly [a: Keyed, b: Keyed];
 
-function pairsBy(laneOf: (work: Work) => string, a: Lane, b: Lane): Pair[] {
-  const lanes = (items: Lane): Lane[] => [...groupBy(items, ({ work }) => laneOf(work)).values()];
+function pairsBy(sequenceOf: (work: Work) => string, a: Sequence, b: Sequence): Pair[] {
+  const sequences = (items: Sequence): Sequence[] => [
+    ...groupBy(items, ({ work }) => sequenceOf(work)).values(),
+  ];
   const pairs: Pair[] = [];
   const paired = new Set<Keyed>();
   // What is left at the end may have gone to another stream or thread.
-  for (const [laneA, laneB] of [...pairLanes(lanes(a), lanes(b)), [a, b] as const]) {
+  for (const [sequenceA, sequenceB] of [...pairSequences(sequences(a), sequences(b)), [a, b] as const]) {
     for (const kind of KINDS) {
       const isOpen = (item: Keyed): boolean => item.work.kind === kind && !paired.has(item);
-      const [left, right] = [laneA.filter(isOpen), laneB.filter(isOpen)];
+      const [left, right] = [sequenceA.filter(isOpen), sequenceB.filter(isOpen)];
       for (const [x, y] of matchInOrder(left, right)) {
         const pair = [left[x] as Keyed, right[y] as Keyed] as const;
         pairs.push(pair);
@@ -69,8 +71,8 @@ function agreement(pairs: readonly Pair[]): number {
   return pairs.reduce((sum, [a, b]) => sum + a.keys.filter((key, level) => key === b.keys[level]).length, 0);
 }
 
-/** Place by place, if one run stopped early and did the same so far. Its lanes are then too short to tell apart. */
-function pairsAsPrefix(a: Lane, b: Lane): Pair[] | undefined {
+/** Place by place, if one run stopped early and did the same so far. Its sequences are then too short to tell apart. */
+function pairsAsPrefix(a: Sequence, b: Sequence): Pair[] | undefined {
   if (a.length === b.length) return undefined;
   const pairs = a.slice(0, b.length).map((item, index): Pair => [item, b[index] as Keyed]);
   const isAlike = ([x, y]: Pair): boolean =>

@@ -1,59 +1,68 @@
-// A lane is the work of one stream, or one thread's part of it: an order that two runs can be expected to share.
+// A sequence is the work of one stream, or of one thread on it. Two runs should agree on the order within it.
 import { addTo, groupBy } from '../../../base/group.js';
 import { type Keyed, Likeness } from './keys.js';
 
-export type Lane = readonly Keyed[];
-type LanePair = readonly [a: Lane, b: Lane];
+export type Sequence = readonly Keyed[];
+type SequencePair = readonly [a: Sequence, b: Sequence];
 
-/** A key that more lanes have tells little about them, and would take quadratic time. */
-const MAX_LANES_PER_KEY = 16;
+/** A key that more sequences have tells little about them, and would take quadratic time. */
+const MAX_SEQUENCES_PER_KEY = 16;
 
-/** Lanes with the same keys throughout. Twins are paired in order, or not at all. */
-function identical(a: readonly Lane[], b: readonly Lane[], level: number, twins = true): LanePair[] {
-  const signature = (lane: Lane): string => lane.map(({ keys }) => keys[level]).join();
+/** Sequences with the same keys throughout. Several that are all alike are paired in order, if that is allowed. */
+function identical(
+  a: readonly Sequence[],
+  b: readonly Sequence[],
+  level: number,
+  allowDuplicates = true,
+): SequencePair[] {
+  const signature = (sequence: Sequence): string => sequence.map(({ keys }) => keys[level]).join();
   const inB = groupBy(b, signature);
-  return [...groupBy(a, signature)].flatMap(([key, lanes]) => {
+  return [...groupBy(a, signature)].flatMap(([key, sequences]) => {
     const others = inB.get(key) ?? [];
-    if (!twins && lanes.length + others.length > 2) return [];
-    return lanes.slice(0, others.length).map((lane, index) => [lane, others[index] as Lane] as const);
+    if (!allowDuplicates && sequences.length + others.length > 2) return [];
+    return sequences
+      .slice(0, others.length)
+      .map((sequence, index) => [sequence, others[index] as Sequence] as const);
   });
 }
 
-function keyCounts(lane: Lane): Map<number, number> {
+function keyCounts(sequence: Sequence): Map<number, number> {
   const counts = new Map<number, number>();
-  for (const { keys } of lane) for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  for (const { keys } of sequence) for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
   return counts;
 }
 
-/** Every pair that has something telling in common, the most alike first. */
-function similar(a: readonly Lane[], b: readonly Lane[]): LanePair[] {
-  const holders = new Map<number, [lane: Lane, count: number][]>();
-  for (const lane of b) for (const [key, count] of keyCounts(lane)) addTo(holders, key, [lane, count]);
+/** Every pair that has a rare key in common, the most alike first. */
+function similar(a: readonly Sequence[], b: readonly Sequence[]): SequencePair[] {
+  const holders = new Map<number, [sequence: Sequence, count: number][]>();
+  for (const sequence of b)
+    for (const [key, count] of keyCounts(sequence)) addTo(holders, key, [sequence, count]);
 
-  const candidates = a.flatMap((lane) => {
-    const shared = new Map<Lane, number>();
-    for (const [key, count] of keyCounts(lane)) {
+  const candidates = a.flatMap((sequence) => {
+    const shared = new Map<Sequence, number>();
+    for (const [key, count] of keyCounts(sequence)) {
       const others = holders.get(key) ?? [];
-      if (others.length > MAX_LANES_PER_KEY) continue;
+      if (others.length > MAX_SEQUENCES_PER_KEY) continue;
       for (const [other, theirs] of others)
         shared.set(other, (shared.get(other) ?? 0) + Math.min(count, theirs));
     }
     return [...shared].map(([other, count]) => ({
-      lane,
+      sequence,
       other,
-      score: count / (lane.length + other.length),
+      score: count / (sequence.length + other.length),
     }));
   });
-  return candidates.sort((x, y) => y.score - x.score).map(({ lane, other }) => [lane, other]);
+  return candidates.sort((x, y) => y.score - x.score).map(({ sequence, other }) => [sequence, other]);
 }
 
-/** Pairs lanes by what they did, since their handles and the order of their first use mean nothing. */
-export function pairLanes(a: readonly Lane[], b: readonly Lane[]): LanePair[] {
-  if (a.length === 1 && b.length === 1) return [[a[0] as Lane, b[0] as Lane]];
-  const pairs: LanePair[] = [];
-  const taken = new Set<Lane>();
-  const free = (lanes: readonly Lane[]): Lane[] => lanes.filter((lane) => !taken.has(lane));
-  function take(candidates: readonly LanePair[]): void {
+/** Pairs sequences by what they did, since their handles and the order of their first use mean nothing. */
+export function pairSequences(a: readonly Sequence[], b: readonly Sequence[]): SequencePair[] {
+  if (a.length === 1 && b.length === 1) return [[a[0] as Sequence, b[0] as Sequence]];
+  const pairs: SequencePair[] = [];
+  const taken = new Set<Sequence>();
+  const free = (sequences: readonly Sequence[]): Sequence[] =>
+    sequences.filter((sequence) => !taken.has(sequence));
+  function take(candidates: readonly SequencePair[]): void {
     for (const [left, right] of candidates) {
       if (taken.has(left) || taken.has(right)) continue;
       taken.add(left).add(right);

@@ -11,7 +11,7 @@ export interface Side {
   readonly uncovered: Uncovered;
   /** What the kernel found and left there. */
   readonly change?: readonly [before: Content, after: Content];
-  /** What the memory held at moments that may as well have been this one, since other streams were writing it. */
+  /** Other states that the memory was seen in while other streams were writing it. */
   readonly alternatives?: readonly Content[];
 }
 

@@ -70,7 +70,7 @@ export function plainCounter(a: Pieces, b: Pieces, highWords: readonly [number, 
   const [lowest, highest] = [highWords[0] | 0, highWords[1] | 0];
   const least = Math.max(highest, 0) + 1;
 
-  /** They differ with no excuse in sight, as the first's magnitude is one of `range` from `least` on. */
+  /** They differ, both were written, and A's magnitude is too large for half an address and within `range`. */
   const isPlain = (index: number, range: number): boolean => {
     const x = left[index] as number;
     const y = right[index] as number;

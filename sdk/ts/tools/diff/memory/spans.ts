@@ -26,7 +26,7 @@ export interface Span {
   readonly contested?: readonly (readonly [start: number, end: number])[];
 }
 
-/** Other work has a part in what the memory holds. */
+/** Whether other work may have been writing this memory too. */
 function isShared({ onlyChanged, contested, a }: Span): boolean {
   return Boolean(onlyChanged || contested || a.alternatives);
 }
@@ -38,7 +38,7 @@ export class SpanComparer {
   private readonly suspects = new Suspects();
   private readonly explained = new Uint8Array(CHUNK_BYTES);
   private readonly equalized = new Piece();
-  /** What a kernel leaves, the next one finds, so the same two pieces come up again and again. */
+  /** Results for pairs of pieces. One kernel's output is the next one's input, so the same pairs come up often. */
   private readonly remembered = new Map<string, Mismatch>();
 
   constructor(
@@ -115,7 +115,7 @@ export class SpanComparer {
 
   private countPlainly({ isFloat }: ElementType): number {
     const { a, b, tolerance } = this;
-    // Where a piece is covered, its initial values are stale, which at worst sends it the long way.
+    // Bytes that were copied or filled keep an earlier piece's initial values. At worst that costs the quick count.
     for (const cursor of [a, b]) cursor.loadInitial();
     return this.countPlain(a.length >> 2, isFloat && !tolerance.bitwise ? tolerance : undefined);
   }
@@ -150,7 +150,7 @@ export class SpanComparer {
     this.suspects.drop((element) => !changedInA(element) && !changedInB(element));
   }
 
-  /** Timing explains a difference if each run has held the other's value there while the work overlapped. */
+  /** Drops an element if each run held the other's value at some moment while work overlapped: only timing differs. */
   private dropRaced({ contested, a: { alternatives } }: Span, position: number, size: number): void {
     const { a, b, suspects, explained } = this;
     if (contested) {
