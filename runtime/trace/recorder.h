@@ -8,7 +8,7 @@
 #include <string>
 
 #include "hooks/thread_state.h"
-#include "trace/lane.h"
+#include "trace/log.h"
 
 namespace hipx::trace {
 

@@ -1,4 +1,4 @@
-#include "trace/lane.h"
+#include "trace/log.h"
 
 #include "hooks/thread_state.h"
 
