@@ -1,17 +1,17 @@
 import { warn } from '../../sdk/ts/base/messages.js';
 import { openFiles, ownFileNames } from '../../sdk/ts/formats/container/directory.js';
-import { DESCRIPTION_LANE } from '../../sdk/ts/formats/container/layout.js';
+import { DESCRIPTION_LOG } from '../../sdk/ts/formats/container/layout.js';
 import { jobPlace } from '../../sdk/ts/formats/container/ranks.js';
 import type { TraceFile } from '../../sdk/ts/formats/container/reader.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 
 function isEmpty(file: TraceFile): boolean {
-  const lanes = [...file.lanes.values()].filter(({ id }) => id !== DESCRIPTION_LANE);
+  const logs = [...file.logs.values()].filter(({ id }) => id !== DESCRIPTION_LOG);
   const hasRecords = (position?: number): boolean =>
     position !== undefined && !!file.readChunk(position)?.header.used;
   return (
     file.dropped === 0 &&
-    !lanes.some(({ sealed, open, inFlight }) => sealed.length > 0 || hasRecords(open) || hasRecords(inFlight))
+    !logs.some(({ sealed, open, inFlight }) => sealed.length > 0 || hasRecords(open) || hasRecords(inFlight))
   );
 }
 

@@ -44,8 +44,8 @@ void setReal(size_t index, void* function) {
   __atomic_store_n(&realFunctions[index], function, __ATOMIC_RELEASE);
 }
 
-// Being listed first is not enough: the same dlopen may have brought both, and no constructor have run yet.
-// Then the library's reference to __gmon_start__ has found hipx.
+// A library that the loader lists before hipx may still have come with the same dlopen, and not have run yet.
+// That case shows in its reference to __gmon_start__, which is then bound to hipx.
 bool isLoadedBeforeHipx(const LoadedObject& library) {
   bool isListedFirst = false;
   LoadedObject hipx;

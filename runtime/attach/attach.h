@@ -59,7 +59,7 @@ void patchResetTables();
 // change. It must fill that library's slots, and must not load anything.
 void onAttached(Library library);
 
-// Supplied too: there is news of a copy of a runtime, whether it is hooked or not.
+// Supplied by the same user, and called for each copy of a runtime that is found, hooked or not.
 void onFound(Library library, Route route, const char* path);
 
 }  // namespace hipx::attach

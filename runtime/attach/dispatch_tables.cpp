@@ -12,9 +12,9 @@ using release::Table;
 using Code = const unsigned char*;
 
 // For each table, an export whose stub does little but call through it.
-constexpr const char* kWitnesses[] = {"hipPeekAtLastError", "__hipRegisterFatBinary", "hsa_system_get_info",
-                                      "hsa_amd_memory_pool_free"};
-static_assert(sizeof kWitnesses / sizeof *kWitnesses == static_cast<size_t>(Table::None));
+constexpr const char* kSampleFunctions[] = {"hipPeekAtLastError", "__hipRegisterFatBinary",
+                                            "hsa_system_get_info", "hsa_amd_memory_pool_free"};
+static_assert(sizeof kSampleFunctions / sizeof *kSampleFunctions == static_cast<size_t>(Table::None));
 
 constexpr size_t kStubBytes = 48;
 
@@ -78,7 +78,7 @@ Code skipPrologue(Code code) {
   return code;
 }
 
-// The witness's own code: its symbol may lead to a trampoline by now.
+// The runtime's own code for an export, whose symbol may lead to a trampoline by now.
 Code stubOf(const LoadedObject& runtime, const char* symbol, uint32_t& slotOffset) {
   for (size_t index = 0; index < release::kFunctionCount; index++) {
     if (strcmp(kExports[index].symbol, symbol) != 0) continue;
@@ -93,7 +93,7 @@ Code stubOf(const LoadedObject& runtime, const char* symbol, uint32_t& slotOffse
 // gives.
 char* decodeStub(const LoadedObject& runtime, Table table) {
   uint32_t slotOffset = 0;
-  Code code = stubOf(runtime, kWitnesses[static_cast<size_t>(table)], slotOffset);
+  Code code = stubOf(runtime, kSampleFunctions[static_cast<size_t>(table)], slotOffset);
   if (!runtime.contains(code)) return nullptr;
   code = skipPrologue(code);
   char* place = nullptr;

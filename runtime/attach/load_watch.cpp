@@ -41,7 +41,7 @@ bool isBeingOpened() { return findInGlobalScope("hipx_add_hook") == nullptr; }
 bool isSecondCopy = false;
 
 // Tools bind to the first copy too, so this one has nothing to do.
-void standDownIfSecond() {
+void stayIdleIfSecond() {
   LoadedObject first;
   LoadedObject::any([&](const LoadedObject& object) {
     if (!first && object.find("hipx_add_hook") != nullptr) first = object;
@@ -58,14 +58,14 @@ void lookOncePerLoad() {
   if (now == seen) return;
   const bool isFirstLook = seen == 0;
   seen = now;
-  if (isFirstLook) standDownIfSecond();
+  if (isFirstLook) stayIdleIfSecond();
   if (!isSecondCopy) attachLoadedRuntimes(isFirstLook && isBeingOpened());
 }
 
-bool hasArrived = false;
+bool isConstructed = false;
 
 // A library that asks to be first, as Valgrind's does, starts before libc has an environment to read.
-bool isBeforeLibc() { return environ == nullptr && !hasArrived; }
+bool isBeforeLibc() { return environ == nullptr && !isConstructed; }
 
 void onLibraryInit() {
   if (isBeforeLibc()) return;
@@ -75,7 +75,7 @@ void onLibraryInit() {
   if (programsGmonStart != nullptr) programsGmonStart();
 }
 
-// Their constructors have called the program's __gmon_start__, and have run before hipx's.
+// Under -pg, libraries with kernels run their constructors before hipx has taken __gmon_start__ over.
 void warnOfKernelLibraries(const LoadedObject& program) {
   LoadedObject::any([&](const LoadedObject& object) {
     bool hasKernels = false;
@@ -88,7 +88,7 @@ void warnOfKernelLibraries(const LoadedObject& program) {
   });
 }
 
-// Only from the program, which is listed first: two copies of hipx that took it from each other would loop.
+// Takes the symbol only from the program: two copies of hipx that took it from each other would loop.
 void takeOverGmonStart(void* owner) {
   LoadedObject::any([&](const LoadedObject& program) {
     if (program.contains(owner)) {
@@ -109,15 +109,15 @@ void becomeGlobal() {
   }
 }
 
-__attribute__((constructor)) void arrive() {
-  hasArrived = true;
+__attribute__((constructor)) void onOwnLoad() {
+  isConstructed = true;
   const int savedErrno = errno;
   lookOncePerLoad();
   if (!isSecondCopy) becomeGlobal();
   errno = savedErrno;
 }
 
-__attribute__((destructor)) void leave() {
+__attribute__((destructor)) void onOwnUnload() {
   if (!isSecondCopy) lookInOtherNamespaces();
 }
 

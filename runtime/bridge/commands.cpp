@@ -30,23 +30,23 @@ bool CommandRunner::succeeds(Command& command) {
   const auto answer = [&](void* memory) {
     return (command.address = reinterpret_cast<uintptr_t>(memory)) != 0;
   };
-  switch (command.operation) {
-    case Operation::Read: return readGuarded(command.data, address, length);
-    case Operation::Write: return writeGuarded(address, command.data, length);
-    case Operation::ReadText:
+  switch (command.action) {
+    case Action::Read: return readGuarded(command.data, address, length);
+    case Action::Write: return writeGuarded(address, command.data, length);
+    case Action::ReadText:
       command.length = readTextGuarded(command.data, address, length);
       return command.length <= length;
-    case Operation::Allocate: return answer(allocate(command.length));
-    case Operation::AllocateForCall:
+    case Action::Allocate: return answer(allocate(command.length));
+    case Action::AllocateForCall:
       if (call_ == nullptr) return answer(allocate(command.length));
       return command.length <= kMaxBytesForCall && answer(hooks::allocateForCall(call_, command.length));
-    case Operation::Release:  // the latest `length` of them
+    case Action::Release:  // the latest `length` of them
       allocations_.resize(allocations_.size() - std::min<size_t>(command.length, allocations_.size()));
       return true;
-    case Operation::Call:
+    case Action::Call:
       return command.address < release::kFunctionCount &&
              hooks::callFromHook(hooks::kFunctions[command.address], frame);
-    case Operation::CallNative:
+    case Action::CallNative:
       if (command.address < kNativeCount) kNatives[command.address].invoke(frame);
       return command.address < kNativeCount;
   }

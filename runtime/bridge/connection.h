@@ -18,7 +18,7 @@ Channel* connectTo(const char* path);
 // Null unless `connect` has succeeded and the host still serves.
 Channel* liveChannel();
 
-// From now on no hook goes to the host, and its end is no news.
+// From now on no hook goes to the host, and there is no warning when it ends.
 void disconnect();
 
 // Looks whether the host still serves. If not, says so once, and the program goes on unhooked.

@@ -58,20 +58,11 @@ struct alignas(64) Message {
   char payload[kPayloadBytes];
 };
 
-enum class Operation : uint32_t {
-  Read,
-  Write,
-  ReadText,
-  Allocate,
-  AllocateForCall,
-  Release,
-  Call,
-  CallNative
-};
+enum class Action : uint32_t { Read, Write, ReadText, Allocate, AllocateForCall, Release, Call, CallNative };
 
 // `address` names the function for a call, and `data` holds a hipx_call with its arguments.
 struct alignas(64) Command {
-  Operation operation;
+  Action action;
   uint32_t failed;
   uint64_t address;
   uint64_t length;

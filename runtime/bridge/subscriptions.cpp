@@ -26,7 +26,7 @@ constexpr uint64_t kMustLookAgain = ~uint64_t{0};
 struct Installed {
   std::map<uint32_t, hipx_handle> handles;  // by id
 };
-// Subscribing to an event may deliver one at once, which ends in another look.
+// Recursive: subscribing to an event may deliver one at once, after which subscriptions are checked again.
 std::recursive_mutex* installing = nullptr;
 std::atomic<uint64_t> appliedVersion{kMustLookAgain};
 bool hasScripts = false;

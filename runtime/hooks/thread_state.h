@@ -21,7 +21,7 @@ struct alignas(64) ThreadState : hipx_thread {
   uint64_t completedCalls = 0;       // outermost ones
   int* stickyError = &unknownError;  // HIP's last error, on releases where success does not clear it
 
-  int unknownError = 0;  // stands in for HIP's last errors until they have been found
+  int unknownError = 0;  // used as HIP's last errors until they have been found
   uint32_t depth = 0;    // of the innermost call; 0 for the outermost
   CallStorage storage;
   ThreadState* next = nullptr;

@@ -35,9 +35,9 @@ bool needsHost() {
 }
 
 // The limit on a wait for the host. Counts pauses, not time, so that a stopped job is not taken for a hang.
-class Patience {
+class WaitLimit {
  public:
-  Patience() {
+  WaitLimit() {
     const char* setting = getenv("HIPX_HOOK_TIMEOUT");
     if (setting != nullptr && *setting != 0) seconds_ = strtod(setting, nullptr);
   }
@@ -54,11 +54,11 @@ class Patience {
 std::string receiveChannelPath(int socket) {
   constexpr auto kPause = 100ms;
   std::string line;
-  Patience patience;
-  while (!patience.hasRunOut()) {
+  WaitLimit limit;
+  while (!limit.hasRunOut()) {
     pollfd request{socket, POLLIN, 0};
     const int ready = poll(&request, 1, kPause.count());
-    if (ready == 0) patience.spend(kPause);
+    if (ready == 0) limit.spend(kPause);
     if (ready <= 0) continue;
     char bytes[64];
     const ssize_t count = recv(socket, bytes, sizeof bytes, 0);
@@ -66,12 +66,12 @@ std::string receiveChannelPath(int socket) {
     line.append(bytes, count);
     if (line.back() == '\n') return line.substr(0, line.size() - 1);
   }
-  warn("the tools have not loaded after %g s (HIPX_HOOK_TIMEOUT sets this limit)", patience.seconds());
+  warn("the tools have not loaded after %g s (HIPX_HOOK_TIMEOUT sets this limit)", limit.seconds());
   return {};
 }
 
 // The kernel releases the mutex when this thread dies, which tells the host of a kill, an _exit or an exec.
-void* holdSignOfLife(void* argument) {
+void* holdStarterMutex(void* argument) {
   Channel& channel = *static_cast<Channel*>(argument);
   pthread_mutex_lock(&channel.starterAlive);
   channel.starterState = bridge::kStarterRunning;
@@ -95,21 +95,21 @@ void awaitHostsEnd() {
   channel.starterStatus = hooks::exitStatus();
   channel.starterState = bridge::kStarterExiting;
   futexWakeAll(channel.starterState);
-  Patience patience;
+  WaitLimit limit;
   while (bridge::hasLivingOwner(channel.hostAlive) && channel.hostState != bridge::kAbandoned) {
-    if (patience.hasRunOut()) {
-      warn("the tools have not finished after %g s (HIPX_HOOK_TIMEOUT sets this limit)", patience.seconds());
+    if (limit.hasRunOut()) {
+      warn("the tools have not finished after %g s (HIPX_HOOK_TIMEOUT sets this limit)", limit.seconds());
       channel.starterState = bridge::kStarterGaveUp;
       return;
     }
     usleep(std::chrono::microseconds(kPause).count());
-    patience.spend(kPause);
+    limit.spend(kPause);
   }
 }
 
 bool adopt(const std::string& channelPath) {
   Channel* channel = bridge::connectTo(channelPath.c_str());
-  if (channel == nullptr || !startBackgroundThread("hipx-host", holdSignOfLife, channel)) return false;
+  if (channel == nullptr || !startBackgroundThread("hipx-host", holdStarterMutex, channel)) return false;
   while (channel->starterState == bridge::kNoStarter)
     futexWait(channel->starterState, bridge::kNoStarter, 1s);
   starter = getpid();

@@ -10,10 +10,10 @@ namespace {
 
 enum : uint32_t { kNotStarted, kStarting, kInLoader, kStarted };
 std::atomic<uint32_t> phase{kNotStarted};
-// Not a fork handler, which a fork that is already under way would miss.
+// A child of fork notices by the pid. A fork handler would miss a fork that is already under way.
 std::atomic<pid_t> startingProcess{0};
 
-constexpr std::chrono::seconds kLoaderPatience{3};
+constexpr std::chrono::seconds kLongestLoaderWait{3};
 
 void enterPhase(uint32_t next) {
   phase.store(next);
@@ -22,8 +22,8 @@ void enterPhase(uint32_t next) {
 
 void waitUntilStarted() {
   for (uint32_t seen = phase.load(); seen != kStarted; seen = phase.load()) {
-    const auto deadline = std::chrono::steady_clock::now() + kLoaderPatience;
-    futexWait(phase, seen, kLoaderPatience);
+    const auto deadline = std::chrono::steady_clock::now() + kLongestLoaderWait;
+    futexWait(phase, seen, kLongestLoaderWait);
     if (seen == kInLoader && std::chrono::steady_clock::now() >= deadline) {
       warn("a thread called the runtime while a tool was still loading; that tool misses its first calls");
       return;

@@ -13,8 +13,7 @@ struct NamedTool {
 
 std::vector<NamedTool> namedTools();
 
-// The working directory when hipx was loaded. Relative paths start there, wherever the program has gone
-// since.
+// The working directory when hipx was loaded. Relative paths start there, even after a chdir.
 const std::string& startDirectory();
 
 // `path` made absolute.

@@ -100,7 +100,7 @@ bool startUnseen(const UnseenProcess& process) {
   sigset_t previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
-  // One that stays gets a copy of the memory, or it would keep the program's hold on the GPU alive.
+  // A go-between that stays gets a copy of the memory: sharing it would keep the GPU open after the program.
   const int flags = plan.mustStay ? 0 : CLONE_VM | CLONE_VFORK;
   const pid_t between = __clone(goBetween, innerStackTop + kStackBytes, flags, &plan);
   const int cloneErrno = errno;

@@ -22,8 +22,7 @@ int leaveOnceKnown(hipx_call*, const hipx_site*) {
 
 }  // namespace
 
-// The dispatcher asks HIP at the first hooked call that allows it (hooks/last_error.cpp), so any hook will
-// do.
+// hooks/call/last_error.cpp asks HIP at the first hooked call that allows it, so any hook will do.
 void learnHipVersion() {
   if (isKnown()) return;
   std::vector<size_t> functions;

@@ -19,7 +19,7 @@ Pending& pendingOf(hipx_call* call, const hipx_site* site) {
   return *static_cast<Pending*>(hipx_call_state(call, site->user, sizeof(Pending)));
 }
 
-Lane& laneOf(const hipx_site* site) { return (*static_cast<SharedRecorder*>(site->user))->lane(); }
+Log& logOf(const hipx_site* site) { return (*static_cast<SharedRecorder*>(site->user))->log(); }
 
 int32_t agentOf(const gpu::Allocation& allocation) {
   gpu::learnHipOrdinals();
@@ -33,7 +33,7 @@ int enterCall(hipx_call* call, const hipx_site* site) {
   const gpu::Operands operands(hooks::functionOf(*site), call);
   const bool isFree = operands.operation().meaning == gpu::Meaning::Free;
   const gpu::Allocation freed = isFree ? gpu::describeFree(operands) : gpu::Allocation{};
-  pendingOf(call, site) = {laneOf(site).clock.now(), freed};
+  pendingOf(call, site) = {logOf(site).clock.now(), freed};
   return 0;
 }
 
@@ -41,8 +41,8 @@ int leaveCall(hipx_call* call, const hipx_site* site) {
   const detail::Preserved preserved(*call->thread);
   const hooks::Function& function = hooks::functionOf(*site);
   if (!hasSucceeded(function, *call)) return 0;
-  Lane& lane = laneOf(site);
-  const uint64_t end = lane.clock.now();
+  Log& log = logOf(site);
+  const uint64_t end = log.clock.now();
   const Pending pending = pendingOf(call, site);
   const gpu::Operands operands(function, call);
   const bool isFree = operands.operation().meaning == gpu::Meaning::Free;
@@ -59,9 +59,9 @@ int leaveCall(hipx_call* call, const hipx_site* site) {
                                 agentOf(allocation),
                                 static_cast<uint32_t>(allocation.kind),
                                 0};
-  if (char* room = lane.reserve(sizeof record)) {
+  if (char* room = log.reserve(sizeof record)) {
     std::memcpy(room, &record, sizeof record);
-    lane.commit(room, sizeof record);
+    log.commit(room, sizeof record);
   }
   return 0;
 }

@@ -61,15 +61,15 @@ void showInFlight(ChunkHeader& chunk, Contents outer, char* record, size_t size)
 }
 
 // The record is kept in ordinary memory, and the file shows as much of it as fits.
-__attribute__((noinline)) void enterLargeCall(Lane& lane, OpenCall& open, hipx_call* call,
+__attribute__((noinline)) void enterLargeCall(Log& log, OpenCall& open, hipx_call* call,
                                               const hooks::Function& function, const Plan& plan,
                                               size_t room) {
   open.spill.resize(std::max<size_t>(open.spill.size(), paddedTo8(plan.capturesAt + plan.mostBefore)));
   open.record = open.spill.data();
   open.size = writeEntry(open.spill.data(), call, function, plan, open, true);
-  const uint64_t start = reinterpret_cast<EventHead*>(open.spill.data())->start = lane.clock.now();
+  const uint64_t start = reinterpret_cast<EventHead*>(open.spill.data())->start = log.clock.now();
 
-  char* shown = lane.inFlight->records() + open.outerCalls.used;
+  char* shown = log.inFlight->records() + open.outerCalls.used;
   size_t size = open.size;
   if (size <= room) {
     std::memcpy(shown, open.record, size);
@@ -79,13 +79,13 @@ __attribute__((noinline)) void enterLargeCall(Lane& lane, OpenCall& open, hipx_c
   } else {
     return;
   }
-  showInFlight(*lane.inFlight, open.outerCalls, shown, size);
+  showInFlight(*log.inFlight, open.outerCalls, shown, size);
 }
 
 // A thread that was cancelled, or jumped out of a call, never reaches that call's exit.
-void closeCallsFrom(Lane& lane, uint32_t depth) {
-  while (lane.callCount > 0 && lane.calls[lane.callCount - 1].depth >= depth)
-    lane.inFlight->publish(lane.calls[--lane.callCount].outerCalls);
+void closeCallsFrom(Log& log, uint32_t depth) {
+  while (log.callCount > 0 && log.calls[log.callCount - 1].depth >= depth)
+    log.inFlight->publish(log.calls[--log.callCount].outerCalls);
 }
 
 uint32_t depthOf(const hipx_call& call) { return static_cast<const hooks::ThreadState*>(call.thread)->depth; }
@@ -94,24 +94,24 @@ int enterCall(hipx_call* call, const hipx_site* site) {
   const auto& self = *static_cast<CallRecorder*>(site->user);
   const hooks::Function& function = hooks::functionOf(*site);
   const Plan& plan = self.plans[hooks::indexOf(function)];
-  Lane& lane = self.recorder->lane();
-  closeCallsFrom(lane, depthOf(*call));
-  if (lane.inFlight == nullptr || lane.callCount == lane.calls.size()) return 0;
+  Log& log = self.recorder->log();
+  closeCallsFrom(log, depthOf(*call));
+  if (log.inFlight == nullptr || log.callCount == log.calls.size()) return 0;
 
-  OpenCall& open = lane.calls[lane.callCount++];
+  OpenCall& open = log.calls[log.callCount++];
   open.id = hipx_call_id(call);
   open.depth = depthOf(*call);
-  open.outerCalls = lane.inFlight->contents;
+  open.outerCalls = log.inFlight->contents;
   const size_t room = kInFlightBytes - sizeof(ChunkHeader) - open.outerCalls.used;
   if (plan.capturesAt + plan.mostBefore > room) {
-    enterLargeCall(lane, open, call, function, plan, room);
+    enterLargeCall(log, open, call, function, plan, room);
     return 0;
   }
-  char* record = lane.inFlight->records() + open.outerCalls.used;
+  char* record = log.inFlight->records() + open.outerCalls.used;
   open.record = record;
   open.size = writeEntry(record, call, function, plan, open, true);
-  reinterpret_cast<EventHead*>(record)->start = lane.clock.now();
-  showInFlight(*lane.inFlight, open.outerCalls, record, open.size);
+  reinterpret_cast<EventHead*>(record)->start = log.clock.now();
+  showInFlight(*log.inFlight, open.outerCalls, record, open.size);
   return 0;
 }
 
@@ -119,19 +119,19 @@ int leaveCall(hipx_call* call, const hipx_site* site) {
   const auto& self = *static_cast<CallRecorder*>(site->user);
   const hooks::Function& function = hooks::functionOf(*site);
   const Plan& plan = self.plans[hooks::indexOf(function)];
-  Lane& lane = self.recorder->lane();
-  const uint64_t end = lane.clock.now();
+  Log& log = self.recorder->log();
+  const uint64_t end = log.clock.now();
   const bool succeeded = hasSucceeded(function, *call);
   const bool isWanted = !(succeeded && self.failedOnly);
   const uint32_t depth = depthOf(*call);
-  closeCallsFrom(lane, depth + 1);
-  if (lane.callCount == 0 || lane.calls[lane.callCount - 1].depth != depth) {
-    if (isWanted) lane.drop();
+  closeCallsFrom(log, depth + 1);
+  if (log.callCount == 0 || log.calls[log.callCount - 1].depth != depth) {
+    if (isWanted) log.drop();
     return 0;
   }
 
-  const OpenCall& open = lane.calls[--lane.callCount];
-  if (char* record = isWanted ? lane.reserve(open.size + plan.mostAfter) : nullptr) {
+  const OpenCall& open = log.calls[--log.callCount];
+  if (char* record = isWanted ? log.reserve(open.size + plan.mostAfter) : nullptr) {
     copyWords(record, open.record, open.size);
     copyWords(record + plan.resultAt, call->result, function.result_size);
     char* after = record + open.size;
@@ -141,10 +141,10 @@ int leaveCall(hipx_call* call, const hipx_site* site) {
     head.header.size = static_cast<uint32_t>(after - record);
     head.flags = succeeded ? 0 : kCallFailed;
     head.end = end;
-    lane.commit(record, after - record);
+    log.commit(record, after - record);
   }
   // Only now, so that the call is in the file at every moment.
-  lane.inFlight->publish(open.outerCalls);
+  log.inFlight->publish(open.outerCalls);
   return 0;
 }
 

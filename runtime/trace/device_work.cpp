@@ -51,25 +51,25 @@ ActivityRecord fixedPartOf(const hipx_activity& work) {
 }  // namespace
 
 void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCallTraced) {
-  Lane& lane = recorder.lane();
+  Log& log = recorder.log();
   ActivityRecord record = fixedPartOf(work);
   const size_t size = sizeof record + work.counter_count * sizeof(CounterValue) + record.annotationSize;
-  char* room = lane.reserve(size);
+  char* room = log.reserve(size);
   if (room == nullptr) return;
   record.head.header.size = static_cast<uint32_t>(size);
   if (isCallTraced && work.call_id != 0) record.head.flags |= kCallIsTraced;
   record.name = recorder.nameId(work.name, work.mangled_name);
-  if (record.name == 0) return lane.drop();
+  if (record.name == 0) return log.drop();
 
   std::memcpy(room, &record, sizeof record);
   char* next = room + sizeof record;
   for (uint32_t i = 0; i < work.counter_count; i++, next += sizeof(CounterValue)) {
     const CounterValue counter{recorder.nameId(work.counters[i].name), 0, work.counters[i].value};
-    if (counter.name == 0) return lane.drop();
+    if (counter.name == 0) return log.drop();
     std::memcpy(next, &counter, sizeof counter);
   }
   std::memcpy(next, work.annotation, record.annotationSize);
-  lane.commit(room, size);
+  log.commit(room, size);
 }
 
 }  // namespace hipx::trace

@@ -22,7 +22,7 @@ struct FileHeader {
 static_assert(sizeof(FileHeader) == 64);
 
 enum class ChunkRole : uint32_t { Sealed, Open, InFlight };
-constexpr uint32_t kDescriptionLane = 0;
+constexpr uint32_t kDescriptionLog = 0;
 
 // One word, so that a single store adds a record to a chunk, whenever the process may be killed.
 struct alignas(8) Contents {
@@ -31,18 +31,18 @@ struct alignas(8) Contents {
 };
 
 struct ChunkHeader {
-  ChunkHeader(size_t chunkSize, uint32_t chunkLane, ChunkRole chunkRole)
+  ChunkHeader(size_t chunkSize, uint32_t chunkLog, ChunkRole chunkRole)
       : size(static_cast<uint32_t>(chunkSize)),
-        lane(chunkLane),
+        log(chunkLog),
         role(chunkRole),
-        headerSum(magic + size + lane + static_cast<uint32_t>(role)) {}
+        headerSum(magic + size + log + static_cast<uint32_t>(role)) {}
 
   char* records() { return reinterpret_cast<char*>(this + 1); }
   void publish(Contents next) { __atomic_store(&contents, &next, __ATOMIC_RELEASE); }
 
   uint32_t magic = 0x4b4e4843;
   uint32_t size;
-  uint32_t lane;
+  uint32_t log;
   ChunkRole role;
   Contents contents;
   uint32_t sequence = 0;

@@ -10,8 +10,8 @@ constexpr uint32_t kDropsBetweenRetries = 4096;
 
 }  // namespace
 
-Lane::Lane(TraceFile& file, uint32_t id) : file_(file) {
-  if (id == kDescriptionLane) return;
+Log::Log(TraceFile& file, uint32_t id) : file_(file) {
+  if (id == kDescriptionLog) return;
   const ChunkHeader inFlightHeader(kInFlightBytes, id, ChunkRole::InFlight);
   const ChunkHeader openHeader(kOpenBytes, id, ChunkRole::Open);
   std::string chunks(kInFlightBytes + kOpenBytes, 0);
@@ -24,7 +24,7 @@ Lane::Lane(TraceFile& file, uint32_t id) : file_(file) {
   capacity_ = kOpenBytes - sizeof(ChunkHeader);
 }
 
-char* Lane::makeRoom(size_t size) {
+char* Log::makeRoom(size_t size) {
   if (open_ == nullptr || !seal()) {
     drop();
     return nullptr;
@@ -34,23 +34,23 @@ char* Lane::makeRoom(size_t size) {
   return oversized_.data();
 }
 
-bool Lane::seal() {
+bool Log::seal() {
   if (contents_.used == 0) return true;
   if (dropsUntilRetry_ > 0 && --dropsUntilRetry_ > 0) return false;
   const detail::Preserved preserved(hooks::currentThread());
-  if (!file_.append(open_->lane, open_->sequence, contents_, open_->records())) {
+  if (!file_.append(open_->log, open_->sequence, contents_, open_->records())) {
     dropsUntilRetry_ = kDropsBetweenRetries;
     return false;
   }
-  // In this order, the records are never in two chunks with different numbers.
+  // Emptied before it is renumbered, so that a reader never finds the same records under two numbers.
   open_->publish(contents_ = {});
   __atomic_store_n(&open_->sequence, open_->sequence + 1, __ATOMIC_RELEASE);
   return true;
 }
 
-void Lane::commitOversized(Contents contents) {
+void Log::commitOversized(Contents contents) {
   const detail::Preserved preserved(hooks::currentThread());
-  if (!file_.append(open_->lane, open_->sequence, contents, oversized_.data())) return drop();
+  if (!file_.append(open_->log, open_->sequence, contents, oversized_.data())) return drop();
   __atomic_store_n(&open_->sequence, open_->sequence + 1, __ATOMIC_RELEASE);
   countWritten();
 }

@@ -26,10 +26,10 @@ struct OpenCall {
   std::vector<char> spill;  // holds the record if the in-flight chunk might not
 };
 
-class alignas(64) Lane {
+class alignas(64) Log {
  public:
   // Without space for it in the file, or with no `id`, it drops all its records.
-  Lane(TraceFile& file, uint32_t id);
+  Log(TraceFile& file, uint32_t id);
 
   // Room for a record of up to `size` bytes. Null means that the record is dropped, and has been counted.
   char* reserve(size_t size) {

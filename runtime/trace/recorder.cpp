@@ -26,8 +26,8 @@ struct Recorder::Output {
   std::mutex mutex;
   std::optional<TraceFile> file;
   bool isDescribed = false;
-  // A new thread takes over the state of one that has ended, and with it the lane.
-  std::map<const hooks::ThreadState*, Lane> lanes;
+  // A new thread takes over the state of one that has ended, and with it the log.
+  std::map<const hooks::ThreadState*, Log> logs;
   std::map<std::string, uint32_t, std::less<>> names;
 };
 
@@ -64,7 +64,7 @@ void Recorder::open() {
   if (!own.isDescribed) warn("cannot write the trace %s: %s", file.path().c_str(), strerror(file.failure()));
 }
 
-Lane& Recorder::findLane() {
+Log& Recorder::findLog() {
   const hooks::ThreadState& thread = hooks::currentThread();
   const detail::Preserved preserved(thread);
   Output& own = output();
@@ -74,9 +74,9 @@ Lane& Recorder::findLane() {
     open();
     lock.lock();
   }
-  const auto id = static_cast<uint32_t>(own.isDescribed ? own.lanes.size() + 1 : kDescriptionLane);
-  lastUsed = {serial_, &thread, &own.lanes.try_emplace(&thread, *own.file, id).first->second};
-  return *lastUsed.lane;
+  const auto id = static_cast<uint32_t>(own.isDescribed ? own.logs.size() + 1 : kDescriptionLog);
+  lastUsed = {serial_, &thread, &own.logs.try_emplace(&thread, *own.file, id).first->second};
+  return *lastUsed.log;
 }
 
 uint32_t Recorder::nameId(std::string_view name, std::string_view symbol) {
@@ -104,7 +104,7 @@ Tally Recorder::finish(uint64_t missing) {
   file.markFinished(missing);
 
   Tally tally{0, file.dropped()};
-  for (const auto& [thread, lane] : own->lanes) tally.written += lane.written();
+  for (const auto& [thread, log] : own->logs) tally.written += log.written();
   if (tally.dropped > 0) {
     warn("%" PRIu64 " records were written to %s, and %" PRIu64 " dropped: %s", tally.written,
          file.path().c_str(), tally.dropped,

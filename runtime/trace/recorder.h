@@ -1,4 +1,4 @@
-// Gives each thread its lane, in a file that each process makes when it first has something to record.
+// Gives each thread its log, in a file that each process makes when it first has something to record.
 #pragma once
 
 #include <hipx/abi/hooks.h>
@@ -34,10 +34,10 @@ class Recorder {
   const RecorderSettings& settings() const { return settings_; }
 
   // The calling thread's.
-  Lane& lane() {
-    // A thread that calls HIP while it exits has another state by then, and its old lane another owner.
+  Log& log() {
+    // A thread that calls HIP while it exits has another state by then, and its old log another owner.
     const bool isSame = lastUsed.recorder == serial_ && lastUsed.thread == hooks::threadPointers.own;
-    return isSame ? *lastUsed.lane : findLane();
+    return isSame ? *lastUsed.log : findLog();
   }
 
   // The number by which records refer to a name, or 0 if it could not be written. `symbol` may be empty.
@@ -54,13 +54,13 @@ class Recorder {
   struct LastUsed {
     uint64_t recorder;
     const hooks::ThreadState* thread;
-    Lane* lane;
+    Log* log;
   };
   static __thread LastUsed lastUsed;
 
   Output* ownOutput() const;
   Output& output();
-  Lane& findLane();
+  Log& findLog();
 
   const uint64_t serial_;
   const RecorderSettings settings_;

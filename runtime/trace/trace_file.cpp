@@ -26,7 +26,7 @@ constexpr int kLockSpins = 2000;
 
 std::string_view bytesOf(const void* start, size_t size) { return {static_cast<const char*>(start), size}; }
 
-int openOutOfTheWay(const std::string& path, int flags) {
+int openWithHighNumber(const std::string& path, int flags) {
   const int low = open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
   const int high = low < 0 ? -1 : fcntl(low, F_DUPFD_CLOEXEC, kLowestDescriptor);
   if (high < 0) return low;
@@ -55,8 +55,8 @@ bool isWithinSizeLimit(uint64_t length) {
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || length <= limit.rlim_cur;
 }
 
-// A write takes less time than going to sleep and waking up.
-std::unique_lock<std::mutex> lockEagerly(std::mutex& mutex) {
+// The holder's write usually ends sooner than this thread could go to sleep and wake up.
+std::unique_lock<std::mutex> spinThenLock(std::mutex& mutex) {
   for (int spin = 0; spin < kLockSpins; spin++) {
     if (mutex.try_lock()) return {mutex, std::adopt_lock};
     __builtin_ia32_pause();
@@ -88,7 +88,7 @@ bool TraceFile::create(const std::string& directory) {
   // One process has several files after an exec, or if it starts tracing again.
   for (int count = 1; descriptor_ < 0; count++) {
     path_ = stem + (count == 1 ? "" : '.' + std::to_string(count)) + ".hipx";
-    descriptor_ = openOutOfTheWay(path_, O_CREAT | O_EXCL);
+    descriptor_ = openWithHighNumber(path_, O_CREAT | O_EXCL);
     if (descriptor_ < 0 && errno != EEXIST) return failWith(errno);
   }
   struct stat status{};
@@ -107,7 +107,7 @@ bool TraceFile::ensureOpen() {
   };
   if (descriptor_ < 0) return false;
   if (isOurs(descriptor_)) return true;
-  const int reopened = openOutOfTheWay(path_, 0);
+  const int reopened = openWithHighNumber(path_, 0);
   if (reopened < 0) return failWith(errno);
   if (!isOurs(reopened)) {
     close(reopened);
@@ -142,13 +142,13 @@ bool TraceFile::write(std::string_view first, std::string_view second) {
   return true;
 }
 
-bool TraceFile::append(uint32_t lane, uint32_t sequence, Contents contents, const char* records) {
-  ChunkHeader chunk(sizeof chunk + contents.used, lane, ChunkRole::Sealed);
+bool TraceFile::append(uint32_t log, uint32_t sequence, Contents contents, const char* records) {
+  ChunkHeader chunk(sizeof chunk + contents.used, log, ChunkRole::Sealed);
   chunk.contents = contents;
   chunk.sequence = sequence;
-  const auto lock = lockEagerly(mutex_);
+  const auto lock = spinThenLock(mutex_);
   if (!write(bytesOf(&chunk, sizeof chunk), bytesOf(records, contents.used))) return false;
-  if (follower_ != 0 && lane != kDescriptionLane) {
+  if (follower_ != 0 && log != kDescriptionLog) {
     unreleased_.push_back({length_ - chunk.size, chunk.size});
     keepPaceWithFollower();
   }
@@ -160,7 +160,7 @@ bool TraceFile::define(RecordKind kind, std::string_view payload) {
   std::string record = std::string(bytesOf(&header, sizeof header)).append(payload);
   record.resize(paddedTo8(record.size()));
   const Contents contents{static_cast<uint32_t>(record.size()), sumOfWords(record.data(), record.size())};
-  return append(kDescriptionLane, 0, contents, record.data());
+  return append(kDescriptionLog, 0, contents, record.data());
 }
 
 char* TraceFile::appendMapped(const std::string& bytes) {

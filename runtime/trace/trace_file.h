@@ -22,9 +22,9 @@ class TraceFile {
   TraceFile& operator=(const TraceFile&) = delete;
 
   // Appends a sealed chunk, wholly or not at all.
-  bool append(uint32_t lane, uint32_t sequence, Contents contents, const char* records);
+  bool append(uint32_t log, uint32_t sequence, Contents contents, const char* records);
 
-  // Appends one record to the lane that readers read first.
+  // Appends one record to the log that readers read first.
   bool define(RecordKind kind, std::string_view payload);
 
   // Appends these bytes and maps them, or gives null. As they have their space on the disk already, a full

@@ -145,7 +145,7 @@ int32_t Host::awaitReply(uint32_t slot, bool serveOthers) {
   }
 }
 
-// Such a reply is for a hook further down JavaScript's stack, which cannot go on before this one returns.
+// Whether a hook further down JavaScript's stack has got its reply, and only waits for this hook to return.
 bool Host::hasOtherReply(uint32_t slot) const {
   for (uint32_t other = 0; other < channel_->slotsUsed.load(); other++) {
     if (other != slot && serving_[other] && stateOf(channel_->slots[other]) == kReply) return true;

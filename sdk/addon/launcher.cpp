@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // The signal that ended the program may reach this process a little later, and must not cut onFinish short.
-constexpr auto kDeafAfterEnd = 500ms;
+constexpr auto kIgnoreSignalsAfterEnd = 500ms;
 
 class Launcher {
  public:
@@ -42,7 +42,7 @@ class Launcher {
     witness_.dismiss();
     announceProgramEnd(change.si_code == CLD_EXITED ? ProgramEnd{change.si_status, 0}
                                                     : ProgramEnd{-1, change.si_status});
-    std::this_thread::sleep_for(kDeafAfterEnd);
+    std::this_thread::sleep_for(kIgnoreSignalsAfterEnd);
     releaseSignals();
     if ((ignoredSignals_ & bitOf(SIGHUP)) != 0) signal(SIGHUP, SIG_IGN);
   }
@@ -54,11 +54,11 @@ class Launcher {
     isReaped_ = true;
   }
 
-  // Only then, and not when the terminal asks: the program's handler for SIGTSTP may still need its hooks.
+  // The launcher stops only after the program has, since the program's SIGTSTP handler may need its hooks.
   void stopWithProgram(int signal) {
     witness_.tell({witness::Ask::WakeMe, 0, program_});
     takeDefaultAction(signal);
-    witness_.tell({witness::Ask::NeverMind, 0, 0});
+    witness_.tell({witness::Ask::CancelWake, 0, 0});
   }
 
   bool wentToGroup(const siginfo_t& info) const {
@@ -74,7 +74,8 @@ class Launcher {
     const std::lock_guard lock(mutex_);
     if (isReaped_) return;
     if (isForGroup) {
-      // In hipx's place, a program that makes itself a group would have led this one already.
+      // The program has made itself a group leader. Without hipx, its group would be the one that was
+      // signalled.
       const bool hasLeftGroup = getpgid(program_) == program_ && getpgrp() == getpid();
       if (hasLeftGroup) kill(-program_, info.si_signo);
       return;

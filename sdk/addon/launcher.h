@@ -1,4 +1,4 @@
-// Runs the program as this process's child, and stands in for it: whoever started hipx sees the program's
+// Runs the program as this process's child, and mirrors it: whoever started hipx sees the program's
 // stops and its end, and the program gets the signals that are sent to hipx.
 #pragma once
 

@@ -28,7 +28,7 @@ Napi::Object describeLayout(Napi::Env env) {
                           IN_SLOT(message, flags),
                           IN_SLOT(message, depth),
                           IN_SLOT(message, payload),
-                          IN_SLOT(command, operation),
+                          IN_SLOT(command, action),
                           IN_SLOT(command, failed),
                           IN_SLOT(command, address),
                           IN_SLOT(command, length),
@@ -51,10 +51,9 @@ Napi::Object describeLayout(Napi::Env env) {
                               {"threadDied", kThreadDied}});
   layout["kinds"] = group({NUMBER(Kind, Enter), NUMBER(Kind, Exit), NUMBER(Kind, Observe),
                            NUMBER(Kind, ObserveLossy), NUMBER(Kind, Listen)});
-  layout["operations"] =
-      group({NUMBER(Operation, Read), NUMBER(Operation, Write), NUMBER(Operation, ReadText),
-             NUMBER(Operation, Allocate), NUMBER(Operation, AllocateForCall), NUMBER(Operation, Release),
-             NUMBER(Operation, Call), NUMBER(Operation, CallNative)});
+  layout["actions"] = group({NUMBER(Action, Read), NUMBER(Action, Write), NUMBER(Action, ReadText),
+                             NUMBER(Action, Allocate), NUMBER(Action, AllocateForCall),
+                             NUMBER(Action, Release), NUMBER(Action, Call), NUMBER(Action, CallNative)});
   return layout;
 }
 

@@ -65,8 +65,8 @@ void listenForEnd(const Arguments& arguments) {
   });
 }
 
-// The number stays taken, so that nothing of Node's gets it.
-void letGoOf(const Arguments& arguments) {
+// Closes a descriptor but keeps its number taken, so that no file of Node's gets that number.
+void redirectToNull(const Arguments& arguments) {
   const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
   const int descriptor = intOf(arguments[0]);
   dup3(null, descriptor, descriptor > STDERR_FILENO ? O_CLOEXEC : 0);
@@ -85,7 +85,7 @@ void endNow(const Arguments& arguments) { endLike({intOf(arguments[0]), intOf(ar
 void defineProcessFunctions(Napi::Object exports) {
   exports["launch"] = Napi::Function::New(exports.Env(), launchProgram);
   exports["onProgramEnd"] = Napi::Function::New(exports.Env(), listenForEnd);
-  exports["letGoOf"] = Napi::Function::New(exports.Env(), letGoOf);
+  exports["redirectToNull"] = Napi::Function::New(exports.Env(), redirectToNull);
   exports["makeBlocking"] = Napi::Function::New(exports.Env(), makeBlocking);
   exports["endNow"] = Napi::Function::New(exports.Env(), endNow);
 }

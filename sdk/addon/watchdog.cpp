@@ -52,7 +52,7 @@ void Watchdog::judge(double stuckSeconds) {
   const bool isOverdue = giveUpSeconds_ > 0 && stuckSeconds >= giveUpSeconds_;
   if (const std::optional<ProgramEnd> end = programEnd()) {
     if (state == bridge::kAbandoned) endLike(*end);
-    // A hook has nobody left to answer, but other code may be at work on its output.
+    // A hook's answer is of no use now, so it gets little time. Other code may be writing the tool's output.
     const bool isInHook = host_.runningSubscription.load() != 0;
     if (!isOverdue && !(isInHook && stuckSeconds >= kSecondsToOutliveProgram)) return;
     complain("the program has ended", stuckSeconds);

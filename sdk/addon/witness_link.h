@@ -1,4 +1,4 @@
-// The launcher's end of witness/main.cpp.
+// Starts and questions the process that tells whether a signal went to the whole group (witness/main.cpp).
 #pragma once
 
 #include <string>

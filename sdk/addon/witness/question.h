@@ -8,7 +8,7 @@ namespace hipx::witness {
 enum class Ask : int {
   DidYouGetIt,  // `signal` from the process `pid`? The answer is one byte, 0 or 1.
   WakeMe,       // send SIGCONT once the process `pid` is no longer stopped
-  NeverMind,    // the launcher is awake again
+  CancelWake,   // the launcher is awake again
 };
 
 struct Question {

@@ -8,7 +8,7 @@ import type { ProcessFunctions } from './process-functions.js';
 type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 
 export type SubscriptionKind = 'Enter' | 'Exit' | 'Observe' | 'ObserveLossy' | 'Listen';
-export type Operation =
+export type Action =
   'Read' | 'Write' | 'ReadText' | 'Allocate' | 'AllocateForCall' | 'Release' | 'Call' | 'CallNative';
 
 /** Byte offsets and the protocol's numbers, as the compiler has them. */
@@ -17,7 +17,7 @@ export interface Layout {
   readonly slot: Numbers<
     'size' | 'pid' | 'tid' | 'connection' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'
   > &
-    Numbers<'payload' | 'operation' | 'failed' | 'address' | 'length' | 'data' | 'dataBytes'>;
+    Numbers<'payload' | 'action' | 'failed' | 'address' | 'length' | 'data' | 'dataBytes'>;
   readonly observed: Numbers<
     'headerBytes' | 'size' | 'subscription' | 'callId' | 'pid' | 'tid' | 'function' | 'flags'
   >;
@@ -25,7 +25,7 @@ export interface Layout {
   /** What `next` and `awaitReply` give, if not the number of a slot with a request. */
   readonly outcomes: Numbers<'sliceOver' | 'idle' | 'ringFilling' | 'replied' | 'threadDied'>;
   readonly kinds: Numbers<SubscriptionKind>;
-  readonly operations: Numbers<Operation>;
+  readonly actions: Numbers<Action>;
 }
 
 export interface SubscriptionRequest {

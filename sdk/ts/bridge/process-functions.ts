@@ -23,7 +23,7 @@ export interface ProcessFunctions {
   /** Keeps Node running until it has called `listener`, with -1 for no status and 0 for no signal. */
   onProgramEnd(listener: (status: number, signal: number) => void): void;
   /** Points a descriptor at /dev/null. */
-  letGoOf(descriptor: number): void;
+  redirectToNull(descriptor: number): void;
   makeBlocking(descriptor: number): void;
   /** Without Node's clean-up, which would undo the program's changes to the terminal. */
   endNow(status: number, signal: number): never;

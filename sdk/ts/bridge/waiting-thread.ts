@@ -1,6 +1,6 @@
 import { bytesOf, formatAddress, type Memory } from '../api/storage.js';
 import { ThreadEnded } from '../base/messages.js';
-import type { Operation } from './addon.js';
+import type { Action } from './addon.js';
 import type { Host } from './host.js';
 
 const MAX_TEXT_BYTES = 64 * 2 ** 20;
@@ -60,7 +60,7 @@ export class WaitingThread implements Memory {
     return this.host.view.getInt32(this.at + this.host.layout.slot.tid, true);
   }
 
-  letGo(): void {
+  invalidate(): void {
     this.isWaiting = false;
     current = this.outer;
   }
@@ -122,20 +122,20 @@ export class WaitingThread implements Memory {
   }
 
   /** Gives the bytes of the result, or nothing if the process lacks the function. */
-  call(operation: 'Call' | 'CallNative', index: number, args: Uint8Array): Uint8Array | undefined {
+  call(action: 'Call' | 'CallNative', index: number, args: Uint8Array): Uint8Array | undefined {
     this.data(CALL_HEADER_BYTES + args.length).set(args, CALL_HEADER_BYTES);
-    if (!this.command(operation, BigInt(index), 0)) return undefined;
+    if (!this.command(action, BigInt(index), 0)) return undefined;
     return this.data(CALL_HEADER_BYTES).slice(RESULT_OFFSET);
   }
 
-  private obtain(operation: Operation, length: number): bigint {
-    if (!this.command(operation, 0n, length))
+  private obtain(action: Action, length: number): bigint {
+    if (!this.command(action, 0n, length))
       throw new RangeError(`the program cannot allocate ${length} bytes`);
     return this.reply('address');
   }
 
-  private copyIn(operation: Operation, bytes: Uint8Array): bigint {
-    const address = this.obtain(operation, bytes.length);
+  private copyIn(action: Action, bytes: Uint8Array): bigint {
+    const address = this.obtain(action, bytes.length);
     this.write(address, bytes);
     return address;
   }
@@ -160,15 +160,15 @@ export class WaitingThread implements Memory {
     return this.host.view.getBigUint64(this.at + this.host.layout.slot[field], true);
   }
 
-  private command(operation: Operation, address: bigint, length: number): boolean {
+  private command(action: Action, address: bigint, length: number): boolean {
     this.checkValid();
     if (BigInt.asUintN(64, address) !== address) return false;
     const { view, layout } = this.host;
-    view.setUint32(this.at + layout.slot.operation, layout.operations[operation], true);
+    view.setUint32(this.at + layout.slot.action, layout.actions[action], true);
     view.setBigUint64(this.at + layout.slot.address, address, true);
     view.setBigUint64(this.at + layout.slot.length, BigInt(length), true);
     this.isBusy = true;
-    const hasReplied = this.host.runCommand(this.slot, operation === 'Call' || operation === 'CallNative');
+    const hasReplied = this.host.runCommand(this.slot, action === 'Call' || action === 'CallNative');
     this.isBusy = false;
     if (!hasReplied) throw new ThreadEnded();
     return view.getUint32(this.at + layout.slot.failed, true) === 0;

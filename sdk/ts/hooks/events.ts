@@ -45,7 +45,7 @@ export function listen(
       subscription.reportFailure(error);
       return 0;
     } finally {
-      thread.letGo();
+      thread.invalidate();
     }
   }
 

@@ -55,7 +55,7 @@ function addHook(
       subscription.reportFailure(error);
       return 0;
     } finally {
-      thread.letGo();
+      thread.invalidate();
     }
   }
 

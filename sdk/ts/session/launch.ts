@@ -24,12 +24,12 @@ export function launchError(program: string, errno: number): LaunchError {
 }
 
 /** The other end of a pipe must notice when the program closes it. hipx keeps only those that it writes to. */
-function letGoOfPipes(descriptors: readonly number[], command: readonly string[]): void {
+function closeOwnEndsOfPipes(descriptors: readonly number[], command: readonly string[]): void {
   const ownWords = process.argv.slice(0, -command.length);
   const isOwn = (descriptor: number): boolean =>
     descriptor === 1 || descriptor === 2 || ownWords.some((word) => word.endsWith(`/fd/${descriptor}`));
   for (const descriptor of descriptors) {
-    if (!isOwn(descriptor) && isPipeOrSocket(descriptor)) loadAddon().letGoOf(descriptor);
+    if (!isOwn(descriptor) && isPipeOrSocket(descriptor)) loadAddon().redirectToNull(descriptor);
   }
 }
 
@@ -49,5 +49,5 @@ export function launch(command: readonly string[], env: NodeJS.ProcessEnv): void
     throw new HipxError((error as Error).message);
   }
   if (pid < 0) throw launchError(command[0] ?? '', pid);
-  letGoOfPipes(inheritance?.descriptors ?? [], command);
+  closeOwnEndsOfPipes(inheritance?.descriptors ?? [], command);
 }

@@ -14,10 +14,13 @@ export function isUpToDate(build: Build, explicitRocm?: string): boolean {
   return stamp !== undefined && stamp.state === buildState(build, chooseRocm(explicitRocm, stamp).rocm);
 }
 
+let isChecked = false;
+
 /** Generates and compiles if there is no build for this ROCm yet, with progress on stderr. */
 export async function ensureBuilt(options: BuildOptions = {}): Promise<Build> {
   const current = currentBuild();
-  if (!options.checkSources && isUpToDate(current, options.rocm)) return current;
+  // A verb checks before it registers hooks, and `runProgram` asks again.
+  if (!options.checkSources && (isChecked ||= isUpToDate(current, options.rocm))) return current;
 
   const { updateBuild } = await import('./builder.js');
   const build = writableBuild();

@@ -4,7 +4,7 @@ import { CHUNK_HEADER, CHUNK_MAGIC, MAX_CHUNK_BYTES, RECORD_HEADER, sumOfWords }
 export interface ChunkHeader {
   /** The distance to the next chunk. */
   readonly size: number;
-  readonly lane: number;
+  readonly log: number;
   readonly role: number;
   readonly sequence: number;
   /** Bytes of records. */
@@ -15,10 +15,10 @@ export interface ChunkHeader {
 export function parseChunkHeader(bytes: Buffer, at = 0): ChunkHeader | undefined {
   if (bytes.length < at + CHUNK_HEADER.bytes || bytes.readUInt32LE(at) !== CHUNK_MAGIC) return undefined;
   const word = (name: keyof typeof CHUNK_HEADER): number => bytes.readUInt32LE(at + CHUNK_HEADER[name]);
-  const [size, lane, role] = [word('size'), word('lane'), word('role')];
-  if ((CHUNK_MAGIC + size + lane + role) >>> 0 !== word('headerSum')) return undefined;
+  const [size, log, role] = [word('size'), word('log'), word('role')];
+  if ((CHUNK_MAGIC + size + log + role) >>> 0 !== word('headerSum')) return undefined;
   if (size < CHUNK_HEADER.bytes || size > MAX_CHUNK_BYTES || size % 8 !== 0) return undefined;
-  return { size, lane, role, sequence: word('sequence'), used: word('used') };
+  return { size, log, role, sequence: word('sequence'), used: word('used') };
 }
 
 export interface RawRecord {

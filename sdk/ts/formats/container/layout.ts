@@ -25,7 +25,7 @@ export const FILE_HEADER = {
 export const CHUNK_MAGIC = 0x4b4e4843; // "CHNK"
 export const CHUNK_HEADER = {
   size: 4,
-  lane: 8,
+  log: 8,
   role: 12,
   used: 16,
   checksum: 20,
@@ -38,14 +38,14 @@ export const MAX_CHUNK_BYTES = 32 << 20;
 export const ChunkRole = {
   /** Written once. */
   Sealed: 0,
-  /** A lane's newest records, which the writer changes in place. */
+  /** A log's newest records, which the writer changes in place. */
   Open: 1,
-  /** The calls that a lane's thread has not returned from. */
+  /** The calls that a log's thread has not returned from. */
   InFlight: 2,
 } as const;
 
 /** Holds what other records refer to. It is read first. */
-export const DESCRIPTION_LANE = 0;
+export const DESCRIPTION_LOG = 0;
 
 export const RECORD_HEADER = { kind: 4, detail: 6, bytes: 8 } as const;
 export const MAX_PAYLOAD_BYTES = 16 << 20;

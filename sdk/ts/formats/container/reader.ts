@@ -7,7 +7,7 @@ import { checkedDescription, type Description } from './description.js';
 import {
   CHUNK_HEADER,
   ChunkRole,
-  DESCRIPTION_LANE,
+  DESCRIPTION_LOG,
   FILE_HEADER,
   FILE_MAGIC,
   FORMAT_VERSION,
@@ -19,7 +19,7 @@ const SCRATCH_BYTES = 1 << 17;
 const MAX_PROBLEMS = 8;
 
 /** One writer's chunks, by their positions in the file. */
-export interface Lane {
+export interface Log {
   readonly id: number;
   readonly sealed: number[];
   open?: number;
@@ -32,12 +32,12 @@ function readAt(descriptor: number, position: number, length: number, into?: Buf
 }
 
 export class TraceFile {
-  readonly lanes = new Map<number, Lane>();
+  readonly logs = new Map<number, Log>();
   /** The damage that has been found so far. Reading goes on after it. */
   readonly problems = new Set<string>();
   readonly description: Description;
   size = 0;
-  /** Where the chunks end that `lanes` knows of. */
+  /** Where the chunks end that `logs` knows of. */
   indexedTo = 0;
   /** By the writer's own account. Whatever lies past it is a write that did not finish. */
   private length = 0;
@@ -75,18 +75,18 @@ export class TraceFile {
     });
   }
 
-  /** Every record that is whole, lane by lane, without the calls in flight. */
+  /** Every record that is whole, log by log, without the calls in flight. */
   *records(): Generator<RawRecord> {
-    for (const lane of this.lanes.values()) {
-      for (const chunk of this.chunksOf(lane)) yield* chunk.records();
+    for (const log of this.logs.values()) {
+      for (const chunk of this.chunksOf(log)) yield* chunk.records();
     }
   }
 
-  /** A lane's chunks in order. If they are `transient`, each is valid only until the next is read. */
-  *chunksOf(lane: Lane | undefined, transient = false): Generator<Chunk, undefined> {
+  /** A log's chunks in order. If they are `transient`, each is valid only until the next is read. */
+  *chunksOf(log: Log | undefined, transient = false): Generator<Chunk, undefined> {
     let scratch: Buffer | undefined;
     let lastSequence = -1;
-    for (const position of lane?.sealed ?? []) {
+    for (const position of log?.sealed ?? []) {
       const chunk = this.readChunk(position, scratch);
       // Another thread was writing it as the process exited. Its records are still in the open chunk.
       if (!chunk?.isWhole && position >= this.length) continue;
@@ -96,9 +96,9 @@ export class TraceFile {
       if (transient) scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES);
       yield chunk;
     }
-    if (lane?.open === undefined) return;
-    const open = this.readChunk(lane.open, scratch);
-    if (!open?.isWhole) this.reportDamageAt(lane.open);
+    if (log?.open === undefined) return;
+    const open = this.readChunk(log.open, scratch);
+    if (!open?.isWhole) this.reportDamageAt(log.open);
     // A writer that died just after sealing a copy leaves the same records twice.
     if (open && open.header.sequence !== lastSequence) yield open;
   }
@@ -168,18 +168,18 @@ export class TraceFile {
         this.report(`bytes ${position} to ${this.indexedTo} are damaged`);
         continue;
       }
-      const lane = this.lanes.get(header.lane) ?? { id: header.lane, sealed: [] };
-      this.lanes.set(header.lane, lane);
-      if (header.role === ChunkRole.Sealed) lane.sealed.push(position);
-      else if (header.role === ChunkRole.Open) lane.open = position;
-      else if (header.role === ChunkRole.InFlight) lane.inFlight = position;
+      const log = this.logs.get(header.log) ?? { id: header.log, sealed: [] };
+      this.logs.set(header.log, log);
+      if (header.role === ChunkRole.Sealed) log.sealed.push(position);
+      else if (header.role === ChunkRole.Open) log.open = position;
+      else if (header.role === ChunkRole.InFlight) log.inFlight = position;
       this.indexedTo += header.size;
     }
   }
 
   private readDescription(): Description {
     let fields = {};
-    for (const chunk of this.chunksOf(this.lanes.get(DESCRIPTION_LANE))) {
+    for (const chunk of this.chunksOf(this.logs.get(DESCRIPTION_LOG))) {
       for (const { kind, payload, position } of chunk.records()) {
         if (kind !== RecordKind.Description) continue;
         try {

@@ -9,7 +9,7 @@ import type { Description } from './description.js';
 import {
   CHUNK_HEADER,
   CHUNK_MAGIC,
-  DESCRIPTION_LANE,
+  DESCRIPTION_LOG,
   FILE_HEADER,
   FILE_MAGIC,
   FORMAT_VERSION,
@@ -20,7 +20,7 @@ import {
 } from './layout.js';
 import { fileNameFor, jobPlace } from './ranks.js';
 
-const RECORD_LANE = 1;
+const RECORD_LOG = 1;
 const FLUSH_BYTES = 1 << 16;
 
 function encodeRecord(kind: number, payload: Uint8Array, detail: number): Buffer {
@@ -34,12 +34,12 @@ function encodeRecord(kind: number, payload: Uint8Array, detail: number): Buffer
   return record;
 }
 
-function encodeChunk(lane: number, sequence: number, records: readonly Buffer[]): Buffer {
+function encodeChunk(log: number, sequence: number, records: readonly Buffer[]): Buffer {
   const chunk = Buffer.concat([Buffer.alloc(CHUNK_HEADER.bytes), ...records]);
   const used = chunk.length - CHUNK_HEADER.bytes;
   chunk.writeUInt32LE(CHUNK_MAGIC);
   chunk.writeUInt32LE(chunk.length, CHUNK_HEADER.size);
-  chunk.writeUInt32LE(lane, CHUNK_HEADER.lane);
+  chunk.writeUInt32LE(log, CHUNK_HEADER.log);
   chunk.writeUInt32LE(used, CHUNK_HEADER.used);
   chunk.writeUInt32LE(sumOfWords(chunk, CHUNK_HEADER.bytes, used), CHUNK_HEADER.checksum);
   chunk.writeUInt32LE(sequence, CHUNK_HEADER.sequence);
@@ -76,9 +76,9 @@ export class TraceFileWriter {
     this.define(RecordKind.Description, Buffer.from(JSON.stringify(fields)));
   }
 
-  /** Writes a record that others refer to, in the lane that is read first. */
+  /** Writes a record that others refer to, in the log that is read first. */
   define(kind: number, payload: Uint8Array, detail = 0): void {
-    this.writeChunk(DESCRIPTION_LANE, [encodeRecord(kind, payload, detail)]);
+    this.writeChunk(DESCRIPTION_LOG, [encodeRecord(kind, payload, detail)]);
   }
 
   /** Copies the payload, which has at most MAX_PAYLOAD_BYTES. It is on disk after the next `flush`. */
@@ -90,7 +90,7 @@ export class TraceFileWriter {
   }
 
   flush(): void {
-    if (this.waiting.length > 0) this.writeChunk(RECORD_LANE, this.waiting);
+    if (this.waiting.length > 0) this.writeChunk(RECORD_LOG, this.waiting);
     [this.waiting, this.waitingBytes] = [[], 0];
   }
 
@@ -103,10 +103,10 @@ export class TraceFileWriter {
     closeSync(this.descriptor);
   }
 
-  private writeChunk(lane: number, records: readonly Buffer[]): void {
+  private writeChunk(log: number, records: readonly Buffer[]): void {
     if (!this.failure) {
       this.attempt(() => {
-        const chunk = encodeChunk(lane, this.sequence++, records);
+        const chunk = encodeChunk(log, this.sequence++, records);
         for (let done = 0; done < chunk.length;)
           done += writeSync(this.descriptor, chunk, done, chunk.length - done, this.length + done);
         this.length += chunk.length;

@@ -3,7 +3,7 @@ import { ACTIVITY_KINDS } from '../../api/enums.js';
 import { isWholeActivity, RecordedActivity } from './activity.js';
 import type { Chunk } from '../container/chunk.js';
 import { CHUNK_HEADER, RecordKind } from '../container/layout.js';
-import type { Lane } from '../container/reader.js';
+import type { Log } from '../container/reader.js';
 import { RecordedAllocation, RecordedCall } from './events.js';
 import { ALLOCATION, ALLOCATION_KINDS, HEAD } from './record-layout.js';
 import type { Source } from './source.js';
@@ -49,14 +49,14 @@ function* callsIn(source: Source, chunk: Chunk | undefined, lastHeard?: number):
   }
 }
 
-/** The calls that a lane's thread has not returned from, innermost first. */
-export function callsInFlight(source: Source, lane: Lane, lastHeard: number): RecordedCall[] {
-  if (lane.inFlight === undefined) return [];
-  const calls = [...callsIn(source, source.file.readChunk(lane.inFlight), lastHeard)].reverse();
+/** The calls that a log's thread has not returned from, innermost first. */
+export function callsInFlight(source: Source, log: Log, lastHeard: number): RecordedCall[] {
+  if (log.inFlight === undefined) return [];
+  const calls = [...callsIn(source, source.file.readChunk(log.inFlight), lastHeard)].reverse();
   if (calls.length === 0) return calls;
   // A process that died between the two steps of finishing a call has it in both places.
   const finished = new Set<bigint>();
-  for (const position of [lane.sealed.at(-1), lane.open]) {
+  for (const position of [log.sealed.at(-1), log.open]) {
     const chunk = position === undefined ? undefined : source.file.readChunk(position);
     for (const call of callsIn(source, chunk)) finished.add(call.callId);
   }

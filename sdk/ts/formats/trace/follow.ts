@@ -5,17 +5,17 @@ import { join } from 'node:path';
 import type { Chunk } from '../container/chunk.js';
 import { traceFileNames } from '../container/directory.js';
 import { CHUNK_HEADER, FILE_HEADER } from '../container/layout.js';
-import { type Lane, TraceFile } from '../container/reader.js';
+import { type Log, TraceFile } from '../container/reader.js';
 import { callsInFlight, eventAt, type StoredEvent } from './decode.js';
 import type { RecordedCall } from './events.js';
-import { lanesOf } from './merge.js';
+import { logsOf } from './merge.js';
 import { type SharedTables, Source } from './source.js';
 
 // The files of processes that have ended stay, and may be many.
 const IDLE_AFTER_LOOKS = 100;
 const IDLE_LOOK_INTERVAL = 10;
 
-/** How far a lane has been read. */
+/** How far a log has been read. */
 interface Bookmark {
   sequence: number;
   at: number;
@@ -27,7 +27,7 @@ interface Unread {
 }
 
 class FollowedFile {
-  private readonly bookmarks = new Map<Lane, Bookmark>();
+  private readonly bookmarks = new Map<Log, Bookmark>();
 
   /** Looks in a row that found nothing. */
   idleLooks = 0;
@@ -38,7 +38,7 @@ class FollowedFile {
     const { source } = this;
     source.file.refresh();
     const readTo = source.file.indexedTo;
-    const unread = lanesOf(source).flatMap((lane) => this.unreadOf(lane));
+    const unread = logsOf(source).flatMap((log) => this.unreadOf(log));
     if (unread.length === 0) return;
     this.idleLooks = 0;
     this.reportConsumed(readTo);
@@ -53,17 +53,17 @@ class FollowedFile {
     }
   }
 
-  private unreadOf(lane: Lane): Unread[] {
-    const bookmark = this.bookmarks.get(lane) ?? { sequence: 0, at: CHUNK_HEADER.bytes };
-    this.bookmarks.set(lane, bookmark);
+  private unreadOf(log: Log): Unread[] {
+    const bookmark = this.bookmarks.get(log) ?? { sequence: 0, at: CHUNK_HEADER.bytes };
+    this.bookmarks.set(log, bookmark);
     const unread: Unread[] = [];
-    for (const position of lane.sealed.splice(0)) {
+    for (const position of log.sealed.splice(0)) {
       const chunk = this.source.file.readChunk(position);
       if (chunk) unread.push({ chunk, from: bookmark.at });
       Object.assign(bookmark, { sequence: bookmark.sequence + 1, at: CHUNK_HEADER.bytes });
     }
     // If the writer has moved on meanwhile, these records come in a sealed chunk next time.
-    const open = lane.open === undefined ? undefined : this.source.file.readChunk(lane.open);
+    const open = log.open === undefined ? undefined : this.source.file.readChunk(log.open);
     if (open?.isWhole && open.header.sequence === bookmark.sequence && open.end > bookmark.at) {
       unread.push({ chunk: open, from: bookmark.at });
       bookmark.at = open.end;
@@ -102,7 +102,7 @@ export class TraceFollower {
 
   callsInFlight(): RecordedCall[] {
     return [...this.files.values()].flatMap(({ source }) =>
-      lanesOf(source).flatMap((lane) => callsInFlight(source, lane, 0)),
+      logsOf(source).flatMap((log) => callsInFlight(source, log, 0)),
     );
   }
 

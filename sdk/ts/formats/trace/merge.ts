@@ -1,7 +1,7 @@
-// Reads many lanes as one stream, with one chunk of each in memory.
+// Reads many logs as one stream, with one chunk of each in memory.
 import type { Chunk } from '../container/chunk.js';
-import { CHUNK_HEADER, DESCRIPTION_LANE } from '../container/layout.js';
-import type { Lane } from '../container/reader.js';
+import { CHUNK_HEADER, DESCRIPTION_LOG } from '../container/layout.js';
+import type { Log } from '../container/reader.js';
 import { callsInFlight, eventAt, type StoredEvent } from './decode.js';
 import { MarkerAssembler } from './markers.js';
 import { HEAD } from './record-layout.js';
@@ -17,8 +17,8 @@ export interface ReadOptions {
   readonly onProgress?: (bytes: number) => void;
 }
 
-/** Goes through one lane's events. */
-class LaneCursor {
+/** Goes through one log's events. */
+class LogCursor {
   event?: StoredEvent;
   /** When that event ended, in the manner of its `time`. */
   ended = 0;
@@ -28,10 +28,10 @@ class LaneCursor {
 
   constructor(
     readonly source: Source,
-    lane: Lane,
+    log: Log,
     private readonly options: ReadOptions,
   ) {
-    this.chunks = source.file.chunksOf(lane, options.transient);
+    this.chunks = source.file.chunksOf(log, options.transient);
   }
 
   advance(): boolean {
@@ -53,16 +53,16 @@ class LaneCursor {
   }
 }
 
-export function lanesOf(source: Source): Lane[] {
-  return [...source.file.lanes.values()].filter(({ id }) => id !== DESCRIPTION_LANE);
+export function logsOf(source: Source): Log[] {
+  return [...source.file.logs.values()].filter(({ id }) => id !== DESCRIPTION_LOG);
 }
 
 /** Restores a binary heap whose first cursor has moved on. */
-function sink(heap: LaneCursor[]): void {
-  const moved = heap[0] as LaneCursor;
+function sink(heap: LogCursor[]): void {
+  const moved = heap[0] as LogCursor;
   let at = 0;
   for (let child = 1; child < heap.length; child = 2 * at + 1) {
-    const [left, right] = [heap[child] as LaneCursor, heap[child + 1]];
+    const [left, right] = [heap[child] as LogCursor, heap[child + 1]];
     const earlier = right && right.ended < left.ended ? right : left;
     if (moved.ended <= earlier.ended) break;
     heap[at] = earlier;
@@ -74,7 +74,7 @@ function sink(heap: LaneCursor[]): void {
 /** In the order in which they ended. What never did comes last. */
 export function* mergedEvents(sources: readonly Source[], options: ReadOptions = {}): Generator<MergedEvent> {
   const heap = sources
-    .flatMap((source) => lanesOf(source).map((lane) => new LaneCursor(source, lane, options)))
+    .flatMap((source) => logsOf(source).map((log) => new LogCursor(source, log, options)))
     .filter((cursor) => cursor.advance())
     .sort((a, b) => a.ended - b.ended);
   const markers = new MarkerAssembler();
@@ -87,7 +87,7 @@ export function* mergedEvents(sources: readonly Source[], options: ReadOptions =
     if (marker) yield marker;
     if (!first.advance()) {
       lastHeard.set(source, Math.max(ended, lastHeard.get(source) ?? 0));
-      const last = heap.pop() as LaneCursor;
+      const last = heap.pop() as LogCursor;
       if (heap.length === 0) break;
       heap[0] = last;
     }
@@ -95,7 +95,7 @@ export function* mergedEvents(sources: readonly Source[], options: ReadOptions =
   }
   for (const source of sources) {
     const inFlightUntil = (time: number): StoredEvent[] =>
-      lanesOf(source).flatMap((lane) => callsInFlight(source, lane, time));
+      logsOf(source).flatMap((log) => callsInFlight(source, log, time));
     const end = inFlightUntil(0).reduce(
       (latest, { time }) => Math.max(latest, time + 1),
       lastHeard.get(source) ?? 0,

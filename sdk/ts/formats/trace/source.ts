@@ -1,5 +1,5 @@
 // One file of a trace, with all that its records refer to.
-import { DESCRIPTION_LANE, RecordKind } from '../container/layout.js';
+import { DESCRIPTION_LOG, RecordKind } from '../container/layout.js';
 import type { TraceFile } from '../container/reader.js';
 import { FileSchema } from './file-schema.js';
 import { FunctionTable } from './functions.js';
@@ -65,9 +65,9 @@ export class Source {
 
   /** Takes in those that it has not read yet. */
   readDefinitions(): void {
-    const sealed = this.file.lanes.get(DESCRIPTION_LANE)?.sealed.slice(this.definitionsRead) ?? [];
+    const sealed = this.file.logs.get(DESCRIPTION_LOG)?.sealed.slice(this.definitionsRead) ?? [];
     this.definitionsRead += sealed.length;
-    for (const chunk of this.file.chunksOf({ id: DESCRIPTION_LANE, sealed })) {
+    for (const chunk of this.file.chunksOf({ id: DESCRIPTION_LOG, sealed })) {
       for (const { kind, payload } of chunk.records()) {
         if (kind === RecordKind.Schema) this.table ??= this.tableOf(payload);
         if (kind === RecordKind.Name && payload.length >= 8) this.defineName(payload);

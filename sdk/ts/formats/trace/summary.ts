@@ -3,7 +3,7 @@ import type { RecordedActivity } from './activity.js';
 import type { Chunk } from '../container/chunk.js';
 import { CHUNK_HEADER, RecordKind } from '../container/layout.js';
 import { callsInFlight, eventAt } from './decode.js';
-import { lanesOf, type ReadOptions } from './merge.js';
+import { logsOf, type ReadOptions } from './merge.js';
 import { CALL_FAILED, HEAD, timeBetween } from './record-layout.js';
 import type { Source } from './source.js';
 
@@ -63,15 +63,15 @@ export class Summary {
   /** The names of the calls that never returned. They are in no tally. */
   readonly unfinished: string[] = [];
 
-  /** Order does not matter here, so each lane is read by itself, and no object is made for a call. */
+  /** Order does not matter here, so each log is read by itself, and no object is made for a call. */
   add(source: Source, { onProgress }: ReadOptions = {}): void {
     const byFunction: (Tally | undefined)[] = Array.from(source.table?.functions ?? [], () => undefined);
-    for (const lane of lanesOf(source)) {
-      for (const chunk of source.file.chunksOf(lane, true)) {
+    for (const log of logsOf(source)) {
+      for (const chunk of source.file.chunksOf(log, true)) {
         this.addChunk(source, chunk, byFunction);
         onProgress?.(chunk.header.size);
       }
-      for (const { name } of callsInFlight(source, lane, 0)) this.unfinished.push(name);
+      for (const { name } of callsInFlight(source, log, 0)) this.unfinished.push(name);
     }
   }
 
