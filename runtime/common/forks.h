@@ -13,14 +13,9 @@ enum class ForkStage {
   Host,
   Subscriptions,
   Registry,
-  Allocations,
+  GuardedValues,
   // These only start afresh in the child.
-  Lifecycle,
   Queues,
-  Watchers,
-  Tickets,
-  StandIns,
-  Activity,
   Recorder,
 };
 

@@ -2,9 +2,8 @@
 
 namespace hipx::hooks {
 
-// Guards every change to hooks, listeners and slots, and hipx's tables of kernels and code. The dispatcher
-// never takes it, but launches and the queue interceptor do, so hold it only briefly. It can be taken twice
-// by one thread, is held across fork, and must not be held while a tool's code runs or the loader is asked.
+// Guards every change to hooks, listeners and slots. The dispatcher never takes it. It can be taken twice by
+// one thread, is held across fork, and must not be held while a tool's code runs or the loader is asked.
 class RegistryLock {
  public:
   RegistryLock();

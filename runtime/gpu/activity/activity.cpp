@@ -1,6 +1,7 @@
 // Device activity: the stage that makes a record of each dispatch, and the ABI.
 #include <cstdlib>
 
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/activity/copies.h"
 #include "gpu/activity/counting.h"
@@ -11,7 +12,6 @@
 #include "hooks/handles.h"
 #include "hooks/process_end.h"
 #include "hooks/registry.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -100,9 +100,10 @@ void install() {
   hooks::atVeryEnd(flushBeforeEnd);
 }
 
-void updateStage() {
-  const hooks::RegistryLock lock;
-  setPacketHandler(PacketStage::Activity, activityListeners.empty() ? nullptr : followDispatch);
+void countListeners(int change) {
+  static Guarded<int> listeners;
+  const auto count = listeners.lock();
+  setPacketHandler(PacketStage::Activity, (*count += change) == 0 ? nullptr : followDispatch);
 }
 
 }  // namespace
@@ -115,10 +116,10 @@ hipx_handle hipx_on_activity(const hipx_listener* listener) {
   [[maybe_unused]] static const bool isInstalled = (install(), true);
   const hipx_handle tracking = trackSubmitters();
   const hipx_handle listening = activityListeners.add(*listener);
-  updateStage();
+  countListeners(1);
   return hipx::hooks::issueHandle([tracking, listening] {
     hipx_remove(listening);
-    updateStage();
+    countListeners(-1);
     hipx_remove(tracking);
   });
 }

@@ -2,10 +2,8 @@
 
 #include <hipx/generated/api.hpp>
 #include <map>
-#include <mutex>
 
-#include "common/forks.h"
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "gpu/calls/operations.h"
 #include "gpu/devices/devices.h"
 #include "hooks/registry.h"
@@ -36,16 +34,15 @@ struct Ranges : std::map<uint64_t, Entry> {
 };
 
 struct Tracked {
-  std::mutex mutex;
   Ranges ranges;
   std::map<uint64_t, Allocation> arrays;
   uint64_t lastId = 0;
 };
+Guarded<Tracked> allocations;
 
 std::optional<Entry> entryAt(uint64_t address) {
-  auto& tracked = immortal<Tracked>();
-  const std::lock_guard lock(tracked.mutex);
-  const Entry* entry = tracked.ranges.at(address);
+  const auto tracked = allocations.lock();
+  const Entry* entry = tracked->ranges.at(address);
   return entry != nullptr ? std::optional(*entry) : std::nullopt;
 }
 
@@ -88,14 +85,13 @@ int noteAllocation(hipx_call* call, const hipx_site* site) {
     if (known) entry.device = known->device;
     if (known && entry.size == 0) entry.size = known->size;
   }
-  auto& tracked = immortal<Tracked>();
-  const std::lock_guard lock(tracked.mutex);
-  entry.id = ++tracked.lastId;
+  const auto tracked = allocations.lock();
+  entry.id = ++tracked->lastId;
   if (entry.kind == MemoryKind::Array) {
-    tracked.arrays[entry.address] = entry;
+    tracked->arrays[entry.address] = entry;
   } else {
-    tracked.ranges.drop(entry.address, entry.size);
-    tracked.ranges[entry.address] = entry;
+    tracked->ranges.drop(entry.address, entry.size);
+    tracked->ranges[entry.address] = entry;
   }
   return 0;
 }
@@ -108,9 +104,7 @@ uint64_t& lastIdBefore(hipx_call* call) {
 
 int beforeFree(hipx_call* call, const hipx_site*) {
   uint64_t& lastId = lastIdBefore(call);
-  auto& tracked = immortal<Tracked>();
-  const std::lock_guard lock(tracked.mutex);
-  lastId = tracked.lastId;
+  lastId = allocations.lock()->lastId;
   return 0;
 }
 
@@ -119,17 +113,16 @@ int afterFree(hipx_call* call, const hipx_site* site) {
   const Operands operands(hooks::functionOf(*site), call);
   const uint64_t address = operands.get(Role::Address);
   const uint64_t lastId = lastIdBefore(call);
-  auto& tracked = immortal<Tracked>();
-  const std::lock_guard lock(tracked.mutex);
-  if (const auto array = tracked.arrays.find(address); array != tracked.arrays.end()) {
-    if (array->second.id <= lastId) tracked.arrays.erase(array);
+  const auto tracked = allocations.lock();
+  if (const auto array = tracked->arrays.find(address); array != tracked->arrays.end()) {
+    if (array->second.id <= lastId) tracked->arrays.erase(array);
   }
-  const auto end = tracked.ranges.lower_bound(address + operands.get(Role::Size, 1));
-  for (auto each = tracked.ranges.lower_bound(address); each != tracked.ranges.end() && each != end;) {
+  const auto end = tracked->ranges.lower_bound(address + operands.get(Role::Size, 1));
+  for (auto each = tracked->ranges.lower_bound(address); each != tracked->ranges.end() && each != end;) {
     const bool isFreed = each->second.id <= lastId;
     if (isFreed) each->second.isPooled = true;
     each = isFreed && !operands.operation().isAsync && !each->second.isStreamOrdered
-               ? tracked.ranges.erase(each)
+               ? tracked->ranges.erase(each)
                : std::next(each);
   }
   return 0;
@@ -138,19 +131,16 @@ int afterFree(hipx_call* call, const hipx_site* site) {
 int afterReset(hipx_call* call, const hipx_site*) {
   if (!succeeded(call)) return 0;
   const int device = deviceOf(nullptr);
-  auto& tracked = immortal<Tracked>();
   std::vector<uint64_t> candidates;
   {
-    const std::lock_guard lock(tracked.mutex);
-    for (const auto& [address, entry] : tracked.ranges) {
+    const auto tracked = allocations.lock();
+    for (const auto& [address, entry] : tracked->ranges) {
       if (entry.device == device) candidates.push_back(address);
     }
   }
   // Releases differ in what a reset frees.
   for (const uint64_t address : candidates) {
-    if (askHip(address)) continue;
-    const std::lock_guard lock(tracked.mutex);
-    tracked.ranges.erase(address);
+    if (!askHip(address)) allocations.lock()->ranges.erase(address);
   }
   return 0;
 }
@@ -159,10 +149,6 @@ int afterReset(hipx_call* call, const hipx_site*) {
 
 void trackAllocations() {
   [[maybe_unused]] static const bool isTracking = [] {
-    immortal<Tracked>();
-    onFork(
-        ForkStage::Allocations, [] { immortal<Tracked>().mutex.lock(); },
-        [] { immortal<Tracked>().mutex.unlock(); }, [] { new (&immortal<Tracked>().mutex) std::mutex(); });
     hooks::track<nullptr, noteAllocation>(functionsThat(Meaning::Alloc));
     hooks::track<beforeFree, afterFree>(functionsThat(Meaning::Free));
     hooks::track<nullptr, afterReset>({hooks::indexOf(api::hipDeviceReset::name)});
@@ -182,10 +168,9 @@ std::optional<Allocation> allocationAt(uint64_t address) {
 }
 
 std::optional<Allocation> arrayWithHandle(uint64_t handle) {
-  auto& tracked = immortal<Tracked>();
-  const std::lock_guard lock(tracked.mutex);
-  const auto array = tracked.arrays.find(handle);
-  return array != tracked.arrays.end() ? std::optional(array->second) : std::nullopt;
+  const auto tracked = allocations.lock();
+  const auto array = tracked->arrays.find(handle);
+  return array != tracked->arrays.end() ? std::optional(array->second) : std::nullopt;
 }
 
 }  // namespace hipx::gpu

@@ -4,7 +4,6 @@
 #include <hipx/generated/api.hpp>
 
 #include "common/guarded_memory.h"
-#include "common/immortal.h"
 #include "common/messages.h"
 #include "common/polling.h"
 #include "gpu/devices/completions.h"
@@ -12,7 +11,6 @@
 #include "gpu/devices/lifecycle.h"
 #include "gpu/devices/memory_pools.h"
 #include "hooks/function.h"
-#include "hooks/registry_lock.h"
 #include "hooks/thread_state.h"
 
 namespace hipx::gpu {
@@ -25,22 +23,14 @@ constexpr uint64_t kStagingBytes = uint64_t{2} << 20;
 // The program's own copies can share our queue, and one may be waiting for us.
 constexpr auto kCopyLimit = 10s;
 
-// Pinned buffers that no copy is using. Guarded by the RegistryLock.
-struct IdleStaging : std::vector<void*> {
-  IdleStaging() {
-    onHsaPhase(HsaPhase::ShutDown, [] { immortal<IdleStaging>().clear(); });
-  }
-};
+// Pinned buffers that no copy is using.
+UntilShutdown<std::vector<void*>> idleStaging;
 
 void* takeStaging() {
-  auto& idle = immortal<IdleStaging>();
-  {
-    const hooks::RegistryLock lock;
-    if (!idle.empty()) {
-      void* staging = idle.back();
-      idle.pop_back();
-      return staging;
-    }
+  if (const auto idle = idleStaging.lock(); !idle->empty()) {
+    void* staging = idle->back();
+    idle->pop_back();
+    return staging;
   }
   return allocateOnHost(kStagingBytes, HostMemory::Coherent);
 }
@@ -121,8 +111,7 @@ bool transfer(char* host, uint64_t address, uint64_t size, bool isWrite) {
       return false;
     if (!isWrite) std::memcpy(host + done, staging, piece);
   }
-  const hooks::RegistryLock lock;
-  immortal<IdleStaging>().push_back(staging);
+  idleStaging.lock()->push_back(staging);
   return true;
 }
 

@@ -5,10 +5,9 @@
 #include <map>
 #include <set>
 
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "hooks/registry.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -20,8 +19,7 @@ struct Shadow {
   std::shared_ptr<const GraphKernels> published;  // made at the first launch after a change
 };
 
-// Guarded by the RegistryLock.
-struct Shadows : std::map<const void*, Shadow> {};
+Guarded<std::map<const void*, Shadow>> allShadows;
 
 // In the order in which they were added, as far as their dependencies allow.
 std::vector<hipGraphNode_t> orderedNodes(hipGraph_t graph) {
@@ -100,9 +98,9 @@ GraphKernels kernelsIn(hipGraph_t graph) {
 
 template <class Edit>
 void change(const void* executable, Edit edit) {
-  const hooks::RegistryLock lock;
-  const auto found = immortal<Shadows>().find(executable);
-  if (found == immortal<Shadows>().end()) return;
+  const auto shadows = allShadows.lock();
+  const auto found = shadows->find(executable);
+  if (found == shadows->end()) return;
   edit(found->second.kernels);
   found->second.published = nullptr;
 }
@@ -146,8 +144,7 @@ struct AnyNodeParams {
 
 void instantiate(const Instantiation& args) {
   Shadow shadow{kernelsIn(args.graph), nullptr};
-  const hooks::RegistryLock lock;
-  immortal<Shadows>()[*args.executable] = std::move(shadow);
+  allShadows.lock()->insert_or_assign(*args.executable, std::move(shadow));
 }
 
 void updateAll(const Update& args) { update(args.executable, nullptr, kernelsIn(args.graph)); }
@@ -193,8 +190,7 @@ void after(const char* functions, void (*note)(const Args&)) {
 // Before the call, since afterwards another thread may be given the same handle.
 int forget(hipx_call* call, const hipx_site*) {
   const auto& [executable] = hooks::argumentsOf<api::hipGraphExecDestroy>(call);
-  const hooks::RegistryLock lock;
-  immortal<Shadows>().erase(executable);
+  allShadows.lock()->erase(executable);
   return 0;
 }
 
@@ -224,9 +220,9 @@ void trackGraphs() {
 }
 
 std::shared_ptr<const GraphKernels> kernelsOfGraph(const void* executable) {
-  const hooks::RegistryLock lock;
-  const auto found = immortal<Shadows>().find(executable);
-  if (found == immortal<Shadows>().end()) return nullptr;
+  const auto shadows = allShadows.lock();
+  const auto found = shadows->find(executable);
+  if (found == shadows->end()) return nullptr;
   Shadow& shadow = found->second;
   if (shadow.published == nullptr) shadow.published = publish(shadow.kernels);
   return shadow.published;

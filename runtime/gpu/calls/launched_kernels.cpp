@@ -4,12 +4,11 @@
 #include <map>
 #include <set>
 
+#include "common/guarded.h"
 #include "common/guarded_memory.h"
-#include "common/immortal.h"
 #include "gpu/calls/streams.h"
 #include "gpu/devices/devices.h"
 #include "hooks/registry.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -24,7 +23,6 @@ struct Module {
   std::set<const void*> functions;
 };
 
-// Guarded by the RegistryLock.
 struct Known {
   std::map<std::pair<const void*, int>, const LaunchedKernel*> byFunctionAndDevice;
   std::map<uint32_t, const LaunchedKernel*> byId;
@@ -39,6 +37,7 @@ struct Known {
                               byFunctionAndDevice.upper_bound({function, INT32_MAX}));
   }
 };
+Guarded<Known> knownKernels;
 
 // HIP loads on the thread that asks, and does not say into which executable.
 thread_local Executable lastFrozen = 0;
@@ -56,40 +55,37 @@ int beforeModuleLoad(hipx_call*, const hipx_site*) {
 // Each of these functions has the module as its first parameter.
 int afterModuleLoad(hipx_call* call, const hipx_site*) {
   if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
-  const hooks::RegistryLock lock;
-  immortal<Known>().modules[*hooks::argumentsOf<api::hipModuleLoad>(call).module] = {lastFrozen, {}};
-  immortal<Known>().ofModules.insert(lastFrozen);
+  const auto known = knownKernels.lock();
+  known->modules[*hooks::argumentsOf<api::hipModuleLoad>(call).module] = {lastFrozen, {}};
+  known->ofModules.insert(lastFrozen);
   return 0;
 }
 
 int afterGetFunction(hipx_call* call, const hipx_site*) {
   if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
   const auto& [function, module, name] = hooks::argumentsOf<api::hipModuleGetFunction>(call);
-  const hooks::RegistryLock lock;
-  auto& known = immortal<Known>();
-  known.forget(*function);  // the handle may have been that of a function which is gone
-  known.executables[*function] = known.modules[module].executable;
-  known.modules[module].functions.insert(*function);
+  const auto known = knownKernels.lock();
+  known->forget(*function);  // the handle may have been that of a function which is gone
+  known->executables[*function] = known->modules[module].executable;
+  known->modules[module].functions.insert(*function);
   return 0;
 }
 
 // Before the call, since afterwards another thread may be given the same handles.
 int beforeModuleUnload(hipx_call* call, const hipx_site*) {
   const auto& [module] = hooks::argumentsOf<api::hipModuleUnload>(call);
-  const hooks::RegistryLock lock;
-  auto& known = immortal<Known>();
-  const auto unloaded = known.modules.extract(module);
+  const auto known = knownKernels.lock();
+  const auto unloaded = known->modules.extract(module);
   if (!unloaded) return 0;
-  known.ofModules.erase(unloaded.mapped().executable);
-  for (const void* function : unloaded.mapped().functions) known.forget(function);
+  known->ofModules.erase(unloaded.mapped().executable);
+  for (const void* function : unloaded.mapped().functions) known->forget(function);
   return 0;
 }
 
 std::optional<Executable> executableOf(const void* function) {
-  const hooks::RegistryLock lock;
-  const auto& executables = immortal<Known>().executables;
-  const auto found = executables.find(function);
-  return found != executables.end() ? std::optional(found->second) : std::nullopt;
+  const auto known = knownKernels.lock();
+  const auto found = known->executables.find(function);
+  return found != known->executables.end() ? std::optional(found->second) : std::nullopt;
 }
 
 const char* nameOfHandle(const void* function) {
@@ -120,7 +116,7 @@ const Kernel* load(const void* function, FunctionKind kind, int device) {
   const Executable likeliest = ofModule.value_or(lastFrozen);
   const auto isLikeliest = [&](hsa_executable_t each) { return each.handle == likeliest; };
   const auto isBuiltIn = [](hsa_executable_t each) {
-    return immortal<Known>().ofModules.count(each.handle) == 0;
+    return knownKernels.lock()->ofModules.count(each.handle) == 0;
   };
   const Kernel* kernel = findKernel(name, gpu->agent, isLikeliest);
   if (kernel == nullptr) kernel = findKernel(name, gpu->agent, isBuiltIn);
@@ -129,23 +125,16 @@ const Kernel* load(const void* function, FunctionKind kind, int device) {
 
 const LaunchedKernel* resolve(const void* function, FunctionKind kind, int device) {
   if (function == nullptr || device < 0) return nullptr;
-  auto& known = immortal<Known>();
-  {
-    const hooks::RegistryLock lock;
-    const auto found = known.byFunctionAndDevice.find({function, device});
-    if (found != known.byFunctionAndDevice.end()) {
-      const Kernel& kernel = found->second->kernel;
-      if (kernelAt(kernel.object) == &kernel) return found->second;
-    }
-  }
+  const LaunchedKernel* earlier = knownKernels.lock()->byFunctionAndDevice[{function, device}];
+  if (earlier != nullptr && kernelAt(earlier->kernel.object) == &earlier->kernel) return earlier;
   const Kernel* kernel = load(function, kind, device);
   if (kernel == nullptr) return nullptr;
-  const hooks::RegistryLock lock;
-  const LaunchedKernel*& record = known.byId[kernel->id];
+  const auto known = knownKernels.lock();
+  const LaunchedKernel*& record = known->byId[kernel->id];
   if (record == nullptr) {
-    record = new LaunchedKernel{*kernel, known.launchesByName[kernel->mangledName], {*kernel, kernel->id}};
+    record = new LaunchedKernel{*kernel, known->launchesByName[kernel->mangledName], {*kernel, kernel->id}};
   }
-  return known.byFunctionAndDevice[{function, device}] = record;
+  return known->byFunctionAndDevice[{function, device}] = record;
 }
 
 }  // namespace

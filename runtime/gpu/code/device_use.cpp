@@ -1,16 +1,14 @@
 #include "gpu/code/device_use.h"
 
 #include <hipx/abi/device.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <hipx/generated/api.hpp>
-#include <mutex>
 #include <set>
 #include <utility>
 
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/code/trap_handler.h"
 #include "gpu/devices/lifecycle.h"
@@ -18,7 +16,6 @@
 #include "hooks/handles.h"
 #include "hooks/listeners.h"
 #include "hooks/registry.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -26,14 +23,11 @@ namespace {
 // A listener's context: the GPUs that it has been told of. A restart of HSA makes new Device records.
 using Told = std::set<const Device*>;
 
-struct InUse {
-  // Guarded by the RegistryLock.
-  std::vector<const Device*> devices;
-  pid_t owner = 0;
-  bool watchesExit = false;
-  // Held while listeners set a GPU up. They may make queues themselves.
-  std::recursive_mutex settingUp;
-};
+// The child of a fork cannot use its parent's GPUs. The lock also guards each listener's Told.
+Guarded<std::vector<const Device*>> inUse{InChild::Fresh};
+
+// Held while listeners set a GPU up. They may make queues themselves.
+Guarded<std::recursive_mutex> settingUp{InChild::Fresh};
 
 hooks::Listeners readyListeners;
 hooks::Listeners shutdownListeners;
@@ -44,20 +38,13 @@ hipx_device_event eventFor(const Device& device) {
           device.architecture.c_str(), runtimes.entry,           runtimes.memory};
 }
 
-// The child of a fork cannot use its parent's GPUs.
-std::vector<const Device*> devicesInUse() {
-  const hooks::RegistryLock lock;
-  return immortal<InUse>().owner == getpid() ? immortal<InUse>().devices : std::vector<const Device*>();
-}
+std::vector<const Device*> devicesInUse() { return *inUse.lock(); }
 
 // Only to the listener with the context `only`, if that is given.
 void announceReady(const Device& device, const void* only = nullptr) {
   readyListeners.forEach([&](void* told, auto deliver) {
     if (only != nullptr && told != only) return;
-    {
-      const hooks::RegistryLock lock;
-      if (!static_cast<Told*>(told)->insert(&device).second) return;
-    }
+    if (const auto lock = inUse.lock(); !static_cast<Told*>(told)->insert(&device).second) return;
     hipx_device_event event = eventFor(device);
     deliver(&event);
   });
@@ -70,18 +57,16 @@ void announceShutdown() {
       deliver(&event);
     });
   }
-  const hooks::RegistryLock lock;
-  immortal<InUse>().devices.clear();
+  inUse.lock()->clear();
 }
 
 bool isFirstUse(const Device& device) {
-  const hooks::RegistryLock lock;
-  InUse& inUse = immortal<InUse>();
-  if (std::find(inUse.devices.begin(), inUse.devices.end(), &device) != inUse.devices.end()) return false;
-  inUse.devices.push_back(&device);
-  inUse.owner = getpid();
+  const auto used = inUse.lock();
+  if (std::find(used->begin(), used->end(), &device) != used->end()) return false;
+  used->push_back(&device);
+  static bool watchesExit = false;
   // Registered this late, it runs before the exit handlers that take HIP and the program's code apart.
-  if (!std::exchange(inUse.watchesExit, true)) atexit(announceShutdown);
+  if (!std::exchange(watchesExit, true)) atexit(announceShutdown);
   return true;
 }
 
@@ -95,7 +80,7 @@ int beforeQueueCreate(hipx_call* call, const hipx_site*) {
 void noteDeviceUse(hsa_agent_t agent) {
   const Device* device = deviceOf(agent);
   if (device == nullptr || !device->isGpu) return;
-  const std::lock_guard lock(immortal<InUse>().settingUp);
+  const std::lock_guard lock(settingUp.withoutLock());
   if (isFirstUse(*device)) announceReady(*device);
 }
 

@@ -6,39 +6,22 @@
 #include <optional>
 
 #include "common/guarded_memory.h"
-#include "common/immortal.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/devices/memory_pools.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
 
-// By size. Guarded by the RegistryLock.
-struct FreeBlocks : std::map<size_t, std::vector<char*>> {
-  FreeBlocks() {
-    onHsaPhase(HsaPhase::ShutDown, [] {
-      const hooks::RegistryLock lock;
-      immortal<FreeBlocks>().clear();
-    });
-  }
-};
+UntilShutdown<std::map<size_t, std::vector<char*>>> freeBlocks;  // by size
 
-void giveBack(char* block, size_t size) {
-  const hooks::RegistryLock lock;
-  immortal<FreeBlocks>()[size].push_back(block);
-}
+void giveBack(char* block, size_t size) { (*freeBlocks.lock())[size].push_back(block); }
 
 char* takeBlock(size_t size) {
   constexpr size_t kBlocksAtOnce = 64;
-  {
-    const hooks::RegistryLock lock;
-    std::vector<char*>& free = immortal<FreeBlocks>()[size];
-    if (!free.empty()) {
-      char* block = free.back();
-      free.pop_back();
-      return block;
-    }
+  if (const auto bySize = freeBlocks.lock(); !(*bySize)[size].empty()) {
+    char* block = (*bySize)[size].back();
+    (*bySize)[size].pop_back();
+    return block;
   }
   auto* blocks = static_cast<char*>(allocateOnHost(kBlocksAtOnce * size, HostMemory::Uncached));
   for (size_t i = 1; blocks != nullptr && i < kBlocksAtOnce; i++) giveBack(blocks + i * size, size);

@@ -11,10 +11,9 @@
 #include <utility>
 
 #include "common/exception_barrier.h"
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "gpu/code/tool_code.h"
 #include "hooks/registry.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -22,21 +21,16 @@ namespace {
 using hooks::real;
 using FromFilePart = hsa_status_t(hsa_file_t, size_t, size_t, hsa_code_object_reader_t*);
 
-// Guarded by the RegistryLock.
-struct Sources : std::map<uint64_t, CodeSource> {};
+Guarded<std::map<uint64_t, CodeSource>> allSources;
 
 std::atomic<uint32_t> lastLoadId{0};
 std::atomic<FromFilePart*> realFromFilePart{nullptr};
 
 void remember(uint64_t handle, CodeSource source) {
-  const hooks::RegistryLock lock;
-  survives([&] { immortal<Sources>().insert_or_assign(handle, std::move(source)); });
+  survives([&] { allSources.lock()->insert_or_assign(handle, std::move(source)); });
 }
 
-void forget(uint64_t handle) {
-  const hooks::RegistryLock lock;
-  immortal<Sources>().erase(handle);
-}
+void forget(uint64_t handle) { allSources.lock()->erase(handle); }
 
 // The program may close the file before it loads the code.
 void rememberFile(uint64_t handle, const char* function, hsa_file_t file, size_t offset, size_t size) {
@@ -119,9 +113,9 @@ hsa_status_t destroyObject(hsa_code_object_t object) {
 }  // namespace
 
 std::optional<CodeSource> sourceOf(uint64_t handle) {
-  const hooks::RegistryLock lock;
-  const auto found = immortal<Sources>().find(handle);
-  if (found == immortal<Sources>().end()) return {};
+  const auto sources = allSources.lock();
+  const auto found = sources->find(handle);
+  if (found == sources->end()) return {};
   return found->second;
 }
 

@@ -4,13 +4,12 @@
 #include <list>
 #include <map>
 
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/code/compatibility.h"
 #include "gpu/code/kernargs.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/queues/awaited_dispatch.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 
@@ -40,15 +39,7 @@ struct Replacements {
   std::vector<const Kernel*> loaded;  // those that are superseded too, as they may still be running
 };
 
-// Guarded by the RegistryLock.
-struct Registry : std::map<const Kernel*, Replacements> {
-  Registry() {
-    onHsaPhase(HsaPhase::ShutDown, [] {
-      const hooks::RegistryLock lock;
-      immortal<Registry>().clear();
-    });
-  }
-};
+UntilShutdown<std::map<const Kernel*, Replacements>> allReplacements;
 
 const char* obstacle(const hsa_kernel_dispatch_packet_t& packet, uint32_t lds, const Substitute& substitute) {
   const uint32_t blockSize =
@@ -104,23 +95,23 @@ void replaceDispatch(Submission& submission) {
   if (kernel == nullptr) return;
   Shared substitute;
   {
-    const hooks::RegistryLock lock;
-    const auto found = immortal<Registry>().find(kernel);
-    if (found == immortal<Registry>().end()) return;
+    const auto all = allReplacements.lock();
+    const auto found = all->find(kernel);
+    if (found == all->end()) return;
     substitute = choose(found->second, SeenDispatch(submission, *kernel));
   }
   if (substitute) rewrite(submission, *substitute);
 }
 
-// Call with the RegistryLock held.
-Replacements& replacementsOf(const Kernel& kernel) {
+Guarded<Replacements>::Locked replacementsOf(const Kernel& kernel) {
   setPacketHandler(PacketStage::Replace, replaceDispatch);
-  return immortal<Registry>()[&kernel];
+  auto all = allReplacements.lock();
+  Replacements* own = &(*all)[&kernel];
+  return {std::move(all), own};
 }
 
 KernelDescription beliefAbout(const Kernel& kernel) {
-  const hooks::RegistryLock lock;
-  const Shared& swapped = replacementsOf(kernel).swapped;
+  const Shared swapped = replacementsOf(kernel)->swapped;
   return swapped ? swapped->believed : static_cast<const KernelDescription&>(kernel);
 }
 
@@ -128,8 +119,7 @@ Shared load(const Kernel& original, const ToolKernel& replacement) {
   const Kernel* loaded = loadToolKernel(original.agent, replacement, original.executable);
   if (loaded == nullptr) return failToReplace(original.name), nullptr;
   Shared substitute(new Substitute{beliefAbout(original), *loaded});
-  const hooks::RegistryLock lock;
-  replacementsOf(original).loaded.push_back(loaded);
+  replacementsOf(original)->loaded.push_back(loaded);
   return substitute;
 }
 
@@ -151,35 +141,29 @@ std::optional<ToolKernel> chooseSubstitute(const KernelDescription& original, hs
 bool substituteAlways(const Kernel& original, const ToolKernel& replacement) {
   Shared substitute = load(original, replacement);
   if (!substitute) return false;
-  const hooks::RegistryLock lock;
-  replacementsOf(original).always = std::move(substitute);
+  replacementsOf(original)->always = std::move(substitute);
   return true;
 }
 
 void noteSwapped(const KernelDescription& believed, const Kernel& loaded) {
   Shared substitute(new Substitute{believed, loaded});
-  const hooks::RegistryLock lock;
-  replacementsOf(loaded).swapped = std::move(substitute);
+  replacementsOf(loaded)->swapped = std::move(substitute);
 }
 
 Shared prepareSubstitute(const Kernel& original, std::string_view code, const char* name) {
   std::pair<std::string, std::string> key(name != nullptr ? name : "", code);
-  {
-    const hooks::RegistryLock lock;
-    const auto& prepared = replacementsOf(original).prepared;
-    if (const auto found = prepared.find(key); found != prepared.end()) return found->second;
-  }
+  if (const auto known = replacementsOf(original); known->prepared.count(key) != 0)
+    return known->prepared[key];
   const std::optional<ToolKernel> chosen =
       chooseSubstitute(beliefAbout(original), original.agent, code, name);
   Shared substitute = chosen ? load(original, *chosen) : nullptr;
   if (!substitute) return nullptr;
-  const hooks::RegistryLock lock;
-  return replacementsOf(original).prepared[std::move(key)] = substitute;
+  return replacementsOf(original)->prepared[std::move(key)] = substitute;
 }
 
 void substituteOnce(AwaitedDispatch dispatch, Shared substitute) {
-  const hooks::RegistryLock lock;
-  std::list<Request>& requests = replacementsOf(dispatch.kernel->kernel).requests;
+  const auto replacements = replacementsOf(dispatch.kernel->kernel);
+  std::list<Request>& requests = replacements->requests;
   // Those for a queue that hipx does not see would wait for good.
   constexpr size_t kMostWaiting = 1024;
   if (requests.size() >= kMostWaiting && areSomeQueuesUnseen()) requests.pop_front();
@@ -187,8 +171,8 @@ void substituteOnce(AwaitedDispatch dispatch, Shared substitute) {
 }
 
 void withdrawSubstitutesOf(uint64_t callId) {
-  const hooks::RegistryLock lock;
-  for (auto& [kernel, replacements] : immortal<Registry>()) {
+  const auto all = allReplacements.lock();
+  for (auto& [kernel, replacements] : *all) {
     replacements.requests.remove_if(
         [&](const Request& request) { return request.dispatch.callId == callId; });
   }
@@ -197,13 +181,12 @@ void withdrawSubstitutesOf(uint64_t callId) {
 void forgetSubstitutesIn(hsa_executable_t executable) {
   std::vector<const Kernel*> unused;
   {
-    const hooks::RegistryLock lock;
-    Registry& registry = immortal<Registry>();
-    for (auto each = registry.begin(); each != registry.end();) {
+    const auto all = allReplacements.lock();
+    for (auto each = all->begin(); each != all->end();) {
       const auto current = each++;
       if (current->first->executable.handle != executable.handle) continue;
       unused.insert(unused.end(), current->second.loaded.begin(), current->second.loaded.end());
-      registry.erase(current);
+      all->erase(current);
     }
   }
   for (const Kernel* kernel : unused) destroyExecutable(kernel->executable);

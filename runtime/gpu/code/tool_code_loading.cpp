@@ -2,11 +2,10 @@
 #include <map>
 
 #include "common/demangle.h"
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/code/tool_code.h"
 #include "hooks/function.h"
-#include "hooks/registry_lock.h"
 #include "hooks/thread_state.h"
 
 namespace hipx::gpu {
@@ -16,8 +15,7 @@ using elf::Image;
 using hooks::real;
 using Variables = std::map<std::string_view, uint64_t>;
 
-// By executable. Guarded by the RegistryLock.
-struct BytesInUse : std::multimap<uint64_t, CodeBytes> {};
+Guarded<std::multimap<uint64_t, CodeBytes>> bytesInUse;  // by executable
 
 void addVariables(Variables& variables, const Image& image, uint64_t base) {
   for (const elf::Symbol& symbol : image.dynamicSymbols()) {
@@ -89,8 +87,7 @@ hsa_status_t loadInto(hsa_executable_t executable, hsa_agent_t agent, const Code
   if (status != HSA_STATUS_SUCCESS) return status;
   status = real<api::hsa_executable_load_agent_code_object>()(executable, agent, reader, options, loaded);
   real<api::hsa_code_object_reader_destroy>()(reader);
-  const hooks::RegistryLock lock;
-  immortal<BytesInUse>().emplace(executable.handle, code);
+  bytesInUse.lock()->emplace(executable.handle, code);
   return status;
 }
 
@@ -113,11 +110,8 @@ const Kernel* loadToolKernel(hsa_agent_t agent, const ToolKernel& kernel, hsa_ex
 
 hsa_status_t destroyExecutable(hsa_executable_t executable) {
   std::vector<CodeBytes> keptUntilDestroyed;
-  {
-    const hooks::RegistryLock lock;
-    while (auto node = immortal<BytesInUse>().extract(executable.handle))
-      keptUntilDestroyed.push_back(node.mapped());
-  }
+  while (auto node = bytesInUse.lock()->extract(executable.handle))
+    keptUntilDestroyed.push_back(node.mapped());
   forgetExecutable(executable);
   return real<api::hsa_executable_destroy>()(executable);
 }

@@ -9,14 +9,13 @@
 #include <cstring>
 #include <map>
 
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/tool_code.h"
 #include "gpu/devices/driver_nodes.h"
 #include "gpu/devices/lifecycle.h"
 #include "hooks/function.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -28,14 +27,12 @@ struct SetTrapHandler {
 };
 constexpr uint32_t kSetTrapHandler = _IOW('K', 0x13, SetTrapHandler);
 
-// By the driver's id of the GPU. Guarded by the RegistryLock.
-struct RuntimeHandlers : std::map<uint32_t, TrapHandler> {};
+Guarded<std::map<uint32_t, TrapHandler>> runtimeHandlers;  // by the driver's id of the GPU
 
 int watchIoctl(int file, unsigned long request, void* argument) {
   if (static_cast<uint32_t>(request) == kSetTrapHandler) {
     const auto& setting = *static_cast<const SetTrapHandler*>(argument);
-    const hooks::RegistryLock lock;
-    immortal<RuntimeHandlers>()[setting.gpuId] = setting.handler;
+    (*runtimeHandlers.lock())[setting.gpuId] = setting.handler;
   }
   return ioctl(file, request, argument);
 }
@@ -71,8 +68,7 @@ void learnRuntimeTrapHandlers() {
 
 TrapHandler runtimeTrapHandler(const Device& gpu) {
   const uint32_t id = driverIdOf(gpu.node);
-  const hooks::RegistryLock lock;
-  return immortal<RuntimeHandlers>()[id];
+  return (*runtimeHandlers.lock())[id];
 }
 
 }  // namespace hipx::gpu

@@ -4,18 +4,17 @@
 
 #include <map>
 
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "hooks/process_end.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu::counters {
 namespace {
 
 constexpr size_t kMaxPatternBytes = 2048;
 
-// Guarded by the RegistryLock.
-struct Patterns : std::map<std::string, KernelPattern> {};
+using Patterns = std::map<std::string, KernelPattern>;
+Guarded<Patterns> allPatterns;
 
 // People write \d, which POSIX lacks and glibc would take for a plain d.
 std::string withDigitClasses(const std::string& pattern) {
@@ -44,10 +43,10 @@ KernelPattern* KernelPattern::of(const std::string& text) {
     regerror(error, &compiled, reason, sizeof reason);
     return fail("%s is not a POSIX extended regular expression: %s", text.c_str(), reason), nullptr;
   }
-  const hooks::RegistryLock lock;
-  immortal<Patterns>().merge(fresh);
+  const auto patterns = allPatterns.lock();
+  patterns->merge(fresh);
   if (!fresh.empty()) regfree(&compiled);
-  return &immortal<Patterns>()[text];
+  return &(*patterns)[text];
 }
 
 bool KernelPattern::matches(const char* kernelName) {
@@ -58,8 +57,8 @@ bool KernelPattern::matches(const char* kernelName) {
 }
 
 void KernelPattern::warnOfIdleOnes() {
-  const hooks::RegistryLock lock;
-  for (const auto& [text, pattern] : immortal<Patterns>()) {
+  const auto patterns = allPatterns.lock();
+  for (const auto& [text, pattern] : *patterns) {
     if (pattern.hasMatched_ || pattern.refusedIn_ != getpid()) continue;
     warn("the counters' pattern /%s/ matched no kernel that was launched", text.c_str());
   }

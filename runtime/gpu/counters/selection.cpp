@@ -5,12 +5,11 @@
 
 #include <algorithm>
 
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "common/text.h"
 #include "gpu/counters/table.h"
 #include "gpu/devices/lifecycle.h"
-#include "hooks/registry_lock.h"
 #include "hooks/thread_state.h"
 
 namespace hipx::gpu::counters {
@@ -18,7 +17,8 @@ namespace {
 
 constexpr size_t kMaxNames = 1024;
 
-struct Sets : std::map<std::pair<std::vector<std::string>, std::string>, CounterSet*> {};
+using Sets = std::map<std::pair<std::vector<std::string>, std::string>, CounterSet*>;
+Guarded<Sets> allSets;
 
 std::atomic<CounterSet*> selected{nullptr};
 
@@ -27,27 +27,19 @@ thread_local CounterSet* selectedInHook = nullptr;
 thread_local uint64_t callOfSelection = UINT64_MAX;
 
 void trimAll() {
-  Sets sets;
-  {
-    const hooks::RegistryLock lock;
-    sets = immortal<Sets>();
-  }
+  const Sets sets = *allSets.lock();
   for (const auto& [key, set] : sets) set->trim();
 }
 
 CounterSet* intern(const std::vector<std::string>& names, const std::string& kernels) {
-  Sets& sets = immortal<Sets>();
-  {
-    const hooks::RegistryLock lock;
-    if (const auto known = sets.find({names, kernels}); known != sets.end()) return known->second;
-  }
+  if (const auto sets = allSets.lock(); sets->count({names, kernels}) != 0) return sets->at({names, kernels});
   if (!Formulas::arePossible(names)) return nullptr;  // reads a file, the first time
   KernelPattern* pattern = kernels.empty() ? nullptr : KernelPattern::of(kernels);
   if (!kernels.empty() && pattern == nullptr) return nullptr;
-  const hooks::RegistryLock lock;
-  if (sets.empty()) onHsaPhase(HsaPhase::BeforeShutdown, trimAll);
-  if (sets.count({names, kernels}) == 0) sets[{names, kernels}] = new CounterSet(names, pattern);
-  return sets[{names, kernels}];
+  const auto sets = allSets.lock();
+  if (sets->empty()) onHsaPhase(HsaPhase::BeforeShutdown, trimAll);
+  if (sets->count({names, kernels}) == 0) sets->try_emplace({names, kernels}, new CounterSet(names, pattern));
+  return sets->at({names, kernels});
 }
 
 bool everyGpuCanCount(CounterSet& set) {
@@ -85,23 +77,23 @@ int select(const std::string& list, const std::string& kernels) {
 }  // namespace
 
 Profile* CounterSet::profileFor(const Device& gpu) {
-  std::unique_lock lock(mutex_);
-  if (attempts_.count(&gpu) == 0) {
+  auto attempts = attempts_.lock();
+  if (attempts->count(&gpu) == 0) {
     // HSA loads aqlprofile, and a thread that holds the loader's lock may be launching a kernel.
-    lock.unlock();
+    attempts.unlock();
     std::unique_ptr<Profile> profile = Profile::create(names, gpu);
     const std::string failure = profile == nullptr ? hipx_error() : "";
-    lock.lock();
-    attempts_.try_emplace(&gpu, Attempt{std::move(profile), failure});
+    attempts.lock();
+    attempts->try_emplace(&gpu, Attempt{std::move(profile), failure});
   }
-  const Attempt& attempt = attempts_[&gpu];
+  const Attempt& attempt = attempts->at(&gpu);
   if (attempt.profile == nullptr) fail("%s", attempt.failure.c_str());
   return attempt.profile.get();
 }
 
 void CounterSet::trim() {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [gpu, attempt] : attempts_) {
+  const auto attempts = attempts_.lock();
+  for (const auto& [gpu, attempt] : *attempts) {
     if (attempt.profile != nullptr) attempt.profile->trim();
   }
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "common/guarded.h"
 #include "gpu/counters/kernel_pattern.h"
 #include "gpu/counters/profile.h"
 
@@ -35,8 +35,7 @@ class CounterSet {
   };
 
   KernelPattern* const kernels_;  // null for all
-  std::mutex mutex_;
-  std::map<const Device*, Attempt> attempts_;
+  Guarded<std::map<const Device*, Attempt>> attempts_{InChild::Fresh};
 };
 
 // For a launch that this thread is making: what its hooks selected, else the process's set. Null for none.

@@ -8,12 +8,10 @@
 
 #include "common/background_thread.h"
 #include "common/exception_barrier.h"
-#include "common/forks.h"
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/devices/lifecycle.h"
 #include "hooks/function.h"
-#include "hooks/registry_lock.h"
 #include "hooks/thread_state.h"
 
 namespace hipx::gpu {
@@ -28,25 +26,20 @@ constexpr Clock::duration kLongestPause = 2ms;
 constexpr int kWaitPerPause = 8;
 constexpr auto kPatience = 2s;
 
-struct SignalPool {
+struct SignalPool;
+Guarded<SignalPool> unusedSignals;
+
+struct SignalPool : std::vector<hsa_signal_t> {
   SignalPool() {
-    onHsaPhase(HsaPhase::BeforeShutdown, [] { immortal<SignalPool>().empty(true); });
-    onHsaPhase(HsaPhase::ShutDown, [] { immortal<SignalPool>().empty(false); });
+    onHsaPhase(HsaPhase::BeforeShutdown, [] {
+      const auto unused = std::exchange<std::vector<hsa_signal_t>>(*unusedSignals.lock(), {});
+      for (const hsa_signal_t signal : unused) hooks::real<api::hsa_signal_destroy>()(signal);
+    });
+    onHsaPhase(HsaPhase::ShutDown, [] { unusedSignals.lock()->clear(); });
   }
-
-  void empty(bool destroy) {
-    const std::lock_guard lock(mutex);
-    for (const hsa_signal_t signal : unused) {
-      if (destroy) hooks::real<api::hsa_signal_destroy>()(signal);
-    }
-    unused.clear();
-  }
-
-  std::mutex mutex;
-  std::vector<hsa_signal_t> unused;
 };
 
-SignalWatcher* allWatchers = nullptr;
+Guarded<std::vector<SignalWatcher*>> allWatchers;
 
 // Where the GPU keeps it: HSA's own functions would only add a call.
 volatile int64_t& valueOf(hsa_signal_t signal) {
@@ -64,16 +57,12 @@ void storeSignal(hsa_signal_t signal, hsa_signal_value_t value) {
 }
 
 hsa_signal_t takeSignal() {
-  auto& pool = immortal<SignalPool>();
   hsa_signal_t signal{};
-  {
-    const std::lock_guard lock(pool.mutex);
-    if (!pool.unused.empty()) {
-      signal = pool.unused.back();
-      pool.unused.pop_back();
-      storeSignal(signal, 1);
-      return signal;
-    }
+  if (const auto unused = unusedSignals.lock(); !unused->empty()) {
+    signal = unused->back();
+    unused->pop_back();
+    storeSignal(signal, 1);
+    return signal;
   }
   // The driver has only 4096 interrupt events for a process, which the program needs.
   const hooks::HiddenCalls hidden;
@@ -83,101 +72,79 @@ hsa_signal_t takeSignal() {
 }
 
 void recycleSignal(hsa_signal_t signal) {
-  auto& pool = immortal<SignalPool>();
-  const std::lock_guard lock(pool.mutex);
-  if (signal.handle != 0) pool.unused.push_back(signal);
-}
-
-template <class Visit>
-void SignalWatcher::forEach(Visit visit) {
-  for (auto* each = __atomic_load_n(&allWatchers, __ATOMIC_ACQUIRE); each != nullptr; each = each->next_) {
-    std::invoke(visit, *each);
-  }
+  if (signal.handle != 0) unusedSignals.lock()->push_back(signal);
 }
 
 SignalWatcher::SignalWatcher(const char* threadName) : threadName_(threadName) {
-  const hooks::RegistryLock lock;
-  if (allWatchers == nullptr) {
-    onHsaPhase(HsaPhase::BeforeShutdown, [] { forEach(&SignalWatcher::pause); });
-    onHsaPhase(HsaPhase::KeptRunning, [] { forEach(&SignalWatcher::resume); });
-    onHsaPhase(HsaPhase::ShutDown, [] { forEach(&SignalWatcher::dropAll); });
-    inForkedChild(ForkStage::Watchers, [] { forEach(&SignalWatcher::forget); });
-  }
-  next_ = allWatchers;
-  __atomic_store_n(&allWatchers, this, __ATOMIC_RELEASE);
-}
-
-// The child of a fork has neither the thread nor the GPU, and the lock may be held.
-void SignalWatcher::forget() {
-  new (&mutex_) std::mutex();
-  new (&changed_) std::condition_variable();
-  new (&lanes_) Lanes();
-  hasThread_ = isActing_ = false;
-  state_ = State::Awake;
+  onHsaPhase(HsaPhase::BeforeShutdown, [this] { pause(); });
+  onHsaPhase(HsaPhase::KeptRunning, [this] { resume(); });
+  onHsaPhase(HsaPhase::ShutDown, [this] { dropAll(); });
+  allWatchers.lock()->push_back(this);
 }
 
 // Lets what is about to finish be acted on.
 void SignalWatcher::pause() {
-  std::unique_lock lock(mutex_);
-  changed_.notify_all();
-  changed_.wait_for(lock, kPatience, [this] { return watchesNothing() && !isActing_; });
-  state_ = State::Paused;
-  changed_.wait_for(lock, kPatience, [this] { return !isActing_; });
+  auto state = state_.lock();
+  state->changed.notify_all();
+  state->changed.wait_for(state, kPatience, [&] { return state->watchesNothing() && !state->isActing; });
+  state->mode = Mode::Paused;
+  state->changed.wait_for(state, kPatience, [&] { return !state->isActing; });
 }
 
 void SignalWatcher::resume() {
-  const std::lock_guard lock(mutex_);
-  state_ = State::Awake;
-  changed_.notify_all();
+  const auto state = state_.lock();
+  state->mode = Mode::Awake;
+  state->changed.notify_all();
 }
 
 void SignalWatcher::dropAll() {
   Lanes dropped;  // released only after the lock
-  const std::lock_guard lock(mutex_);
-  dropped.swap(lanes_);
-  state_ = State::Asleep;
+  const auto state = state_.lock();
+  dropped.swap(state->lanes);
+  state->mode = Mode::Asleep;
 }
 
 void SignalWatcher::dropLane(uint64_t lane) {
-  forEach([lane](SignalWatcher& watcher) {
+  const std::vector<SignalWatcher*> watchers = *allWatchers.lock();
+  for (SignalWatcher* watcher : watchers) {
     Lanes::node_type dropped;  // released only after the lock
-    std::unique_lock lock(watcher.mutex_);
-    watcher.changed_.wait_for(lock, kPatience, [&] {
-      const auto found = watcher.lanes_.find(lane);
-      if (found == watcher.lanes_.end() || found->second.empty()) return true;
-      return !watcher.isActing_ && loadSignal(found->second.front().signal) > 0;
+    auto state = watcher->state_.lock();
+    state->changed.wait_for(state, kPatience, [&] {
+      const auto found = state->lanes.find(lane);
+      if (found == state->lanes.end() || found->second.empty()) return true;
+      return !state->isActing && loadSignal(found->second.front().signal) > 0;
     });
-    dropped = watcher.lanes_.extract(lane);
-  });
+    dropped = state->lanes.extract(lane);
+  }
 }
 
 void SignalWatcher::watch(hsa_signal_t signal, uint64_t lane, std::function<void()> action) {
-  const std::lock_guard lock(mutex_);
-  lanes_[lane].push_back({signal, std::move(action)});
-  if (!hasThread_) {
-    hasThread_ = startBackgroundThread(threadName_, persistently<runThread>, this);
-    if (!hasThread_) warn("cannot start the thread %s, so device work is not followed", threadName_);
+  const auto state = state_.lock();
+  state->lanes[lane].push_back({signal, std::move(action)});
+  if (!state->hasThread) {
+    state->hasThread = startBackgroundThread(threadName_, persistently<runThread>, this);
+    if (!state->hasThread) warn("cannot start the thread %s, so device work is not followed", threadName_);
   }
-  if (state_ != State::Asleep) return;
-  state_ = State::Awake;
-  changed_.notify_all();
+  if (state->mode != Mode::Asleep) return;
+  state->mode = Mode::Awake;
+  state->changed.notify_all();
 }
 
 void SignalWatcher::hurry() {
-  const std::lock_guard lock(mutex_);
-  lastEvent_ = Clock::now();
-  changed_.notify_all();
+  const auto state = state_.lock();
+  state->lastEvent = Clock::now();
+  state->changed.notify_all();
 }
 
 // An empty lane is kept while the thread is awake, since making one anew would cost each launch.
-bool SignalWatcher::watchesNothing() const {
-  return std::all_of(lanes_.begin(), lanes_.end(), [](const auto& lane) { return lane.second.empty(); });
+bool SignalWatcher::State::watchesNothing() const {
+  return std::all_of(lanes.begin(), lanes.end(), [](const auto& lane) { return lane.second.empty(); });
 }
 
-std::vector<SignalWatcher::Watched> SignalWatcher::takeFinished() {
+std::vector<SignalWatcher::Watched> SignalWatcher::State::takeFinished() {
   const auto isPending = [](const Watched& each) { return loadSignal(each.signal) > 0; };
   std::vector<Watched> finished;
-  for (auto& [lane, watched] : lanes_) {
+  for (auto& [lane, watched] : lanes) {
     const auto end = lane != 0
                          ? std::find_if(watched.begin(), watched.end(), isPending)
                          : std::stable_partition(watched.begin(), watched.end(), std::not_fn(isPending));
@@ -189,34 +156,34 @@ std::vector<SignalWatcher::Watched> SignalWatcher::takeFinished() {
 
 void SignalWatcher::run() {
   constexpr auto kLingering = 10ms;
-  std::unique_lock lock(mutex_);
-  for (lastEvent_ = Clock::now();;) {
-    if (state_ != State::Awake) {
-      changed_.wait(lock, [this] { return state_ == State::Awake; });
-      lastEvent_ = Clock::now();
+  auto state = state_.lock();
+  for (state->lastEvent = Clock::now();;) {
+    if (state->mode != Mode::Awake) {
+      state->changed.wait(state, [&] { return state->mode == Mode::Awake; });
+      state->lastEvent = Clock::now();
     }
-    std::vector<Watched> finished = takeFinished();
+    std::vector<Watched> finished = state->takeFinished();
     void (*afterLook)() = afterEachLook_;
     if (!finished.empty() || afterLook != nullptr) {
-      isActing_ = true;
-      lock.unlock();
+      state->isActing = true;
+      state.unlock();
       {
         const hooks::HiddenCalls hidden;
         for (Watched& each : finished) survives(std::exchange(each.action, nullptr));
         if (afterLook != nullptr) survives(afterLook);
       }
-      lock.lock();
-      isActing_ = false;
-      if (!finished.empty()) lastEvent_ = Clock::now();
-      changed_.notify_all();
+      state.lock();
+      state->isActing = false;
+      if (!finished.empty()) state->lastEvent = Clock::now();
+      state->changed.notify_all();
     }
-    const auto waited = Clock::now() - lastEvent_;
+    const auto waited = Clock::now() - state->lastEvent;
     // Lingering spares a busy program the system call that would wake this thread.
-    if (state_ == State::Awake && waited > kLingering && watchesNothing()) {
-      lanes_.clear();
-      state_ = State::Asleep;
+    if (state->mode == Mode::Awake && waited > kLingering && state->watchesNothing()) {
+      state->lanes.clear();
+      state->mode = Mode::Asleep;
     } else {
-      changed_.wait_for(lock, std::clamp(waited / kWaitPerPause, kShortestPause, kLongestPause));
+      state->changed.wait_for(state, std::clamp(waited / kWaitPerPause, kShortestPause, kLongestPause));
     }
   }
 }

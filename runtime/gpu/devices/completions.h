@@ -9,8 +9,9 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <vector>
+
+#include "common/guarded.h"
 
 namespace hipx::gpu {
 
@@ -53,29 +54,29 @@ class SignalWatcher {
   using Lanes = std::map<uint64_t, std::deque<Watched>>;
 
   // Paused, it looks at no signal even if it is given one, as HSA may be freeing them.
-  enum class State { Awake, Asleep, Paused };
+  enum class Mode { Awake, Asleep, Paused };
 
-  template <class Visit>
-  static void forEach(Visit visit);
-  void forget();
+  struct State {
+    std::condition_variable changed;
+    Lanes lanes;
+    bool hasThread = false;
+    Mode mode = Mode::Awake;
+    bool isActing = false;
+    std::chrono::steady_clock::time_point lastEvent;
+
+    bool watchesNothing() const;
+    std::vector<Watched> takeFinished();
+  };
+
   void pause();
   void resume();
   void dropAll();
   static void* runThread(void* watcher) { return static_cast<SignalWatcher*>(watcher)->run(), nullptr; }
   void run();
-  bool watchesNothing() const;
-  std::vector<Watched> takeFinished();
 
   const char* threadName_;
-  SignalWatcher* next_;
   std::atomic<void (*)()> afterEachLook_{nullptr};
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  Lanes lanes_;
-  bool hasThread_ = false;
-  State state_ = State::Awake;
-  bool isActing_ = false;
-  std::chrono::steady_clock::time_point lastEvent_;
+  Guarded<State> state_{InChild::Fresh};  // the child of a fork has neither the thread nor the GPU
 };
 
 }  // namespace hipx::gpu

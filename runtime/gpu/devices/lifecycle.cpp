@@ -1,42 +1,35 @@
 #include "gpu/devices/lifecycle.h"
 
-#include <array>
 #include <hipx/generated/api.hpp>
-#include <mutex>
+#include <map>
 
 #include "common/exception_barrier.h"
-#include "common/forks.h"
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "hooks/dispatch.h"
 #include "hooks/registry.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
 
 using hooks::real;
 
-struct Actions : std::array<std::vector<void (*)()>, static_cast<size_t>(HsaPhase::ShutDown) + 1> {};
+Guarded<std::map<HsaPhase, std::vector<std::function<void()>>>> actionsByPhase;
 
 // The hsa_init calls that have not been matched by a shutdown, as far as hipx has seen them.
 int users = 0;
 
 // Guards that count, and spans each start and shutdown as ROCr's own lock does. A tool's listener may start
 // HSA.
-struct Transition : std::recursive_mutex {};
+Guarded<std::recursive_mutex> transition{InChild::Fresh};
 
 void enter(HsaPhase phase) {
   const hooks::HiddenCalls hidden;
-  std::vector<void (*)()> actions;
-  {
-    const hooks::RegistryLock lock;
-    actions = immortal<Actions>()[static_cast<size_t>(phase)];
-  }
+  const auto actions = (*actionsByPhase.lock())[phase];
   for (auto action = actions.rbegin(); action != actions.rend(); ++action) survives(*action);
 }
 
 hsa_status_t initialize() {
-  const std::lock_guard lock(immortal<Transition>());
+  const std::lock_guard lock(transition.withoutLock());
   if (!isHsaRunning()) {
     users = 0;
     attach::patchResetTables();
@@ -50,7 +43,7 @@ hsa_status_t initialize() {
 }
 
 hsa_status_t shutDown() {
-  const std::lock_guard lock(immortal<Transition>());
+  const std::lock_guard lock(transition.withoutLock());
   if (!isHsaRunning()) return real<api::hsa_shut_down>()();
   if (users <= 1) enter(HsaPhase::LastUse);
   const bool seemsLast = users <= 1;
@@ -68,9 +61,8 @@ hsa_status_t shutDown() {
 
 }  // namespace
 
-void onHsaPhase(HsaPhase phase, void (*action)()) {
-  const hooks::RegistryLock lock;
-  immortal<Actions>()[static_cast<size_t>(phase)].push_back(action);
+void onHsaPhase(HsaPhase phase, std::function<void()> action) {
+  (*actionsByPhase.lock())[phase].push_back(std::move(action));
 }
 
 bool isHsaRunning() {
@@ -87,8 +79,6 @@ bool startHsa() {
 
 void watchHsaLifecycle() {
   users = isHsaRunning() ? 1 : 0;
-  immortal<Transition>();
-  inForkedChild(ForkStage::Lifecycle, [] { new (&immortal<Transition>()) Transition(); });
   hooks::underlay<api::hsa_init>(initialize);
   hooks::underlay<api::hsa_shut_down>(shutDown);
 }

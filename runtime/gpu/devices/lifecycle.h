@@ -1,6 +1,11 @@
 // HSA can start, shut down and start again in one process. What hipx has made with it does not outlive it.
 #pragma once
 
+#include <functional>
+#include <utility>
+
+#include "common/guarded.h"
+
 namespace hipx::gpu {
 
 enum class HsaPhase {
@@ -12,7 +17,23 @@ enum class HsaPhase {
 };
 
 // Calls `action` at each such moment from now on, with calls hidden. Later actions run first.
-void onHsaPhase(HsaPhase phase, void (*action)());
+void onHsaPhase(HsaPhase phase, std::function<void()> action);
+
+// A guarded container of what HSA has made, which is emptied whenever HSA has shut down.
+template <class T>
+class UntilShutdown : Guarded<T> {
+ public:
+  using Guarded<T>::Guarded;
+
+  typename Guarded<T>::Locked lock() {
+    auto locked = Guarded<T>::lock();
+    if (!std::exchange(isWatching_, true)) onHsaPhase(HsaPhase::ShutDown, [this] { lock()->clear(); });
+    return locked;
+  }
+
+ private:
+  bool isWatching_ = false;
+};
 
 bool isHsaRunning();
 

@@ -1,7 +1,5 @@
 // hipx_on_launch: finds the kernels of a call, and gives a listener those that it has selected.
-#include <unistd.h>
-
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/calls/graphs.h"
 #include "gpu/calls/streams.h"
@@ -9,23 +7,21 @@
 #include "hooks/call/call_storage.h"
 #include "hooks/handles.h"
 #include "hooks/process_end.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
 
-// What to say at exit of each filter that has selected no kernel. Guarded by the RegistryLock.
-struct IdleFilters : std::map<const void*, std::string> {
-  const pid_t owner = getpid();
+// What to say at exit of each filter that has selected no kernel. The child of a fork leaves that to its
+// parent.
+Guarded<std::map<const void*, std::string>> idleFilters{InChild::Fresh};
 
-  IdleFilters() {
-    hooks::atVeryEnd([] {
-      const hooks::RegistryLock lock;
-      if (immortal<IdleFilters>().owner != getpid()) return;
-      for (const auto& [listener, message] : immortal<IdleFilters>()) warn("%s", message.c_str());
-    });
-  }
-};
+void warnOfIdleFilters() {
+  const auto idle = idleFilters.lock();
+  for (const auto& [listener, message] : *idle) warn("%s", message.c_str());
+}
+
+enum class Verdict : uint8_t { None, Rejected, Selected };
+Guarded<std::map<const void*, std::map<uint32_t, Verdict>>> verdicts;  // by listener, then by the kernel's id
 
 // The first listener to see a launch counts it, and the others find its number in the call.
 class LaunchNumbers {
@@ -62,22 +58,22 @@ void warnOnce(std::atomic<bool>& hasWarned, const char* message) {
 
 class LaunchListener : public OperationListener {
  public:
-  explicit LaunchListener(const hipx_listener& listener)
-      : OperationListener(listener), hasFilter_(listener.options != nullptr && *listener.options != 0) {
-    if (!hasFilter_) return;
+  explicit LaunchListener(const hipx_listener& listener) : OperationListener(listener) {
+    if (listener.options == nullptr || *listener.options == 0) return;
     const hipx_origin& origin = listener.origin;
     const std::string place =
         origin.file != nullptr ? origin.file + (':' + std::to_string(origin.line)) + ": " : "";
-    const hooks::RegistryLock lock;
-    immortal<IdleFilters>()[this] =
+    [[maybe_unused]] static const bool warnsAtExit = (hooks::atVeryEnd(warnOfIdleFilters), true);
+    (*idleFilters.lock())[this] =
         place + "onLaunch(" + listener.options + ") matched no kernel that was launched";
   }
 
-  ~LaunchListener() override { forgetIdleFilter(); }
+  ~LaunchListener() override {
+    idleFilters.lock()->erase(this);
+    verdicts.lock()->erase(this);
+  }
 
  private:
-  enum class Verdict : uint8_t { None, Rejected, Selected };
-
   bool enter(const Operands& operands) override {
     if (operands.has(Role::Graph)) return enterGraph(operands), false;
     const size_t count = operands.count();
@@ -147,29 +143,17 @@ class LaunchListener : public OperationListener {
   // Threads that meet a new kernel together may each ask, as none can wait for another's hook.
   bool selects(const LaunchedKernel& kernel) {
     const uint32_t id = kernel.kernel.id;
-    {
-      const hooks::RegistryLock lock;
-      if (id < verdicts_.size() && verdicts_[id] != Verdict::None) return verdicts_[id] == Verdict::Selected;
-    }
+    if (const Verdict known = (*verdicts.lock())[this][id]; known != Verdict::None)
+      return known == Verdict::Selected;
     hipx_launch_event event{};
     event.operation.size = sizeof event;
     event.kernel = &kernel.signature;
     deliver(event.operation, HIPX_PHASE_SELECT);
     const bool isSelected = (event.operation.requests & HIPX_REQUEST_KERNEL) != 0;
-    if (isSelected) forgetIdleFilter();
-    const hooks::RegistryLock lock;
-    verdicts_.resize(std::max<size_t>(verdicts_.size(), id + 1));
-    verdicts_[id] = isSelected ? Verdict::Selected : Verdict::Rejected;
+    if (isSelected) idleFilters.lock()->erase(this);
+    (*verdicts.lock())[this][id] = isSelected ? Verdict::Selected : Verdict::Rejected;
     return isSelected;
   }
-
-  void forgetIdleFilter() const {
-    const hooks::RegistryLock lock;
-    if (hasFilter_) immortal<IdleFilters>().erase(this);
-  }
-
-  const bool hasFilter_;
-  std::vector<Verdict> verdicts_;  // by the kernel's id
 };
 
 }  // namespace

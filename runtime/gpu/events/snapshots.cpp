@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/exception_barrier.h"
+#include "common/guarded.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "common/polling.h"
@@ -13,7 +14,6 @@
 #include "gpu/devices/completions.h"
 #include "gpu/queues/packets.h"
 #include "hooks/registry.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -24,32 +24,31 @@ struct Request {
   const Snapshot* owner;
 };
 
-// Guarded by the RegistryLock.
-struct Requests : std::list<Request> {};
+Guarded<std::list<Request>> allRequests;
 std::atomic<size_t> requestCount{0};
 
 struct SnapshotWatcher : SignalWatcher {
   SnapshotWatcher() : SignalWatcher("hipx-snapshots") {}
 };
 
-// The dispatches that barriers hold or will hold, by number. Guarded by the RegistryLock.
+// The dispatches that barriers hold or will hold, by number.
 struct Holds : std::set<uint64_t> {
   uint64_t last = 0;
 };
+Guarded<Holds> allHolds{InChild::Fresh};
 
 // Lives until the last copy around a dispatch has been made, or can no longer be.
 class Hold {
  public:
   explicit Hold(std::vector<std::shared_ptr<Snapshot>> snapshots) : snapshots_(std::move(snapshots)) {
-    const hooks::RegistryLock lock;
-    immortal<Holds>().insert(number_ = ++immortal<Holds>().last);
+    const auto holds = allHolds.lock();
+    holds->insert(number_ = ++holds->last);
   }
 
   ~Hold() {
     for (const auto& snapshot : snapshots_)
       snapshot->giveUp("its queue was destroyed before the kernel ended");
-    const hooks::RegistryLock lock;
-    immortal<Holds>().erase(number_);
+    allHolds.lock()->erase(number_);
   }
 
   Hold(const Hold&) = delete;
@@ -71,10 +70,9 @@ int awaitEarlierHolds(hipx_call* call, const hipx_site*) {
   const detail::Preserved preserved(*call->thread);
   uint64_t latest = UINT64_MAX;
   const auto haveEnded = [&] {
-    const hooks::RegistryLock lock;
-    const auto& holds = immortal<Holds>();
-    latest = std::min(latest, holds.last);
-    return holds.empty() || *holds.begin() > latest;
+    const auto holds = allHolds.lock();
+    latest = std::min(latest, holds->last);
+    return holds->empty() || *holds->begin() > latest;
   };
   pollUntil(haveEnded, 60s);  // the kernel may in turn be waiting for this very copy
   return 0;
@@ -83,14 +81,13 @@ int awaitEarlierHolds(hipx_call* call, const hipx_site*) {
 std::vector<std::shared_ptr<Snapshot>> claimSnapshots(const Submission& submission, const Kernel& kernel) {
   SeenDispatch seen(submission, kernel);
   std::vector<std::shared_ptr<Snapshot>> claimed;
-  const hooks::RegistryLock lock;
-  auto& requests = immortal<Requests>();
-  for (auto each = requests.begin(); each != requests.end();) {
+  const auto requests = allRequests.lock();
+  for (auto each = requests->begin(); each != requests->end();) {
     const bool isIt = seen.claims(each->dispatch);
     if (auto snapshot = isIt ? each->snapshot.lock() : nullptr) claimed.push_back(std::move(snapshot));
-    each = isIt ? requests.erase(each) : std::next(each);
+    each = isIt ? requests->erase(each) : std::next(each);
   }
-  requestCount = requests.size();
+  requestCount = requests->size();
   return claimed;
 }
 
@@ -144,17 +141,17 @@ void Snapshot::await(AwaitedDispatch dispatch) {
     hooks::track<awaitEarlierHolds, nullptr>(hooks::findFunctions("hsa_amd_memory_async_copy*"));
     return true;
   }();
-  const hooks::RegistryLock lock;
-  immortal<Requests>().push_back({std::move(dispatch), weak_from_this(), this});
-  requestCount = immortal<Requests>().size();
+  const auto requests = allRequests.lock();
+  requests->push_back({std::move(dispatch), weak_from_this(), this});
+  requestCount = requests->size();
 }
 
 void Snapshot::withdraw() {
   if (submitters_ == 0) return;
   hipx_remove(std::exchange(submitters_, 0));
-  const hooks::RegistryLock lock;
-  immortal<Requests>().remove_if([this](const Request& request) { return request.owner == this; });
-  requestCount = immortal<Requests>().size();
+  const auto requests = allRequests.lock();
+  requests->remove_if([this](const Request& request) { return request.owner == this; });
+  requestCount = requests->size();
 }
 
 Snapshot::~Snapshot() { withdraw(); }

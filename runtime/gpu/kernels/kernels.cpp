@@ -5,10 +5,9 @@
 #include <list>
 #include <map>
 
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/elf/kernel_table.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -26,12 +25,12 @@ struct Module {
   }
 };
 
-// Guarded by the RegistryLock.
 struct Loaded {
   std::list<Module> modules;  // the latest first
   std::map<uint64_t, Module*, std::greater<>> byBase;
   std::deque<Kernel> records;
 };
+Guarded<Loaded> allLoaded;
 
 constexpr unsigned kCacheBits = 12;
 std::atomic<const Kernel*> cache[1 << kCacheBits];
@@ -41,13 +40,12 @@ std::atomic<const Kernel*>& cacheEntryFor(uint64_t object) {
   return cache[(object >> 6) * kGoldenRatio >> (64 - kCacheBits)];
 }
 
-const Kernel* recordOf(Module& module, const elf::KernelTable::Entry* entry) {
+const Kernel* recordOf(Loaded& loaded, Module& module, const elf::KernelTable::Entry* entry) {
   if (entry == nullptr) return nullptr;
   const Kernel*& record = module.kernels[entry->address];
   if (record != nullptr) return record;
-  std::deque<Kernel>& records = immortal<Loaded>().records;
-  Kernel* kernel = &records.emplace_back(Kernel{module.table().describe(*entry)});
-  kernel->id = records.size();
+  Kernel* kernel = &loaded.records.emplace_back(Kernel{module.table().describe(*entry)});
+  kernel->id = loaded.records.size();
   kernel->agent = module.code.agent;
   kernel->object = module.code.base + entry->address;
   kernel->executable = module.code.executable;
@@ -56,8 +54,8 @@ const Kernel* recordOf(Module& module, const elf::KernelTable::Entry* entry) {
   return record = kernel;
 }
 
-Module* moduleAt(uint64_t address) {
-  const auto& byBase = immortal<Loaded>().byBase;
+Module* moduleAt(const Loaded& loaded, uint64_t address) {
+  const auto& byBase = loaded.byBase;
   const auto below = byBase.lower_bound(address);
   const bool isInside = below != byBase.end() && address - below->first < below->second->code.image.size();
   return isInside ? below->second : nullptr;
@@ -65,12 +63,11 @@ Module* moduleAt(uint64_t address) {
 
 template <class Predicate>
 void forgetIf(Predicate isGone) {
-  const hooks::RegistryLock lock;
-  Loaded& loaded = immortal<Loaded>();
-  loaded.modules.remove_if([&](const Module& module) {
+  const auto loaded = allLoaded.lock();
+  loaded->modules.remove_if([&](const Module& module) {
     if (!isGone(module.code)) return false;
     for (const auto& [address, kernel] : module.kernels) cacheEntryFor(kernel->object).store(nullptr);
-    loaded.byBase.erase(module.code.base);
+    loaded->byBase.erase(module.code.base);
     return true;
   });
 }
@@ -82,32 +79,31 @@ const Kernel* kernelAt(uint64_t object) {
   const Kernel* kernel = cached.load(std::memory_order_acquire);
   if (kernel != nullptr && kernel->object == object) return kernel;
 
-  const hooks::RegistryLock lock;
-  Module* module = moduleAt(object);
+  const auto loaded = allLoaded.lock();
+  Module* module = moduleAt(*loaded, object);
   if (module == nullptr) return nullptr;
-  kernel = recordOf(*module, module->table().at(object - module->code.base));
+  kernel = recordOf(*loaded, *module, module->table().at(object - module->code.base));
   if (kernel != nullptr) cached.store(kernel, std::memory_order_release);
   return kernel;
 }
 
 const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
                          const std::function<bool(hsa_executable_t)>& isCandidate) {
-  const hooks::RegistryLock lock;
-  for (Module& module : immortal<Loaded>().modules) {
+  const auto loaded = allLoaded.lock();
+  for (Module& module : loaded->modules) {
     if (isCandidate && !isCandidate(module.code.executable)) continue;
     if (module.code.agent.handle != agent.handle || module.id == kHipxOwnCode) continue;
-    if (const Kernel* kernel = recordOf(module, module.table().named(mangledName))) return kernel;
+    if (const Kernel* kernel = recordOf(*loaded, module, module.table().named(mangledName))) return kernel;
   }
   return nullptr;
 }
 
 LoadedCode noteLoad(hsa_executable_t executable, uint32_t id) {
   const std::vector<LoadedCode> found = loadedCodeOf(executable);
-  const hooks::RegistryLock lock;
-  Loaded& loaded = immortal<Loaded>();
+  const auto loaded = allLoaded.lock();
   for (const LoadedCode& code : found) {
-    Module*& module = loaded.byBase[code.base];
-    if (module == nullptr) module = &loaded.modules.emplace_front(Module{code, id});
+    Module*& module = loaded->byBase[code.base];
+    if (module == nullptr) module = &loaded->modules.emplace_front(Module{code, id});
   }
   return found.empty() ? LoadedCode{} : found.back();
 }
@@ -117,9 +113,9 @@ void forgetExecutable(hsa_executable_t executable) {
 }
 
 const Kernel* kernelIn(const LoadedCode& code, std::string_view mangledName) {
-  const hooks::RegistryLock lock;
-  Module* module = moduleAt(code.base);
-  return module != nullptr ? recordOf(*module, module->table().named(mangledName)) : nullptr;
+  const auto loaded = allLoaded.lock();
+  Module* module = moduleAt(*loaded, code.base);
+  return module != nullptr ? recordOf(*loaded, *module, module->table().named(mangledName)) : nullptr;
 }
 
 void trackKernels() {

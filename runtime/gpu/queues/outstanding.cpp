@@ -2,64 +2,50 @@
 
 #include <condition_variable>
 #include <map>
-#include <mutex>
 
-#include "common/forks.h"
-#include "common/immortal.h"
+#include "common/guarded.h"
 
 namespace hipx::gpu {
 namespace {
 
+// No number is used twice, so the child of a fork waits for none of its parent's work.
+uint64_t lastPeriod = 0;
+
 struct Periods {
-  std::mutex mutex;
   std::condition_variable emptied;
   std::map<uint64_t, uint64_t> tickets;
-  uint64_t current = 1;
+  uint64_t current = ++lastPeriod;
 };
-
-// The child of a fork waits for none of its parent's work.
-void forgetTickets() {
-  const uint64_t next = immortal<Periods>().current + 1;
-  (new (&immortal<Periods>()) Periods())->current = next;
-}
-
-Periods& periods() {
-  Periods& all = immortal<Periods>();
-  [[maybe_unused]] static const bool isRegistered = (inForkedChild(ForkStage::Tickets, forgetTickets), true);
-  return all;
-}
+Guarded<Periods> periods{InChild::Fresh};
 
 }  // namespace
 
 Ticket Ticket::issue() {
-  Periods& all = periods();
-  const std::lock_guard lock(all.mutex);
+  const auto all = periods.lock();
   Ticket ticket;
-  all.tickets[ticket.period_ = all.current]++;
+  all->tickets[ticket.period_ = all->current]++;
   return ticket;
 }
 
 Ticket::~Ticket() {
   if (period_ == 0) return;
-  Periods& all = periods();
-  const std::lock_guard lock(all.mutex);
-  const auto period = all.tickets.find(period_);
-  if (period == all.tickets.end() || --period->second != 0 || period_ == all.current) return;
-  all.tickets.erase(period);
-  all.emptied.notify_all();
+  const auto all = periods.lock();
+  const auto period = all->tickets.find(period_);
+  if (period == all->tickets.end() || --period->second != 0 || period_ == all->current) return;
+  all->tickets.erase(period);
+  all->emptied.notify_all();
 }
 
 uint64_t awaitOutstanding(std::chrono::nanoseconds limit) {
-  Periods& all = periods();
-  std::unique_lock lock(all.mutex);
-  const uint64_t last = all.current++;
-  if (all.tickets[last] == 0) all.tickets.erase(last);
+  auto all = periods.lock();
+  const uint64_t last = std::exchange(all->current, ++lastPeriod);
+  if (all->tickets[last] == 0) all->tickets.erase(last);
   const auto left = [&] {
     uint64_t count = 0;
-    for (const auto& [period, tickets] : all.tickets) count += period <= last ? tickets : 0;
+    for (const auto& [period, tickets] : all->tickets) count += period <= last ? tickets : 0;
     return count;
   };
-  all.emptied.wait_for(lock, limit, [&] { return left() == 0; });
+  all->emptied.wait_for(all, limit, [&] { return left() == 0; });
   return left();
 }
 

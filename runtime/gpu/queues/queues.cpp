@@ -7,13 +7,12 @@
 #include "attach/dispatch_tables.h"
 #include "common/exception_barrier.h"
 #include "common/forks.h"
-#include "common/immortal.h"
+#include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/queues/dispatch_timing.h"
 #include "gpu/queues/packets.h"
 #include "hooks/registry.h"
-#include "hooks/registry_lock.h"
 
 namespace hipx::gpu {
 namespace {
@@ -24,7 +23,7 @@ using OnQueueError = void (*)(hsa_status_t, hsa_queue_t*, void*);
 using RegisterInterceptor = hsa_status_t(hsa_queue_t*, decltype(&interceptPackets), void*);
 
 std::atomic<Queue*> allQueues{nullptr};
-uint64_t lastQueueId = 0;
+Guarded<uint64_t> lastQueueId;  // its lock is held while a record is claimed
 
 // ROCr's own, from the slots that hipx has taken.
 std::atomic<CreateQueue*> createPlain{nullptr};
@@ -36,9 +35,7 @@ struct CooperativeQueue {
   hsa_queue_t* wrapper;
   int holds;  // of the program's
 };
-struct CooperativeQueues : std::map<uint64_t, CooperativeQueue> {
-  std::mutex mutex;
-};
+UntilShutdown<std::map<uint64_t, CooperativeQueue>> cooperativeQueues{InChild::Fresh};
 
 std::atomic<const char*> whyUnseen{nullptr};
 std::atomic<bool> areRequired{false};
@@ -60,13 +57,13 @@ const attach::LoadedObject& runtime() { return attach::attachmentOf(attach::Libr
 
 Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
   const Device* device = deviceOf(agent);
-  const hooks::RegistryLock lock;
+  const auto lastId = lastQueueId.lock();
   Queue* queue = findQueue(nullptr);
   const bool isNew = queue == nullptr;
   if (isNew) queue = new Queue();
   queue->outgoing.reserve(kMostPacketsAtOnce);  // so that packets can be passed on when memory has run out
   queue->device = device;
-  queue->id = ++lastQueueId;
+  queue->id = ++*lastId;
   queue->handle = handle;
   if (isNew) {
     queue->next = allQueues;
@@ -119,14 +116,13 @@ hsa_status_t createIntercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type3
   if (createInterceptible == nullptr || queue == nullptr) return create(createPlain);
   if (type != HSA_QUEUE_TYPE_COOPERATIVE) return create(createAndAdopt);
 
-  auto& cooperative = immortal<CooperativeQueues>();
-  const std::lock_guard lock(cooperative.mutex);
-  if (cooperative.count(agent.handle) == 0) {
+  const auto cooperative = cooperativeQueues.lock();
+  if (cooperative->count(agent.handle) == 0) {
     if (const hsa_status_t status = create(createAndAdopt)) return status;
-    cooperative[agent.handle] = {*queue, 0};
+    (*cooperative)[agent.handle] = {*queue, 0};
   }
-  *queue = cooperative[agent.handle].wrapper;
-  cooperative[agent.handle].holds++;
+  *queue = (*cooperative)[agent.handle].wrapper;
+  (*cooperative)[agent.handle].holds++;
   return HSA_STATUS_SUCCESS;
 }
 
@@ -162,9 +158,8 @@ hsa_status_t onQueueCreate(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t 
 }
 
 bool giveBackIfCooperative(const hsa_queue_t* handle) {
-  auto& cooperative = immortal<CooperativeQueues>();
-  const std::lock_guard lock(cooperative.mutex);
-  for (auto& [agent, each] : cooperative) {
+  const auto cooperative = cooperativeQueues.lock();
+  for (auto& [agent, each] : *cooperative) {
     if (each.wrapper == handle) return each.holds--, true;
   }
   return false;
@@ -191,13 +186,12 @@ hsa_status_t onQueueDestroy(hsa_queue_t* handle) {
 // itself, through which the wrapper's hold can be given up as well.
 // One that the program still holds is its own affair, and may yet be used if HSA keeps running.
 void releaseCooperativeQueues() {
-  auto& cooperative = immortal<CooperativeQueues>();
-  const std::lock_guard lock(cooperative.mutex);
-  for (auto each = cooperative.begin(); each != cooperative.end();) {
+  const auto cooperative = cooperativeQueues.lock();
+  for (auto each = cooperative->begin(); each != cooperative->end();) {
     const auto current = each++;
     if (current->second.holds > 0) continue;
     const hsa_agent_t agent{current->first};
-    hsa_queue_t* wrapper = cooperative.extract(current).mapped().wrapper;
+    hsa_queue_t* wrapper = cooperative->extract(current).mapped().wrapper;
     if (Queue* queue = findQueue(wrapper)) windUp(*queue);
     hsa_queue_t* shared = nullptr;
     if (createPlain.load()(agent, wrapper->size, HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0,
@@ -209,15 +203,11 @@ void releaseCooperativeQueues() {
 }
 
 void forgetQueues() {
-  immortal<CooperativeQueues>().clear();
   for (Queue* queue = allQueues; queue != nullptr; queue = queue->next) releaseRecord(*queue);
 }
 
 void forgetParentsWork() {
   for (Queue* queue = allQueues; queue != nullptr; queue = queue->next) {
-    new (&queue->mutex) std::mutex();
-    new (&queue->reservations) std::deque<Reservation>();
-    queue->hasReservations = false;
     queue->timedDispatches = queue->unguardedDispatches = 0;
   }
 }
@@ -225,7 +215,8 @@ void forgetParentsWork() {
 }  // namespace
 
 void Queue::reserve(Reservation reservation) {
-  const std::lock_guard lock(mutex);
+  const auto locked = reserved.lock();
+  std::deque<Reservation>& reservations = *locked;
   // Not `insert`, which on an empty deque adds at the front, and allocates each time.
   reservations.push_back(std::move(reservation));
   for (size_t at = reservations.size() - 1; at > 0 && reservations[at - 1].index > reservations[at].index;
@@ -238,7 +229,8 @@ Reservation Queue::claim(uint64_t index) {
   Reservation claimed;
   while (hasReservations.load(std::memory_order_acquire)) {
     Reservation earliest;  // released only after the lock
-    const std::lock_guard lock(mutex);
+    const auto locked = reserved.lock();
+    std::deque<Reservation>& reservations = *locked;
     if (reservations.empty() || reservations.front().index > index) break;
     earliest = std::move(reservations.front());
     reservations.pop_front();

@@ -6,9 +6,9 @@
 
 #include <atomic>
 #include <deque>
-#include <mutex>
 #include <vector>
 
+#include "common/guarded.h"
 #include "gpu/devices/devices.h"
 #include "gpu/queues/outstanding.h"
 #include "gpu/queues/ring_room.h"
@@ -36,8 +36,7 @@ struct Queue {
 
   RingRoom room;  // these two are used only in the interceptor
   std::vector<Packet> outgoing;
-  std::mutex mutex;
-  std::deque<Reservation> reservations;  // by index
+  Guarded<std::deque<Reservation>> reserved{InChild::Fresh};  // by index
   std::atomic<bool> hasReservations{false};
   std::atomic<uint32_t> timedDispatches{0};  // in flight
   std::atomic<int> unguardedDispatches{0};   // of those, the ones that took no turn at counters/gate.h

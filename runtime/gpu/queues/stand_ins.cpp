@@ -3,8 +3,6 @@
 #include <hipx/generated/api.hpp>
 #include <unordered_map>
 
-#include "common/forks.h"
-#include "common/immortal.h"
 #include "gpu/devices/completions.h"
 #include "gpu/devices/lifecycle.h"
 #include "hooks/registry.h"
@@ -14,17 +12,14 @@ namespace {
 
 using hooks::real;
 
-struct StandIns : std::unordered_map<uint64_t, std::shared_ptr<StandIn>> {
-  std::mutex mutex;
-};
+UntilShutdown<std::unordered_map<uint64_t, std::shared_ptr<StandIn>>> allStandIns{InChild::Fresh};
 std::atomic<bool> areAnyRemembered{false};
 
 std::shared_ptr<StandIn> standInFor(hsa_signal_t programs) {
   if (!hasStandInSignals()) return nullptr;
-  auto& standIns = immortal<StandIns>();
-  const std::lock_guard lock(standIns.mutex);
-  const auto found = standIns.find(programs.handle);
-  return found != standIns.end() ? found->second : nullptr;
+  const auto standIns = allStandIns.lock();
+  const auto found = standIns->find(programs.handle);
+  return found != standIns->end() ? found->second : nullptr;
 }
 
 template <class Times>
@@ -86,18 +81,16 @@ DeviceTimes StandIn::finish() {
 }
 
 void rememberStandIn(hsa_signal_t programs, std::shared_ptr<StandIn> standIn) {
-  auto& standIns = immortal<StandIns>();
-  const std::lock_guard lock(standIns.mutex);
-  standIns[programs.handle] = std::move(standIn);
+  const auto standIns = allStandIns.lock();
+  standIns->insert_or_assign(programs.handle, std::move(standIn));
   areAnyRemembered = true;
 }
 
 void forgetStandIn(hsa_signal_t programs) {
   if (programs.handle == 0 || !hasStandInSignals()) return;
-  auto& standIns = immortal<StandIns>();
-  const std::lock_guard lock(standIns.mutex);
-  standIns.erase(programs.handle);
-  areAnyRemembered = !standIns.empty();
+  const auto standIns = allStandIns.lock();
+  standIns->erase(programs.handle);
+  areAnyRemembered = !standIns->empty();
 }
 
 bool hasStandInSignals() { return areAnyRemembered.load(std::memory_order_acquire); }
@@ -106,12 +99,6 @@ void answerForStandIns() {
   hooks::underlay<api::hsa_amd_profiling_get_dispatch_time>(getDispatchTime);
   hooks::underlay<api::hsa_amd_profiling_get_async_copy_time>(getCopyTime);
   hooks::underlay<api::hsa_signal_destroy>(destroySignal);
-  const auto forgetAll = [] {
-    new (&immortal<StandIns>()) StandIns();  // in a forked child its lock may be held
-    areAnyRemembered = false;
-  };
-  onHsaPhase(HsaPhase::ShutDown, forgetAll);
-  inForkedChild(ForkStage::StandIns, forgetAll);
 }
 
 }  // namespace hipx::gpu
