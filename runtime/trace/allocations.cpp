@@ -31,7 +31,7 @@ int32_t agentOf(const gpu::Allocation& allocation) {
 int enterCall(hipx_call* call, const hipx_site* site) {
   const detail::Preserved preserved(*call->thread);
   const gpu::Operands operands(hooks::functionOf(*site), call);
-  const bool isFree = operands.operation().meaning == gpu::Meaning::Free;
+  const bool isFree = operands.traits().meaning == gpu::Meaning::Free;
   const gpu::Allocation freed = isFree ? gpu::describeFree(operands) : gpu::Allocation{};
   pendingOf(call, site) = {logOf(site).clock.now(), freed};
   return 0;
@@ -45,7 +45,7 @@ int leaveCall(hipx_call* call, const hipx_site* site) {
   const uint64_t end = log.clock.now();
   const Pending pending = pendingOf(call, site);
   const gpu::Operands operands(function, call);
-  const bool isFree = operands.operation().meaning == gpu::Meaning::Free;
+  const bool isFree = operands.traits().meaning == gpu::Meaning::Free;
   const gpu::Allocation allocation = isFree ? pending.freed : gpu::describeAllocation(operands);
   if (allocation.address == 0) return 0;
 

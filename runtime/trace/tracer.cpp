@@ -77,9 +77,8 @@ void takeActivity(void* event, void* user) {
 }
 
 bool submitsWork(size_t function) {
-  const gpu::Operation* operation = gpu::kOperations[function];
-  return operation != nullptr && operation->meaning != gpu::Meaning::Alloc &&
-         operation->meaning != gpu::Meaning::Free;
+  const gpu::FunctionTraits* traits = gpu::kFunctionTraits[function];
+  return traits != nullptr && traits->meaning != gpu::Meaning::Alloc && traits->meaning != gpu::Meaning::Free;
 }
 
 // The callbacks' hook comes first, so that their time is not part of a recorded call.

@@ -9,7 +9,7 @@ namespace hipx::gpu {
 namespace {
 
 void begin(Submitter& submitter, hipx_call* call, const hooks::Function& function) {
-  const Meaning meaning = operationOf(function)->meaning;
+  const Meaning meaning = traitsOf(function)->meaning;
   if (meaning != Meaning::Copy && meaning != Meaning::Fill) return;
   const Operands first(function, call);
   const Transfer transfer = describeTransfer(first);

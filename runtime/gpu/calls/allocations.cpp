@@ -121,7 +121,7 @@ int afterFree(hipx_call* call, const hipx_site* site) {
   for (auto each = tracked->ranges.lower_bound(address); each != tracked->ranges.end() && each != end;) {
     const bool isFreed = each->second.id <= lastId;
     if (isFreed) each->second.isPooled = true;
-    each = isFreed && !operands.operation().isAsync && !each->second.isStreamOrdered
+    each = isFreed && !operands.traits().isAsync && !each->second.isStreamOrdered
                ? tracked->ranges.erase(each)
                : std::next(each);
   }

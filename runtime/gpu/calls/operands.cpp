@@ -19,13 +19,14 @@ char*& Operands::elementsOf(const Binding& binding) const {
 size_t Operands::count() const {
   const size_t count = get(Role::Count, 1);
   if (count <= 1) return count;
-  // Nor can there be more than the program's arrays hold, and hipx allocates by this count.
+  // hipx allocates memory for each operation, so it trusts the count only if the last element of each of the
+  // program's arrays can be read.
   const auto isLongEnough = [&](const Binding& binding) {
     if (binding.size == 0 || binding.stride == 0 || elementsOf(binding) == nullptr) return true;
     char last = 0;
     return readGuarded(&last, elementsOf(binding) + count * binding.stride - 1, 1);
   };
-  const Bindings& bindings = operation_.bindings;
+  const Bindings& bindings = traits_.bindings;
   return count <= kMaxOperations && std::all_of(bindings.begin(), bindings.end(), isLongEnough) ? count : 0;
 }
 

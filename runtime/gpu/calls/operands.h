@@ -28,7 +28,8 @@ constexpr Bindings indexBindings(const Binding (&bindings)[Count]) {
   return byRole;
 }
 
-struct Operation {
+// What a function does, and where it has the argument for each role.
+struct FunctionTraits {
   Meaning meaning;
   MemoryKind memory;
   uint8_t elementSize;
@@ -39,7 +40,8 @@ struct Operation {
 };
 
 // By function. Null for one that has no meaning.
-extern const Operation* const kOperations[release::kFunctionCount] __attribute__((visibility("hidden")));
+extern const FunctionTraits* const kFunctionTraits[release::kFunctionCount]
+    __attribute__((visibility("hidden")));
 
 // One of the operations of a call: most calls have one, a batch has several. The function must have a
 // meaning.
@@ -47,13 +49,13 @@ class Operands {
  public:
   Operands(const hooks::Function& function, hipx_call* call, size_t position = 0)
       : function_(function),
-        operation_(*kOperations[hooks::indexOf(function)]),
+        traits_(*kFunctionTraits[hooks::indexOf(function)]),
         call_(call),
         position_(position) {}
 
   const hooks::Function& function() const { return function_; }
   hipx_call* call() const { return call_; }
-  const Operation& operation() const { return operation_; }
+  const FunctionTraits& traits() const { return traits_; }
 
   // Of the operations in the call.
   size_t count() const;
@@ -74,11 +76,11 @@ class Operands {
   void set(Role role, uint64_t value) const;
 
  private:
-  const Binding& bindingOf(Role role) const { return operation_.bindings[static_cast<size_t>(role)]; }
+  const Binding& bindingOf(Role role) const { return traits_.bindings[static_cast<size_t>(role)]; }
   char*& elementsOf(const Binding& binding) const;
 
   const hooks::Function& function_;
-  const Operation& operation_;
+  const FunctionTraits& traits_;
   hipx_call* call_;
   size_t position_;
 };

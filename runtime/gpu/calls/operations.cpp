@@ -78,9 +78,9 @@ uint8_t arrayElementSize(const Operands& operands) {
 
 Allocation describeWithRowsOf(uint64_t rowBytes, const Operands& operands) {
   Allocation allocation;
-  allocation.kind = operands.operation().memory;
+  allocation.kind = operands.traits().memory;
   allocation.device = deviceOf(streamOf(operands));
-  allocation.isStreamOrdered = operands.operation().isAsync;
+  allocation.isStreamOrdered = operands.traits().isAsync;
   allocation.size =
       operands.get(Role::Size, rowBytes * operands.get(Role::Height) * operands.get(Role::Depth, 1));
   if (allocation.kind == MemoryKind::Array) {
@@ -97,7 +97,8 @@ Allocation describeWithRowsOf(uint64_t rowBytes, const Operands& operands) {
 std::vector<size_t> functionsThat(Meaning meaning) {
   std::vector<size_t> functions;
   for (size_t index = 0; index < release::kFunctionCount; index++) {
-    if (kOperations[index] != nullptr && kOperations[index]->meaning == meaning) functions.push_back(index);
+    if (kFunctionTraits[index] != nullptr && kFunctionTraits[index]->meaning == meaning)
+      functions.push_back(index);
   }
   return functions;
 }
@@ -110,7 +111,7 @@ void trackOperations() {
 Stream streamOf(const Operands& operands) {
   if (isConfiguredLaunch(operands)) return configuredLaunch().launch.stream;
   auto* stream = operands.pointer<Stream>(Role::Stream);
-  return stream == nullptr && operands.operation().isPerThread ? hipStreamPerThread : stream;
+  return stream == nullptr && operands.traits().isPerThread ? hipStreamPerThread : stream;
 }
 
 int deviceOf(Stream stream) {
@@ -146,26 +147,26 @@ Launch describeLaunch(const Operands& operands) {
 }
 
 Transfer describeTransfer(const Operands& operands) {
-  const Operation& operation = operands.operation();
+  const FunctionTraits& traits = operands.traits();
   const std::optional<Allocation> toArray = arrayAt(operands, kDestination);
   const std::optional<Allocation> fromArray = arrayAt(operands, kSource);
   const std::optional<Allocation>& array = toArray ? toArray : fromArray;
-  const uint64_t elementSize = array ? array->elementSize : operation.elementSize;
+  const uint64_t elementSize = array ? array->elementSize : traits.elementSize;
 
   Transfer transfer;
   transfer.width = operands.get(Role::Width, operands.get(Role::Columns) * elementSize);
   transfer.height = operands.get(Role::Height, 1);
   transfer.depth = operands.get(Role::Depth, 1);
   transfer.stream = streamOf(operands);
-  transfer.isAsync = operation.isAsync;
+  transfer.isAsync = traits.isAsync;
   const auto regionOf = [&](const std::optional<Allocation>& endArray, const EndRoles& end) {
     return endArray ? Region{0, 0, 0, *endArray} : linearRegion(operands, end, transfer, elementSize);
   };
   transfer.destination = regionOf(toArray, kDestination);
-  if (operation.meaning == Meaning::Copy) {
+  if (traits.meaning == Meaning::Copy) {
     transfer.source = regionOf(fromArray, kSource);
   } else {
-    transfer.valueSize = operation.elementSize;
+    transfer.valueSize = traits.elementSize;
     transfer.value = operands.get(Role::Value) & ((uint64_t{1} << 8 * transfer.valueSize) - 1);
   }
   return transfer;
@@ -183,7 +184,7 @@ Allocation describeAllocation(const Operands& operands) {
 
 Allocation describeFree(const Operands& operands) {
   const uint64_t address = operands.get(Role::Address);
-  const bool isArray = operands.operation().memory == MemoryKind::Array;
+  const bool isArray = operands.traits().memory == MemoryKind::Array;
   const std::optional<Allocation> known = isArray ? arrayWithHandle(address) : allocationAt(address);
   return known && known->address == address ? *known : Allocation{address};
 }

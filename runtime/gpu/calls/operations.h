@@ -23,8 +23,8 @@ using Dimensions = std::array<uint32_t, 3>;
 std::vector<size_t> functionsThat(Meaning meaning);
 
 // Null if the function has no meaning.
-inline const Operation* operationOf(const hooks::Function& function) {
-  return kOperations[hooks::indexOf(function)];
+inline const FunctionTraits* traitsOf(const hooks::Function& function) {
+  return kFunctionTraits[hooks::indexOf(function)];
 }
 
 // Starts following allocations, and the calls that configure a hipLaunchByPtr. Without it the descriptions

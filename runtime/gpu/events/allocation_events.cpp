@@ -18,7 +18,7 @@ class PendingAllocation : public PendingOperation {
  public:
   PendingAllocation(const Operands& operands, const Allocation& allocation)
       : operands_(operands), size_(allocation.size), event_(makeEvent(operands, allocation)) {
-    const bool isRequest = operands.operation().meaning == Meaning::Alloc;
+    const bool isRequest = operands.traits().meaning == Meaning::Alloc;
     if (isRequest && operands.has(Role::Size)) event_.operation.flags |= HIPX_CAN_CHANGE_SIZE;
   }
 

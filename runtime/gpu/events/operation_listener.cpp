@@ -127,7 +127,7 @@ hipx_operation makeHeader(uint32_t eventSize, const Operands& operands, Stream s
   hipx_operation header{};
   header.size = eventSize;
   if (isCaptured) header.flags |= HIPX_IS_CAPTURED;
-  if (operands.operation().isAsync) header.flags |= HIPX_IS_ASYNC;
+  if (operands.traits().isAsync) header.flags |= HIPX_IS_ASYNC;
   header.call_id = hipx_call_id(operands.call());
   header.function = operands.function().hook_name;
   header.stream = stream;

@@ -92,7 +92,7 @@ void PendingLaunch::awaitReplacement() {
 void PendingLaunch::beforeCall() {
   awaitReplacement();
   if (!wantsSnapshot()) return;
-  if (operands.operation().isCooperative) {
+  if (operands.traits().isCooperative) {
     if (waitForStream(launch_.stream, waitLimitOf(event.operation)) == kNotReady)
       return snapshot().abandon(kCooperativeTooLate);
     return snapshot().take(Snapshot::kBefore);
@@ -103,7 +103,7 @@ void PendingLaunch::beforeCall() {
 void PendingLaunch::afterCall(bool wasMade) {
   if (!wasMade && submitters_ != 0) withdrawSubstitutesOf(event.operation.call_id);
   if (!wantsSnapshot()) return;
-  const bool isCooperative = operands.operation().isCooperative;
+  const bool isCooperative = operands.traits().isCooperative;
   if (!wasMade) {
     snapshot().abandon("the kernel was not launched");
   } else if (event.operation.result != kNotReady) {
