@@ -9,7 +9,7 @@
 #include "gpu/devices/lifecycle.h"
 #include "gpu/kernels/kernels.h"
 #include "gpu/queues/queues.h"
-#include "gpu/queues/stand_ins.h"
+#include "gpu/queues/timing_signal.h"
 #include "hooks/dispatch.h"
 #include "hooks/registry.h"
 #include "startup/own_host.h"

@@ -4,7 +4,7 @@
 
 #include "gpu/devices/completions.h"
 #include "gpu/queues/packets.h"
-#include "gpu/queues/stand_ins.h"
+#include "gpu/queues/timing_signal.h"
 
 namespace hipx::gpu {
 

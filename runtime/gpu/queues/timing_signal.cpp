@@ -1,4 +1,4 @@
-#include "gpu/queues/stand_ins.h"
+#include "gpu/queues/timing_signal.h"
 
 #include <hipx/generated/api.hpp>
 #include <unordered_map>
