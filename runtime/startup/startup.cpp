@@ -37,7 +37,7 @@ void start() {
   attach::rebindLateRuntimes();
   gpu::watchHsaLifecycle();
   gpu::interceptQueues();
-  gpu::answerForStandIns();
+  gpu::answerTimeQueries();
   gpu::trackKernels();
   reportHsaTable();
   startup::learnHipVersion();

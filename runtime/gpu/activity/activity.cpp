@@ -61,7 +61,8 @@ std::shared_ptr<ActivityRecord> recordFor(Submission& submission) {
   if (reservation.submitter == nullptr) reservation.submitter = unknownSubmitter();
   if (reservation.submitter->transfer != nullptr) return reservation.submitter->transfer;
   const Kernel* kernel = kernelAt(submission.packet.dispatch.kernel_object);
-  auto record = ActivityRecord::open(kindOf(kernel), *reservation.submitter, std::move(reservation.ticket));
+  auto record =
+      ActivityRecord::open(kindOf(kernel), *reservation.submitter, std::move(reservation.outstanding));
   describe(submission.packet.dispatch, kernel, *record);
   return record;
 }

@@ -19,7 +19,7 @@ std::atomic<bool> areTimestampsOn{false};
 
 struct Copy {
   std::shared_ptr<Submitter> submitter;
-  std::shared_ptr<StandIn> standIn;
+  std::shared_ptr<TimingSignal> timing;
   hsa_signal_t programs;
 };
 
@@ -71,17 +71,17 @@ std::shared_ptr<ActivityRecord> recordFor(const Submitter& submitter, const Ends
 template <class Api>
 int enterCopy(hipx_call* call, const hipx_site* site) {
   hsa_signal_t& signal = hooks::argumentsOf<Api>(call).completion_signal;
-  forgetStandIn(signal);
+  forgetTimingSignal(signal);
   if (activityListeners.empty() || signal.handle == 0) return 0;
   const detail::Preserved preserved(*call->thread);
   auto submitter = currentSubmitter(site);
   if (submitter->isHidden) return 0;
   if (!areTimestampsOn.exchange(true)) real<api::hsa_amd_profiling_async_copy_enable>()(true);
-  auto standIn = std::make_shared<StandIn>(nullptr);
-  if (standIn->signal().handle == 0) return 0;
+  auto timing = std::make_shared<TimingSignal>(nullptr);
+  if (timing->signal().handle == 0) return 0;
   Copy*& copy = *static_cast<Copy**>(hipx_call_state(call, site->user, sizeof(Copy*)));
-  copy = new Copy{std::move(submitter), std::move(standIn), signal};
-  signal = copy->standIn->signal();
+  copy = new Copy{std::move(submitter), std::move(timing), signal};
+  signal = copy->timing->signal();
   return 0;
 }
 
@@ -99,9 +99,9 @@ int leaveCopy(hipx_call* call, const hipx_site* site) {
   }
   auto record = recordFor(*copy->submitter, endsOf(args), call, site);
   record->addPiece();
-  rememberStandIn(copy->programs, copy->standIn);
-  timingWatcher().watch(own, 0, [record, standIn = copy->standIn, programs = copy->programs] {
-    record->endPiece(standIn->finish());
+  rememberTimingSignal(copy->programs, copy->timing);
+  timingWatcher().watch(own, 0, [record, timing = copy->timing, programs = copy->programs] {
+    record->endPiece(timing->finish());
     real<api::hsa_signal_subtract_screlease>()(programs, 1);
   });
   timingWatcher().hurry();

@@ -45,7 +45,7 @@ void* deliverForEver(void*) {
     backlog->changed.wait(backlog, [&] { return !backlog->records.empty(); });
     const auto end =
         backlog->records.begin() + static_cast<ptrdiff_t>(std::min(backlog->records.size(), kMaxBatch));
-    // Their tickets go with them, after the listeners have returned.
+    // They stay outstanding, for a flush, until the listeners have returned.
     const std::vector<Activity> batch(std::make_move_iterator(backlog->records.begin()),
                                       std::make_move_iterator(end));
     backlog->records.erase(backlog->records.begin(), end);

@@ -13,7 +13,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 // After this long, what keeps a kernel from its turn may well be waiting for that kernel.
-constexpr std::chrono::seconds kPatience{10};
+constexpr std::chrono::seconds kStuckAfter{10};
 
 // By topology node. Should two GPUs ever share a gate, they only take turns needlessly.
 struct Gates : std::array<Gate, 64> {
@@ -68,7 +68,7 @@ std::shared_ptr<Gate::Turn> Gate::guard(Submission& submission, std::function<vo
     return nullptr;
   }
   auto turn = std::make_shared<Turn>(*this, go, std::move(onOverlap));
-  timingWatcher().afterEachLook(admitAtAllGates);
+  timingWatcher().afterEachCheck(admitAtAllGates);
   submission.before.reserve(submission.before.size() + 2);
   timingWatcher().watch(reached, submission.queue.id, [this, reached, turn] {
     recycleSignal(reached);
@@ -112,14 +112,14 @@ void Gate::admitAtAllGates() {
 }
 
 bool Gate::mayStart(const Turn& turn) {
-  const bool isStuck = Clock::now() - lastProgress_ > kPatience;
+  const bool isStuck = Clock::now() - lastProgress_ > kStuckAfter;
   if (isTaken_) {
     static std::atomic<bool> hasWarned{false};
     if (isStuck && !hasWarned.exchange(true)) {
       warn(
           "a counted kernel has kept others waiting for %lld s. Counted kernels run alone, so one that waits "
           "for another kernel never ends: leave it out of the kernels to count",
-          static_cast<long long>(kPatience.count()));
+          static_cast<long long>(kStuckAfter.count()));
     }
     return false;
   }

@@ -18,7 +18,7 @@ class Gate {
  public:
   static Gate& of(const Device& gpu);
 
-  // A kernel's place at the gate, which is given up with the last reference: so too if its queue dies.
+  // A kernel's place at the gate. It is given up with the last reference, also when its queue is destroyed.
   class Turn;
 
   // Adds the barriers. Keep the result until the kernel, and any packet that reads counters, has ended, and
@@ -27,11 +27,10 @@ class Gate {
   std::shared_ptr<Turn> guard(Submission& submission, std::function<void()> onOverlap = nullptr);
   static void leave(const Turn& turn);
 
-  // For a kernel that needs no turn, as nothing is being counted. A counted one that comes later waits for
-  // it.
+  // While nothing is counted, a kernel needs no turn. A counted kernel that comes later still waits for it.
   static void passUnguarded(Submission& submission);
 
-  // The signals of those that wait are gone with HSA.
+  // For when HSA has shut down, which frees the signals of the turns that still wait.
   void dropWaiting();
 
   bool hasCountedKernels() const { return counted_.load(std::memory_order_relaxed) != 0; }

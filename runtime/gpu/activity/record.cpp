@@ -45,7 +45,7 @@ ActivityRecord::~ActivityRecord() {
 }
 
 std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, const Submitter& submitter,
-                                                     Ticket ticket) {
+                                                     OutstandingWork outstanding) {
   auto record = std::make_shared<ActivityRecord>();
   record->kind = kind;
   record->name = record->mangled_name = submitter.function != nullptr ? submitter.function->hook_name : "";
@@ -57,12 +57,11 @@ std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, co
   record->submitted = submitter.time;
   record->device = record->source_device = record->destination_device = kNoOrdinal;
   record->agent = record->source_agent = record->destination_agent = -1;
-  record->ticket = ticket ? std::move(ticket) : Ticket::issue();
+  record->outstanding = outstanding ? std::move(outstanding) : OutstandingWork::begin();
   return record;
 }
 
-// Only the timing thread calls this. HSA converts the GPU's clock by interpolation, which can be a little
-// off.
+// Only the timing thread calls this. HSA interpolates the GPU's clock, so its times can be a little off.
 void ActivityRecord::endPiece(const DeviceTimes& times) {
   const uint64_t now = bootTime();
   const uint64_t duration = std::min(times.end > times.start ? times.end - times.start : 0, now - submitted);

@@ -11,12 +11,12 @@ namespace hipx::gpu {
 struct Activity : hipx_activity {
   std::shared_ptr<const std::string> annotationText;
   std::vector<hipx_counter_value> counterValues;
-  Ticket ticket;
+  OutstandingWork outstanding;
 };
 
 struct ActivityRecord : Activity {
   static std::shared_ptr<ActivityRecord> open(hipx_activity_kind kind, const Submitter& submitter,
-                                              Ticket ticket);
+                                              OutstandingWork outstanding);
 
   // Delivers it, provided that there was work and it has ended.
   ~ActivityRecord();

@@ -25,8 +25,7 @@ void begin(Submitter& submitter, hipx_call* call, const hooks::Function& functio
   submitter.transfer = std::move(record);
 }
 
-// The call's own times stand in if no piece reaches a GPU, which is known only once all its packets are
-// handled.
+// If no piece of the transfer reaches a GPU, HIP did it on the CPU, and the record gets the call's own times.
 void finish(const Submitter& submitter, hipx_call* call, const hooks::Function& function) {
   ActivityRecord& record = *submitter.transfer;
   const bool mayBeOnHost = !record.hasPieces && record.bytes != 0 && hooks::hasSucceeded(function, *call);

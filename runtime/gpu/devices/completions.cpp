@@ -20,11 +20,11 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// The pause between looks grows with the wait, so it adds little to any wait and costs little in a long one.
+// The pause between checks grows with the wait, so it adds little to any wait and costs little in a long one.
 constexpr Clock::duration kShortestPause = 20us;
 constexpr Clock::duration kLongestPause = 2ms;
 constexpr int kWaitPerPause = 8;
-constexpr auto kPatience = 2s;
+constexpr auto kLongestWait = 2s;
 
 struct SignalPool;
 Guarded<SignalPool> unusedSignals;
@@ -41,7 +41,7 @@ struct SignalPool : std::vector<hsa_signal_t> {
 
 Guarded<std::vector<SignalWatcher*>> allWatchers;
 
-// Where the GPU keeps it: HSA's own functions would only add a call.
+// Reads and writes go straight to the word that the GPU changes, as HSA's functions would only add a call.
 volatile int64_t& valueOf(hsa_signal_t signal) {
   return reinterpret_cast<amd_signal_t*>(signal.handle)->value;
 }
@@ -82,13 +82,13 @@ SignalWatcher::SignalWatcher(const char* threadName) : threadName_(threadName) {
   allWatchers.lock()->push_back(this);
 }
 
-// Lets what is about to finish be acted on.
+// First gives work that is about to finish a little time, so that its actions still run.
 void SignalWatcher::pause() {
   auto state = state_.lock();
   state->changed.notify_all();
-  state->changed.wait_for(state, kPatience, [&] { return state->watchesNothing() && !state->isActing; });
+  state->changed.wait_for(state, kLongestWait, [&] { return state->watchesNothing() && !state->isActing; });
   state->mode = Mode::Paused;
-  state->changed.wait_for(state, kPatience, [&] { return !state->isActing; });
+  state->changed.wait_for(state, kLongestWait, [&] { return !state->isActing; });
 }
 
 void SignalWatcher::resume() {
@@ -98,29 +98,29 @@ void SignalWatcher::resume() {
 }
 
 void SignalWatcher::dropAll() {
-  Lanes dropped;  // released only after the lock
+  ByQueue dropped;  // released only after the lock
   const auto state = state_.lock();
-  dropped.swap(state->lanes);
+  dropped.swap(state->byQueue);
   state->mode = Mode::Asleep;
 }
 
-void SignalWatcher::dropLane(uint64_t lane) {
+void SignalWatcher::dropQueue(uint64_t queueId) {
   const std::vector<SignalWatcher*> watchers = *allWatchers.lock();
   for (SignalWatcher* watcher : watchers) {
-    Lanes::node_type dropped;  // released only after the lock
+    ByQueue::node_type dropped;  // released only after the lock
     auto state = watcher->state_.lock();
-    state->changed.wait_for(state, kPatience, [&] {
-      const auto found = state->lanes.find(lane);
-      if (found == state->lanes.end() || found->second.empty()) return true;
+    state->changed.wait_for(state, kLongestWait, [&] {
+      const auto found = state->byQueue.find(queueId);
+      if (found == state->byQueue.end() || found->second.empty()) return true;
       return !state->isActing && loadSignal(found->second.front().signal) > 0;
     });
-    dropped = state->lanes.extract(lane);
+    dropped = state->byQueue.extract(queueId);
   }
 }
 
-void SignalWatcher::watch(hsa_signal_t signal, uint64_t lane, std::function<void()> action) {
+void SignalWatcher::watch(hsa_signal_t signal, uint64_t queueId, std::function<void()> action) {
   const auto state = state_.lock();
-  state->lanes[lane].push_back({signal, std::move(action)});
+  state->byQueue[queueId].push_back({signal, std::move(action)});
   if (!state->hasThread) {
     state->hasThread = startBackgroundThread(threadName_, persistently<runThread>, this);
     if (!state->hasThread) warn("cannot start the thread %s, so device work is not followed", threadName_);
@@ -136,16 +136,16 @@ void SignalWatcher::hurry() {
   state->changed.notify_all();
 }
 
-// An empty lane is kept while the thread is awake, since making one anew would cost each launch.
+// A queue's empty list is kept while the thread is awake, since making one anew would cost each launch.
 bool SignalWatcher::State::watchesNothing() const {
-  return std::all_of(lanes.begin(), lanes.end(), [](const auto& lane) { return lane.second.empty(); });
+  return std::all_of(byQueue.begin(), byQueue.end(), [](const auto& each) { return each.second.empty(); });
 }
 
 std::vector<SignalWatcher::Watched> SignalWatcher::State::takeFinished() {
   const auto isPending = [](const Watched& each) { return loadSignal(each.signal) > 0; };
   std::vector<Watched> finished;
-  for (auto& [lane, watched] : lanes) {
-    const auto end = lane != 0
+  for (auto& [queueId, watched] : byQueue) {
+    const auto end = queueId != 0
                          ? std::find_if(watched.begin(), watched.end(), isPending)
                          : std::stable_partition(watched.begin(), watched.end(), std::not_fn(isPending));
     std::move(watched.begin(), end, std::back_inserter(finished));
@@ -155,7 +155,7 @@ std::vector<SignalWatcher::Watched> SignalWatcher::State::takeFinished() {
 }
 
 void SignalWatcher::run() {
-  constexpr auto kLingering = 10ms;
+  constexpr auto kIdleBeforeSleep = 10ms;
   auto state = state_.lock();
   for (state->lastEvent = Clock::now();;) {
     if (state->mode != Mode::Awake) {
@@ -163,14 +163,14 @@ void SignalWatcher::run() {
       state->lastEvent = Clock::now();
     }
     std::vector<Watched> finished = state->takeFinished();
-    void (*afterLook)() = afterEachLook_;
-    if (!finished.empty() || afterLook != nullptr) {
+    void (*afterCheck)() = afterEachCheck_;
+    if (!finished.empty() || afterCheck != nullptr) {
       state->isActing = true;
       state.unlock();
       {
         const hooks::HiddenCalls hidden;
         for (Watched& each : finished) survives(std::exchange(each.action, nullptr));
-        if (afterLook != nullptr) survives(afterLook);
+        if (afterCheck != nullptr) survives(afterCheck);
       }
       state.lock();
       state->isActing = false;
@@ -178,9 +178,9 @@ void SignalWatcher::run() {
       state->changed.notify_all();
     }
     const auto waited = Clock::now() - state->lastEvent;
-    // Lingering spares a busy program the system call that would wake this thread.
-    if (state->mode == Mode::Awake && waited > kLingering && state->watchesNothing()) {
-      state->lanes.clear();
+    // Staying awake for a while spares a busy program the system call that would wake this thread.
+    if (state->mode == Mode::Awake && waited > kIdleBeforeSleep && state->watchesNothing()) {
+      state->byQueue.clear();
       state->mode = Mode::Asleep;
     } else {
       state->changed.wait_for(state, std::clamp(waited / kWaitPerPause, kShortestPause, kLongestPause));

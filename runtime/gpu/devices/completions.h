@@ -32,33 +32,34 @@ class SignalWatcher {
  public:
   explicit SignalWatcher(const char* threadName);
 
-  // Calls `action`, with calls hidden, once the signal is 0 or less. Signals with the same `lane` other than
-  // 0 are looked at in order, which keeps a long backlog cheap. It is destroyed without being called if its
-  // lane is dropped, or HSA shuts down, first.
-  void watch(hsa_signal_t signal, uint64_t lane, std::function<void()> action);
+  // Calls `action`, with calls hidden, once the signal is 0 or less. The signals of one queue are checked in
+  // order, which keeps a long backlog cheap; pass 0 for work that is in no queue. The action is destroyed
+  // without being called if its queue is destroyed, or HSA shuts down, first.
+  void watch(hsa_signal_t signal, uint64_t queueId, std::function<void()> action);
 
-  // Calls `action` after each look, which is at least every few milliseconds while anything is watched.
-  void afterEachLook(void (*action)()) { afterEachLook_ = action; }
+  // Calls `action` after each check of the signals, which is at least every few milliseconds while anything
+  // is watched.
+  void afterEachCheck(void (*action)()) { afterEachCheck_ = action; }
 
-  // Looks at once, rather than at the next interval.
+  // Checks at once, rather than at the next interval.
   void hurry();
 
   // In every watcher, for a queue that is about to be destroyed. What has finished is still acted on.
-  static void dropLane(uint64_t lane);
+  static void dropQueue(uint64_t queueId);
 
  private:
   struct Watched {
     hsa_signal_t signal;
     std::function<void()> action;
   };
-  using Lanes = std::map<uint64_t, std::deque<Watched>>;
+  using ByQueue = std::map<uint64_t, std::deque<Watched>>;
 
   // Paused, it looks at no signal even if it is given one, as HSA may be freeing them.
   enum class Mode { Awake, Asleep, Paused };
 
   struct State {
     std::condition_variable changed;
-    Lanes lanes;
+    ByQueue byQueue;
     bool hasThread = false;
     Mode mode = Mode::Awake;
     bool isActing = false;
@@ -75,7 +76,7 @@ class SignalWatcher {
   void run();
 
   const char* threadName_;
-  std::atomic<void (*)()> afterEachLook_{nullptr};
+  std::atomic<void (*)()> afterEachCheck_{nullptr};
   Guarded<State> state_{InChild::Fresh};  // the child of a fork has neither the thread nor the GPU
 };
 

@@ -17,17 +17,17 @@ std::atomic<uint32_t> queuesBeingDestroyed{0};
 
 // False if it cannot be timed, for want of a signal.
 bool time(Submission& submission, hsa_signal_t programs) {
-  auto standIn = std::make_shared<StandIn>(submission.queue.device);
-  const hsa_signal_t own = standIn->signal();
+  auto timing = std::make_shared<TimingSignal>(submission.queue.device);
+  const hsa_signal_t own = timing->signal();
   if (own.handle == 0) return false;
-  if (programs.handle != 0) rememberStandIn(programs, standIn);
+  if (programs.handle != 0) rememberTimingSignal(programs, timing);
 
   Queue& queue = submission.queue;
   submission.after.reserve(submission.after.size() + (programs.handle != 0 ? 1 : 0));
   queue.timedDispatches++;
   timingWatcher().watch(own, queue.id,
-                        [&queue, standIn = std::move(standIn), actions = std::move(submission.whenEnded)] {
-                          const DeviceTimes times = standIn->finish();
+                        [&queue, timing = std::move(timing), actions = std::move(submission.whenEnded)] {
+                          const DeviceTimes times = timing->finish();
                           for (const auto& action : actions) survives([&] { action.run(times); });
                           if (--queue.timedDispatches == 0 && queuesBeingDestroyed != 0)
                             futexWakeAll(queue.timedDispatches);

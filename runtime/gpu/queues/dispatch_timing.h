@@ -1,5 +1,4 @@
-// The last step of the interceptor: it puts hipx's signal on a dispatch, and the program's on a barrier
-// behind.
+// The interceptor's last step: hipx's signal goes on a dispatch, and the program's on a barrier behind it.
 #pragma once
 
 #include "gpu/devices/completions.h"

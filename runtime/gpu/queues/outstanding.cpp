@@ -13,36 +13,36 @@ uint64_t lastPeriod = 0;
 
 struct Periods {
   std::condition_variable emptied;
-  std::map<uint64_t, uint64_t> tickets;
+  std::map<uint64_t, uint64_t> counts;  // of outstanding work, by period
   uint64_t current = ++lastPeriod;
 };
 Guarded<Periods> periods{InChild::Fresh};
 
 }  // namespace
 
-Ticket Ticket::issue() {
+OutstandingWork OutstandingWork::begin() {
   const auto all = periods.lock();
-  Ticket ticket;
-  all->tickets[ticket.period_ = all->current]++;
-  return ticket;
+  OutstandingWork outstanding;
+  all->counts[outstanding.period_ = all->current]++;
+  return outstanding;
 }
 
-Ticket::~Ticket() {
+OutstandingWork::~OutstandingWork() {
   if (period_ == 0) return;
   const auto all = periods.lock();
-  const auto period = all->tickets.find(period_);
-  if (period == all->tickets.end() || --period->second != 0 || period_ == all->current) return;
-  all->tickets.erase(period);
+  const auto period = all->counts.find(period_);
+  if (period == all->counts.end() || --period->second != 0 || period_ == all->current) return;
+  all->counts.erase(period);
   all->emptied.notify_all();
 }
 
 uint64_t awaitOutstanding(std::chrono::nanoseconds limit) {
   auto all = periods.lock();
   const uint64_t last = std::exchange(all->current, ++lastPeriod);
-  if (all->tickets[last] == 0) all->tickets.erase(last);
+  if (all->counts[last] == 0) all->counts.erase(last);
   const auto left = [&] {
     uint64_t count = 0;
-    for (const auto& [period, tickets] : all->tickets) count += period <= last ? tickets : 0;
+    for (const auto& [period, inPeriod] : all->counts) count += period <= last ? inPeriod : 0;
     return count;
   };
   all->emptied.wait_for(all, limit, [&] { return left() == 0; });

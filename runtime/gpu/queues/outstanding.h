@@ -9,16 +9,16 @@
 namespace hipx::gpu {
 
 // One piece of outstanding work, for as long as it lives.
-class Ticket {
+class OutstandingWork {
  public:
-  Ticket() = default;
-  static Ticket issue();
-  Ticket(Ticket&& other) noexcept : period_(std::exchange(other.period_, 0)) {}
-  Ticket& operator=(Ticket&& other) noexcept {
+  OutstandingWork() = default;
+  static OutstandingWork begin();
+  OutstandingWork(OutstandingWork&& other) noexcept : period_(std::exchange(other.period_, 0)) {}
+  OutstandingWork& operator=(OutstandingWork&& other) noexcept {
     std::swap(period_, other.period_);
     return *this;
   }
-  ~Ticket();
+  ~OutstandingWork();
 
   explicit operator bool() const { return period_ != 0; }
 
@@ -26,7 +26,7 @@ class Ticket {
   uint64_t period_ = 0;  // between two flushes
 };
 
-// Waits for the tickets that exist now. Gives how many of them are left at the limit.
+// Waits for the work that is outstanding now. Gives how much of it is left at the limit.
 uint64_t awaitOutstanding(std::chrono::nanoseconds limit);
 
 }  // namespace hipx::gpu

@@ -17,13 +17,13 @@ bool isWanted(const Queue& queue) {
   const auto isSet = [](const std::atomic<Handler>& handler) {
     return handler.load(std::memory_order_relaxed);
   };
-  return std::any_of(std::begin(handlers), std::end(handlers), isSet) || hasStandInSignals() ||
+  return std::any_of(std::begin(handlers), std::end(handlers), isSet) || hasTimingSignals() ||
          queue.hasReservations.load(std::memory_order_relaxed);
 }
 
 void process(Submission& submission) {
   const hooks::HiddenCalls hidden;
-  forgetStandIn(submission.packet.dispatch.completion_signal);
+  forgetTimingSignal(submission.packet.dispatch.completion_signal);
   for (const auto& slot : handlers) {
     if (const Handler handler = slot.load(std::memory_order_acquire)) survives([&] { handler(submission); });
   }

@@ -166,25 +166,25 @@ bool giveBackIfCooperative(const hsa_queue_t* handle) {
 }
 
 // What has not ended by the limit never will, and must not hold up a flush, a copy or another kernel.
-void windUp(Queue& queue) {
+void finishWork(Queue& queue) {
   awaitTimedDispatches(queue);
-  SignalWatcher::dropLane(queue.id);
+  SignalWatcher::dropQueue(queue.id);
 }
 
 hsa_status_t onQueueDestroy(hsa_queue_t* handle) {
   Queue* queue = handle != nullptr ? findQueue(handle) : nullptr;
   if (queue == nullptr) return real<api::hsa_queue_destroy>()(handle);
   if (giveBackIfCooperative(handle)) return HSA_STATUS_SUCCESS;
-  windUp(*queue);
+  finishWork(*queue);
   const hsa_signal_t signal = releaseRecord(*queue);
   const hsa_status_t status = real<api::hsa_queue_destroy>()(handle);
   recycleSignal(signal);
   return status;
 }
 
-// ROCr 7 crashes if it shuts down with a cooperative queue still held. Asking for it again gives the queue
-// itself, through which the wrapper's hold can be given up as well.
-// One that the program still holds is its own affair, and may yet be used if HSA keeps running.
+// ROCr 7 crashes if it shuts down while a cooperative queue is referenced. Creating one again gives the inner
+// queue, and destroying that twice drops the wrapper's reference too. A queue that the program has not
+// destroyed is left alone: it may yet be used, if HSA keeps running.
 void releaseCooperativeQueues() {
   const auto cooperative = cooperativeQueues.lock();
   for (auto each = cooperative->begin(); each != cooperative->end();) {
@@ -192,7 +192,7 @@ void releaseCooperativeQueues() {
     if (current->second.holds > 0) continue;
     const hsa_agent_t agent{current->first};
     hsa_queue_t* wrapper = cooperative->extract(current).mapped().wrapper;
-    if (Queue* queue = findQueue(wrapper)) windUp(*queue);
+    if (Queue* queue = findQueue(wrapper)) finishWork(*queue);
     hsa_queue_t* shared = nullptr;
     if (createPlain.load()(agent, wrapper->size, HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0,
                            &shared) != 0)

@@ -20,7 +20,7 @@ namespace hipx::gpu {
 struct Reservation {
   uint64_t index = 0;
   std::shared_ptr<Submitter> submitter;
-  Ticket ticket;
+  OutstandingWork outstanding;
 };
 
 // Never freed: a later queue takes over the record of one that was destroyed.
@@ -39,7 +39,7 @@ struct Queue {
   Guarded<std::deque<Reservation>> reserved{InChild::Fresh};  // by index
   std::atomic<bool> hasReservations{false};
   std::atomic<uint32_t> timedDispatches{0};  // in flight
-  std::atomic<int> unguardedDispatches{0};   // of those, the ones that took no turn at counters/gate.h
+  std::atomic<int> unguardedDispatches{0};   // of those, the ones that did not wait at activity/gate.h
 };
 
 // The head of the list of all records, in use or not.

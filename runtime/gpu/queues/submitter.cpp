@@ -31,7 +31,7 @@ std::shared_ptr<Submitter> newSubmitter(const hipx_site* site) {
   auto submitter = unknownSubmitter();
   submitter->thread = thread.tid;
   submitter->annotation = currentAnnotation();
-  // For a hidden call, the activity goes on naming the hook that made it.
+  // In a call that a tool's hook makes, the thread's activity names that hook and not this site.
   submitter->isHidden = thread.activity != reinterpret_cast<uintptr_t>(site);
   return submitter;
 }
@@ -74,8 +74,8 @@ int leaveReservation(hipx_call* call, const hipx_site* site) {
   if (queue == nullptr || args.value > args.queue->size) return 0;
   const auto submitter = currentSubmitter(site);
   for (uint64_t i = 0; i < args.value; i++) {
-    queue->reserve(
-        {hooks::resultOf<uint64_t>(*call) + i, submitter, submitter->isHidden ? Ticket() : Ticket::issue()});
+    queue->reserve({hooks::resultOf<uint64_t>(*call) + i, submitter,
+                    submitter->isHidden ? OutstandingWork() : OutstandingWork::begin()});
   }
   return 0;
 }

@@ -12,21 +12,21 @@ namespace {
 
 using hooks::real;
 
-UntilShutdown<std::unordered_map<uint64_t, std::shared_ptr<StandIn>>> allStandIns{InChild::Fresh};
+UntilShutdown<std::unordered_map<uint64_t, std::shared_ptr<TimingSignal>>> byProgramsSignal{InChild::Fresh};
 std::atomic<bool> areAnyRemembered{false};
 
-std::shared_ptr<StandIn> standInFor(hsa_signal_t programs) {
-  if (!hasStandInSignals()) return nullptr;
-  const auto standIns = allStandIns.lock();
-  const auto found = standIns->find(programs.handle);
-  return found != standIns->end() ? found->second : nullptr;
+std::shared_ptr<TimingSignal> timingSignalFor(hsa_signal_t programs) {
+  if (!hasTimingSignals()) return nullptr;
+  const auto remembered = byProgramsSignal.lock();
+  const auto found = remembered->find(programs.handle);
+  return found != remembered->end() ? found->second : nullptr;
 }
 
 template <class Times>
 bool answer(hsa_signal_t signal, Times* times) {
-  const auto standIn = times != nullptr ? standInFor(signal) : nullptr;
-  if (standIn == nullptr) return false;
-  const auto ticks = standIn->ticks();
+  const auto timing = times != nullptr ? timingSignalFor(signal) : nullptr;
+  if (timing == nullptr) return false;
+  const auto ticks = timing->ticks();
   *times = {ticks.start, ticks.end};
   return true;
 }
@@ -43,7 +43,7 @@ hsa_status_t getCopyTime(hsa_signal_t signal, hsa_amd_profiling_async_copy_time_
 }
 
 hsa_status_t destroySignal(hsa_signal_t signal) {
-  forgetStandIn(signal);
+  forgetTimingSignal(signal);
   return real<api::hsa_signal_destroy>()(signal);
 }
 
@@ -58,9 +58,9 @@ uint64_t toNanoseconds(uint64_t ticks) {
 
 }  // namespace
 
-StandIn::StandIn(const Device* gpu) : gpu_(gpu), signal_(takeSignal()) {}
+TimingSignal::TimingSignal(const Device* gpu) : gpu_(gpu), signal_(takeSignal()) {}
 
-hsa_amd_profiling_dispatch_time_t StandIn::ticks() {
+hsa_amd_profiling_dispatch_time_t TimingSignal::ticks() {
   const std::lock_guard lock(mutex_);
   if (signal_.handle == 0) return ticks_;
   if (gpu_ != nullptr) {
@@ -73,29 +73,29 @@ hsa_amd_profiling_dispatch_time_t StandIn::ticks() {
   return ticks_;
 }
 
-DeviceTimes StandIn::finish() {
+DeviceTimes TimingSignal::finish() {
   const auto ended = ticks();
   const std::lock_guard lock(mutex_);
   recycleSignal(std::exchange(signal_, {}));
   return {toNanoseconds(ended.start), toNanoseconds(ended.end)};
 }
 
-void rememberStandIn(hsa_signal_t programs, std::shared_ptr<StandIn> standIn) {
-  const auto standIns = allStandIns.lock();
-  standIns->insert_or_assign(programs.handle, std::move(standIn));
+void rememberTimingSignal(hsa_signal_t programs, std::shared_ptr<TimingSignal> timing) {
+  const auto remembered = byProgramsSignal.lock();
+  remembered->insert_or_assign(programs.handle, std::move(timing));
   areAnyRemembered = true;
 }
 
-void forgetStandIn(hsa_signal_t programs) {
-  if (programs.handle == 0 || !hasStandInSignals()) return;
-  const auto standIns = allStandIns.lock();
-  standIns->erase(programs.handle);
-  areAnyRemembered = !standIns->empty();
+void forgetTimingSignal(hsa_signal_t programs) {
+  if (programs.handle == 0 || !hasTimingSignals()) return;
+  const auto remembered = byProgramsSignal.lock();
+  remembered->erase(programs.handle);
+  areAnyRemembered = !remembered->empty();
 }
 
-bool hasStandInSignals() { return areAnyRemembered.load(std::memory_order_acquire); }
+bool hasTimingSignals() { return areAnyRemembered.load(std::memory_order_acquire); }
 
-void answerForStandIns() {
+void answerTimeQueries() {
   hooks::underlay<api::hsa_amd_profiling_get_dispatch_time>(getDispatchTime);
   hooks::underlay<api::hsa_amd_profiling_get_async_copy_time>(getCopyTime);
   hooks::underlay<api::hsa_signal_destroy>(destroySignal);

@@ -1,4 +1,5 @@
-// Where hipx's signal has stood in for the program's, the program must still get that work's times.
+// To time a dispatch or a copy, hipx gives it a completion signal of its own. HSA stores the times in that
+// signal, so hipx also answers when the program asks for the times of the signal that was replaced.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -11,10 +12,10 @@
 namespace hipx::gpu {
 
 // A signal of hipx's on one dispatch or copy.
-class StandIn {
+class TimingSignal {
  public:
   // `gpu` is that of a dispatch, and null for a copy. Check `signal()`, which is {0} if HSA has none left.
-  explicit StandIn(const Device* gpu);
+  explicit TimingSignal(const Device* gpu);
 
   hsa_signal_t signal() const { return signal_; }
 
@@ -31,13 +32,12 @@ class StandIn {
   hsa_amd_profiling_dispatch_time_t ticks_{};
 };
 
-// Until the program uses its signal again, or destroys it, HSA's time getters answer for it from the
-// stand-in.
-void rememberStandIn(hsa_signal_t programs, std::shared_ptr<StandIn> standIn);
-void forgetStandIn(hsa_signal_t programs);
-bool hasStandInSignals();
+// HSA's time queries for `programs` are answered from `timing`, until that signal is used again or destroyed.
+void rememberTimingSignal(hsa_signal_t programs, std::shared_ptr<TimingSignal> timing);
+void forgetTimingSignal(hsa_signal_t programs);
+bool hasTimingSignals();
 
 // Called once, at start-up.
-void answerForStandIns();
+void answerTimeQueries();
 
 }  // namespace hipx::gpu
