@@ -1,4 +1,5 @@
 import { emitCounterTable } from './counters/table.js';
+import { emitAbiEnums } from './emit/abi-enums.js';
 import { emitCpp } from './emit/cpp.js';
 import { emitSchema } from './emit/schema.js';
 import { emitTypeScript } from './emit/typescript.js';
@@ -18,6 +19,7 @@ export async function generate({ includeDir, outDir }: GenerateOptions): Promise
     ...emitCpp(model),
     ...emitTypeScript(model),
     ...emitSchema(model),
+    emitAbiEnums(model),
     ...emitCounterTable(includeDir),
   ]);
 }

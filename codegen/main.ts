@@ -1,9 +1,10 @@
-import { resolve } from 'node:path';
+import { copyFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 
 import { Command } from 'commander';
 
 import { HipxError } from '../sdk/ts/base/error.js';
-import { currentBuild } from '../sdk/ts/base/installation.js';
+import { currentBuild, packageRoot } from '../sdk/ts/base/installation.js';
 import { findRocm } from '../sdk/ts/setup/rocm.js';
 import { generate } from './generate.js';
 
@@ -21,6 +22,8 @@ try {
   const { includeDir } = findRocm(options.rocm === undefined ? undefined : fromUser(options.rocm));
   const outDir = options.out === undefined ? currentBuild().generatedDir : fromUser(options.out);
   await generate({ includeDir, outDir });
+  if (options.out === undefined)
+    copyFileSync(join(outDir, 'abi-enums.ts'), join(packageRoot, 'sdk/ts/api/abi-enums.ts'));
   console.error(`hipx: generated ${outDir} from ${includeDir}`);
 } catch (error) {
   if (!(error instanceof HipxError)) throw error;

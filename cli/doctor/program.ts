@@ -2,8 +2,9 @@
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 
+import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
 import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { launchError } from '../../sdk/ts/session/launch.js';
@@ -40,15 +41,11 @@ export function runBare([program = '', ...args]: readonly string[]): Trial {
     const { status, signal, error } = spawnSync(program, args, { env, stdio: 'inherit' });
     if (error) throw launchError(program, (error as NodeJS.ErrnoException).errno ?? -constants.errno.EINVAL);
     const log = readdirSync(logs).map((file) => readFileSync(join(logs, file), 'utf8'));
-    const paths = log.join('').match(/(?<=calling init: ).*\/lib(amdhip64|hsa-runtime64)[^/\n]*$/gm) ?? [];
-    const runtimes = [...new Set(paths)].map((path): Runtime => ({
-      library: /amdhip64[^/]*$/.test(path) ? 'hip' : 'hsa',
-      path,
-    }));
-    return {
-      end: { status, signal },
-      runtimes: runtimes.toSorted((a, b) => a.library.localeCompare(b.library)),
-    };
+    const paths = [...new Set(log.join('').match(/(?<=calling init: ).*/g))];
+    const runtimes = LIBRARIES.flatMap(({ name, soname }) =>
+      paths.filter((path) => basename(path).startsWith(soname)).map((path) => ({ library: name, path })),
+    );
+    return { end: { status, signal }, runtimes };
   } finally {
     rmSync(logs, { recursive: true, force: true });
   }

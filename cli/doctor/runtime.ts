@@ -1,7 +1,8 @@
-// One copy of HIP, HSA or ROCTx: how it was reached, and what in it cannot be hooked.
+// One copy of a wrapped library: how it was reached, and what in it cannot be hooked.
 import { dirname, join } from 'node:path';
 
-import type { Library, Schema } from '../../sdk/ts/api/schema.js';
+import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
+import type { Schema } from '../../sdk/ts/api/schema.js';
 import type { Attachment } from '../../sdk/ts/session/attachments.js';
 import { type Rocm, rocmAt } from '../../sdk/ts/setup/rocm.js';
 import { type Finding, listed, type Problem } from './finding.js';
@@ -17,26 +18,25 @@ export interface Expectation {
   readonly schema?: Schema;
 }
 
-const LABELS: Record<Library, string> = { hip: 'HIP', hsa: 'HSA', roctx: 'ROCTx', roctxSdk: 'ROCTx' };
 const ARRIVE_FIRST = 'preload or link hipx, or use `hipx run`';
 
 const ROUTES: Record<Attachment['route'], { fact: string; problem?: Problem }> = {
-  'not loaded': { fact: 'not loaded' },
+  notLoaded: { fact: 'not loaded' },
   exports: { fact: 'reached through its exports, before it ran' },
   table: { fact: 'reached through its own dispatch table, as hipx came after it' },
-  'late exports': {
+  lateExports: {
     fact: 'reached through its exports, as hipx came after it and it has no dispatch table that hipx knows',
     problem: { what: 'calls through pointers that were copied earlier are not seen', remedy: ARRIVE_FIRST },
   },
   refused: { fact: 'not hooked, as HIP is of another major version than the build' },
-  'second copy': {
+  secondCopy: {
     fact: 'not hooked',
     problem: {
       what: 'this is a second copy in one process',
       remedy: 'have every library load the same copy',
     },
   },
-  'other namespace': {
+  otherNamespace: {
     fact: 'not hooked',
     problem: { what: 'it was loaded by dlmopen', remedy: 'load it with dlopen' },
   },
@@ -112,5 +112,6 @@ export function examineRuntime(runtime: Runtime, expectation: Expectation): Find
     version === undefined ? undefined : versionProblem(path, version, expectation),
     seesQueues === false ? UNKNOWN_TABLE : undefined,
   ];
-  return { label: LABELS[library], facts, problems: problems.filter((problem) => problem !== undefined) };
+  const label = LIBRARIES.find(({ name }) => name === library)?.label ?? library;
+  return { label, facts, problems: problems.filter((problem) => problem !== undefined) };
 }

@@ -1,6 +1,7 @@
 // The options that choose events, for `trace` and `show`.
 import type { Command } from 'commander';
 
+import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
 import type { StoredEvent } from '../../sdk/ts/formats/trace/decode.js';
 import { select } from '../../sdk/ts/formats/trace/selection.js';
 import type { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
@@ -12,9 +13,14 @@ export interface FilterOptions {
 
 const EVERYTHING = '*,@gpu,@memory';
 
+const LIBRARY_GROUPS = LIBRARIES.flatMap(({ groups }) => {
+  const [whole = [], ...parts] = Object.keys(groups);
+  return parts.length > 0 ? `${String(whole)} (${parts.join(', ')})` : whole;
+});
+
 const PATTERN_HELP = `
 PATTERNS are names, globs and groups, with commas between them. "!" before one takes it away.
-  Calls by library:  @hip (@hip-runtime, @hip-compiler), @hsa (@hsa-core, @hsa-amd), @marker
+  Calls by library:  ${LIBRARY_GROUPS.join(', ')}
   Calls by meaning:  @launch, @copy, @fill, @alloc, @free
   Device work:       @gpu (@gpu-kernel, @gpu-copy, @gpu-fill)
   Allocations:       @memory`;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 
 import type { Command } from 'commander';
 
+import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../../sdk/ts/setup/build.js';
@@ -16,12 +17,8 @@ import { addProgramOptions, type ProgramOptions } from '../program.js';
 
 function runtimesOf({ libDir }: Rocm): Runtime[] {
   const files = existsSync(libDir) ? readdirSync(libDir).sort() : [];
-  const names = [
-    ['hip', 'libamdhip64.so'],
-    ['hsa', 'libhsa-runtime64.so'],
-  ] as const;
-  return names.flatMap(([library, name]) => {
-    const file = files.find((each) => each.startsWith(name));
+  return LIBRARIES.filter(({ domain }) => domain !== 'roctx').flatMap(({ name: library, soname }) => {
+    const file = files.find((each) => each.startsWith(`${soname}.so`));
     return file ? { library, path: join(libDir, file) } : [];
   });
 }

@@ -1,9 +1,9 @@
 // Which functions launch, copy, fill, allocate or free, and the role of each of their parameters.
 //
-// Roles go by position, as parameters are named differently from release to release. In a list of them, `_` is a
-// parameter that has none, `*role` points to the value (or to an array of them), and a capital starts the name
-// of a struct in `structRoles`, which may be passed by value, by pointer or as an array.
-// A function with a per-thread twin stands for both.
+// Each function is written as a C prototype whose parameters are named by their roles, since the headers' own
+// names change from release to release. `*address` points to the address, and `struct Extent` is described in
+// `structRoles`, whether it is passed by value, by pointer or as an array. A prototype also stands for the
+// function's per-thread twin, and for its Async form, which takes a stream at the end.
 import type { MemoryKind } from '../../sdk/ts/api/enums.js';
 import type { Meaning } from '../../sdk/ts/api/schema.js';
 
@@ -11,13 +11,14 @@ export const roles = [
   'stream',
   'count', // of the operations in one call
 
-  'hostFunction',
-  'function',
+  'hostFunction', // the stub that stands for a kernel in the program
+  'function', // a hipFunction_t
   'graph',
   ...['gridX', 'gridY', 'gridZ'], // in blocks
   ...['threadsX', 'threadsY', 'threadsZ'], // the grid in threads
   ...['blockX', 'blockY', 'blockZ'],
-  ...['lds', 'params', 'extra'],
+  'lds', // dynamic shared memory, in bytes
+  ...['params', 'extra'], // a kernel's arguments: a pointer to each, or all in one buffer
 
   // `width` and `x` are in bytes; `columns` and `column` in elements, of the array if there is one.
   ...['width', 'columns', 'height', 'depth', 'direction', 'value'],
@@ -29,7 +30,13 @@ export const roles = [
   ...['bitsX', 'bitsY', 'bitsZ', 'bitsW', 'format', 'channels'], // of an array's elements
 ];
 
-/** From a member, with dots for nested ones, to its role. */
+/** Parameters that hipx does not read. */
+export const ignoredParameters = [
+  ...['flags', 'startEvent', 'stopEvent', 'dstDevice', 'srcDevice', 'pool', 'handle', 'offset', 'levels'],
+  ...['attributes', 'attributeIndices', 'attributeCount', 'failedIndex', 'elementSize'],
+];
+
+/** The role of each member of a struct. A dot leads into a nested struct. */
 type Members = Readonly<Record<string, string>>;
 
 const axes = (member: string, role: string): Members =>
@@ -110,120 +117,127 @@ export interface Group {
   readonly meaning: Meaning;
   /** What an allocation makes, or what a free takes if that is not a pointer. */
   readonly memory?: MemoryKind;
-  /** Bytes in a fill's value. */
+  /** Bytes in a fill's value, if more than one. */
   readonly elementSize?: number;
-  /** From names, with `|` between them, to the roles of their parameters. `[Async]` adds a form that ends with a stream. */
-  readonly functions: Readonly<Record<string, string>>;
+  readonly prototypes: readonly string[];
 }
 
-const BLOCK = 'blockX blockY blockZ';
-const IN_THREADS = `function threadsX threadsY threadsZ ${BLOCK} lds stream params extra _ _`;
-
-const fills = (elementSize: number, bits: number): Group => ({
-  meaning: 'fill',
-  elementSize,
-  functions: {
-    [`hipMemsetD${bits}[Async]`]: 'dst value columns',
-    [`hipMemsetD2D${bits}[Async]`]: 'dst dstPitch value columns height',
-  },
-});
-const allocations = (memory: MemoryKind, functions: Group['functions']): Group => ({
-  meaning: 'alloc',
-  memory,
-  functions,
-});
+const GRID = 'gridX, gridY, gridZ, blockX, blockY, blockZ';
+const THREADS = 'threadsX, threadsY, threadsZ, blockX, blockY, blockZ';
 
 export const groups: readonly Group[] = [
   {
     meaning: 'launch',
-    functions: {
-      'hipLaunchKernel|hipLaunchCooperativeKernel': 'hostFunction Grid Block params lds stream',
-      hipExtLaunchKernel: 'hostFunction Grid Block params lds stream _ _ _',
-      hipLaunchKernelExC: 'Config hostFunction params',
-      'hipLaunchCooperativeKernelMultiDevice|hipExtLaunchMultiKernelMultiDevice': 'Launch count _',
-      hipLaunchByPtr: 'hostFunction',
-      hipModuleLaunchKernel: `function gridX gridY gridZ ${BLOCK} lds stream params extra`,
-      hipModuleLaunchCooperativeKernel: `function gridX gridY gridZ ${BLOCK} lds stream params`,
-      hipModuleLaunchCooperativeKernelMultiDevice: 'DriverLaunch count _',
-      hipDrvLaunchKernelEx: 'DriverConfig function params extra',
-      hipHccModuleLaunchKernel: IN_THREADS,
-      hipExtModuleLaunchKernel: `${IN_THREADS} _`,
-      hipGraphLaunch: 'graph stream',
-    },
+    prototypes: [
+      'hipLaunchKernel(hostFunction, struct Grid, struct Block, params, lds, stream)',
+      'hipLaunchCooperativeKernel(hostFunction, struct Grid, struct Block, params, lds, stream)',
+      'hipExtLaunchKernel(hostFunction, struct Grid, struct Block, params, lds, stream, startEvent, stopEvent, flags)',
+      'hipLaunchKernelExC(struct Config, hostFunction, params)',
+      'hipLaunchCooperativeKernelMultiDevice(struct Launch, count, flags)',
+      'hipExtLaunchMultiKernelMultiDevice(struct Launch, count, flags)',
+      'hipLaunchByPtr(hostFunction)',
+      `hipModuleLaunchKernel(function, ${GRID}, lds, stream, params, extra)`,
+      `hipModuleLaunchCooperativeKernel(function, ${GRID}, lds, stream, params)`,
+      'hipModuleLaunchCooperativeKernelMultiDevice(struct DriverLaunch, count, flags)',
+      'hipDrvLaunchKernelEx(struct DriverConfig, function, params, extra)',
+      `hipHccModuleLaunchKernel(function, ${THREADS}, lds, stream, params, extra, startEvent, stopEvent)`,
+      `hipExtModuleLaunchKernel(function, ${THREADS}, lds, stream, params, extra, startEvent, stopEvent, flags)`,
+      'hipGraphLaunch(graph, stream)',
+    ],
   },
   {
     meaning: 'copy',
-    functions: {
-      'hipMemcpy[Async]': 'dst src width direction',
-      hipMemcpyWithStream: 'dst src width direction stream',
-      'hipMemcpyHtoD[Async]|hipMemcpyDtoH[Async]|hipMemcpyDtoD[Async]': 'dst src width',
-      'hipMemcpyPeer[Async]': 'dst _ src _ width',
-      'hipMemcpyToSymbol[Async]': 'dstSymbol src width dstX direction',
-      'hipMemcpyFromSymbol[Async]': 'dst srcSymbol width srcX direction',
-      'hipMemcpy2D[Async]': 'dst dstPitch src srcPitch width height direction',
-      'hipMemcpyParam2D[Async]|hipDrvMemcpy2DUnaligned': 'DriverCopy2D',
-      'hipMemcpy3D[Async]': 'Copy3D',
-      'hipMemcpy3DPeer[Async]': 'PeerCopy3D',
-      'hipDrvMemcpy3D[Async]': 'DriverCopy3D',
-      hipMemcpyBatchAsync: '*dst *src *width count _ _ _ _ stream',
-      hipMemcpy3DBatchAsync: 'count BatchCopy3D _ _ stream',
-      hipMemcpyToArray: 'dstArray dstX dstY src width direction',
-      hipMemcpyFromArray: 'dst srcArray srcX srcY width direction',
-      'hipMemcpy2DToArray[Async]': 'dstArray dstX dstY src srcPitch width height direction',
-      'hipMemcpy2DFromArray[Async]': 'dst dstPitch srcArray srcX srcY width height direction',
-      hipMemcpy2DArrayToArray: 'dstArray dstX dstY srcArray srcX srcY width height direction',
-      'hipMemcpyHtoA[Async]|hipMemcpyDtoA': 'dstArray dstX src width',
-      'hipMemcpyAtoH[Async]|hipMemcpyAtoD': 'dst srcArray srcX width',
-      hipMemcpyAtoA: 'dstArray dstX srcArray srcX width',
-    },
+    prototypes: [
+      'hipMemcpy(dst, src, width, direction)',
+      'hipMemcpyWithStream(dst, src, width, direction, stream)',
+      ...['HtoD', 'DtoH', 'DtoD'].map((way) => `hipMemcpy${way}(dst, src, width)`),
+      'hipMemcpyPeer(dst, dstDevice, src, srcDevice, width)',
+      'hipMemcpyToSymbol(dstSymbol, src, width, dstX, direction)',
+      'hipMemcpyFromSymbol(dst, srcSymbol, width, srcX, direction)',
+      'hipMemcpy2D(dst, dstPitch, src, srcPitch, width, height, direction)',
+      'hipMemcpyParam2D(struct DriverCopy2D)',
+      'hipDrvMemcpy2DUnaligned(struct DriverCopy2D)',
+      'hipMemcpy3D(struct Copy3D)',
+      'hipMemcpy3DPeer(struct PeerCopy3D)',
+      'hipDrvMemcpy3D(struct DriverCopy3D)',
+      'hipMemcpyBatchAsync(*dst, *src, *width, count, attributes, attributeIndices, attributeCount, failedIndex, stream)',
+      'hipMemcpy3DBatchAsync(count, struct BatchCopy3D, failedIndex, flags, stream)',
+      'hipMemcpyToArray(dstArray, dstX, dstY, src, width, direction)',
+      'hipMemcpyFromArray(dst, srcArray, srcX, srcY, width, direction)',
+      'hipMemcpy2DToArray(dstArray, dstX, dstY, src, srcPitch, width, height, direction)',
+      'hipMemcpy2DFromArray(dst, dstPitch, srcArray, srcX, srcY, width, height, direction)',
+      'hipMemcpy2DArrayToArray(dstArray, dstX, dstY, srcArray, srcX, srcY, width, height, direction)',
+      ...['HtoA', 'DtoA'].map((way) => `hipMemcpy${way}(dstArray, dstX, src, width)`),
+      ...['AtoH', 'AtoD'].map((way) => `hipMemcpy${way}(dst, srcArray, srcX, width)`),
+      'hipMemcpyAtoA(dstArray, dstX, srcArray, srcX, width)',
+    ],
   },
   {
     meaning: 'fill',
-    elementSize: 1,
-    functions: {
-      'hipMemset[Async]': 'dst value width',
-      'hipMemset2D[Async]': 'dst dstPitch value width height',
-      'hipMemset3D[Async]': 'Filled value Extent',
-    },
+    prototypes: [
+      'hipMemset(dst, value, width)',
+      'hipMemset2D(dst, dstPitch, value, width, height)',
+      'hipMemset3D(struct Filled, value, struct Extent)',
+    ],
   },
-  fills(1, 8),
-  fills(2, 16),
-  fills(4, 32),
-  allocations('device', {
-    'hipMalloc[Async]': '*address size',
-    hipExtMallocWithFlags: '*address size _',
-    hipMallocFromPoolAsync: '*address size _ stream',
-    hipMallocPitch: '*address *pitch width height',
-    hipMemAllocPitch: '*address *pitch width height _',
-    hipMalloc3D: 'Pitched Extent',
-  }),
-  allocations('pinned', {
-    'hipHostMalloc|hipHostAlloc': '*address size _',
-    'hipMallocHost|hipMemAllocHost': '*address size',
-  }),
-  allocations('managed', { hipMallocManaged: '*address size _' }),
-  allocations('registered', { hipHostRegister: 'address size _' }),
-  allocations('mapped', { hipMemMap: 'address size _ _ _' }),
-  allocations('imported', { hipIpcOpenMemHandle: '*address _ _' }),
-  allocations('array', {
-    hipMallocArray: '*address Channels columns height _',
-    hipMalloc3DArray: '*address Channels ArrayExtent _',
-    hipMallocMipmappedArray: '*address Channels ArrayExtent _ _',
-    hipArrayCreate: '*address Array2D',
-    hipArray3DCreate: '*address Array3D',
-    hipMipmappedArrayCreate: '*address Array3D _',
-  }),
+  ...[8, 16, 32].map((bits): Group => ({
+    meaning: 'fill',
+    elementSize: bits / 8,
+    prototypes: [
+      `hipMemsetD${bits}(dst, value, columns)`,
+      `hipMemsetD2D${bits}(dst, dstPitch, value, columns, height)`,
+    ],
+  })),
+  {
+    meaning: 'alloc',
+    memory: 'device',
+    prototypes: [
+      'hipMalloc(*address, size)',
+      'hipExtMallocWithFlags(*address, size, flags)',
+      'hipMallocFromPoolAsync(*address, size, pool, stream)',
+      'hipMallocPitch(*address, *pitch, width, height)',
+      'hipMemAllocPitch(*address, *pitch, width, height, elementSize)',
+      'hipMalloc3D(struct Pitched, struct Extent)',
+    ],
+  },
+  {
+    meaning: 'alloc',
+    memory: 'pinned',
+    prototypes: [
+      ...['hipHostMalloc(*address, size, flags)', 'hipHostAlloc(*address, size, flags)'],
+      ...['hipMallocHost(*address, size)', 'hipMemAllocHost(*address, size)'],
+    ],
+  },
+  { meaning: 'alloc', memory: 'managed', prototypes: ['hipMallocManaged(*address, size, flags)'] },
+  { meaning: 'alloc', memory: 'registered', prototypes: ['hipHostRegister(address, size, flags)'] },
+  { meaning: 'alloc', memory: 'mapped', prototypes: ['hipMemMap(address, size, offset, handle, flags)'] },
+  { meaning: 'alloc', memory: 'imported', prototypes: ['hipIpcOpenMemHandle(*address, handle, flags)'] },
+  {
+    meaning: 'alloc',
+    memory: 'array',
+    prototypes: [
+      'hipMallocArray(*address, struct Channels, columns, height, flags)',
+      'hipMalloc3DArray(*address, struct Channels, struct ArrayExtent, flags)',
+      'hipMallocMipmappedArray(*address, struct Channels, struct ArrayExtent, levels, flags)',
+      'hipArrayCreate(*address, struct Array2D)',
+      'hipArray3DCreate(*address, struct Array3D)',
+      'hipMipmappedArrayCreate(*address, struct Array3D, levels)',
+    ],
+  },
   {
     meaning: 'free',
-    functions: {
-      'hipFree[Async]|hipHostFree|hipFreeHost|hipHostUnregister|hipIpcCloseMemHandle': 'address',
-      hipMemUnmap: 'address size',
-    },
+    prototypes: [
+      ...['hipFree(address)', 'hipHostFree(address)', 'hipFreeHost(address)', 'hipHostUnregister(address)'],
+      ...['hipIpcCloseMemHandle(address)', 'hipMemUnmap(address, size)'],
+    ],
   },
   {
     meaning: 'free',
     memory: 'array',
-    functions: { 'hipFreeArray|hipArrayDestroy|hipFreeMipmappedArray|hipMipmappedArrayDestroy': 'address' },
+    prototypes: [
+      ...['hipFreeArray(address)', 'hipArrayDestroy(address)'],
+      ...['hipFreeMipmappedArray(address)', 'hipMipmappedArrayDestroy(address)'],
+    ],
   },
 ];
 

@@ -1,37 +1,4 @@
 // What ROCm's headers do not say. A function that is not mentioned here is still wrapped, typed and traced.
-import type { Library } from '../../sdk/ts/api/schema.js';
-
-export interface Header {
-  readonly path: string;
-  readonly required?: boolean;
-  /** Argument structs need its types, so hipx.hpp includes it. */
-  readonly definesTypes?: boolean;
-}
-
-/** Read in this order, where the release has them. */
-export const headers: readonly Header[] = [
-  { path: 'hip/hip_runtime_api.h', required: true, definesTypes: true },
-  { path: 'hip/library_types.h', definesTypes: true },
-  { path: 'hip/hip_ext.h', required: true },
-  { path: 'hip/hip_deprecated.h', definesTypes: true },
-  { path: 'hip/hip_gl_interop.h', definesTypes: true },
-  { path: 'hip/amd_detail/hip_api_trace.hpp' },
-  { path: 'hsa/hsa.h', required: true, definesTypes: true },
-  { path: 'hsa/hsa_ext_amd.h', required: true, definesTypes: true },
-  { path: 'hsa/hsa_ext_image.h', required: true, definesTypes: true },
-  { path: 'hsa/hsa_ext_finalize.h', definesTypes: true },
-  { path: 'hsa/hsa_ven_amd_pc_sampling.h', definesTypes: true },
-  { path: 'hsa/hsa_amd_tool.h', definesTypes: true },
-  { path: 'hsa/hsa_api_trace.h', required: true },
-  { path: 'roctracer/roctx.h', definesTypes: true },
-];
-
-/** The libraries that export a function, by its name. Two libraries offer the same ROCTx functions. */
-export const exporters: readonly (readonly [RegExp, readonly Library[]])[] = [
-  [/^(__)?hip[A-Z]/, ['hip']],
-  [/^hsa_/, ['hsa']],
-  [/^roctx[A-Z]/, ['roctx', 'roctxSdk']],
-];
 
 /** Exports that are left alone, and why. */
 export const notWrapped: readonly (readonly [RegExp, string])[] = [
@@ -55,7 +22,7 @@ export const olderSymbols: Readonly<Record<string, string>> = {
     '_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_',
 };
 
-/** A variant that the hooks of the plain function see too. */
+/** Ends the name of a function's twin for the per-thread default stream. Hooks on the function see both. */
 export const perThreadSuffix = '_spt';
 
 /** HSA's old names for memory orders. Such a function passes through the slot of the new name. */
@@ -78,6 +45,16 @@ export const underLocks = /^(hsa_|__hip(Register|Unregister))/;
 
 /** These return the last error, so their result is not itself a failure that sets it. */
 export const readsLastError = /^hip(GetLastError|PeekAtLastError|ExtGetLastError)$/;
+
+/** The type of the result that HIP keeps as its last error. */
+export const lastErrorType = 'hipError_t';
+
+/** A macro renames a function or a struct whose layout has changed: hipDeviceProp_t to hipDeviceProp_tR0600. */
+export const revisionSuffix = /R\d+$/;
+
+/** Types that no signature mentions, but that hooks need: flags, attributes, packets and hipx's events. */
+export const unmentionedEnums = /^(hip|HIP|hsa_)/;
+export const unmentionedRecords = /^(hipx_|hsa_\w+_packet_t$)/;
 
 /** Declared `char*`, but text that the function only reads. */
 export const textParameters: ReadonlySet<string> = new Set(['deviceFunction', 'hostVar', 'deviceVar']);

@@ -8,11 +8,12 @@ import { packageRoot } from '../../sdk/ts/base/installation.js';
 import { perThreadSuffix } from '../data/notes.js';
 import type { Api, Export, Model, Parameter } from '../model/model.js';
 import { typeTables } from '../model/type-tables.js';
-import { BANNER, type OutputFile } from './output-file.js';
+import { BANNER, capitalized, type OutputFile } from './output-file.js';
 
 /** Each is rendered from the template of the same file name. */
 const OUTPUTS = [
   'include/hipx/generated/api.hpp',
+  'cpp/generated/libraries.h',
   'cpp/generated/release.h',
   'cpp/generated/roles.h',
   'cpp/exports.cpp',
@@ -27,7 +28,7 @@ export function emitCpp(model: Model): OutputFile[] {
   const handlebars = Handlebars.create();
   handlebars.registerHelper({
     sizeOf: (type: Type) => sizeOf(type, tables),
-    capitalized: (word: string) => word.charAt(0).toUpperCase() + word.slice(1),
+    capitalized,
     types: (fields: Parameter[]) => fields.map(({ spelling }) => spelling).join(', '),
     names: (prefix: string, fields: Parameter[]) => fields.map(({ name }) => prefix + name).join(', '),
     firstParagraph: (doc: string) => (doc.split('\n')[0] ?? '').replace(/\\+$/, ''),

@@ -1,3 +1,5 @@
+import { dirname } from 'node:path';
+
 import type { Outline, Schema, Signature } from '../../sdk/ts/api/schema.js';
 import { WRAPPED_NAMES } from '../model/is-wrapped.js';
 import type { Api, Model } from '../model/model.js';
@@ -9,14 +11,14 @@ import { emitTraceSchema } from './trace-schema.js';
 export function emitSchema(model: Model): OutputFile[] {
   const schema: Schema = {
     hipVersion: model.hipVersion,
-    functions: model.exports.map(({ api, library, symbol, underLocks, captures, operation }) => ({
+    functions: model.exports.map(({ api, library, symbol, underLocks, captures, traits }) => ({
       ...signature(api),
       library,
       symbol,
       hookName: api.hookName,
       underLocks,
       captures,
-      meaning: operation?.meaning,
+      meaning: traits?.meaning,
     })),
     wrappedNames: WRAPPED_NAMES.source,
     natives: model.natives.map(signature),
@@ -26,10 +28,13 @@ export function emitSchema(model: Model): OutputFile[] {
     digest: digestOf([...model.exports.map(({ api }) => api), ...model.natives]),
     functions: schema.functions.map(({ name, hookName }) => ({ name, hookName })),
   };
+  const folders = model.libraries.flatMap(({ headers }) => headers.map(({ path }) => dirname(path)));
   return [
     { path: 'schema.json', text: `${JSON.stringify(schema)}\n` },
     { path: 'outline.json', text: `${JSON.stringify(outline)}\n` },
     emitTraceSchema(schema),
+    // The build runs the generator again when a file in one of these changes.
+    { path: 'header-folders.json', text: `${JSON.stringify([...new Set(folders)])}\n` },
   ];
 }
 

@@ -14,7 +14,7 @@ import {
 
 import { packageRoot } from '../../sdk/ts/base/installation.js';
 import { type Api, type Member, type Model, NATIVE_PREFIX } from '../model/model.js';
-import { BANNER, type OutputFile } from './output-file.js';
+import { BANNER, capitalized, type OutputFile } from './output-file.js';
 import { argumentType, assignedType, valueType } from './type-text.js';
 
 const RESERVED_WORDS = new Set(['function', 'var', 'in', 'arguments', 'interface', 'package', 'with']);
@@ -38,8 +38,7 @@ export function emitTypeScript(model: Model): OutputFile[] {
       importTypes('./api.js', rocmNames),
       ...types(own),
       hookTable(model),
-      callable('HipFunctions', apisOf(model, 'hip')),
-      callable('HsaFunctions', apisOf(model, 'hsa')),
+      ...model.libraries.map(({ name }) => callable(`${capitalized(name)}Functions`, apisOf(model, name))),
       callable('NativeFunctions', model.natives),
     ]),
     { path: 'ts/api.js', text: `${BANNER}\n${values(rocm)}` },

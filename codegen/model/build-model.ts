@@ -1,6 +1,7 @@
+import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { roles } from '../data/meanings.js';
-import { tableOnly } from '../data/notes.js';
+import { tableOnly, unmentionedEnums, unmentionedRecords } from '../data/notes.js';
 import type { ParsedHeaders } from '../parse/headers.js';
 import type { Layout } from '../parse/layouts.js';
 import { describeApi, shareHooks } from './apis.js';
@@ -13,9 +14,6 @@ import { type Declared, readSignatures } from './signatures.js';
 import { Slots } from './slots.js';
 import { TypeResolver } from './type-resolver.js';
 import { typeTables } from './type-tables.js';
-
-/** Types that no signature mentions, but that hooks need: flags, attributes, packets and hipx's events. */
-const ALWAYS_DESCRIBED = { enums: /^(hip|HIP|hsa_)/, records: /^(hipx_|hsa_\w+_packet_t$)/ };
 
 export async function buildModel(headers: ParsedHeaders): Promise<Model> {
   const { declarations, macros } = headers;
@@ -51,6 +49,7 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
   const version = (part: string): number => macros.numbers.get(`HIP_VERSION_${part}`) ?? 0;
   return {
     hipVersion: { major: version('MAJOR'), minor: version('MINOR'), patch: version('PATCH') },
+    libraries: LIBRARIES,
     headers: headers.present,
     apis,
     exports: apis.flatMap((api, index) => exportsOf(api, wrapped[index]?.symbol ?? api.name, slots, tables)),
@@ -62,14 +61,14 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
     enums,
     handles: [...types.handles].sort(),
     constants: sortedByName([...macros.numbers].map(([name, value]) => ({ name, value }))).filter(
-      ({ name }) => /^hip[A-Z]/.test(name),
+      ({ name }) => isWrapped(name),
     ),
   };
 }
 
 function addUnmentionedTypes({ declarations }: ParsedHeaders, types: TypeResolver): void {
   for (const tag of declarations.definitions) {
-    const wanted = tag.kind === 'EnumDecl' ? ALWAYS_DESCRIBED.enums : ALWAYS_DESCRIBED.records;
+    const wanted = tag.kind === 'EnumDecl' ? unmentionedEnums : unmentionedRecords;
     if (wanted.test(declarations.nameOf(tag) ?? '')) types.define(tag);
   }
 }

@@ -1,45 +1,29 @@
 // Finds where, among a function's arguments, each role of data/meanings.ts lies.
 import { definitionOf, type Field, sizeOf, type Type, type TypeTables } from '../../sdk/ts/api/schema.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
-import { asynchronous, cooperative, type Group, groups, structRoles } from '../data/meanings.js';
+import * as data from '../data/meanings.js';
 import { perThreadSuffix } from '../data/notes.js';
-import type { Api, Binding, Operation } from './model.js';
+import type { Api, Binding, FunctionTraits } from './model.js';
 
-const ASYNC_FORM = '[Async]';
+/** The parameters of each function that has a prototype in the data, by the function's name. */
+export const prototypes: ReadonlyMap<string, { group: data.Group; parameters: string[] }> = new Map(
+  data.groups.flatMap((group) =>
+    group.prototypes.map((prototype) => {
+      const [name = '', ...parameters] = prototype.slice(0, -1).split(/\(|, /);
+      return [name, { group, parameters }] as const;
+    }),
+  ),
+);
 
-export interface Classified {
-  readonly group: Group;
-  readonly words: readonly string[];
-}
-
-/** By a function's name. */
-export function classifiedFunctions(): Map<string, Classified> {
-  const forms = (name: string, roles: string): [string, string][] => {
-    if (!name.endsWith(ASYNC_FORM)) return [[name, roles]];
-    const plain = name.slice(0, -ASYNC_FORM.length);
-    return [
-      [plain, roles],
-      [`${plain}Async`, `${roles} stream`],
-    ];
-  };
-  const entries = groups.flatMap((group) =>
-    Object.entries(group.functions)
-      .flatMap(([names, roles]) => names.split('|').flatMap((name) => forms(name, roles)))
-      .map(([name, roles]) => [name, { group, words: roles.split(' ') }] as const),
-  );
-  return new Map(entries);
-}
-
-const classified = classifiedFunctions();
-
-export function operationOf(api: Api, tables: TypeTables): Operation | undefined {
+export function traitsOf(api: Api, tables: TypeTables): FunctionTraits | undefined {
   const isPerThread = api.name.endsWith(perThreadSuffix);
   const name = isPerThread ? api.name.slice(0, -perThreadSuffix.length) : api.name;
-  const entry = classified.get(name);
+  const entry = prototypes.get(name) ?? prototypes.get(name.replace(data.asynchronous, ''));
   if (!entry) return undefined;
+  const parameters = prototypes.has(name) ? entry.parameters : [...entry.parameters, 'stream'];
   const { fields } = api.args;
-  if (fields.length !== entry.words.length) {
-    throw new HipxError(`${api.name} has ${fields.length} parameters, and ${entry.words.length} have roles`);
+  if (fields.length !== parameters.length) {
+    throw new HipxError(`${api.name} has ${fields.length} parameters, and ${parameters.length} have roles`);
   }
   const { meaning, memory = 'unknown', elementSize = 1 } = entry.group;
   return {
@@ -47,15 +31,18 @@ export function operationOf(api: Api, tables: TypeTables): Operation | undefined
     memory,
     elementSize,
     isPerThread,
-    isAsync: meaning === 'launch' || asynchronous.test(name),
-    isCooperative: cooperative.test(name),
-    bindings: fields.flatMap((field, position) => bind(entry.words[position] ?? '_', field, tables)),
+    isAsync: meaning === 'launch' || data.asynchronous.test(name),
+    isCooperative: data.cooperative.test(name),
+    bindings: fields.flatMap((field, position) => bind(parameters[position] ?? '', field, tables)),
   };
 }
 
+/** `word` is a parameter of a prototype. A word that is no role fails to compile in meanings.cpp. */
 function bind(word: string, { type, offset, name }: Field, tables: TypeTables): Binding[] {
-  if (word === '_') return [];
-  const members = word.startsWith('*') ? { '': word.slice(1) } : structRoles[word];
+  if (data.ignoredParameters.includes(word)) return [];
+  const members = word.startsWith('*')
+    ? { '': word.slice(1) }
+    : data.structRoles[word.replace('struct ', '')];
   if (!members) return [{ role: word, offset, size: sizeOf(type, tables), pointerOffset: 0, stride: 0 }];
   if (word.startsWith('*') && type.kind !== 'pointer') throw new HipxError(`${name} is not a typed pointer`);
 

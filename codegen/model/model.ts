@@ -1,6 +1,6 @@
 // The one description from which every output is emitted: the schema, plus what only emitters need.
-import type { Capture, Field, Library, Meaning, Schema, Type } from '../../sdk/ts/api/schema.js';
-import type { Header } from '../data/notes.js';
+import type { Header, Library, LibraryRow } from '../../sdk/ts/api/libraries.js';
+import type { Capture, Field, Meaning, Schema, Type } from '../../sdk/ts/api/schema.js';
 
 /** Starts each name in hipx's own C ABI. */
 export const NATIVE_PREFIX = 'hipx_';
@@ -44,6 +44,7 @@ export interface Api {
   readonly layoutHash: string;
 }
 
+/** A place in one of the dispatch tables through which HIP and HSA route their own exports. */
 export interface TableSlot {
   readonly table: string;
   readonly offset: number;
@@ -60,8 +61,8 @@ export interface Binding {
   readonly stride: number;
 }
 
-/** What a function does, by meaning. */
-export interface Operation {
+/** What a function does, and where its operands lie: its entry in data/meanings.ts, with this release's offsets. */
+export interface FunctionTraits {
   readonly meaning: Meaning;
   readonly memory: string;
   readonly elementSize: number;
@@ -78,12 +79,13 @@ export interface Export {
   readonly library: Library;
   readonly symbol: string;
   readonly slot?: TableSlot;
-  /** It passes through `slot`, but that slot is another function's. */
+  /** It is an old spelling of another function, and `slot` is that function's. */
   readonly borrowsSlot: boolean;
   readonly underLocks: boolean;
+  readonly returnsStatus: boolean;
   readonly setsLastError: boolean;
   readonly captures: readonly Capture[];
-  readonly operation?: Operation;
+  readonly traits?: FunctionTraits;
 }
 
 export interface DispatchTable {
@@ -95,6 +97,8 @@ export interface DispatchTable {
 
 export interface Model {
   readonly hipVersion: Schema['hipVersion'];
+  readonly libraries: readonly LibraryRow[];
+  /** Those that this release has. */
   readonly headers: readonly Header[];
   readonly apis: readonly Api[];
   readonly exports: readonly Export[];

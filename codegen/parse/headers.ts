@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 
+import { type Header, LIBRARIES } from '../../sdk/ts/api/libraries.js';
 import { findClang } from '../../sdk/ts/setup/build-tools.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { packageRoot } from '../../sdk/ts/base/installation.js';
-import { type Header, headers } from '../data/notes.js';
 import type { AstNode } from './ast.js';
 import { Clang } from './clang.js';
 import { Declarations } from './declarations.js';
@@ -21,10 +21,13 @@ export interface ParsedHeaders {
 }
 
 export async function parseHeaders(includeDir: string): Promise<ParsedHeaders> {
-  const present = headers.filter((header) => existsSync(join(includeDir, header.path)));
-  const missing = headers.find((header) => header.required && !present.includes(header));
+  const headers = LIBRARIES.flatMap((library) => library.headers);
+  const present = headers.filter((header) => existsSync(resolve(includeDir, header.path)));
+  const missing = headers.find((header) => !header.optional && !present.includes(header));
   if (missing) {
-    throw new HipxError(`${join(includeDir, missing.path)} is missing: install ROCm's development headers`);
+    throw new HipxError(
+      `${resolve(includeDir, missing.path)} is missing: install ROCm's development headers`,
+    );
   }
   const clang = new Clang(findClang(includeDir), [includeDir, join(packageRoot, 'sdk/include')]);
   const source = translationUnit(present);
@@ -40,8 +43,7 @@ export async function parseHeaders(includeDir: string): Promise<ParsedHeaders> {
 
 function translationUnit(present: readonly Header[]): string {
   return [
-    '#define __HIP_PLATFORM_AMD__',
-    '#define AMD_INTERNAL_BUILD', // or hsa_api_trace.h looks for its neighbours under inc/
+    ...present.flatMap(({ needs }) => (needs ? `#define ${needs}` : [])),
     ...present.map((header) => `#include <${header.path}>`),
     '#include <hipx/abi.h>',
     '#include <hipx/detail/host_only.h>',

@@ -1,3 +1,5 @@
+import { revisionSuffix } from '../data/notes.js';
+
 /** What the headers' object-like macros say, from `clang -E -dM`. */
 export interface Macros {
   readonly numbers: ReadonlyMap<string, number>;
@@ -17,7 +19,7 @@ export function parseMacros(dump: string): Macros {
   for (const [, name = '', body = ''] of dump.matchAll(/^#define (\w+) (.+)$/gm)) {
     const number = integerIn(body.trim());
     if (Number.isSafeInteger(number)) numbers.set(name, number);
-    else if (/^hip\w+$/.test(body) && /^R\d+$/.test(body.replace(name, ''))) sourceNames.set(body, name);
+    else if (body !== name && body.replace(revisionSuffix, '') === name) sourceNames.set(body, name);
   }
   return { numbers, sourceNames };
 }

@@ -17,17 +17,6 @@ void* realFunctions[release::kFunctionCount];
 
 namespace {
 
-struct Identity {
-  const char* sonamePrefix;
-  const char* keySymbol;  // always redirected, unless the route is the table
-};
-constexpr Identity kIdentities[kLibraryCount] = {
-    {"libamdhip64", "hipMalloc"},
-    {"libhsa-runtime64", "hsa_init"},
-    {"libroctx64", "roctxMarkA"},
-    {"librocprofiler-sdk-roctx", "roctxMarkA"},
-};
-
 Attachment attachments[kLibraryCount];
 bool servedByTable[release::kFunctionCount];
 // Not a lock, which a child of fork would inherit held.
@@ -137,7 +126,7 @@ void warnOfOtherNamespace(const char* path) {
 }
 
 void lookFor(Library library, bool arrivedLate) {
-  const Identity& identity = kIdentities[static_cast<size_t>(library)];
+  const auto& identity = kLibraries[static_cast<size_t>(library)];
   LoadedObject first;
   LoadedObject::any([&](const LoadedObject& object) {
     const bool matches = strncmp(object.soname(), identity.sonamePrefix, strlen(identity.sonamePrefix)) == 0;
@@ -152,6 +141,7 @@ void lookFor(Library library, bool arrivedLate) {
     if (current.route != Route::NotLoaded) detach(library);
     return;
   }
+  // The key symbol is always redirected, unless the route is the table.
   // The address alone would not do: a reloaded library can get the same one.
   const bool isRedirected = !first.contains(first.find(identity.keySymbol));
   const bool isSettled =
@@ -193,7 +183,7 @@ void awaitAttaching() {
 }
 
 void lookInOtherNamespaces() {
-  const auto nameOf = [](Library library) { return kIdentities[static_cast<size_t>(library)].sonamePrefix; };
+  const auto nameOf = [](Library library) { return kLibraries[static_cast<size_t>(library)].sonamePrefix; };
   findInOtherNamespaces(nameOf(Library::Hip), warnOfOtherNamespace<Library::Hip>);
   findInOtherNamespaces(nameOf(Library::Hsa), warnOfOtherNamespace<Library::Hsa>);
 }

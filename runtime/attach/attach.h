@@ -2,21 +2,15 @@
 // Nothing in attach/ needs more than libc, or waits for a constructor: it runs before those of any library.
 #pragma once
 
+#include <hipx/detail/host_only.h>
+
 #include "attach/exports.h"
 #include "attach/hip_version.h"
 #include "attach/loaded_object.h"
 
 namespace hipx::attach {
 
-enum class Route : uint8_t {
-  NotLoaded,
-  Exports,      // its symbols were redirected before it ran
-  LateExports,  // it may have run already, so pointers that were copied earlier go round hipx
-  Table,        // it may have run already, so its own dispatch table was patched
-  Refused,      // another major release than this build's
-  SecondCopy,   // these two only describe a copy that is passed over
-  OtherNamespace,
-};
+using Route = hipx_route;
 
 struct Attachment {
   LoadedObject object;

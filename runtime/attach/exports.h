@@ -1,12 +1,10 @@
 // The functions that hipx stands in front of, and the slot through which each is called.
 #pragma once
 
+#include "generated/libraries.h"
 #include "generated/release.h"
 
 namespace hipx::attach {
-
-enum class Library : uint8_t { Hip, Hsa, Roctx, RoctxSdk };
-constexpr size_t kLibraryCount = 4;
 
 struct Export {
   const char* symbol;

@@ -26,7 +26,7 @@ struct Function : hipx_function {
   void (*invoke)(void* target, hipx_call* call);
   bool underLocks;     // HIP must not be called from here
   bool setsLastError;  // its result is HIP's last error afterwards
-  bool returnsStatus;  // a hipError_t or an hsa_status_t
+  bool returnsStatus;  // its library's status type, in which 0 is success
   const Capture* captures;
   size_t captureCount;
 };

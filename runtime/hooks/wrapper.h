@@ -28,15 +28,16 @@ struct Wrapper<Api, Index, UnderLocks, Result(Parameters...)> {
 };
 
 // Constant, since calls can arrive before any constructor has run.
-template <class Api, size_t Index, bool UnderLocks, bool SetsLastError>
-constexpr Function describe(const Capture* captures = nullptr, size_t captureCount = 0) {
+template <class Api, size_t Index, bool UnderLocks>
+constexpr Function describe(bool setsLastError, bool returnsStatus, const Capture* captures = nullptr,
+                            size_t captureCount = 0) {
   using Result = typename Api::Result;
   return {{Api::name, Api::hookName, Api::layoutHash, kSizeOf<typename Api::Args>, kSizeOf<Result>},
           [] { return reinterpret_cast<void*>(&Wrapper<Api, Index, UnderLocks>::call); },
           invoke<Api>,
           UnderLocks,
-          SetsLastError,
-          std::is_same_v<Result, hipError_t> || std::is_same_v<Result, hsa_status_t>,
+          setsLastError,
+          returnsStatus,
           captures,
           captureCount};
 }

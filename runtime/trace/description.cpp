@@ -104,14 +104,13 @@ std::string describeProcess(std::string_view selection) {
 }
 
 std::string describeRuntimes() {
-  constexpr const char* kNames[attach::kLibraryCount] = {"hip", "hsa", "roctx", "roctxSdk"};
   std::string fields;
   for (size_t library = 0; library < attach::kLibraryCount; library++) {
     const attach::LoadedObject& object = attach::attachmentOf(static_cast<attach::Library>(library)).object;
     // The file that the links lead to has the whole version in its name.
     char path[PATH_MAX];
     if (object && realpath(object.path(), path) != nullptr)
-      fields += (fields.empty() ? "" : ",") + quoted(kNames[library]) + ':' + quoted(path);
+      fields += (fields.empty() ? "" : ",") + quoted(attach::kLibraries[library].name) + ':' + quoted(path);
   }
   return R"({"runtimes":{)" + fields + "}}";
 }

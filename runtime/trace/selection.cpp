@@ -14,17 +14,6 @@ namespace {
 enum : size_t { kKernels = release::kFunctionCount, kCopies, kFills, kAllocations, kBitCount };
 using Bits = std::bitset<kBitCount>;
 
-constexpr std::pair<std::string_view, std::string_view> kAliases[] = {
-    {"@hip", "hip*,__hip*"},
-    {"@hip-runtime", "hip*"},
-    {"@hip-compiler", "__hip*"},
-    {"@hsa", "hsa_*"},
-    {"@hsa-core", "hsa_*,!hsa_amd_*,!hsa_ext_*"},
-    {"@hsa-amd", "hsa_amd_*"},
-    {"@marker", "roctx*"},
-    {"@gpu", "@gpu-kernel,@gpu-copy,@gpu-fill"},
-};
-
 constexpr std::pair<std::string_view, gpu::Meaning> kMeanings[] = {
     {"@launch", gpu::Meaning::Launch}, {"@copy", gpu::Meaning::Copy}, {"@fill", gpu::Meaning::Fill},
     {"@alloc", gpu::Meaning::Alloc},   {"@free", gpu::Meaning::Free},
@@ -43,7 +32,8 @@ std::optional<Bits> bitsOf(const std::vector<size_t>& functions) {
 
 std::optional<Bits> bitsOfOne(std::string_view pattern) {
   if (pattern.substr(0, 1) != "@") return bitsOf(hooks::findFunctions(pattern));
-  for (const auto& [name, patterns] : kAliases) {
+  if (pattern == "@gpu") return bitsOfList("@gpu-kernel,@gpu-copy,@gpu-fill");
+  for (const auto& [name, patterns] : attach::kLibraryGroups) {
     if (name == pattern) return bitsOfList(patterns);
   }
   for (const auto& [name, meaning] : kMeanings) {

@@ -75,7 +75,6 @@ export { type RunOptions, runProgram } from './session/run-program.js';
 export { withoutTimeLimit } from './hooks/time-limit.js';
 export { openTrace } from './formats/trace/trace.js';
 export type {
-  Domain,
   TimedEvent,
   Trace,
   TraceActivity,
@@ -85,3 +84,4 @@ export type {
   TraceEvent,
   TraceMarker,
 } from './formats/trace/types.js';
+export type { Domain } from './api/libraries.js';

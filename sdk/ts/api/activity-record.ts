@@ -1,4 +1,5 @@
 // What a record of finished device work holds, whether it comes from the program or from a trace.
+import { ACTIVITY_FLAG } from './abi-enums.js';
 import { type Direction, DIRECTIONS } from './enums.js';
 import type { Dimensions } from './kernel-types.js';
 
@@ -53,11 +54,8 @@ export interface TransferActivity extends Work {
 
 export type Activity = KernelActivity | TransferActivity;
 
-/** As in abi/activity.h. */
-export const ACTIVITY_FLAGS = { corrected: 1, onHost: 2, sizeUnknown: 4, countersShared: 8 } as const;
-
 export function directionOf(kind: Activity['kind'], flags: number, direction: number): Direction | undefined {
-  return kind === 'copy' && !(flags & ACTIVITY_FLAGS.sizeUnknown) ? DIRECTIONS[direction] : undefined;
+  return kind === 'copy' && !(flags & ACTIVITY_FLAG.sizeUnknown) ? DIRECTIONS[direction] : undefined;
 }
 
 export function gridInBlocks(workItems: Dimensions, block: Dimensions): Dimensions {

@@ -1,19 +1,16 @@
-// The C ABI's enums that traces store too, by their numbers.
+// The names of the C ABI's enumerators, by number.
+import { ACTIVITY_DIRECTION, ACTIVITY_KIND, MEMORY_KIND, ROUTE, VALUE_TYPE } from './abi-enums.js';
 
-export const ACTIVITY_KINDS = ['kernel', 'copy', 'fill'] as const;
+/** For an enum that counts from 0. */
+const namesOf = <Enum extends object>(values: Enum): readonly (keyof Enum)[] =>
+  Object.keys(values) as (keyof Enum)[];
 
-export const DIRECTIONS = ['hostToHost', 'hostToDevice', 'deviceToHost', 'deviceToDevice'] as const;
-export type Direction = (typeof DIRECTIONS)[number];
+export const ACTIVITY_KINDS = namesOf(ACTIVITY_KIND);
+export const DIRECTIONS = namesOf(ACTIVITY_DIRECTION);
+export const MEMORY_KINDS = namesOf(MEMORY_KIND);
+export const ROUTES = namesOf(ROUTE);
+export const VALUE_TYPES = namesOf(VALUE_TYPE);
 
-export const MEMORY_KINDS = [
-  undefined,
-  'device',
-  'pinned',
-  'managed',
-  'registered',
-  'mapped',
-  'imported',
-  'array',
-] as const;
+export type Direction = keyof typeof ACTIVITY_DIRECTION;
 /** `mapped` is from hipMemMap, and `imported` from another process. */
-export type MemoryKind = NonNullable<(typeof MEMORY_KINDS)[number]>;
+export type MemoryKind = Exclude<keyof typeof MEMORY_KIND, 'unknown'>;

@@ -1,3 +1,5 @@
+import type { Library } from './libraries.js';
+
 /** The functions and types of one ROCm release, as the generator writes them to schema.json. */
 export interface Schema {
   readonly hipVersion: { readonly major: number; readonly minor: number; readonly patch: number };
@@ -17,8 +19,6 @@ export interface Outline {
   readonly digest: string;
   readonly functions: readonly Pick<FunctionSchema, 'name' | 'hookName'>[];
 }
-
-export type Library = 'hip' | 'hsa' | 'roctx' | 'roctxSdk';
 
 export type Meaning = 'launch' | 'copy' | 'fill' | 'alloc' | 'free';
 

@@ -1,13 +1,8 @@
 // Records of finished device work.
 import type { hipx_activity, hipx_activity_batch } from '#generated/internal';
 
-import {
-  type Activity,
-  ACTIVITY_FLAGS,
-  directionOf,
-  gridInBlocks,
-  type Work,
-} from '../api/activity-record.js';
+import { ACTIVITY_FLAG } from '../api/abi-enums.js';
+import { type Activity, directionOf, gridInBlocks, type Work } from '../api/activity-record.js';
 import { ACTIVITY_KINDS } from '../api/enums.js';
 import { LocalStorage, type Memory } from '../api/storage.js';
 import type { Frozen } from '../api/values.js';
@@ -38,14 +33,14 @@ function dimensions([x = 0, y = 0, z = 0]: Iterable<number>): Dimensions {
 }
 
 function toActivity(raw: Frozen<hipx_activity>, pid: number): Activity {
-  const has = (flag: keyof typeof ACTIVITY_FLAGS): boolean => (raw.flags & ACTIVITY_FLAGS[flag]) !== 0;
+  const has = (flag: keyof typeof ACTIVITY_FLAG): boolean => (raw.flags & ACTIVITY_FLAG[flag]) !== 0;
   const values = Array.from({ length: raw.counter_count }, (_, index) => raw.counters.at(index).value);
   const work: Work = {
     name: raw.name ?? '',
     start: raw.start,
     end: raw.end,
     submitted: raw.submitted,
-    corrected: has('corrected'),
+    corrected: has('timeCorrected'),
     callId: raw.call_id,
     pid,
     thread: raw.thread,
@@ -55,7 +50,7 @@ function toActivity(raw: Frozen<hipx_activity>, pid: number): Activity {
     annotation: raw.annotation ?? '',
     counters: Object.fromEntries(values.map(({ name, value }) => [name ?? '', value])),
   };
-  const kind = ACTIVITY_KINDS[raw.kind];
+  const kind = ACTIVITY_KINDS[raw.kind] ?? 'kernel';
   if (kind !== 'kernel') {
     return {
       kind,

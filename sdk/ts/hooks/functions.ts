@@ -1,7 +1,8 @@
 // The real functions, called from a hook on the program's own thread.
 import type { HipFunctions, HsaFunctions, NativeFunctions } from '#generated/internal';
 
-import type { Library, Signature } from '../api/schema.js';
+import type { Library } from '../api/libraries.js';
+import type { Signature } from '../api/schema.js';
 import { accessorsFor, accessorsOf } from '../bridge/accessors.js';
 import { callInProgram } from '../bridge/marshal.js';
 import { waitingThread } from '../bridge/waiting-thread.js';

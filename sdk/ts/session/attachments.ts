@@ -1,17 +1,6 @@
-import type { Library } from '../api/schema.js';
+import { ROUTES } from '../api/enums.js';
+import { LIBRARIES, type Library } from '../api/libraries.js';
 import { host } from '../bridge/host.js';
-
-// In the order of the enums in runtime/attach.
-const LIBRARIES = ['hip', 'hsa', 'roctx', 'roctxSdk'] as const satisfies readonly Library[];
-const ROUTES = [
-  'not loaded',
-  'exports',
-  'late exports',
-  'table',
-  'refused',
-  'second copy',
-  'other namespace',
-] as const;
 
 /** A runtime that one of the program's processes loaded, and how hipx reached it. */
 export interface Attachment {
@@ -27,8 +16,8 @@ export interface Attachment {
 
 function parseLine(line: string): Attachment | undefined {
   const [, pid, libraryNumber, routeNumber, detail, path = ''] =
-    /^(\d+)\t(\d)\t(\d)\t(.*?)\t(.*)$/.exec(line) ?? [];
-  const library = LIBRARIES[Number(libraryNumber)];
+    /^(\d+)\t(\d+)\t(\d+)\t(.*?)\t(.*)$/.exec(line) ?? [];
+  const library = LIBRARIES[Number(libraryNumber)]?.name;
   const route = ROUTES[Number(routeNumber)];
   if (!library || !route) return undefined;
   const details = library === 'hip' ? { version: detail } : { seesQueues: detail === 'queues' };

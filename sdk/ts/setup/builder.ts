@@ -1,6 +1,7 @@
 // Brings a build up to date: bundle, generate, compile. Each step does only what has changed.
+import { existsSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { report, runStep, whenChanged } from './build-step.js';
 import { requireBuildTools } from './build-tools.js';
 import { bundle, isCheckout } from './bundle.js';
@@ -21,16 +22,18 @@ export interface UpdateOptions {
   unless?: () => boolean;
 }
 
+/** Of the folders that the generator last read. */
+function digestOfHeaders(build: Build, rocm: Rocm): string {
+  const list = join(build.generatedDir, 'header-folders.json');
+  const folders = existsSync(list) ? (JSON.parse(readFileSync(list, 'utf8')) as string[]) : [];
+  return digestOfFolders(folders.map((folder) => resolve(rocm.includeDir, folder)));
+}
+
 async function generate(build: Build, rocm: Rocm, lock: number): Promise<void> {
-  const headers = ['hip', 'hsa', 'roctracer'].map((folder) => join(rocm.includeDir, folder));
-  const inputs = digestOfFolders([
-    join(packageRoot, 'codegen'),
-    join(packageRoot, 'sdk/include/hipx/abi'),
-    ...headers,
-  ]);
+  const sources = ['codegen', 'sdk/include', 'sdk/ts/api'].map((folder) => join(packageRoot, folder));
   await whenChanged(
     join(build.dir, 'generated-from'),
-    () => `${inputs} ${generatedState(build)}`,
+    () => `${digestOfFolders(sources)} ${digestOfHeaders(build, rocm)} ${generatedState(build)}`,
     // A process of its own runs the generator as it was just bundled, and gives its memory back.
     () =>
       runStep({
@@ -48,10 +51,9 @@ async function generate(build: Build, rocm: Rocm, lock: number): Promise<void> {
 
 /** Packages give headers the time at which they were packed, so to CMake an upgraded one may look old. */
 async function forgetObjectsOfOtherHeaders(build: Build, rocm: Rocm): Promise<void> {
-  const headers = digestOfFolders(['hip', 'hsa'].map((folder) => join(rocm.includeDir, folder)));
   await whenChanged(
     join(build.dir, 'compiled-with'),
-    () => headers,
+    () => digestOfHeaders(build, rocm),
     () => rm(join(build.dir, 'cmake'), { recursive: true, force: true }),
   );
 }

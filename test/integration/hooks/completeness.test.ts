@@ -5,6 +5,7 @@ import { describe, expect, it } from 'vitest';
 
 import * as notes from '../../../codegen/data/notes.js';
 import { INSTALLED, RELEASE_NAMES, releaseBuild } from '../../../scripts/lib/releases.js';
+import { LIBRARIES } from '../../../sdk/ts/api/libraries.js';
 import { type Build, packageBuild } from '../../../sdk/ts/base/installation.js';
 import { chooseRocm, readStamp } from '../../../sdk/ts/setup/stamp.js';
 import { findRelease, hipx, release, type Release, run, succeeded } from '../../support/index.js';
@@ -50,6 +51,7 @@ it('layout hashes are those that compiled tools carry already', () => {
 });
 
 describe("the generator's notes", () => {
+  const headers = LIBRARIES.flatMap((library) => library.headers.map(({ path }) => path));
   const isBuilt = ({ generatedDir }: Build): boolean => existsSync(join(generatedDir, 'schema.json'));
 
   /** On an unpacked release, `findRelease` takes that one for the installed one. */
@@ -68,15 +70,16 @@ describe("the generator's notes", () => {
   }
 
   async function namesIn(each: Release): Promise<Record<string, string[]>> {
-    const { functions, records } = schemaOf(each);
+    const { functions, records, enums } = schemaOf(each);
     const tables = ['hsa/hsa_api_trace.h', 'hip/amd_detail/hip_api_trace.hpp'];
     const { stdout } = await run('cat', tables, { cwd: each.includeDir });
     const symbols = [...(await exportedFunctions(each, 'hip')), ...(await exportedFunctions(each, 'hsa'))];
     return {
-      header: notes.headers.map(({ path }) => path).filter((path) => existsSync(join(each.includeDir, path))),
+      header: headers.filter((path) => existsSync(join(each.includeDir, path))),
       symbol: symbols,
       function: functions.map(({ name }) => name),
       'table entry': (stdout.match(/\w+/g) ?? []).map((word) => word.replace(/_fn$/, '')),
+      enum: Object.keys(enums),
       record: Object.keys(records),
       field: Object.values(records).flatMap(({ fields }) => fields.map(({ name }) => name)),
       parameter: functions.flatMap(({ args }) => args.fields.map(({ name }) => name)),
@@ -87,9 +90,17 @@ describe("the generator's notes", () => {
   }
 
   /** For each export of the notes, what kind of name it holds. A new export must be added here. */
-  const entries: Record<keyof typeof notes, [kind: string, names: readonly (string | RegExp)[]]> = {
-    headers: ['header', notes.headers.map(({ path }) => path)],
-    exporters: ['function', notes.exporters.map(([pattern]) => pattern)],
+  const entries: Record<
+    keyof typeof notes | 'headers' | 'functions' | 'statusTypes',
+    [kind: string, names: readonly (string | RegExp)[]]
+  > = {
+    headers: ['header', headers],
+    functions: ['function', LIBRARIES.map(({ functions }) => functions)],
+    statusTypes: ['enum', LIBRARIES.flatMap(({ statusType }) => statusType ?? [])],
+    lastErrorType: ['enum', [notes.lastErrorType]],
+    revisionSuffix: ['function', [notes.revisionSuffix]],
+    unmentionedEnums: ['enum', [notes.unmentionedEnums]],
+    unmentionedRecords: ['record', [notes.unmentionedRecords]],
     notWrapped: ['symbol', notes.notWrapped.map(([pattern]) => pattern)],
     tableOnly: ['table entry', [notes.tableOnly]],
     olderSymbols: ['symbol', Object.entries(notes.olderSymbols).flat()],

@@ -17,7 +17,7 @@ typedef enum hipx_phase {
   HIPX_PHASE_END
 } hipx_phase;
 
-enum {
+enum hipx_request {
   HIPX_REQUEST_KERNEL = 1,
   /** The call returns `result` without being made. */
   HIPX_REQUEST_SKIP = 2,
@@ -34,7 +34,7 @@ enum {
   HIPX_REQUEST_REPLACE = 128
 };
 
-enum {
+enum hipx_operation_flag {
   HIPX_IS_CAPTURED = 1,
   HIPX_IS_IN_GRAPH = 2,
   HIPX_IS_ASYNC = 4,

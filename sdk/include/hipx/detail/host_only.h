@@ -1,8 +1,18 @@
-/* What only hipx's own TypeScript calls, through the bridge. It is no part of the ABI, and is not exported.
- */
+/* What only hipx's own TypeScript uses, through the bridge. It is no part of the ABI. */
 #pragma once
 
 #include "../abi/common.h"
+
+/** How hipx has reached a wrapped library. */
+enum class hipx_route : uint8_t {
+  NotLoaded,
+  Exports,      // its symbols were redirected before it ran
+  LateExports,  // it may have run already, so pointers that were copied earlier go round hipx
+  Table,        // it may have run already, so its own dispatch table was patched
+  Refused,      // another major release than this build's
+  SecondCopy,   // these two only describe a copy that is passed over
+  OtherNamespace,
+};
 
 /**
  * hipx_select_counters in the shape of a subscription, which every process applies: `request->options` holds

@@ -1,4 +1,5 @@
-import { ACTIVITY_FLAGS, directionOf, gridInBlocks } from '../../api/activity-record.js';
+import { ACTIVITY_FLAG } from '../../api/abi-enums.js';
+import { directionOf, gridInBlocks } from '../../api/activity-record.js';
 import type { Direction } from '../../api/enums.js';
 import type { Dimensions } from '../../api/kernel-types.js';
 import type { Chunk } from '../container/chunk.js';
@@ -53,11 +54,11 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
   }
 
   get corrected(): boolean {
-    return this.hasFlag(ACTIVITY_FLAGS.corrected);
+    return this.hasFlag(ACTIVITY_FLAG.timeCorrected);
   }
 
   get onHost(): boolean {
-    return this.hasFlag(ACTIVITY_FLAGS.onHost);
+    return this.hasFlag(ACTIVITY_FLAG.onHost);
   }
 
   get stream(): bigint {
@@ -81,7 +82,7 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
   }
 
   get bytes(): bigint | undefined {
-    const isKnown = this.kind !== 'kernel' && !this.hasFlag(ACTIVITY_FLAGS.sizeUnknown);
+    const isKnown = this.kind !== 'kernel' && !this.hasFlag(ACTIVITY_FLAG.sizeUnknown);
     return isKnown ? this.long(ACTIVITY.byteCount) : undefined;
   }
 
@@ -155,7 +156,7 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
   }
 
   get countersShared(): boolean {
-    return this.hasFlag(ACTIVITY_FLAGS.countersShared);
+    return this.hasFlag(ACTIVITY_FLAG.countersShared);
   }
 
   private counterAt(index: number): number {

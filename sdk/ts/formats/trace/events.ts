@@ -1,13 +1,15 @@
 // The events of a trace. Each reads its record only as far as it is asked to.
 import { snapshot } from '../../api/codec.js';
+import type { Domain } from '../../api/libraries.js';
 import { type MemoryKind, MEMORY_KINDS } from '../../api/enums.js';
 import { textIn } from '../../api/records.js';
 import type { Meaning } from '../../api/schema.js';
 import type { Chunk } from '../container/chunk.js';
-import type { CallDecoder, TracedFunction } from './functions.js';
+import type { TracedFunction } from './file-schema.js';
+import type { CallDecoder } from './functions.js';
 import { ALLOCATION, CALL_FAILED, HEAD, timeBetween } from './record-layout.js';
 import type { Source } from './source.js';
-import type { Domain, TimedEvent, TraceAllocation, TraceCall, TracedProcess } from './types.js';
+import type { TimedEvent, TraceAllocation, TraceCall, TracedProcess } from './types.js';
 
 export abstract class RecordedEvent implements TimedEvent {
   constructor(

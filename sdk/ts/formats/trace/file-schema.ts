@@ -1,4 +1,5 @@
 // The schema that a trace file carries. It is input like any other, so nothing in it is used unchecked.
+import { type Domain, LIBRARIES } from '../../api/libraries.js';
 import {
   definitionOf,
   type EnumSchema,
@@ -98,6 +99,11 @@ class TypeChecker {
   }
 }
 
+/** `name` is as the program is linked (hipMemcpy_spt), and `hookName` as in its source (hipMemcpy). */
+export type TracedFunction = Pick<FunctionSchema, 'name' | 'hookName' | 'meaning'> & {
+  readonly domain: Domain;
+};
+
 export class FileSchema {
   readonly tables: TypeTables;
   /** Of the headers that the writer was built with. */
@@ -120,10 +126,13 @@ export class FileSchema {
   }
 
   /** Each function's names, as far as they are sound. */
-  names(): (Pick<FunctionSchema, 'name' | 'hookName' | 'meaning'> | undefined)[] {
+  names(): (TracedFunction | undefined)[] {
     return this.functions.map((each) => {
-      const { name, hookName, meaning } = { ...(each as Partial<FunctionSchema>) };
-      return isIdentifier(name) && isIdentifier(hookName) ? { name, hookName, meaning } : undefined;
+      const { name, hookName, meaning, library } = { ...(each as Partial<FunctionSchema>) };
+      if (!isIdentifier(name) || !isIdentifier(hookName) || !isIdentifier(library)) return undefined;
+      // A library that only the writer's hipx knew is a domain of its own.
+      const domain = LIBRARIES.find((row) => row.name === library)?.domain ?? (library as Domain);
+      return { name, hookName, meaning, domain };
     });
   }
 

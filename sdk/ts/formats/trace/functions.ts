@@ -1,11 +1,10 @@
 // How the calls of each function in a file are read.
 import { CapturedMemory, NOT_CAPTURED, readCaptures } from '../../api/captured.js';
 import { Codecs } from '../../api/codecs.js';
-import { type Capture, type FunctionSchema, type Meaning, paddedTo8, sizeOf } from '../../api/schema.js';
+import { type Capture, type FunctionSchema, paddedTo8, sizeOf } from '../../api/schema.js';
 import { bytesOf, LocalStorage } from '../../api/storage.js';
-import type { FileSchema } from './file-schema.js';
+import type { FileSchema, TracedFunction } from './file-schema.js';
 import { HEAD } from './record-layout.js';
-import type { Domain } from './types.js';
 import { addressText, listText, quotedBytes, type ValueText, ValueTexts } from './value-text.js';
 
 interface ArgumentText {
@@ -116,20 +115,6 @@ export class CallDecoder {
   }
 }
 
-export interface TracedFunction {
-  /** As the program is linked: hipMemcpy_spt. */
-  readonly name: string;
-  /** As in the user's source: hipMemcpy. */
-  readonly hookName: string;
-  readonly meaning?: Meaning;
-  readonly domain: Domain;
-}
-
-function domainOf(name: string): Domain {
-  if (name.startsWith('hsa_')) return 'hsa';
-  return name.startsWith('roctx') ? 'roctx' : 'hip';
-}
-
 /** The functions of one schema, which the files of many processes share. */
 export class FunctionTable {
   readonly functions: readonly (TracedFunction | undefined)[];
@@ -138,7 +123,7 @@ export class FunctionTable {
   private readonly texts: ValueTexts;
 
   constructor(readonly schema: FileSchema) {
-    this.functions = schema.names().map((names) => names && { ...names, domain: domainOf(names.name) });
+    this.functions = schema.names();
     this.codecs = new Codecs(schema.tables);
     this.texts = new ValueTexts(schema.tables);
   }

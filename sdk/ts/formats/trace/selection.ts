@@ -1,5 +1,6 @@
 // What to trace or show. runtime/trace/selection.cpp reads the same patterns.
 import { HipxError } from '../../base/error.js';
+import { LIBRARIES } from '../../api/libraries.js';
 import { findFunctions } from '../../api/patterns.js';
 import type { FunctionSchema } from '../../api/schema.js';
 import { suggestion } from '../../base/suggest.js';
@@ -9,13 +10,7 @@ export const DEFAULT_SELECTION = '@hip,@marker,@gpu,@memory';
 type Selectable = Pick<FunctionSchema, 'name' | 'hookName' | 'meaning'>;
 
 const ALIASES = new Map([
-  ['@hip', 'hip*,__hip*'],
-  ['@hip-runtime', 'hip*'],
-  ['@hip-compiler', '__hip*'],
-  ['@hsa', 'hsa_*'],
-  ['@hsa-core', 'hsa_*,!hsa_amd_*,!hsa_ext_*'],
-  ['@hsa-amd', 'hsa_amd_*'],
-  ['@marker', 'roctx*'],
+  ...LIBRARIES.flatMap(({ groups }) => Object.entries(groups)),
   ['@gpu', '@gpu-kernel,@gpu-copy,@gpu-fill'],
 ]);
 const MEANINGS = ['@launch', '@copy', '@fill', '@alloc', '@free'];

@@ -1,10 +1,9 @@
 // The types of what openTrace gives.
+import type { Domain } from '../../api/libraries.js';
 import type { KernelActivity, TransferActivity } from '../../api/activity-record.js';
 import type { MemoryKind } from '../../api/enums.js';
 import type { Meaning } from '../../api/schema.js';
 import type { Dimensions } from '../../api/kernel-types.js';
-
-export type Domain = 'hip' | 'hsa' | 'roctx';
 
 /** A traced process. One that started tracing several times is listed once for each. */
 export interface TracedProcess {

@@ -6,7 +6,7 @@ import { bytesOf } from '../../api/storage.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import { checkNative, native } from '../../hooks/functions.js';
 import { type Address, checkedAddress, checkedBytes } from '../../hooks/memory.js';
-import { allocationOf } from './abi.js';
+import { allocationOf } from './allocation.js';
 import type { Allocation } from './types.js';
 
 /** How much is in transit at a time, in the program's own memory. */

@@ -13,7 +13,8 @@ import { checkNative, native } from '../../hooks/functions.js';
 import { checkedAddress, memory } from '../../hooks/memory.js';
 import { userFrames, warn } from '../../base/messages.js';
 import { suggestion } from '../../base/suggest.js';
-import { FLAG, PHASE, REQUEST, VALUE_TYPES } from './abi.js';
+import { OPERATION_FLAG, PHASE, REQUEST } from '../../api/abi-enums.js';
+import { VALUE_TYPES } from '../../api/enums.js';
 import { KernelArguments } from './kernel-arguments.js';
 import { followPhases, LiveOperation } from './live-operation.js';
 import { snapshotOf } from './snapshot.js';
@@ -47,7 +48,7 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   }
 
   get inGraph(): boolean {
-    return this.has(FLAG.inGraph);
+    return this.has(OPERATION_FLAG.isInGraph);
   }
 
   get grid(): Dimensions {

@@ -6,7 +6,7 @@ import { LiveValue, snapshot } from '../../api/codec.js';
 import { refuse } from '../../api/scalars.js';
 import { requireFunction, type HookHandle, refusePromise } from '../../bridge/subscription.js';
 import { type EventSource, listen } from '../../hooks/events.js';
-import { FLAG, PHASE, REQUEST } from './abi.js';
+import { OPERATION_FLAG, PHASE, REQUEST } from '../../api/abi-enums.js';
 
 export interface OperationEvent {
   readonly operation: hipx_operation;
@@ -48,7 +48,7 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
   }
 
   get captured(): boolean {
-    return this.has(FLAG.captured);
+    return this.has(OPERATION_FLAG.isCaptured);
   }
 
   get result(): hipError_t | undefined {
@@ -134,7 +134,7 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
   }
 
   protected checkChangeable(): void {
-    if (this.has(FLAG.inGraph)) throw new TypeError("a graph's kernel cannot be changed");
+    if (this.has(OPERATION_FLAG.isInGraph)) throw new TypeError("a graph's kernel cannot be changed");
     if (this.phase === PHASE.end) throw new TypeError('the call has been made already');
   }
 
@@ -150,7 +150,7 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
   protected readonly checkIdle = (): void => {
     if (this.captured)
       throw new Error('its memory cannot be reached while it is being captured into a graph');
-    if (this.has(FLAG.inGraph))
+    if (this.has(OPERATION_FLAG.isInGraph))
       throw new Error("the memory of a graph's kernel can be reached only by snapshot");
     if (this.phase === PHASE.begin) {
       throw new Error('the GPU may still be using this memory: reach it in before(...) or after(...)');
@@ -159,7 +159,7 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
 
   private checkWaitable(what: string, callback: unknown): void {
     this.checkRunning(what, callback);
-    if (this.has(FLAG.inGraph)) {
+    if (this.has(OPERATION_FLAG.isInGraph)) {
       throw new Error(`${what} cannot be done: a graph does not stop for one of its kernels; use snapshot`);
     }
   }

@@ -1,12 +1,13 @@
 // onCopy, onFill, onAlloc and onFree: each such operation, whichever function made it.
 import type { hipx_allocation_event, hipx_transfer_event } from '#generated/internal';
 
+import { OPERATION_FLAG } from '../../api/abi-enums.js';
 import { type Direction, DIRECTIONS } from '../../api/enums.js';
 import { checkedInteger, refuse } from '../../api/scalars.js';
 import type { HookHandle, Synchronous } from '../../bridge/subscription.js';
 import { listen } from '../../hooks/events.js';
 import { type Address, checkedAddress } from '../../hooks/memory.js';
-import { allocationOf, FLAG } from './abi.js';
+import { allocationOf } from './allocation.js';
 import { callStack } from './call-stack.js';
 import { deviceMemory } from './device-memory.js';
 import { listenInPhases, LiveOperation } from './live-operation.js';
@@ -24,7 +25,7 @@ abstract class LiveTransfer extends LiveOperation<hipx_transfer_event> {
   }
 
   set dst(address: Address) {
-    this.move('dst', FLAG.movableDst, address);
+    this.move('dst', OPERATION_FLAG.canChangeDst, address);
   }
 
   get size(): bigint {
@@ -33,7 +34,7 @@ abstract class LiveTransfer extends LiveOperation<hipx_transfer_event> {
 
   set size(size: bigint) {
     this.checkChangeable();
-    if (!this.has(FLAG.resizable))
+    if (!this.has(OPERATION_FLAG.canChangeSize))
       throw new TypeError('only the size of a single row of bytes can be changed');
     const width = checkedInteger(size, 64, false, 'size');
     const unit = this.event.value_size || 1;
@@ -54,7 +55,7 @@ abstract class LiveTransfer extends LiveOperation<hipx_transfer_event> {
   }
 
   get isAsync(): boolean {
-    return this.has(FLAG.async);
+    return this.has(OPERATION_FLAG.isAsync);
   }
 
   protected region(end: End): Region {
@@ -84,7 +85,7 @@ class LiveCopy extends LiveTransfer {
   }
 
   set src(address: Address) {
-    this.move('src', FLAG.movableSrc, address);
+    this.move('src', OPERATION_FLAG.canChangeSrc, address);
   }
 
   get direction(): Direction | undefined {
@@ -133,7 +134,7 @@ class LiveRequest extends LiveAllocation {
 
   set size(size: bigint) {
     this.checkChangeable();
-    if (!this.has(FLAG.resizable))
+    if (!this.has(OPERATION_FLAG.canChangeSize))
       throw new TypeError('the size of pitched memory or of an array cannot be changed');
     this.event.allocation.size = size;
   }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 
 import { meaningless, soundsMeaningful } from '../../../../codegen/data/meanings.js';
-import { classifiedFunctions } from '../../../../codegen/model/meanings.js';
+import { prototypes } from '../../../../codegen/model/meanings.js';
 import type { FunctionSchema, Schema } from '../../../../sdk/ts/api/schema.js';
 import { release, skipBefore } from '../../../support/index.js';
 
@@ -46,5 +46,5 @@ it('gives a per-thread twin the meaning of its plain function', () => {
 it('classifies no function that does not exist', (context) => {
   skipBefore(context, '7.2', 'older releases lack some of them');
   const names = new Set(hipFunctions.map(({ name }) => name));
-  expect([...classifiedFunctions().keys()].filter((name) => !names.has(name))).toEqual([]);
+  expect([...prototypes.keys()].filter((name) => !names.has(name))).toEqual([]);
 });

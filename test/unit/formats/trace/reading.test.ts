@@ -11,7 +11,7 @@ import * as parquet from '../../../../sdk/ts/tools/export/parquet.js';
 import * as perfetto from '../../../../sdk/ts/tools/export/perfetto.js';
 import { eventText } from '../../../../sdk/ts/tools/export/lines.js';
 import { statsText } from '../../../../sdk/ts/tools/export/stats-report.js';
-import { ACTIVITY_FLAGS } from '../../../../sdk/ts/api/activity-record.js';
+import { ACTIVITY_FLAG } from '../../../../sdk/ts/api/abi-enums.js';
 import { openTrace, type Pointer } from '../../../../sdk/ts/core.js';
 import { openFiles, RecordKind } from '../../../../sdk/ts/formats/container/index.js';
 import { RECORD_HEADER } from '../../../../sdk/ts/formats/container/layout.js';
@@ -67,7 +67,7 @@ it('reads a trace of version 1', () => {
 it("knows neither the size nor the direction of a copy that a graph's kernel made", () => {
   const records = fixtureRecords.map((record) => ({ ...record, payload: Buffer.from(record.payload) }));
   for (const { payload } of records.filter(({ kind }) => kind === RecordKind.Activity))
-    payload.writeUInt16LE(ACTIVITY_FLAGS.sizeUnknown, HEAD.flags - RECORD_HEADER.bytes);
+    payload.writeUInt16LE(ACTIVITY_FLAG.sizeUnknown, HEAD.flags - RECORD_HEADER.bytes);
   const copy = [...openTrace(writeRecords(records)).activity()].find(({ kind }) => kind === 'copy');
   expect(copy).toMatchObject({ kind: 'copy', bytes: undefined, direction: undefined });
 });

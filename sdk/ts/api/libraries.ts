@@ -1,0 +1,89 @@
+// The libraries whose functions hipx wraps. The generator makes the C++ side's tables from these rows.
+
+export interface Header {
+  /** Under ROCm's include folder, or absolute. */
+  readonly path: string;
+  /** Some releases lack it. */
+  readonly optional?: boolean;
+  /** Only the generator reads it. Tools get the other headers with hipx.hpp, for the types of arguments. */
+  readonly generatorOnly?: boolean;
+  /** A macro without which it does not compile. */
+  readonly needs?: string;
+}
+
+export interface LibraryRow {
+  /** An identifier, as traces store it. With a capital, it is the C++ enumerator. */
+  readonly name: string;
+  /** For messages. */
+  readonly label: string;
+  /** Read in this order. */
+  readonly headers: readonly Header[];
+  /** Tells its functions, and the macros that name its flags, from all else that the headers declare. */
+  readonly functions: RegExp;
+  /** A loaded object is this library if its soname starts so, and it exports `keySymbol`. */
+  readonly soname: string;
+  readonly keySymbol: string;
+  /** Of its calls in a trace. */
+  readonly domain: string;
+  /** A call that returns this type has failed unless the value is 0. */
+  readonly statusType?: string;
+  /** The patterns that each group stands for. The first group is the whole library. */
+  readonly groups: Readonly<Record<`@${string}`, string>>;
+}
+
+const ROCTX = { label: 'ROCTx', functions: /^roctx[A-Z]/, keySymbol: 'roctxMarkA', domain: 'roctx' } as const;
+
+const ROWS = [
+  {
+    name: 'hip',
+    label: 'HIP',
+    headers: [
+      { path: 'hip/hip_runtime_api.h', needs: '__HIP_PLATFORM_AMD__' },
+      { path: 'hip/library_types.h', optional: true },
+      { path: 'hip/hip_ext.h', generatorOnly: true },
+      { path: 'hip/hip_deprecated.h', optional: true },
+      { path: 'hip/hip_gl_interop.h', optional: true },
+      { path: 'hip/amd_detail/hip_api_trace.hpp', optional: true, generatorOnly: true },
+    ],
+    functions: /^(__)?hip[A-Z]/,
+    soname: 'libamdhip64',
+    keySymbol: 'hipMalloc',
+    domain: 'hip',
+    statusType: 'hipError_t',
+    groups: { '@hip': 'hip*,__hip*', '@hip-runtime': 'hip*', '@hip-compiler': '__hip*' },
+  },
+  {
+    name: 'hsa',
+    label: 'HSA',
+    headers: [
+      { path: 'hsa/hsa.h' },
+      { path: 'hsa/hsa_ext_amd.h' },
+      { path: 'hsa/hsa_ext_image.h' },
+      { path: 'hsa/hsa_ext_finalize.h', optional: true },
+      { path: 'hsa/hsa_ven_amd_pc_sampling.h', optional: true },
+      { path: 'hsa/hsa_amd_tool.h', optional: true },
+      { path: 'hsa/hsa_api_trace.h', generatorOnly: true, needs: 'AMD_INTERNAL_BUILD' },
+    ],
+    functions: /^hsa_/,
+    soname: 'libhsa-runtime64',
+    keySymbol: 'hsa_init',
+    domain: 'hsa',
+    statusType: 'hsa_status_t',
+    groups: { '@hsa': 'hsa_*', '@hsa-core': 'hsa_*,!hsa_amd_*,!hsa_ext_*', '@hsa-amd': 'hsa_amd_*' },
+  },
+  // Two libraries offer the same ROCTx functions.
+  {
+    ...ROCTX,
+    name: 'roctx',
+    headers: [{ path: 'roctracer/roctx.h', optional: true }],
+    soname: 'libroctx64',
+    groups: { '@marker': 'roctx*' },
+  },
+  { ...ROCTX, name: 'roctxSdk', headers: [], soname: 'librocprofiler-sdk-roctx', groups: {} },
+] as const satisfies readonly LibraryRow[];
+
+export type Library = (typeof ROWS)[number]['name'];
+// Extract changes no member. It makes editors and the compiler show the type under its name.
+export type Domain = Extract<(typeof ROWS)[number]['domain'], string>;
+
+export const LIBRARIES: readonly (LibraryRow & { readonly name: Library; readonly domain: Domain })[] = ROWS;
