@@ -67,7 +67,7 @@ it(
     const tool = scratchFile(
       'tool.ts',
       `import { onEnter } from 'hipx';
-     onEnter('abacus_divide', ({ args }) => { args.dividend *= 10; });`,
+     onEnter('abacus_divide', (args) => { args.dividend *= 10; });`,
     );
     expect(await hipx('run', tool, '--', program)).toBe('40\n');
 
@@ -86,7 +86,7 @@ it(
     expect(await hipx('trace', '--help')).toMatch(/Calls by library: .*@marker, @abacus\n/);
 
     const exported = join(scratchDir(), 'trace.json');
-    await hipx('export', all, '-o', exported);
+    await hipx('export', all, '-f', 'chrome', '-o', exported);
     expect(readFileSync(exported, 'utf8')).toContain('"cat":"arithmetic"');
   },
 );
