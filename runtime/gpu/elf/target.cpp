@@ -7,29 +7,24 @@
 namespace hipx::gpu::elf {
 namespace {
 
-struct Processor {
-  uint8_t machine;
-  const char* name;
-};
-
-// Only for code whose metadata names no target: assembly, and versions before 4.
-constexpr Processor kProcessors[] = {
-    {0x28, "gfx801"},  {0x29, "gfx802"},  {0x2a, "gfx803"},  {0x2b, "gfx810"},  {0x2c, "gfx900"},
-    {0x2d, "gfx902"},  {0x2e, "gfx904"},  {0x2f, "gfx906"},  {0x30, "gfx908"},  {0x31, "gfx909"},
-    {0x3f, "gfx90a"},  {0x32, "gfx90c"},  {0x40, "gfx940"},  {0x4b, "gfx941"},  {0x4c, "gfx942"},
-    {0x33, "gfx1010"}, {0x34, "gfx1011"}, {0x35, "gfx1012"}, {0x42, "gfx1013"}, {0x36, "gfx1030"},
-    {0x37, "gfx1031"}, {0x38, "gfx1032"}, {0x39, "gfx1033"}, {0x3e, "gfx1034"}, {0x3d, "gfx1035"},
-    {0x45, "gfx1036"}, {0x41, "gfx1100"}, {0x46, "gfx1101"}, {0x47, "gfx1102"}, {0x44, "gfx1103"},
-    {0x43, "gfx1150"}, {0x4a, "gfx1151"}, {0x55, "gfx1152"}, {0x48, "gfx1200"}, {0x4e, "gfx1201"},
-};
+// By EF_AMDGPU_MACH, for code whose metadata names no target: assembly, and versions before 4.
+constexpr unsigned kFirstMachine = 0x20;
+constexpr std::string_view kProcessors[] = {
+    "600",  "601",        "700",          "701",          "702",        "703",  "704",  "",
+    "801",  "802",        "803",          "810",          "900",        "902",  "904",  "906",
+    "908",  "909",        "90c",          "1010",         "1011",       "1012", "1030", "1031",
+    "1032", "1033",       "602",          "705",          "805",        "1035", "1034", "90a",
+    "940",  "1100",       "1013",         "1150",         "1103",       "1036", "1101", "1102",
+    "1200", "1250",       "1151",         "941",          "942",        "",     "1201", "950",
+    "1310", "9-generic",  "10-1-generic", "10-3-generic", "11-generic", "1152", "",     "1154",
+    "1153", "12-generic", "1251",         "12-5-generic", "1172",       "1170", "1171", "9-4-generic",
+    "",     "",           "11-7-generic", "13-generic"};
 
 std::string targetInHeader(const Elf64_Ehdr& header) {
   constexpr uint8_t kAbiOfVersion4 = 2;
-  const auto* processor =
-      std::find_if(std::begin(kProcessors), std::end(kProcessors),
-                   [&](const Processor& each) { return each.machine == (header.e_flags & 0xff); });
-  if (processor == std::end(kProcessors)) return "";
-  std::string target = processor->name;
+  const unsigned position = (header.e_flags & 0xff) - kFirstMachine;
+  if (position >= std::size(kProcessors) || kProcessors[position].empty()) return "";
+  std::string target = "gfx" + std::string(kProcessors[position]);
   // Two bits each: unsupported, either, off or on.
   const auto addFeature = [&](const char* name, unsigned shift) {
     const unsigned setting = header.e_flags >> shift & 3;

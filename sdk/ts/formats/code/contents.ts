@@ -1,8 +1,9 @@
 // What a code object says of itself, read without ROCm.
 import { createRequire } from 'node:module';
 
-import { dynamicSymbolsOf, type Section, sectionsOf } from './elf.js';
+import { dynamicSymbolsOf, type ElfSymbol, type Section, sectionsOf } from './elf.js';
 import type { Region } from './region.js';
+import { targetInHeader } from './target.js';
 
 const NOTES = 7;
 const METADATA_NOTE = 32;
@@ -10,7 +11,7 @@ const NOTE_HEADER_BYTES = 12;
 const VERSION_2_KERNEL = 10;
 const DESCRIPTOR_SUFFIX = /\.kd$/;
 
-/** The figures are those of `CodeKernel`. They are missing if the code object has no metadata, as assembly may not. */
+/** The figures are those of `CodeKernel`. Those of registers are missing if there is no metadata, as assembly may have none. */
 export interface StoredKernel {
   readonly mangledName: string;
   readonly staticLds?: number;
@@ -22,7 +23,7 @@ export interface StoredKernel {
 }
 
 export interface Contents {
-  /** "gfx90a:xnack-", if the metadata names it. */
+  /** "gfx90a:xnack-", if the metadata or the ELF header names it. */
   readonly target: string | undefined;
   readonly kernels: readonly StoredKernel[];
   /** Those that it defines, as HSA names them. */
@@ -58,16 +59,22 @@ function* metadataIn(section: Section): Generator<Metadata> {
   }
 }
 
-function kernelOf(symbol: string, metadata: Metadata = {}): StoredKernel {
+function kernelOf(symbol: ElfSymbol, metadata: Metadata = {}): StoredKernel {
   const figure = (key: string): number | undefined => {
     const value = metadata[key];
     return typeof value === 'number' ? value : undefined;
   };
+  // Version 2's amd_kernel_code_t has the same fields as the later descriptor, in other places.
+  const inDescriptor = (offset: number, offsetInVersion2: number): number | undefined => {
+    const at = symbol.type === VERSION_2_KERNEL ? offsetInVersion2 : offset;
+    const bytes = symbol.peek(at + 4);
+    return bytes.length === at + 4 ? bytes.readUInt32LE(at) : undefined;
+  };
   return {
-    mangledName: symbol.replace(DESCRIPTOR_SUFFIX, ''),
-    staticLds: figure('.group_segment_fixed_size'),
-    scratch: figure('.private_segment_fixed_size'),
-    kernargSize: figure('.kernarg_segment_size'),
+    mangledName: symbol.name.replace(DESCRIPTOR_SUFFIX, ''),
+    staticLds: figure('.group_segment_fixed_size') ?? inDescriptor(0, 64),
+    scratch: figure('.private_segment_fixed_size') ?? inDescriptor(4, 60),
+    kernargSize: figure('.kernarg_segment_size') ?? inDescriptor(8, 72),
     vgprs: figure('.vgpr_count'),
     agprs: figure('.agpr_count'),
     sgprs: figure('.sgpr_count'),
@@ -81,10 +88,10 @@ export function contentsOf(code: Region): Contents {
   const bySymbol = new Map(described.map((kernel) => [kernel['.symbol'], kernel]));
   const symbols = dynamicSymbolsOf(sections).filter(({ isDefined }) => isDefined);
   return {
-    target: targetIn(notes[0]?.['amdhsa.target']),
+    target: targetIn(notes[0]?.['amdhsa.target']) ?? targetInHeader(code),
     kernels: symbols
       .filter(({ name, type }) => DESCRIPTOR_SUFFIX.test(name) || type === VERSION_2_KERNEL)
-      .map(({ name }) => kernelOf(name, bySymbol.get(name))),
+      .map((symbol) => kernelOf(symbol, bySymbol.get(symbol.name))),
     symbols: symbols.map(({ name }) => name),
   };
 }

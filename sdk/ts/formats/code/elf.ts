@@ -16,6 +16,7 @@ export interface Section {
   readonly name: string;
   readonly type: number;
   readonly link: number;
+  readonly address: number;
   readonly content: () => Region;
 }
 
@@ -23,6 +24,8 @@ export interface ElfSymbol {
   readonly name: string;
   readonly type: number;
   readonly isDefined: boolean;
+  /** Up to `length` bytes from its address. */
+  readonly peek: (length: number) => Buffer;
 }
 
 function textAt(table: Buffer, offset: number): string {
@@ -61,7 +64,7 @@ export function sectionsOf(file: Region): Section[] {
     const type = entry.readUInt32LE(4);
     const [offset, size] = type === NO_BITS ? [0, 0] : [readUint64(entry, 24), readUint64(entry, 32)];
     const content = (): Region => file.part(offset, size, `section ${name || index}`);
-    return { name, type, link: entry.readUInt32LE(40), content };
+    return { name, type, link: entry.readUInt32LE(40), address: readUint64(entry, 16), content };
   };
   if (namesIndex >= count)
     throw file.damage(62, `the section names are in section ${namesIndex} of ${count}`);
@@ -75,10 +78,13 @@ export function dynamicSymbolsOf(sections: readonly Section[]): ElfSymbol[] {
   const names = bytesOf(section && sections[section.link], 'the table of symbol names');
   return Array.from({ length: Math.floor(table.length / SYMBOL_BYTES) }, (_, index) => {
     const entry = table.subarray(index * SYMBOL_BYTES);
+    const home = sections[entry.readUInt16LE(6)];
+    const offset = readUint64(entry, 8) - (home?.address ?? 0);
     return {
       name: textAt(names, entry.readUInt32LE(0)),
       type: entry.readUInt8(4) & 0xf,
       isDefined: entry.readUInt16LE(6) !== 0,
+      peek: (length: number) => (home && offset >= 0 ? home.content().peek(offset, length) : Buffer.alloc(0)),
     };
   }).filter(({ name }) => name !== '');
 }

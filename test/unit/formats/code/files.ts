@@ -19,6 +19,27 @@ export function codeObject(gfx: string, kernel: string): Buffer {
   return made({ 'k.cl': source }, 'clang-19', [...flags, 'k.cl', '-o', 'out']);
 }
 
+/** Without metadata. Its kernel has 256 bytes of LDS, 16 of scratch and 12 of arguments. */
+export function assembled(gfx: string, kernel: string): Buffer {
+  const source = `.globl ${kernel}
+    .p2align 8
+    .type ${kernel},@function
+    ${kernel}: s_endpgm
+    .rodata
+    .p2align 6
+    .amdhsa_kernel ${kernel}
+      .amdhsa_group_segment_fixed_size 256
+      .amdhsa_private_segment_fixed_size 16
+      .amdhsa_kernarg_size 12
+      .amdhsa_next_free_vgpr 4
+      .amdhsa_next_free_sgpr 8
+      ${/^gfx9(0a|4)/.test(gfx) ? '.amdhsa_accum_offset 4' : ''}
+    .end_amdhsa_kernel`;
+  const version = gfx.endsWith('generic') ? ['-mcode-object-version=6'] : [];
+  const flags = ['--target=amdgcn-amd-amdhsa', `-mcpu=${gfx}`, '-w', ...version];
+  return made({ 'k.s': source }, 'clang-19', [...flags, 'k.s', '-o', 'out']);
+}
+
 export function bundle(objects: Record<string, Uint8Array>, ...flags: string[]): Buffer {
   const targets = Object.keys(objects).map((gfx) => `hipv4-amdgcn-amd-amdhsa--${gfx}`);
   return made({ ...objects, host: '' }, 'clang-offload-bundler-19', [
