@@ -24,7 +24,7 @@ struct Replacement {
 struct Layers {
   std::vector<Link> links;
   std::vector<Replacement*> replacements;  // innermost first
-  void* underlay = nullptr;
+  void* realWrapper = nullptr;
 };
 
 struct Registry {
@@ -38,7 +38,7 @@ void updateSlot(size_t index) {
   void* target = attach::realFunction(index);
   Layers& layers = layersOf(index);
   if (target != nullptr) {
-    if (layers.underlay != nullptr) target = layers.underlay;
+    if (layers.realWrapper != nullptr) target = layers.realWrapper;
     for (Replacement* replacement : layers.replacements) {
       __atomic_store_n(&replacement->displaced, target, __ATOMIC_RELEASE);
       target = replacement->function;
@@ -113,10 +113,10 @@ hipx_handle addHook(const std::vector<size_t>& functions, const Hook& hook) {
   return issueHandle(std::move(registration));
 }
 
-void addUnderlay(const char* name, void* function) {
+void setRealWrapper(const char* name, void* function) {
   const RegistryLock lock;
   for (const size_t index : functionsNamed(name)) {
-    layersOf(index).underlay = function;
+    layersOf(index).realWrapper = function;
     updateSlot(index);
   }
 }

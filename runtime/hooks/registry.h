@@ -36,13 +36,13 @@ void track(const std::vector<size_t>& functions, void* user = nullptr) {
   addHook(functions, hook);
 }
 
-void addUnderlay(const char* name, void* function);
+void setRealWrapper(const char* name, void* function);
 
 // Puts hipx's own `function` directly above the real `Api` for good, beneath all hooks and replacements. It
 // sees hidden calls too, and calls real<Api>() itself. A function has at most one.
 template <class Api>
-void underlay(typename Api::Function* function) {
-  addUnderlay(Api::name, reinterpret_cast<void*>(function));
+void wrapReal(typename Api::Function* function) {
+  setRealWrapper(Api::name, reinterpret_cast<void*>(function));
 }
 
 // Calls a function as a hook would: through its replacements and hipx's tracking. False if the runtime lacks

@@ -91,7 +91,7 @@ uint32_t ldsLimitOf(hsa_agent_t agent) {
   return limit;
 }
 
-bool canStandIn(const KernelDescription& original, const KernelDescription& replacement, hsa_agent_t agent) {
+bool canReplace(const KernelDescription& original, const KernelDescription& replacement, hsa_agent_t agent) {
   const std::string problem = obstacle(original, replacement, ldsLimitOf(agent));
   if (!problem.empty()) fail("the new %.600s %s", replacement.name.c_str(), problem.c_str());
   return problem.empty();

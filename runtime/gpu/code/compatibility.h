@@ -8,7 +8,7 @@
 namespace hipx::gpu {
 
 // If not, hipx_error says why.
-bool canStandIn(const KernelDescription& original, const KernelDescription& replacement, hsa_agent_t agent);
+bool canReplace(const KernelDescription& original, const KernelDescription& replacement, hsa_agent_t agent);
 
 // In bytes, for one block.
 uint32_t ldsLimitOf(hsa_agent_t agent);

@@ -21,9 +21,9 @@ namespace hipx::gpu {
 namespace {
 
 // A listener's context: the GPUs that it has been told of. A restart of HSA makes new Device records.
-using Told = std::set<const Device*>;
+using Announced = std::set<const Device*>;
 
-// The child of a fork cannot use its parent's GPUs. The lock also guards each listener's Told.
+// The child of a fork cannot use its parent's GPUs. The lock also guards each listener's Announced.
 Guarded<std::vector<const Device*>> inUse{InChild::Fresh};
 
 // Held while listeners set a GPU up. They may make queues themselves.
@@ -42,9 +42,9 @@ std::vector<const Device*> devicesInUse() { return *inUse.lock(); }
 
 // Only to the listener with the context `only`, if that is given.
 void announceReady(const Device& device, const void* only = nullptr) {
-  readyListeners.forEach([&](void* told, auto deliver) {
-    if (only != nullptr && told != only) return;
-    if (const auto lock = inUse.lock(); !static_cast<Told*>(told)->insert(&device).second) return;
+  readyListeners.forEach([&](void* announced, auto deliver) {
+    if (only != nullptr && announced != only) return;
+    if (const auto lock = inUse.lock(); !static_cast<Announced*>(announced)->insert(&device).second) return;
     hipx_device_event event = eventFor(device);
     deliver(&event);
   });
@@ -115,9 +115,9 @@ using namespace hipx::gpu;
 hipx_handle hipx_on_device_ready(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
   learnRuntimeTrapHandlers();
-  const auto told = std::make_shared<Told>();
-  const hipx_handle handle = readyListeners.add(*listener, told);
-  for (const Device* device : devicesInUse()) announceReady(*device, told.get());
+  const auto announced = std::make_shared<Announced>();
+  const hipx_handle handle = readyListeners.add(*listener, announced);
+  for (const Device* device : devicesInUse()) announceReady(*device, announced.get());
   return handle;
 }
 

@@ -74,9 +74,9 @@ hsa_status_t destroy(hsa_executable_t executable) {
 
 void followLoads() {
   followReaders();
-  hooks::underlay<api::hsa_executable_load_agent_code_object>(loadFromReader);
-  hooks::underlay<api::hsa_executable_load_code_object>(loadDeserialized);
-  hooks::underlay<api::hsa_executable_destroy>(destroy);
+  hooks::wrapReal<api::hsa_executable_load_agent_code_object>(loadFromReader);
+  hooks::wrapReal<api::hsa_executable_load_code_object>(loadDeserialized);
+  hooks::wrapReal<api::hsa_executable_destroy>(destroy);
 }
 
 }  // namespace hipx::gpu

@@ -1,4 +1,4 @@
-// Stands beneath HSA's loading of code objects: tells tools, carries out their replacements, and feeds
+// Wraps HSA's loading of code objects: tells tools, carries out their replacements, and feeds
 // kernels.h.
 #pragma once
 

@@ -53,7 +53,7 @@ bool canSwap(PendingLoad& load, std::string_view code) {
       fail("the new one lacks %s; replace single kernels instead", original.name.c_str());
       return false;
     }
-    if (entry != nullptr && !canStandIn(original, table.describe(*entry), load.agent())) return false;
+    if (entry != nullptr && !canReplace(original, table.describe(*entry), load.agent())) return false;
   }
   return true;
 }

@@ -19,7 +19,7 @@ class PendingLoad {
   PendingLoad(uint32_t id, CodeSource source, hsa_agent_t agent)
       : id_(id), source_(std::move(source)), agent_(agent) {}
 
-  // Calls the listeners, which leave their wishes in `changes`.
+  // Calls the listeners, which put what they ask for in `changes`.
   void announce();
 
   // Once it is loaded, swapped or not.

@@ -120,13 +120,13 @@ std::optional<CodeSource> sourceOf(uint64_t handle) {
 }
 
 void followReaders() {
-  hooks::underlay<api::hsa_code_object_reader_create_from_memory>(fromMemory);
-  hooks::underlay<api::hsa_code_object_reader_create_from_file>(fromFile);
-  hooks::underlay<api::hsa_code_object_reader_destroy>(destroyReader);
-  hooks::underlay<api::hsa_code_object_deserialize>(deserialize);
-  hooks::underlay<api::hsa_code_object_destroy>(destroyObject);
-  hooks::underlay<api::hsa_system_get_major_extension_table>(getMajorTable);
-  hooks::underlay<api::hsa_system_get_extension_table>(getTable);
+  hooks::wrapReal<api::hsa_code_object_reader_create_from_memory>(fromMemory);
+  hooks::wrapReal<api::hsa_code_object_reader_create_from_file>(fromFile);
+  hooks::wrapReal<api::hsa_code_object_reader_destroy>(destroyReader);
+  hooks::wrapReal<api::hsa_code_object_deserialize>(deserialize);
+  hooks::wrapReal<api::hsa_code_object_destroy>(destroyObject);
+  hooks::wrapReal<api::hsa_system_get_major_extension_table>(getMajorTable);
+  hooks::wrapReal<api::hsa_system_get_extension_table>(getTable);
 }
 
 }  // namespace hipx::gpu

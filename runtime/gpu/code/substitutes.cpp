@@ -14,10 +14,10 @@
 namespace hipx::gpu {
 
 struct Substitute {
-  const KernelDescription believed;  // what the runtime makes its packets for
+  const KernelDescription expected;  // what the runtime makes its packets for
   const Kernel& actual;
   const uint32_t ldsLimit = ldsLimitOf(actual.agent);
-  const bool needsKernargs = needsOwnKernargs(believed, actual);
+  const bool needsKernargs = needsOwnKernargs(expected, actual);
   mutable std::atomic<bool> hasWarned{false};
 };
 
@@ -30,7 +30,7 @@ struct Request {
   Shared substitute;
 };
 
-// All that stands in for one of the program's kernels.
+// All the replacements of one of the program's kernels.
 struct Replacements {
   Shared swapped;
   Shared always;
@@ -54,25 +54,26 @@ const char* obstacle(const hsa_kernel_dispatch_packet_t& packet, uint32_t lds, c
 void rewrite(Submission& submission, const Substitute& substitute) {
   constexpr uint32_t kDefaultStackBytes = 1024;  // HIP's
   hsa_kernel_dispatch_packet_t& packet = submission.packet.dispatch;
-  const KernelDescription& believed = substitute.believed;
+  const KernelDescription& expected = substitute.expected;
   const Kernel& actual = substitute.actual;
-  // A swapped code object is all there is. A program that asks HSA has its sizes already, so they only grow.
+  // In a swapped code object the packet already names the new kernel. The program may then have asked HSA for
+  // its sizes, so those in the packet are never made smaller.
   const bool isSwapped = packet.kernel_object == actual.object;
-  const uint32_t dynamicLds = std::max(packet.group_segment_size, believed.ldsSize) - believed.ldsSize;
+  const uint32_t dynamicLds = std::max(packet.group_segment_size, expected.ldsSize) - expected.ldsSize;
   const uint32_t lds = std::max(dynamicLds + actual.ldsSize, isSwapped ? packet.group_segment_size : 0);
 
   const char* problem = obstacle(packet, lds, substitute);
-  if (problem == nullptr && substitute.needsKernargs && !rebuildKernargs(submission, believed, actual)) {
+  if (problem == nullptr && substitute.needsKernargs && !rebuildKernargs(submission, expected, actual)) {
     problem = "its arguments cannot be copied";
   }
   if (problem != nullptr && !substitute.hasWarned.exchange(true)) {
     warn("%s %s: %s",
          isSwapped ? "a swapped code object may run wrongly in"
                    : "the original runs in place of the replacement for",
-         believed.name.c_str(), problem);
+         expected.name.c_str(), problem);
   }
   if (problem != nullptr && !isSwapped) return;
-  const uint32_t stack = actual.usesDynamicStack && !believed.usesDynamicStack ? kDefaultStackBytes : 0;
+  const uint32_t stack = actual.usesDynamicStack && !expected.usesDynamicStack ? kDefaultStackBytes : 0;
   packet.kernel_object = actual.object;
   packet.group_segment_size = std::min(lds, substitute.ldsLimit);
   packet.private_segment_size = std::max(packet.private_segment_size, actual.scratchSize + stack);
@@ -112,7 +113,7 @@ Guarded<Replacements>::Locked replacementsOf(const Kernel& kernel) {
 
 KernelDescription beliefAbout(const Kernel& kernel) {
   const Shared swapped = replacementsOf(kernel)->swapped;
-  return swapped ? swapped->believed : static_cast<const KernelDescription&>(kernel);
+  return swapped ? swapped->expected : static_cast<const KernelDescription&>(kernel);
 }
 
 Shared load(const Kernel& original, const ToolKernel& replacement) {
@@ -133,7 +134,7 @@ int failToReplace(std::string_view name) {
 std::optional<ToolKernel> chooseSubstitute(const KernelDescription& original, hsa_agent_t agent,
                                            std::string_view code, const char* name) {
   std::optional<ToolKernel> chosen = chooseKernel(agent, code, name, &original);
-  if (chosen && canStandIn(original, chosen->description, agent)) return chosen;
+  if (chosen && canReplace(original, chosen->description, agent)) return chosen;
   failToReplace(original.name);
   return {};
 }
@@ -145,8 +146,8 @@ bool substituteAlways(const Kernel& original, const ToolKernel& replacement) {
   return true;
 }
 
-void noteSwapped(const KernelDescription& believed, const Kernel& loaded) {
-  Shared substitute(new Substitute{believed, loaded});
+void noteSwapped(const KernelDescription& expected, const Kernel& loaded) {
+  Shared substitute(new Substitute{expected, loaded});
   replacementsOf(loaded)->swapped = std::move(substitute);
 }
 
@@ -164,7 +165,8 @@ Shared prepareSubstitute(const Kernel& original, std::string_view code, const ch
 void substituteOnce(AwaitedDispatch dispatch, Shared substitute) {
   const auto replacements = replacementsOf(dispatch.kernel->kernel);
   std::list<Request>& requests = replacements->requests;
-  // Those for a queue that hipx does not see would wait for good.
+  // A request is never claimed if its dispatch goes to a queue that hipx does not see, so old ones are
+  // dropped.
   constexpr size_t kMostWaiting = 1024;
   if (requests.size() >= kMostWaiting && areSomeQueuesUnseen()) requests.pop_front();
   requests.push_back({std::move(dispatch), std::move(substitute)});

@@ -8,21 +8,21 @@ namespace hipx::gpu {
 
 struct AwaitedDispatch;
 
-// Lasts as long as the executable of the kernel that it stands in for.
+// Lasts as long as the executable of the kernel that it replaces.
 struct Substitute;
 
 // Puts "cannot replace NAME: " before hipx_error, and returns -1.
 int failToReplace(std::string_view name);
 
-// The kernel of `code` that can stand in for `original`. If there is none, hipx_error says why.
+// The kernel of `code` that can replace `original`. If there is none, hipx_error says why.
 std::optional<ToolKernel> chooseSubstitute(const KernelDescription& original, hsa_agent_t agent,
                                            std::string_view code, const char* name);
 
 // For every launch from now on. False if the code cannot be loaded.
 bool substituteAlways(const Kernel& original, const ToolKernel& replacement);
 
-// The program takes `loaded` for `believed`, since its code object was swapped.
-void noteSwapped(const KernelDescription& believed, const Kernel& loaded);
+// A code object was swapped, so the program launches `loaded` where it means `expected`.
+void noteSwapped(const KernelDescription& expected, const Kernel& loaded);
 
 // For single launches. The same code is loaded only once. Null if it is refused.
 std::shared_ptr<const Substitute> prepareSubstitute(const Kernel& original, std::string_view code,

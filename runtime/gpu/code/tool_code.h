@@ -22,7 +22,7 @@ struct ToolKernel {
 // Those code objects in `code`, which is one or a plain bundle, that the GPU can run.
 std::vector<std::string_view> codeObjectsFor(hsa_agent_t agent, std::string_view code);
 
-// Without `name` it is the namesake of `original`, or else the only kernel there is.
+// Without `name` it is the kernel that is named like `original`, or else the only one.
 std::optional<ToolKernel> chooseKernel(hsa_agent_t agent, std::string_view code, const char* name,
                                        const KernelDescription* original);
 

@@ -79,8 +79,8 @@ bool startHsa() {
 
 void watchHsaLifecycle() {
   users = isHsaRunning() ? 1 : 0;
-  hooks::underlay<api::hsa_init>(initialize);
-  hooks::underlay<api::hsa_shut_down>(shutDown);
+  hooks::wrapReal<api::hsa_init>(initialize);
+  hooks::wrapReal<api::hsa_shut_down>(shutDown);
 }
 
 }  // namespace hipx::gpu

@@ -269,8 +269,8 @@ void interceptQueues() {
   onHsaPhase(HsaPhase::BeforeShutdown, releaseCooperativeQueues);
   onHsaPhase(HsaPhase::ShutDown, forgetQueues);
   inForkedChild(ForkStage::Queues, forgetParentsWork);
-  hooks::underlay<api::hsa_queue_create>(onQueueCreate);
-  hooks::underlay<api::hsa_queue_destroy>(onQueueDestroy);
+  hooks::wrapReal<api::hsa_queue_create>(onQueueCreate);
+  hooks::wrapReal<api::hsa_queue_destroy>(onQueueDestroy);
 }
 
 }  // namespace hipx::gpu

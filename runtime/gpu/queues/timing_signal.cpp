@@ -96,9 +96,9 @@ void forgetTimingSignal(hsa_signal_t programs) {
 bool hasTimingSignals() { return areAnyRemembered.load(std::memory_order_acquire); }
 
 void answerTimeQueries() {
-  hooks::underlay<api::hsa_amd_profiling_get_dispatch_time>(getDispatchTime);
-  hooks::underlay<api::hsa_amd_profiling_get_async_copy_time>(getCopyTime);
-  hooks::underlay<api::hsa_signal_destroy>(destroySignal);
+  hooks::wrapReal<api::hsa_amd_profiling_get_dispatch_time>(getDispatchTime);
+  hooks::wrapReal<api::hsa_amd_profiling_get_async_copy_time>(getCopyTime);
+  hooks::wrapReal<api::hsa_signal_destroy>(destroySignal);
 }
 
 }  // namespace hipx::gpu

@@ -58,15 +58,15 @@ export class CodeLog {
     const { codeLog } = this.context;
     const title = `CO ${titleOf(load)}`;
     const digest = createHash('sha256').update(bytes).digest('hex');
-    const twin = this.byCrc.get(load.crc32);
-    if (!twin) {
+    const earlier = this.byCrc.get(load.crc32);
+    if (!earlier) {
       this.byCrc.set(load.crc32, { load, size, digest });
       this.dump(bytes, load);
-    } else if (twin.digest === digest) {
-      codeLog.warning(`${title}: redundant load, same contents as CO ${titleOf(twin.load)}`);
+    } else if (earlier.digest === digest) {
+      codeLog.warning(`${title}: redundant load, same contents as CO ${titleOf(earlier.load)}`);
     } else {
       codeLog.error(
-        `${title}: CRC collision with CO ${titleOf(twin.load)} (${size} bytes new, ${twin.size} bytes existing)`,
+        `${title}: CRC collision with CO ${titleOf(earlier.load)} (${size} bytes new, ${earlier.size} bytes existing)`,
       );
     }
   }
