@@ -3,6 +3,7 @@
 #include "common/messages.h"
 #include "gpu/activity/gate.h"
 #include "gpu/counters/selection.h"
+#include "gpu/kernels/kernels.h"
 #include "gpu/queues/dispatch_timing.h"
 
 namespace hipx::gpu::counters {
@@ -16,6 +17,12 @@ void keepValues(const CounterSet& set, const std::vector<double>& values, Activi
   if (values.empty()) reportFailure(set);
   for (size_t i = 0; i < values.size(); i++)
     record.counterValues.push_back({set.names[i].c_str(), values[i], {}});
+}
+
+bool isWanted(const CounterSet& set, const Submission& submission) {
+  if (set.kernels == nullptr) return true;
+  const Kernel* kernel = kernelAt(submission.packet.dispatch.kernel_object);
+  return kernel != nullptr && set.kernels->selects(signatureOf(*kernel));
 }
 
 // False, with the reason in hipx_error, if the submission is left as it was.
@@ -50,7 +57,7 @@ bool countAlone(Submission& submission, CounterSet& set, const std::shared_ptr<A
 
 void count(Submission& submission, const std::shared_ptr<ActivityRecord>& record) {
   CounterSet* set = record != nullptr ? submission.reservation.submitter->counters : nullptr;
-  if (set != nullptr && set->wants(record->name)) {
+  if (set != nullptr && isWanted(*set, submission)) {
     if (countAlone(submission, *set, record)) return;
     reportFailure(*set);
   }

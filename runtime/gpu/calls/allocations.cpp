@@ -73,8 +73,6 @@ std::optional<Allocation> askHip(uint64_t address) {
   return address - found.address < size ? std::optional(found) : std::nullopt;
 }
 
-bool succeeded(const hipx_call* call) { return hooks::resultOf<hipError_t>(*call) == hipSuccess; }
-
 int noteAllocation(hipx_call* call, const hipx_site* site) {
   if (!succeeded(call)) return 0;
   Entry entry{describeAllocation(Operands(hooks::functionOf(*site), call))};

@@ -1,12 +1,9 @@
 #include "gpu/calls/graphs.h"
 
-#include <algorithm>
-#include <hipx/generated/api.hpp>
 #include <map>
 #include <set>
 
 #include "common/guarded.h"
-#include "common/messages.h"
 #include "hooks/registry.h"
 
 namespace hipx::gpu {
@@ -14,20 +11,17 @@ namespace {
 
 using hooks::real;
 
-struct Shadow {
-  GraphKernels kernels;
-  std::shared_ptr<const GraphKernels> published;  // made at the first launch after a change
+struct Executable {
+  GraphSteps steps;
+  std::shared_ptr<const GraphSteps> enabled;  // made at the first launch after a change
 };
 
-Guarded<std::map<const void*, Shadow>> allShadows;
+Guarded<std::map<const void*, Executable>> executables;
 
 // In the order in which they were added, as far as their dependencies allow.
 std::vector<hipGraphNode_t> orderedNodes(hipGraph_t graph) {
+  const std::vector<hipGraphNode_t> nodes = nodesOf(graph);
   size_t count = 0;
-  (void)real<api::hipGraphGetNodes>()(graph, nullptr, &count);
-  std::vector<hipGraphNode_t> nodes(count);
-  if (count == 0 || real<api::hipGraphGetNodes>()(graph, nodes.data(), &count) != hipSuccess) return {};
-  count = 0;
   (void)real<api::hipGraphGetEdges>()(graph, nullptr, nullptr, &count);
   std::vector<hipGraphNode_t> from(count);
   std::vector<hipGraphNode_t> to(count);
@@ -59,62 +53,54 @@ std::vector<hipGraphNode_t> orderedNodes(hipGraph_t graph) {
   return ordered;
 }
 
-void addKernel(GraphKernels& kernels, const void* node, const hipKernelNodeParams& params) {
-  const LaunchedKernel* kernel = kernelOfNode(params.func, deviceOf(nullptr));
-  if (kernel == nullptr)
-    return warn("a graph has a kernel that hipx cannot find, so onLaunch will not see it");
-  Launch launch;
-  launch.grid = {params.gridDim.x, params.gridDim.y, params.gridDim.z};
-  launch.block = {params.blockDim.x, params.blockDim.y, params.blockDim.z};
-  launch.dynamicLds = params.sharedMemBytes;
-  kernels.push_back(
-      {node, kernel, launch, packArguments(kernel->signature, params.kernelParams, params.extra)});
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the program nests its graphs
-void addGraph(GraphKernels& kernels, const void* outermostNode, hipGraph_t graph) {
-  for (hipGraphNode_t node : orderedNodes(graph)) {
-    const void* owner = outermostNode != nullptr ? outermostNode : node;
-    hipGraphNodeType type = hipGraphNodeTypeEmpty;
-    (void)real<api::hipGraphNodeGetType>()(node, &type);
-    hipKernelNodeParams params{};
-    hipGraph_t child = nullptr;
-    if (type == hipGraphNodeTypeKernel &&
-        real<api::hipGraphKernelNodeGetParams>()(node, &params) == hipSuccess) {
-      addKernel(kernels, owner, params);
-    }
-    if (type == hipGraphNodeTypeGraph &&
-        real<api::hipGraphChildGraphNodeGetGraph>()(node, &child) == hipSuccess) {
-      addGraph(kernels, owner, child);
-    }
+void addSteps(GraphSteps& steps, const void* outermostNode, const NodeDefinition& definition) {
+  if (definition.kind == NodeKind::Child) {
+    for (hipGraphNode_t node : orderedNodes(definition.child))
+      addSteps(steps, outermostNode != nullptr ? outermostNode : node, definitionOf(node));
   }
+  if (definition.kind == NodeKind::Child || definition.kind == NodeKind::Other) return;
+  GraphStep& step = steps.emplace_back();
+  step.kind = definition.kind;
+  step.node = outermostNode;
+  step.transfer = definition.transfer;
+  const hipKernelNodeParams& params = definition.kernel;
+  step.kernel = kernelOfNode(params.func, deviceOf(nullptr));
+  if (step.kernel == nullptr) return;
+  step.launch.grid = {params.gridDim.x, params.gridDim.y, params.gridDim.z};
+  step.launch.block = {params.blockDim.x, params.blockDim.y, params.blockDim.z};
+  step.launch.dynamicLds = params.sharedMemBytes;
+  step.arguments = packArguments(step.kernel->signature, params.kernelParams, params.extra);
 }
 
-GraphKernels kernelsIn(hipGraph_t graph) {
-  GraphKernels kernels;
-  addGraph(kernels, nullptr, graph);
-  return kernels;
+GraphSteps stepsIn(const NodeDefinition& definition) {
+  GraphSteps steps;
+  addSteps(steps, nullptr, definition);
+  return steps;
 }
 
+GraphSteps stepsIn(hipGraph_t graph) { return stepsIn({NodeKind::Child, {}, {}, graph}); }
+
+// Edits the steps of one node, or of all.
 template <class Edit>
-void change(const void* executable, Edit edit) {
-  const auto shadows = allShadows.lock();
-  const auto found = shadows->find(executable);
-  if (found == shadows->end()) return;
-  edit(found->second.kernels);
-  found->second.published = nullptr;
+void change(const void* executable, const void* onlyNode, Edit edit) {
+  const auto all = executables.lock();
+  const auto found = all->find(executable);
+  if (found == all->end()) return;
+  for (GraphStep& step : found->second.steps) {
+    if (onlyNode == nullptr || step.node == onlyNode) edit(step);
+  }
+  found->second.enabled = nullptr;
 }
 
 // An update keeps the shape of the graph, its nodes' handles and whether they are enabled.
-void update(const void* executable, const void* onlyNode, GraphKernels fresh) {
-  change(executable, [&](GraphKernels& kernels) {
-    auto next = fresh.begin();
-    for (GraphKernel& each : kernels) {
-      if (next == fresh.end() || (onlyNode != nullptr && each.node != onlyNode)) continue;
-      next->node = each.node;
-      next->isEnabled = each.isEnabled;
-      each = std::move(*next++);
-    }
+void update(const void* executable, const void* onlyNode, GraphSteps fresh) {
+  auto next = fresh.begin();
+  change(executable, onlyNode, [&](GraphStep& step) {
+    if (next == fresh.end()) return;
+    next->node = step.node;
+    next->isEnabled = step.isEnabled;
+    step = std::move(*next++);
   });
 }
 
@@ -127,79 +113,56 @@ struct Update {
   hipGraphExec_t executable;
   hipGraph_t graph;
 };
-template <class Value>
 struct NodeChange {
   hipGraphExec_t executable;
   hipGraphNode_t node;
-  Value value;
-};
-struct AnyNodeParams {
-  hipGraphNodeType type;
-  int reserved[3];
-  union {
-    hipKernelNodeParams kernel;
-    hipGraph_t child;
-  };
+  unsigned firstValue;
 };
 
-void instantiate(const Instantiation& args) {
-  Shadow shadow{kernelsIn(args.graph), nullptr};
-  allShadows.lock()->insert_or_assign(*args.executable, std::move(shadow));
+void instantiate(Instantiation& args, void*) {
+  Executable executable{stepsIn(args.graph), nullptr};
+  executables.lock()->insert_or_assign(*args.executable, std::move(executable));
 }
 
-void updateAll(const Update& args) { update(args.executable, nullptr, kernelsIn(args.graph)); }
+void updateAll(Update& args, void*) { update(args.executable, nullptr, stepsIn(args.graph)); }
 
-void setKernel(const NodeChange<const hipKernelNodeParams*>& args) {
-  GraphKernels fresh;
-  addKernel(fresh, args.node, *args.value);
-  update(args.executable, args.node, std::move(fresh));
+void updateNode(NodeChange& args, void* functions) {
+  const NodeDefinition given =
+      static_cast<NodeFunctions*>(functions)->read(reinterpret_cast<char*>(&args.firstValue));
+  update(args.executable, args.node, stepsIn(given));
 }
 
-void setChild(const NodeChange<hipGraph_t>& args) {
-  update(args.executable, args.node, kernelsIn(args.value));
+void setEnabled(NodeChange& args, void*) {
+  change(args.executable, args.node, [&](GraphStep& step) { step.isEnabled = args.firstValue != 0; });
 }
 
-void setAny(const NodeChange<const AnyNodeParams*>& args) {
-  if (args.value->type == hipGraphNodeTypeKernel)
-    setKernel({args.executable, args.node, &args.value->kernel});
-  if (args.value->type == hipGraphNodeTypeGraph) setChild({args.executable, args.node, args.value->child});
-}
-
-void setEnabled(const NodeChange<unsigned>& args) {
-  change(args.executable, [&](GraphKernels& kernels) {
-    for (GraphKernel& each : kernels) {
-      if (each.node == args.node) each.isEnabled = args.value != 0;
-    }
-  });
-}
-
-template <class Args>
-int noteIfMade(hipx_call* call, const hipx_site* site) {
-  if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
+template <class Args, void (*Note)(Args&, void* user)>
+int ifSucceeded(hipx_call* call, const hipx_site* site) {
   const hooks::HiddenCalls hidden;
-  reinterpret_cast<void (*)(const Args&)>(site->user)(
-      *reinterpret_cast<const Args*>(hooks::argumentsOf(call)));
+  if (succeeded(call)) Note(*reinterpret_cast<Args*>(hooks::argumentsOf(call)), site->user);
   return 0;
-}
-
-template <class Args>
-void after(const char* functions, void (*note)(const Args&)) {
-  hooks::track<nullptr, noteIfMade<Args>>(hooks::findFunctions(functions), reinterpret_cast<void*>(note));
 }
 
 // Before the call, since afterwards another thread may be given the same handle.
 int forget(hipx_call* call, const hipx_site*) {
   const auto& [executable] = hooks::argumentsOf<api::hipGraphExecDestroy>(call);
-  allShadows.lock()->erase(executable);
+  executables.lock()->erase(executable);
   return 0;
 }
 
-std::shared_ptr<const GraphKernels> publish(const GraphKernels& kernels) {
-  auto enabled = std::make_shared<GraphKernels>();
-  std::map<std::pair<const void*, std::string_view>, uint32_t> twins;
-  for (const GraphKernel& each : kernels) {
+std::shared_ptr<const GraphSteps> enabledOf(const GraphSteps& steps) {
+  auto enabled = std::make_shared<GraphSteps>();
+  std::map<std::pair<const void*, std::string_view>, uint32_t> launches;
+  for (const GraphStep& each : steps) {
     if (!each.isEnabled) continue;
-    enabled->emplace_back(each).earlierTwins = twins[{&each.kernel->launches, each.arguments.bytes}]++;
+    GraphStep& step = enabled->emplace_back(each);
+    if (each.kernel != nullptr)
+      step.identicalBefore = launches[{&each.kernel->launches, each.arguments.bytes}]++;
+  }
+  bool hostFunctionFollows = false;
+  for (auto step = enabled->rbegin(); step != enabled->rend(); ++step) {
+    step->precedesHostFunction = hostFunctionFollows;
+    hostFunctionFollows |= step->kind == NodeKind::Host;
   }
   return enabled;
 }
@@ -207,25 +170,26 @@ std::shared_ptr<const GraphKernels> publish(const GraphKernels& kernels) {
 }  // namespace
 
 void trackGraphs() {
+  trackModules();
   [[maybe_unused]] static const bool isTracking = [] {
-    after("hipGraphInstantiate*", instantiate);
-    after("hipGraphExecUpdate", updateAll);
-    after("hipGraphExecKernelNodeSetParams", setKernel);
-    after("hipGraphExecChildGraphNodeSetParams", setChild);
-    after("hipGraphExecNodeSetParams", setAny);
-    after("hipGraphNodeSetEnabled", setEnabled);
-    hooks::track<forget, nullptr>({hooks::indexOf(api::hipGraphExecDestroy::name)});
+    using hooks::findFunctions, hooks::track;
+    track<nullptr, ifSucceeded<Instantiation, instantiate>>(findFunctions("hipGraphInstantiate*"));
+    track<nullptr, ifSucceeded<Update, updateAll>>(findFunctions("hipGraphExecUpdate"));
+    for (const NodeFunctions& each : allNodeFunctions())
+      track<nullptr, ifSucceeded<NodeChange, updateNode>>(each.find("Exec"),
+                                                          const_cast<NodeFunctions*>(&each));
+    track<nullptr, ifSucceeded<NodeChange, setEnabled>>(findFunctions("hipGraphNodeSetEnabled"));
+    track<forget, nullptr>({hooks::indexOf(api::hipGraphExecDestroy::name)});
     return true;
   }();
 }
 
-std::shared_ptr<const GraphKernels> kernelsOfGraph(const void* executable) {
-  const auto shadows = allShadows.lock();
-  const auto found = shadows->find(executable);
-  if (found == shadows->end()) return nullptr;
-  Shadow& shadow = found->second;
-  if (shadow.published == nullptr) shadow.published = publish(shadow.kernels);
-  return shadow.published;
+std::shared_ptr<const GraphSteps> stepsOfGraph(const void* executable) {
+  const auto all = executables.lock();
+  const auto found = all->find(executable);
+  if (found == all->end()) return nullptr;
+  if (found->second.enabled == nullptr) found->second.enabled = enabledOf(found->second.steps);
+  return found->second.enabled;
 }
 
 }  // namespace hipx::gpu

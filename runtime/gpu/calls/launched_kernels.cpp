@@ -129,10 +129,11 @@ const LaunchedKernel* resolve(const void* function, FunctionKind kind, int devic
   if (earlier != nullptr && kernelAt(earlier->kernel.object) == &earlier->kernel) return earlier;
   const Kernel* kernel = load(function, kind, device);
   if (kernel == nullptr) return nullptr;
+  const Signature& signature = signatureOf(*kernel);
   const auto known = knownKernels.lock();
   const LaunchedKernel*& record = known->byId[kernel->id];
   if (record == nullptr) {
-    record = new LaunchedKernel{*kernel, known->launchesByName[kernel->mangledName], {*kernel, kernel->id}};
+    record = new LaunchedKernel{*kernel, known->launchesByName[kernel->mangledName], signature};
   }
   return known->byFunctionAndDevice[{function, device}] = record;
 }

@@ -13,7 +13,7 @@ namespace hipx::gpu {
 struct LaunchedKernel {
   const Kernel& kernel;
   std::atomic<uint64_t>& launches;  // shared by all kernels of its name
-  Signature signature;
+  const Signature& signature;
 };
 
 // Starts following modules, whose kernels may share a name.

@@ -13,7 +13,7 @@ constexpr size_t kMaxOperations = size_t{1} << 24;
 }  // namespace
 
 char*& Operands::elementsOf(const Binding& binding) const {
-  return *reinterpret_cast<char**>(hooks::argumentsOf(call_) + binding.pointerOffset);
+  return *reinterpret_cast<char**>(arguments_ + binding.pointerOffset);
 }
 
 size_t Operands::count() const {
@@ -35,7 +35,7 @@ uint64_t Operands::get(Role role, uint64_t otherwise) const {
   if (binding.size == 0) return otherwise;
   uint64_t value = 0;
   if (binding.stride == 0) {
-    std::memcpy(&value, hooks::argumentsOf(call_) + binding.offset, binding.size);
+    std::memcpy(&value, arguments_ + binding.offset, binding.size);
     return value;
   }
   const uintptr_t place =
@@ -45,7 +45,7 @@ uint64_t Operands::get(Role role, uint64_t otherwise) const {
 
 void Operands::set(Role role, uint64_t value) const {
   const Binding& binding = bindingOf(role);
-  char* place = hooks::argumentsOf(call_);
+  char* place = arguments_;
   if (binding.stride != 0) {
     char*& elements = elementsOf(binding);
     const size_t size = get(Role::Count, 1) * binding.stride;

@@ -51,13 +51,21 @@ class Operands {
       : function_(function),
         traits_(*kFunctionTraits[hooks::indexOf(function)]),
         call_(call),
+        arguments_(call != nullptr ? hooks::argumentsOf(call) : nullptr),
         position_(position) {}
+
+  // For reading arguments that are laid out like those of `function`, but are not a call of it.
+  static Operands outsideCall(const hooks::Function& function, char* arguments) {
+    Operands operands(function, nullptr);
+    operands.arguments_ = arguments;
+    return operands;
+  }
 
   const hooks::Function& function() const { return function_; }
   hipx_call* call() const { return call_; }
   const FunctionTraits& traits() const { return traits_; }
 
-  // Of the operations in the call.
+  // How many operations the call has.
   size_t count() const;
 
   Operands at(size_t position) const { return {function_, call_, position}; }
@@ -82,6 +90,7 @@ class Operands {
   const hooks::Function& function_;
   const FunctionTraits& traits_;
   hipx_call* call_;
+  char* arguments_;
   size_t position_;
 };
 

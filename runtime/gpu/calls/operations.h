@@ -22,6 +22,9 @@ using Dimensions = std::array<uint32_t, 3>;
 
 std::vector<size_t> functionsThat(Meaning meaning);
 
+// Of a HIP function that has returned.
+inline bool succeeded(const hipx_call* call) { return hooks::resultOf<int32_t>(*call) == 0; }
+
 // Null if the function has no meaning.
 inline const FunctionTraits* traitsOf(const hooks::Function& function) {
   return kFunctionTraits[hooks::indexOf(function)];

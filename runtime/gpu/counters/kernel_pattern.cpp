@@ -1,20 +1,21 @@
 #include "gpu/counters/kernel_pattern.h"
 
-#include <unistd.h>
+#include <hipx/detail/host_only.h>
+#include <regex.h>
 
 #include <map>
 
 #include "common/guarded.h"
 #include "common/messages.h"
-#include "hooks/process_end.h"
 
 namespace hipx::gpu::counters {
 namespace {
 
 constexpr size_t kMaxPatternBytes = 2048;
 
-using Patterns = std::map<std::string, KernelPattern>;
-Guarded<Patterns> allPatterns;
+Guarded<std::map<std::string, KernelFilter>> posixFilters;
+Guarded<std::map<std::string, KernelFilter>> scriptFilters;
+Guarded<std::map<std::string, hipx_listener>> scriptJudges;
 
 // People write \d, which POSIX lacks and glibc would take for a plain d.
 std::string withDigitClasses(const std::string& pattern) {
@@ -32,36 +33,39 @@ std::string withDigitClasses(const std::string& pattern) {
 
 }  // namespace
 
-KernelPattern* KernelPattern::of(const std::string& text) {
-  if (text.size() > kMaxPatternBytes)
+const KernelFilter* posixFilter(const std::string& pattern) {
+  if (pattern.size() > kMaxPatternBytes)
     return fail("a pattern can have at most %zu bytes", kMaxPatternBytes), nullptr;
-  [[maybe_unused]] static const bool warnsAtExit = (hooks::atVeryEnd(warnOfIdleOnes), true);
-  Patterns fresh;
-  regex_t& compiled = fresh[text].compiled_;
-  if (const int error = regcomp(&compiled, withDigitClasses(text).c_str(), REG_EXTENDED | REG_NOSUB)) {
+  if (const auto known = posixFilters.lock(); known->count(pattern) != 0) return &known->at(pattern);
+  regex_t compiled;
+  if (const int error = regcomp(&compiled, withDigitClasses(pattern).c_str(), REG_EXTENDED | REG_NOSUB)) {
     char reason[128];
     regerror(error, &compiled, reason, sizeof reason);
-    return fail("%s is not a POSIX extended regular expression: %s", text.c_str(), reason), nullptr;
+    return fail("%s is not a POSIX extended regular expression: %s", pattern.c_str(), reason), nullptr;
   }
-  const auto patterns = allPatterns.lock();
-  patterns->merge(fresh);
+  std::map<std::string, KernelFilter> fresh;
+  fresh.try_emplace(pattern, "the counters' pattern /" + pattern + "/", [compiled](hipx_launch_event& event) {
+    for (const char* name : {event.kernel->name, event.kernel->plain_name}) {
+      if (regexec(&compiled, name, 0, nullptr, 0) == 0) event.operation.requests |= HIPX_REQUEST_KERNEL;
+    }
+  });
+  const auto filters = posixFilters.lock();
+  filters->merge(fresh);
   if (!fresh.empty()) regfree(&compiled);
-  return &(*patterns)[text];
+  return &filters->at(pattern);
 }
 
-bool KernelPattern::matches(const char* kernelName) {
-  const bool isMatch = regexec(&compiled_, kernelName, 0, nullptr, 0) == 0;
-  if (isMatch) hasMatched_ = true;
-  if (refusedIn_ == 0 && !isMatch) refusedIn_ = getpid();
-  return isMatch;
-}
-
-void KernelPattern::warnOfIdleOnes() {
-  const auto patterns = allPatterns.lock();
-  for (const auto& [text, pattern] : *patterns) {
-    if (pattern.hasMatched_ || pattern.refusedIn_ != getpid()) continue;
-    warn("the counters' pattern /%s/ matched no kernel that was launched", text.c_str());
-  }
+const KernelFilter* scriptFilter(const std::string& pattern) {
+  const auto ask = [pattern](hipx_launch_event& event) {
+    const hipx_listener judge = (*scriptJudges.lock())[pattern];
+    if (judge.callback != nullptr) judge.callback(&event, judge.user);
+  };
+  return &scriptFilters.lock()->try_emplace(pattern, "", ask).first->second;
 }
 
 }  // namespace hipx::gpu::counters
+
+hipx_handle hipx_on_counter_pattern(const hipx_listener* judge) {
+  hipx::gpu::counters::scriptJudges.lock()->insert_or_assign(judge->options, *judge);
+  return 0;
+}

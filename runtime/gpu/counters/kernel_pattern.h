@@ -1,27 +1,15 @@
-// A regular expression that chooses the kernels to count.
+// The regular expressions that choose the kernels to count. The same text gives the same filter, which is
+// never freed.
 #pragma once
 
-#include <regex.h>
-
-#include <atomic>
-#include <string>
+#include "gpu/kernels/kernel_filter.h"
 
 namespace hipx::gpu::counters {
 
-// Never freed. If it has refused kernels and matched none, hipx says so at exit.
-class KernelPattern {
- public:
-  // The same text gives the same object. Null, with the reason in hipx_error, if it is no POSIX extended one.
-  static KernelPattern* of(const std::string& text);
+// Null, with the reason in hipx_error, if `pattern` is no POSIX extended regular expression.
+const KernelFilter* posixFilter(const std::string& pattern);
 
-  bool matches(const char* kernelName);
-
- private:
-  static void warnOfIdleOnes();
-
-  regex_t compiled_{};
-  std::atomic<bool> hasMatched_{false};
-  std::atomic<pid_t> refusedIn_{0};  // a forked child does not speak for its parent
-};
+// For a JavaScript one, which the listener of hipx_on_counter_pattern applies.
+const KernelFilter* scriptFilter(const std::string& pattern);
 
 }  // namespace hipx::gpu::counters

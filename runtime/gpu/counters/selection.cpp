@@ -8,6 +8,7 @@
 #include "common/guarded.h"
 #include "common/messages.h"
 #include "common/text.h"
+#include "gpu/counters/kernel_pattern.h"
 #include "gpu/counters/table.h"
 #include "gpu/devices/lifecycle.h"
 #include "hooks/thread_state.h"
@@ -17,7 +18,7 @@ namespace {
 
 constexpr size_t kMaxNames = 1024;
 
-using Sets = std::map<std::pair<std::vector<std::string>, std::string>, CounterSet*>;
+using Sets = std::map<std::pair<std::vector<std::string>, const KernelFilter*>, CounterSet*>;
 Guarded<Sets> allSets;
 
 std::atomic<CounterSet*> selected{nullptr};
@@ -31,14 +32,12 @@ void trimAll() {
   for (const auto& [key, set] : sets) set->trim();
 }
 
-CounterSet* intern(const std::vector<std::string>& names, const std::string& kernels) {
+CounterSet* intern(const std::vector<std::string>& names, const KernelFilter* kernels) {
   if (const auto sets = allSets.lock(); sets->count({names, kernels}) != 0) return sets->at({names, kernels});
   if (!Formulas::arePossible(names)) return nullptr;  // reads a file, the first time
-  KernelPattern* pattern = kernels.empty() ? nullptr : KernelPattern::of(kernels);
-  if (!kernels.empty() && pattern == nullptr) return nullptr;
   const auto sets = allSets.lock();
   if (sets->empty()) onHsaPhase(HsaPhase::BeforeShutdown, trimAll);
-  if (sets->count({names, kernels}) == 0) sets->try_emplace({names, kernels}, new CounterSet(names, pattern));
+  if (sets->count({names, kernels}) == 0) sets->try_emplace({names, kernels}, new CounterSet(names, kernels));
   return sets->at({names, kernels});
 }
 
@@ -51,7 +50,8 @@ bool everyGpuCanCount(CounterSet& set) {
   });
 }
 
-int select(const std::string& list, const std::string& kernels) {
+int select(const std::string& list, const std::string& pattern,
+           const KernelFilter* (*filterOf)(const std::string&)) {
   const hooks::ThreadState& thread = hooks::currentThread();
   const bool isInHook = thread.hidesCalls();
   const hooks::HiddenCalls hidden;
@@ -61,6 +61,9 @@ int select(const std::string& list, const std::string& kernels) {
     if (names.size() > kMaxNames) return fail("a set can have at most %zu counters", kMaxNames);
   }
 
+  const bool isFiltered = !names.empty() && !pattern.empty();
+  const KernelFilter* kernels = isFiltered ? filterOf(pattern) : nullptr;
+  if (isFiltered && kernels == nullptr) return -1;
   CounterSet* set = names.empty() ? nullptr : intern(names, kernels);
   if (!names.empty() && set == nullptr) return -1;
   // A tool must not start HSA before the program has set its variables, or forked. Its set is checked at a
@@ -107,13 +110,19 @@ bool isAnySetSelected() { return selected.load(std::memory_order_relaxed) != nul
 }  // namespace hipx::gpu::counters
 
 int hipx_select_counters(const char* names, const char* kernels) {
-  return hipx::gpu::counters::select(names != nullptr ? names : "", kernels != nullptr ? kernels : "");
+  using namespace hipx::gpu::counters;
+  return select(names != nullptr ? names : "", kernels != nullptr ? kernels : "", posixFilter);
+}
+
+int hipx_select_counters_by_script(const char* names, const char* kernels) {
+  return hipx::gpu::counters::select(names, kernels, hipx::gpu::counters::scriptFilter);
 }
 
 hipx_handle hipx_request_counters(const hipx_listener* request) {
   const std::string options = request->options != nullptr ? request->options : "";
   const size_t newline = std::min(options.find('\n'), options.size());
   const std::string kernels = options.substr(std::min(newline + 1, options.size()));
-  if (hipx::gpu::counters::select(options.substr(0, newline), kernels) != 0) hipx::warn("%s", hipx_error());
+  if (hipx_select_counters_by_script(options.substr(0, newline).c_str(), kernels.c_str()) != 0)
+    hipx::warn("%s", hipx_error());
   return 0;
 }

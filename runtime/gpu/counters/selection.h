@@ -6,21 +6,20 @@
 #include <vector>
 
 #include "common/guarded.h"
-#include "gpu/counters/kernel_pattern.h"
 #include "gpu/counters/profile.h"
+#include "gpu/kernels/kernel_filter.h"
 
 namespace hipx::gpu::counters {
 
 // Never freed, as records point at its names. Choosing the same set again gives the same object.
 class CounterSet {
  public:
-  CounterSet(std::vector<std::string> counterNames, KernelPattern* kernels)
-      : names(std::move(counterNames)), kernels_(kernels) {}
+  CounterSet(std::vector<std::string> counterNames, const KernelFilter* filter)
+      : names(std::move(counterNames)), kernels(filter) {}
 
   const std::vector<std::string> names;
+  const KernelFilter* const kernels;           // null for all
   mutable std::atomic<bool> hasFailed{false};  // and that has been said
-
-  bool wants(const char* kernelName) const { return kernels_ == nullptr || kernels_->matches(kernelName); }
 
   // Tried once, on first use. Null, with the reason in hipx_error, if that GPU cannot count the set.
   Profile* profileFor(const Device& gpu);
@@ -34,7 +33,6 @@ class CounterSet {
     std::string failure;
   };
 
-  KernelPattern* const kernels_;  // null for all
   Guarded<std::map<const Device*, Attempt>> attempts_{InChild::Fresh};
 };
 

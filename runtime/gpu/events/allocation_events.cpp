@@ -1,6 +1,5 @@
 // hipx_on_alloc_request, hipx_on_alloc and hipx_on_free.
 #include "gpu/calls/device_memory.h"
-#include "gpu/calls/streams.h"
 #include "gpu/events/operation_listener.h"
 #include "hooks/handles.h"
 
@@ -8,10 +7,9 @@ namespace hipx::gpu {
 namespace {
 
 hipx_allocation_event makeEvent(const Operands& operands, const Allocation& allocation) {
-  Stream stream = streamOf(operands);
-  const int device = allocation.device >= 0 ? allocation.device : deviceOf(stream);
-  return {makeHeader(sizeof(hipx_allocation_event), operands, stream, device, isCapturing(stream)),
-          toAbi(allocation)};
+  hipx_allocation_event event{makeHeader(sizeof event, operands), toAbi(allocation)};
+  if (allocation.device >= 0) event.operation.device = allocation.device;
+  return event;
 }
 
 class PendingAllocation : public PendingOperation {
@@ -52,7 +50,7 @@ class AllocListener : public OperationListener {
   using OperationListener::OperationListener;
 
   void exit(const Operands& operands) override {
-    if (hooks::resultOf<int32_t>(*operands.call()) != 0) return;
+    if (!succeeded(operands.call())) return;
     const Allocation made = describeAllocation(operands);
     if (made.address == 0) return;
     // A hook that skipped the call may have given the program memory of another kind.
@@ -80,15 +78,18 @@ using namespace hipx::gpu;
 
 hipx_handle hipx_on_alloc_request(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
-  return OperationListener::subscribe(Meaning::Alloc, std::make_unique<RequestListener>(*listener));
+  return OperationListener::subscribe(functionsThat(Meaning::Alloc),
+                                      std::make_unique<RequestListener>(*listener));
 }
 
 hipx_handle hipx_on_alloc(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
-  return OperationListener::subscribe(Meaning::Alloc, std::make_unique<AllocListener>(*listener));
+  return OperationListener::subscribe(functionsThat(Meaning::Alloc),
+                                      std::make_unique<AllocListener>(*listener));
 }
 
 hipx_handle hipx_on_free(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
-  return OperationListener::subscribe(Meaning::Free, std::make_unique<FreeListener>(*listener));
+  return OperationListener::subscribe(functionsThat(Meaning::Free),
+                                      std::make_unique<FreeListener>(*listener));
 }

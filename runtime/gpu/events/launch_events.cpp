@@ -1,27 +1,16 @@
 // hipx_on_launch: finds the kernels of a call, and gives a listener those that it has selected.
-#include "common/guarded.h"
-#include "common/messages.h"
 #include "gpu/calls/graphs.h"
-#include "gpu/calls/streams.h"
 #include "gpu/events/pending_launch.h"
+#include "gpu/kernels/kernel_filter.h"
 #include "hooks/call/call_storage.h"
 #include "hooks/handles.h"
-#include "hooks/process_end.h"
 
 namespace hipx::gpu {
 namespace {
 
-// What to say at exit of each filter that has selected no kernel. The child of a fork leaves that to its
-// parent.
-Guarded<std::map<const void*, std::string>> idleFilters{InChild::Fresh};
-
-void warnOfIdleFilters() {
-  const auto idle = idleFilters.lock();
-  for (const auto& [listener, message] : *idle) warn("%s", message.c_str());
-}
-
-enum class Verdict : uint8_t { None, Rejected, Selected };
-Guarded<std::map<const void*, std::map<uint32_t, Verdict>>> verdicts;  // by listener, then by the kernel's id
+constexpr const char* kGraphIsTooOld =
+    "onLaunch misses the kernels of graphs that were instantiated before its first use";
+constexpr const char* kKernelNotFound = "onLaunch missed a launch, as hipx could not find its kernel";
 
 // The first listener to see a launch counts it, and the others find its number in the call.
 class LaunchNumbers {
@@ -34,7 +23,8 @@ class LaunchNumbers {
     numbers_ = shared.numbers;
   }
 
-  uint64_t of(size_t position, const LaunchedKernel& kernel, bool isCaptured) {
+  uint64_t of(size_t position, const LaunchedKernel& kernel, const hipx_operation& header) {
+    const bool isCaptured = (header.flags & HIPX_IS_CAPTURED) != 0;
     Number& number = numbers_[position];
     if (number.kernel != &kernel) number = {&kernel, kernel.launches.fetch_add(isCaptured ? 0 : 1)};
     return number.index;
@@ -52,26 +42,20 @@ class LaunchNumbers {
   Number* numbers_;
 };
 
-void warnOnce(std::atomic<bool>& hasWarned, const char* message) {
-  if (!hasWarned.exchange(true)) warn("%s", message);
+std::string titleOf(const hipx_listener& listener) {
+  if (listener.options == nullptr || *listener.options == 0) return "";
+  const hipx_origin& origin = listener.origin;
+  const std::string place =
+      origin.file != nullptr ? origin.file + (':' + std::to_string(origin.line)) + ": " : "";
+  return place + "onLaunch(" + listener.options + ")";
 }
 
 class LaunchListener : public OperationListener {
  public:
-  explicit LaunchListener(const hipx_listener& listener) : OperationListener(listener) {
-    if (listener.options == nullptr || *listener.options == 0) return;
-    const hipx_origin& origin = listener.origin;
-    const std::string place =
-        origin.file != nullptr ? origin.file + (':' + std::to_string(origin.line)) + ": " : "";
-    [[maybe_unused]] static const bool warnsAtExit = (hooks::atVeryEnd(warnOfIdleFilters), true);
-    (*idleFilters.lock())[this] =
-        place + "onLaunch(" + listener.options + ") matched no kernel that was launched";
-  }
-
-  ~LaunchListener() override {
-    idleFilters.lock()->erase(this);
-    verdicts.lock()->erase(this);
-  }
+  explicit LaunchListener(const hipx_listener& listener)
+      : OperationListener(listener), filter_(titleOf(listener), [this](hipx_launch_event& event) {
+          deliver(event.operation, HIPX_PHASE_SELECT);
+        }) {}
 
  private:
   bool enter(const Operands& operands) override {
@@ -81,18 +65,16 @@ class LaunchListener : public OperationListener {
     for (size_t position = 0; position < count; position++) {
       const Operands one = operands.at(position);
       const Launch launch = describeLaunch(one);
-      const int device = deviceOf(launch.stream);
-      const LaunchedKernel* kernel = kernelOf(launch, device);
+      const hipx_operation header = makeHeader(sizeof(hipx_launch_event), one);
+      const LaunchedKernel* kernel = kernelOf(launch, header.device);
       if (kernel == nullptr) {
-        missedKernel(operands) = true;
+        noteMissed(operands, kKernelNotFound);
         continue;
       }
-      const bool isCaptured = isCapturing(launch.stream);
-      const uint64_t index = numbers.of(position, *kernel, isCaptured);
-      if (!selects(*kernel)) continue;
-      auto pending = std::make_unique<PendingLaunch>(
-          one, makeHeader(sizeof(hipx_launch_event), one, launch.stream, device, isCaptured), *kernel, launch,
-          argumentsOf(kernel->signature, one));
+      const uint64_t index = numbers.of(position, *kernel, header);
+      if (!filter_.selects(kernel->signature)) continue;
+      auto pending =
+          std::make_unique<PendingLaunch>(one, header, *kernel, launch, argumentsOf(kernel->signature, one));
       pending->event.index = index;
       if (begin(one, std::move(pending))) return true;
     }
@@ -100,60 +82,26 @@ class LaunchListener : public OperationListener {
   }
 
   void enterGraph(const Operands& operands) {
-    const auto kernels = kernelsOfGraph(operands.pointer<void*>(Role::Graph));
-    if (kernels == nullptr) missedKernel(operands) = true;
-    if (kernels == nullptr) return;
-    Stream stream = streamOf(operands);
-    const bool isCaptured = isCapturing(stream);
-    hipx_operation header =
-        makeHeader(sizeof(hipx_launch_event), operands, stream, deviceOf(stream), isCaptured);
-    header.flags |= HIPX_IS_IN_GRAPH;
-    LaunchNumbers numbers(operands, kernels->size());
-    size_t position = 0;
-    for (const GraphKernel& each : *kernels) {
-      const uint64_t index = numbers.of(position++, *each.kernel, isCaptured);
-      if (!selects(*each.kernel)) continue;
+    const auto steps = stepsOfGraph(operands.pointer<void*>(Role::Graph));
+    if (steps == nullptr) return noteMissed(operands, kGraphIsTooOld);
+    const hipx_operation header = makeHeader(sizeof(hipx_launch_event), operands);
+    LaunchNumbers numbers(operands, steps->size());
+    for (uint32_t position = 0; position < steps->size(); position++) {
+      const GraphStep& step = (*steps)[position];
+      if (step.kind == NodeKind::Kernel && step.kernel == nullptr) noteMissed(operands, kKernelNotFound);
+      if (step.kernel == nullptr) continue;
+      const uint64_t index = numbers.of(position, *step.kernel, header);
+      if (!filter_.selects(step.kernel->signature)) continue;
       auto pending =
-          std::make_unique<PendingLaunch>(operands, header, *each.kernel, each.launch, each.arguments);
+          std::make_unique<PendingLaunch>(operands, header, *step.kernel, step.launch, step.arguments);
       pending->event.index = index;
-      pending->earlierTwins = each.earlierTwins;
+      pending->event.graph_position = position;
+      pending->identicalBefore = step.identicalBefore;
       begin(operands, std::move(pending));
     }
   }
 
-  // A launch that hipx cannot make out is mostly one that HIP refuses too, and then there is nothing to say.
-  void exit(const Operands& operands) override {
-    OperationListener::exit(operands);
-    if (!missedKernel(operands) || hooks::resultOf<int32_t>(*operands.call()) != 0) return;
-    static std::atomic<bool> hasWarnedOfGraph{false};
-    static std::atomic<bool> hasWarnedOfKernel{false};
-    if (operands.has(Role::Graph)) {
-      warnOnce(hasWarnedOfGraph,
-               "onLaunch misses the kernels of graphs that were instantiated before its first use");
-    } else {
-      warnOnce(hasWarnedOfKernel, "onLaunch missed a launch, as hipx could not find its kernel");
-    }
-  }
-
-  static bool& missedKernel(const Operands& operands) {
-    static char key;
-    return *static_cast<bool*>(hipx_call_state(operands.call(), &key, sizeof(bool)));
-  }
-
-  // Threads that meet a new kernel together may each ask, as none can wait for another's hook.
-  bool selects(const LaunchedKernel& kernel) {
-    const uint32_t id = kernel.kernel.id;
-    if (const Verdict known = (*verdicts.lock())[this][id]; known != Verdict::None)
-      return known == Verdict::Selected;
-    hipx_launch_event event{};
-    event.operation.size = sizeof event;
-    event.kernel = &kernel.signature;
-    deliver(event.operation, HIPX_PHASE_SELECT);
-    const bool isSelected = (event.operation.requests & HIPX_REQUEST_KERNEL) != 0;
-    if (isSelected) idleFilters.lock()->erase(this);
-    (*verdicts.lock())[this][id] = isSelected ? Verdict::Selected : Verdict::Rejected;
-    return isSelected;
-  }
+  const KernelFilter filter_;
 };
 
 }  // namespace
@@ -162,8 +110,8 @@ class LaunchListener : public OperationListener {
 hipx_handle hipx_on_launch(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
   using namespace hipx::gpu;
-  trackModules();
   trackGraphs();
   Snapshot::prepare();
-  return OperationListener::subscribe(Meaning::Launch, std::make_unique<LaunchListener>(*listener));
+  return OperationListener::subscribe(functionsThat(Meaning::Launch),
+                                      std::make_unique<LaunchListener>(*listener));
 }

@@ -1,6 +1,7 @@
 #include "gpu/events/operation_listener.h"
 
-#include "gpu/calls/streams.h"
+#include "common/guarded.h"
+#include "common/messages.h"
 #include "hooks/handles.h"
 #include "hooks/registry.h"
 
@@ -9,12 +10,15 @@ namespace {
 
 constexpr uint32_t kNeedsTheEnd = HIPX_REQUEST_AFTER | HIPX_REQUEST_SNAPSHOT;
 
+Guarded<std::set<const char*>> reportedMisses;
+
 // Waiting for a stream that is being captured would ruin the capture.
-void dropImpossibleRequests(hipx_operation& header) {
+void dropImpossibleRequests(PendingOperation& operation) {
+  hipx_operation& header = operation.header();
   if ((header.flags & HIPX_IS_CAPTURED) != 0)
     header.requests &= ~(HIPX_REQUEST_BEFORE | HIPX_REQUEST_REPLACE | kNeedsTheEnd);
   if ((header.flags & HIPX_IS_IN_GRAPH) != 0)
-    header.requests &= HIPX_REQUEST_SNAPSHOT | HIPX_REQUEST_WAIT_LIMIT | HIPX_REQUEST_REPLACE;
+    header.requests &= operation.requestsInGraph() | HIPX_REQUEST_WAIT_LIMIT;
 }
 
 }  // namespace
@@ -40,12 +44,13 @@ int OperationListener::onExit(hipx_call* call, const hipx_site* site) {
   return 0;
 }
 
-hipx_handle OperationListener::subscribe(Meaning meaning, std::unique_ptr<OperationListener> listener) {
+hipx_handle OperationListener::subscribe(const std::vector<size_t>& functions,
+                                         std::unique_ptr<OperationListener> listener) {
   const detail::Preserved preserved(hooks::currentThread());
   trackOperations();
   hooks::keepLoaded(reinterpret_cast<void*>(listener->listener_.callback));
   const auto destroy = [](void* user) { delete static_cast<OperationListener*>(user); };
-  return hooks::addHook(functionsThat(meaning),
+  return hooks::addHook(functions,
                         {hooks::guarded<onEnter>, hooks::guarded<onExit>, listener.release(), destroy});
 }
 
@@ -58,13 +63,17 @@ void OperationListener::deliver(hipx_operation& header, hipx_phase phase) const 
 
 void OperationListener::deliverAndApply(PendingOperation& operation, hipx_phase phase) {
   deliver(operation.header(), phase);
-  dropImpossibleRequests(operation.header());
+  dropImpossibleRequests(operation);
   const char* refusal = operation.applyChanges();
   if (refusal == nullptr) return;
   const std::lock_guard lock(mutex_);
   if (!reportedRefusals_.insert(refusal).second) return;
   const std::string change = std::string("a hook's change to ") + operation.header().function;
   hooks::warnAt(listener_.origin, (change + " is refused: " + refusal).c_str());
+}
+
+const char*& OperationListener::missedIn(const Operands& operands) const {
+  return *static_cast<const char**>(hipx_call_state(operands.call(), &listener_, sizeof(const char*)));
 }
 
 bool& OperationListener::hasPending(const Operands& operands) const {
@@ -94,6 +103,9 @@ bool OperationListener::begin(const Operands& operands, std::unique_ptr<PendingO
 }
 
 void OperationListener::exit(const Operands& operands) {
+  const char* missed = missedIn(operands);
+  if (missed != nullptr && succeeded(operands.call()) && reportedMisses.lock()->insert(missed).second)
+    warn("%s", missed);
   if (!hasPending(operands)) return;
   Operations operations;
   {
@@ -122,16 +134,17 @@ WaitLimit waitLimitOf(const hipx_operation& header) {
   return std::chrono::nanoseconds(std::min<uint64_t>(header.wait_limit_ns, INT64_MAX));
 }
 
-hipx_operation makeHeader(uint32_t eventSize, const Operands& operands, Stream stream, int device,
-                          bool isCaptured) {
+hipx_operation makeHeader(uint32_t eventSize, const Operands& operands) {
+  Stream stream = streamOf(operands);
   hipx_operation header{};
   header.size = eventSize;
-  if (isCaptured) header.flags |= HIPX_IS_CAPTURED;
+  if (isCapturing(stream)) header.flags |= HIPX_IS_CAPTURED;
+  if (operands.has(Role::Graph)) header.flags |= HIPX_IS_IN_GRAPH;
   if (operands.traits().isAsync) header.flags |= HIPX_IS_ASYNC;
   header.call_id = hipx_call_id(operands.call());
   header.function = operands.function().hook_name;
   header.stream = stream;
-  header.device = device;
+  header.device = deviceOf(stream);
   header.pid = operands.call()->thread->pid;
   header.thread = operands.call()->thread->tid;
   return header;

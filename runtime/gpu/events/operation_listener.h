@@ -20,8 +20,11 @@ class PendingOperation {
  public:
   virtual ~PendingOperation() = default;
 
-  // It starts the whole event.
+  // The first member of its event.
   virtual hipx_operation& header() = 0;
+
+  // What a listener may ask for when the operation is part of a graph's launch.
+  virtual uint32_t requestsInGraph() const { return 0; }
 
   // After each phase that can change it: puts the event's changes into the call, or says why not.
   virtual const char* applyChanges() = 0;
@@ -41,7 +44,8 @@ class OperationListener {
   OperationListener(const OperationListener&) = delete;
   OperationListener& operator=(const OperationListener&) = delete;
 
-  static hipx_handle subscribe(Meaning meaning, std::unique_ptr<OperationListener> listener);
+  static hipx_handle subscribe(const std::vector<size_t>& functions,
+                               std::unique_ptr<OperationListener> listener);
 
  protected:
   // These return true if the call is to be skipped. `enter` calls `begin` for each operation that is wanted.
@@ -52,6 +56,10 @@ class OperationListener {
 
   void deliver(hipx_operation& header, hipx_phase phase) const;
 
+  // The call does something that the listener cannot be shown. That is said only if the call succeeds, since
+  // what hipx cannot make out is mostly what HIP refuses too.
+  void noteMissed(const Operands& operands, const char* message) const { missedIn(operands) = message; }
+
  private:
   using Operations = std::vector<std::unique_ptr<PendingOperation>>;
 
@@ -59,6 +67,7 @@ class OperationListener {
   static int onEnter(hipx_call* call, const hipx_site* site);
   static int onExit(hipx_call* call, const hipx_site* site);
   void deliverAndApply(PendingOperation& operation, hipx_phase phase);
+  const char*& missedIn(const Operands& operands) const;
   bool& hasPending(const Operands& operands) const;
 
   const hipx_listener listener_;
@@ -71,7 +80,6 @@ class OperationListener {
 
 WaitLimit waitLimitOf(const hipx_operation& header);
 
-hipx_operation makeHeader(uint32_t eventSize, const Operands& operands, Stream stream, int device,
-                          bool isCaptured);
+hipx_operation makeHeader(uint32_t eventSize, const Operands& operands);
 
 }  // namespace hipx::gpu

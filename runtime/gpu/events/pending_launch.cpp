@@ -77,7 +77,7 @@ Snapshot& PendingLaunch::snapshot() {
 
 AwaitedDispatch PendingLaunch::awaitedDispatch() const {
   const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
-  return {&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, earlierTwins};
+  return {&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, identicalBefore};
 }
 
 void PendingLaunch::awaitReplacement() {

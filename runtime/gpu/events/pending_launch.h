@@ -16,6 +16,7 @@ class PendingLaunch : public PendingOperation {
   ~PendingLaunch() override { hipx_remove(submitters_); }
 
   hipx_operation& header() override { return event.operation; }
+  uint32_t requestsInGraph() const override { return HIPX_REQUEST_SNAPSHOT | HIPX_REQUEST_REPLACE; }
   const char* applyChanges() override;
   void beforeCall() override;
   void afterCall(bool wasMade) override;
@@ -25,7 +26,7 @@ class PendingLaunch : public PendingOperation {
   const Operands operands;
   const LaunchedKernel& kernel;
   hipx_launch_event event{};
-  uint32_t earlierTwins = 0;  // in its graph
+  uint32_t identicalBefore = 0;  // as in GraphStep
   std::shared_ptr<const Substitute> substitute;
 
  private:

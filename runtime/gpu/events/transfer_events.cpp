@@ -1,6 +1,6 @@
 // hipx_on_copy and hipx_on_fill.
 #include "gpu/calls/device_memory.h"
-#include "gpu/calls/streams.h"
+#include "gpu/calls/graphs.h"
 #include "gpu/events/operation_listener.h"
 #include "hooks/handles.h"
 
@@ -13,11 +13,46 @@ hipx_region toAbi(const Region& region) {
   return {region.address, region.pitch, region.slicePitch, gpu::toAbi(region.allocation), {}};
 }
 
+constexpr const char* kGraphIsTooOld =
+    "onCopy and onFill miss the graphs that were instantiated before their first use";
+
+void show(const Transfer& transfer, hipx_transfer_event& event) {
+  event.dst = toAbi(transfer.destination);
+  event.src = toAbi(transfer.source);
+  event.width = transfer.width;
+  event.height = transfer.height;
+  event.depth = transfer.depth;
+  event.direction = static_cast<uint32_t>(transfer.direction());
+  event.value = transfer.value;
+  event.value_size = transfer.valueSize;
+}
+
+// A copy or a fill of a graph that is being launched.
+class GraphTransfer : public PendingOperation {
+ public:
+  GraphTransfer(const hipx_operation& header, const GraphStep& step, uint32_t position) {
+    Transfer transfer = step.transfer;
+    for (Region* end : {&transfer.destination, &transfer.source}) {
+      if (end->address != 0) end->allocation = allocationAt(end->address).value_or(Allocation{});
+    }
+    show(transfer, event_);
+    event_.operation = header;
+    if (step.precedesHostFunction) event_.operation.flags |= HIPX_PRECEDES_HOST_FUNCTION;
+    event_.graph_position = position;
+  }
+
+  hipx_operation& header() override { return event_.operation; }
+  uint32_t requestsInGraph() const override { return HIPX_REQUEST_AFTER; }
+  const char* applyChanges() override { return nullptr; }
+
+ private:
+  hipx_transfer_event event_{};
+};
+
 class PendingTransfer : public PendingOperation {
  public:
   explicit PendingTransfer(const Operands& operands) : operands_(operands) {
-    Stream stream = streamOf(operands);
-    event_.operation = makeHeader(sizeof event_, operands, stream, deviceOf(stream), isCapturing(stream));
+    event_.operation = makeHeader(sizeof event_, operands);
     describe();
     // The driver API's structs fix the kind of memory at each end.
     const auto canMove = [&](Role address, Role type, const Region& region) {
@@ -57,14 +92,7 @@ class PendingTransfer : public PendingOperation {
  private:
   void describe() {
     current_ = describeTransfer(operands_);
-    event_.dst = toAbi(current_.destination);
-    event_.src = toAbi(current_.source);
-    event_.width = current_.width;
-    event_.height = current_.height;
-    event_.depth = current_.depth;
-    event_.direction = static_cast<uint32_t>(current_.direction());
-    event_.value = current_.value;
-    event_.value_size = current_.valueSize;
+    show(current_, event_);
   }
 
   const char* refusalOf(bool movesDst, bool movesSrc, bool isResized) const {
@@ -86,15 +114,41 @@ class PendingTransfer : public PendingOperation {
 };
 
 class TransferListener : public OperationListener {
-  using OperationListener::OperationListener;
+ public:
+  TransferListener(const hipx_listener& listener, NodeKind kind) : OperationListener(listener), kind_(kind) {}
 
+ private:
   bool enter(const Operands& operands) override {
+    if (operands.has(Role::Graph)) return enterGraph(operands), false;
     for (size_t position = 0, count = operands.count(); position < count; position++) {
       if (begin(operands, std::make_unique<PendingTransfer>(operands.at(position)))) return true;
     }
     return false;
   }
+
+  void enterGraph(const Operands& operands) {
+    const auto steps = stepsOfGraph(operands.pointer<void*>(Role::Graph));
+    if (steps == nullptr) return noteMissed(operands, kGraphIsTooOld);
+    const hipx_operation header = makeHeader(sizeof(hipx_transfer_event), operands);
+    for (uint32_t position = 0; position < steps->size(); position++) {
+      const GraphStep& step = (*steps)[position];
+      if (step.kind == kind_) begin(operands, std::make_unique<GraphTransfer>(header, step, position));
+    }
+  }
+
+  const NodeKind kind_;
 };
+
+hipx_handle listen(const hipx_listener* listener, Meaning meaning, NodeKind kind) {
+  if (!hooks::isWhole(listener)) return 0;
+  std::vector<size_t> functions = functionsThat(meaning);
+  if (listener->options != nullptr && std::strcmp(listener->options, HIPX_WITH_GRAPHS) == 0) {
+    trackGraphs();
+    trackTransferNodes();
+    for (const size_t launcher : hooks::findFunctions("hipGraphLaunch")) functions.push_back(launcher);
+  }
+  return OperationListener::subscribe(functions, std::make_unique<TransferListener>(*listener, kind));
+}
 
 }  // namespace
 }  // namespace hipx::gpu
@@ -102,11 +156,9 @@ class TransferListener : public OperationListener {
 using namespace hipx::gpu;
 
 hipx_handle hipx_on_copy(const hipx_listener* listener) {
-  if (!hipx::hooks::isWhole(listener)) return 0;
-  return OperationListener::subscribe(Meaning::Copy, std::make_unique<TransferListener>(*listener));
+  return listen(listener, Meaning::Copy, NodeKind::Copy);
 }
 
 hipx_handle hipx_on_fill(const hipx_listener* listener) {
-  if (!hipx::hooks::isWhole(listener)) return 0;
-  return OperationListener::subscribe(Meaning::Fill, std::make_unique<TransferListener>(*listener));
+  return listen(listener, Meaning::Fill, NodeKind::Fill);
 }

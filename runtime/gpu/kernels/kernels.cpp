@@ -98,6 +98,11 @@ const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
   return nullptr;
 }
 
+const Signature& signatureOf(const Kernel& kernel) {
+  static Guarded<std::map<uint32_t, Signature>> byId;
+  return byId.lock()->try_emplace(kernel.id, kernel, kernel.id).first->second;
+}
+
 LoadedCode noteLoad(hsa_executable_t executable, uint32_t id) {
   const std::vector<LoadedCode> found = loadedCodeOf(executable);
   const auto loaded = allLoaded.lock();

@@ -8,6 +8,7 @@
 
 #include "gpu/elf/kernel_description.h"
 #include "gpu/kernels/loaded_code.h"
+#include "gpu/kernels/signatures.h"
 
 namespace hipx::gpu {
 
@@ -26,6 +27,9 @@ const Kernel* kernelAt(uint64_t object);
 // The program's kernel of that name (without ".kd"). Of several, it is the one that was loaded last.
 const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
                          const std::function<bool(hsa_executable_t)>& isCandidate = nullptr);
+
+// Made once for each kernel, and never freed.
+const Signature& signatureOf(const Kernel& kernel);
 
 // What follows is for gpu/code/, which sees the loads. These do call HSA.
 

@@ -24,7 +24,8 @@ bool SeenDispatch::claims(AwaitedDispatch& awaited) {
   const uint64_t callId = submission_.reservation.submitter ? submission_.reservation.submitter->callId : 0;
   if (callId != 0 && callId != awaited.callId) return false;
   if (!kernel_.isHipxOwn && kernel_.mangledName != awaited.kernel->kernel.mangledName) return false;
-  return ((callId != 0 && awaited.isOnlyOneOfCall) || hasArgumentsOf(awaited)) && awaited.earlierTwins-- == 0;
+  return ((callId != 0 && awaited.isOnlyOneOfCall) || hasArgumentsOf(awaited)) &&
+         awaited.identicalBefore-- == 0;
 }
 
 }  // namespace hipx::gpu

@@ -13,7 +13,7 @@ struct AwaitedDispatch {
   uint64_t callId = 0;
   bool isOnlyOneOfCall = false;
   std::string arguments;
-  uint32_t earlierTwins = 0;
+  uint32_t identicalBefore = 0;
 };
 
 // A dispatch in the interceptor.
@@ -22,7 +22,7 @@ class SeenDispatch {
   SeenDispatch(const Submission& submission, const Kernel& kernel)
       : submission_(submission), kernel_(kernel) {}
 
-  // Whether it is that one. If it is an earlier twin, `awaited` has one fewer to come.
+  // Whether it is that one. An identical launch that comes before it is counted off in `awaited`.
   bool claims(AwaitedDispatch& awaited);
 
  private:

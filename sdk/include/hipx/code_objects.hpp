@@ -88,12 +88,8 @@ class CodeObject {
 /// Calls `callback(CodeObject&)` before each load. HIP may hold its locks, so it must not call HIP.
 template <class Callback>
 Handle onCodeObject(Callback callback, Origin origin = Origin()) {
-  auto deliver = [callback = std::move(callback)](hipx_code_object_event& event) mutable {
-    CodeObject codeObject(event);
-    callback(codeObject);
-    event.completed = 1;
-  };
-  return detail::listen<hipx_code_object_event>(hipx_on_code_object, std::move(deliver), nullptr, origin);
+  return detail::listenAs<CodeObject, hipx_code_object_event>(hipx_on_code_object, std::move(callback),
+                                                              origin);
 }
 
 }  // namespace v1

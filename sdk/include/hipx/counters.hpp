@@ -17,7 +17,8 @@ struct Selection {
 };
 
 /// Chooses the counters of the process's launches from now on, and of the launch whose hook calls it. An
-/// empty list stops counting. `kernels` is a POSIX extended regular expression for part of a demangled name.
+/// empty list stops counting. `kernels` is a POSIX extended regular expression for part of a kernel's
+/// demangled or plain name.
 inline Selection select(const std::vector<std::string>& names, const std::string& kernels = "") {
   std::string list;
   for (const std::string& name : names) list += (&name == names.data() ? "" : ",") + name;

@@ -156,6 +156,7 @@ class Launch : public PendingOperation<Launch> {
         kernel(*event.kernel),
         index(event.index),
         inGraph((event.operation.flags & HIPX_IS_IN_GRAPH) != 0),
+        graphPosition(event.graph_position),
         grid(event.grid),
         block(event.block),
         dynamicLds(event.dynamic_lds),
@@ -165,9 +166,10 @@ class Launch : public PendingOperation<Launch> {
   }
 
   const KernelSignature kernel;
-  const uint64_t index;   ///< how many launches of a kernel of this name came before
-  const bool inGraph;     ///< then it cannot be changed, and has `snapshot` but neither `before` nor `after`
-  hipx_dimensions& grid;  ///< in blocks
+  const uint64_t index;  ///< how many launches of a kernel of this name came before
+  const bool inGraph;    ///< then it cannot be changed, and has `snapshot` but neither `before` nor `after`
+  const uint64_t graphPosition;  ///< orders the kernels, copies and fills of a graph
+  hipx_dimensions& grid;         ///< in blocks
   hipx_dimensions& block;
   uint32_t& dynamicLds;
   std::vector<Argument> args;

@@ -21,12 +21,18 @@ class Transfer : public PendingOperation<Self> {
         height(event.height),
         depth(event.depth),
         isAsync((event.operation.flags & HIPX_IS_ASYNC) != 0),
+        inGraph((event.operation.flags & HIPX_IS_IN_GRAPH) != 0),
+        precedesHostFunction((event.operation.flags & HIPX_PRECEDES_HOST_FUNCTION) != 0),
+        graphPosition(event.graph_position),
         event_(event) {}
 
   const uint64_t& width;  ///< in bytes
   const uint64_t height;
   const uint64_t depth;
   const bool isAsync;
+  const bool inGraph;               ///< then it cannot be changed, and has no `before`
+  const bool precedesHostFunction;  ///< in its graph
+  const uint64_t graphPosition;     ///< as in Launch
 
   uint64_t size() const { return width * height * depth; }
   Region dst() const { return regionOf(event_.dst); }
@@ -121,6 +127,22 @@ Handle onCopy(Hook hook, Origin origin = Origin()) {
 template <class Hook>
 Handle onFill(Hook hook, Origin origin = Origin()) {
   return detail::listenInPhases<Fill, hipx_transfer_event>(hipx_on_fill, std::move(hook), origin);
+}
+
+inline constexpr struct WithGraphs {
+} withGraphs;
+
+/// `onCopy(hipx::withGraphs, hook)` also calls the hook for each copy of a graph, at each launch of it.
+template <class Hook>
+Handle onCopy(WithGraphs, Hook hook, Origin origin = Origin()) {
+  return detail::listenInPhases<Copy, hipx_transfer_event>(hipx_on_copy, std::move(hook), origin,
+                                                           HIPX_WITH_GRAPHS);
+}
+
+template <class Hook>
+Handle onFill(WithGraphs, Hook hook, Origin origin = Origin()) {
+  return detail::listenInPhases<Fill, hipx_transfer_event>(hipx_on_fill, std::move(hook), origin,
+                                                           HIPX_WITH_GRAPHS);
 }
 
 /// Calls `hook(Alloc&)` after each allocation that succeeds.

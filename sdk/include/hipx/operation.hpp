@@ -83,8 +83,10 @@ class DevicePointer {
 
  private:
   bool canReach(size_t count, size_t start, size_t elementSize) const {
-    const bool hasWaited = header_->phase == HIPX_PHASE_BEFORE ||
-                           (header_->phase == HIPX_PHASE_END && (header_->flags & HIPX_IS_IN_GRAPH) == 0);
+    const bool isSettled =
+        (header_->flags & HIPX_IS_IN_GRAPH) == 0 || (header_->requests & HIPX_REQUEST_AFTER) != 0;
+    const bool hasWaited =
+        header_->phase == HIPX_PHASE_BEFORE || (header_->phase == HIPX_PHASE_END && isSettled);
     const uint64_t elements = size / elementSize;
     return detail::require(hasWaited,
                            "the GPU may still be using this memory: reach it in before or after") &&
@@ -94,6 +96,8 @@ class DevicePointer {
 
   const hipx_operation* header_;
 };
+
+class Launch;
 
 namespace detail {
 template <class Self>
@@ -121,10 +125,12 @@ class PendingOperation : public Operation {
     }
   }
 
-  /// Once the operation has ended or failed, before the call returns.
+  /// Once the operation has ended or failed, before the call returns. For a graph's copy or fill, that is
+  /// when the whole graph has.
   template <class Callback>
   void after(Callback callback) {
-    if (requireWaitable()) add(after_, HIPX_REQUEST_AFTER, std::move(callback));
+    if (std::is_same_v<Self, Launch> ? requireWaitable() : requireRunning())
+      add(after_, HIPX_REQUEST_AFTER, std::move(callback));
   }
 
   /// Each wait for `before`, `after` or `snapshot` then ends after this long, so that a kernel which waits
@@ -194,9 +200,10 @@ struct Phases {
 };
 
 template <class Self, class Event, class Hook>
-Handle listenInPhases(hipx_handle (*subscribe)(const hipx_listener*), Hook hook, Origin origin) {
+Handle listenInPhases(hipx_handle (*subscribe)(const hipx_listener*), Hook hook, Origin origin,
+                      const char* options = nullptr) {
   auto deliver = [hook = std::move(hook)](Event& event) mutable { Phases<Self>::run(event, hook); };
-  return listen<Event>(subscribe, std::move(deliver), nullptr, origin);
+  return listen<Event>(subscribe, std::move(deliver), options, origin);
 }
 
 }  // namespace detail

@@ -67,12 +67,7 @@ class Packet {
 /// queue.
 template <class Callback>
 Handle onPacket(Callback callback, Origin origin = Origin()) {
-  auto deliver = [callback = std::move(callback)](hipx_packet_event& event) mutable {
-    Packet packet(event);
-    callback(packet);
-    event.completed = 1;
-  };
-  return detail::listen<hipx_packet_event>(hipx_on_packet, std::move(deliver), nullptr, origin);
+  return detail::listenAs<Packet, hipx_packet_event>(hipx_on_packet, std::move(callback), origin);
 }
 
 }  // namespace v1

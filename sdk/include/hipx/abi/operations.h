@@ -40,7 +40,9 @@ enum hipx_operation_flag {
   HIPX_IS_ASYNC = 4,
   HIPX_CAN_CHANGE_SIZE = 8,
   HIPX_CAN_CHANGE_DST = 16,
-  HIPX_CAN_CHANGE_SRC = 32
+  HIPX_CAN_CHANGE_SRC = 32,
+  /** A host function runs later in the graph, and may write the host's memory. */
+  HIPX_PRECEDES_HOST_FUNCTION = 64
 };
 
 /** Each event starts with this. It never grows; the events do. */
@@ -132,6 +134,8 @@ typedef struct hipx_launch_event {
   void* arguments;
   /** In the last phase: why the snapshot was not taken, or null. */
   const char* snapshot_error;
+  /** In a graph: it rises through the kernels, copies and fills, each after those that it depends on. */
+  uint64_t graph_position;
 } hipx_launch_event;
 
 /** `options`, if not empty, describes the listener's filter: hipx says at exit if that selected no kernel. */
@@ -177,7 +181,13 @@ typedef struct hipx_transfer_event {
   uint32_t value;
   uint32_t value_size;
   uint32_t reserved;
+  /** As in hipx_launch_event. */
+  uint64_t graph_position;
 } hipx_transfer_event;
+
+/** With these `options`, a listener also gets a graph's copies or fills at each launch of it. They cannot be
+ * changed, and HIPX_REQUEST_AFTER waits for the whole graph. */
+#define HIPX_WITH_GRAPHS "graphs"
 
 HIPX_API hipx_handle hipx_on_copy(const hipx_listener* listener);
 HIPX_API hipx_handle hipx_on_fill(const hipx_listener* listener);

@@ -103,6 +103,17 @@ Handle listen(hipx_handle (*subscribe)(const hipx_listener*), Callback callback,
   return Handle(subscribe(&listener));
 }
 
+/// The same for an event that has `completed`, which the callback gets as a `View&`.
+template <class View, class Event, class Callback>
+Handle listenAs(hipx_handle (*subscribe)(const hipx_listener*), Callback callback, Origin origin) {
+  auto deliver = [callback = std::move(callback)](Event& event) mutable {
+    View view(event);
+    callback(view);
+    event.completed = 1;
+  };
+  return listen<Event>(subscribe, std::move(deliver), nullptr, origin);
+}
+
 }  // namespace detail
 }  // namespace v1
 }  // namespace hipx

@@ -14,9 +14,16 @@ enum class hipx_route : uint8_t {
   OtherNamespace,
 };
 
+#define HIPX_HOST_ONLY extern "C" __attribute__((visibility("hidden")))
+
+/** As hipx_select_counters, but `kernels` is a pattern that hipx_on_counter_pattern has a listener for. */
+HIPX_HOST_ONLY int hipx_select_counters_by_script(const char* names, const char* kernels);
+
 /**
- * hipx_select_counters in the shape of a subscription, which every process applies: `request->options` holds
- * `names`, a newline and `kernels`. A failure goes to stderr. Gives 0, as there is nothing to remove.
+ * The same in the shape of a subscription, which every process applies: `request->options` holds `names`, a
+ * newline and `kernels`. A failure goes to stderr. Gives 0, as there is nothing to remove.
  */
-extern "C" __attribute__((visibility("hidden"))) hipx_handle
-hipx_request_counters(const hipx_listener* request);
+HIPX_HOST_ONLY hipx_handle hipx_request_counters(const hipx_listener* request);
+
+/** `judge` gets HIPX_PHASE_SELECT for each kernel that the pattern in its `options` may count. Gives 0. */
+HIPX_HOST_ONLY hipx_handle hipx_on_counter_pattern(const hipx_listener* judge);

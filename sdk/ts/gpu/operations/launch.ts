@@ -8,12 +8,11 @@ import { type HookHandle, requireFunction, type Synchronous } from '../../bridge
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import { type Code, nativeCode, type ReplaceOptions } from '../tool-code.js';
 import { listen } from '../../hooks/events.js';
-import { onFinish } from '../../hooks/finish.js';
 import { checkNative, native } from '../../hooks/functions.js';
 import { checkedAddress, memory } from '../../hooks/memory.js';
-import { userFrames, warn } from '../../base/messages.js';
-import { suggestion } from '../../base/suggest.js';
-import { OPERATION_FLAG, PHASE, REQUEST } from '../../api/abi-enums.js';
+import { userFrames } from '../../base/messages.js';
+import { KernelSelector } from '../kernel-selector.js';
+import { PHASE, REQUEST } from '../../api/abi-enums.js';
 import { VALUE_TYPES } from '../../api/enums.js';
 import { KernelArguments } from './kernel-arguments.js';
 import { followPhases, LiveOperation } from './live-operation.js';
@@ -47,8 +46,8 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
     return Number(this.event.index);
   }
 
-  get inGraph(): boolean {
-    return this.has(OPERATION_FLAG.isInGraph);
+  get graphPosition(): number {
+    return Number(this.event.graph_position);
   }
 
   get grid(): Dimensions {
@@ -106,6 +105,11 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
 
   protected shownProperties(): string[] {
     return ['kernel', 'index', 'inGraph', 'grid', 'block', 'dynamicLds', 'args'];
+  }
+
+  override after(callback: (operation: never) => unknown): void {
+    this.checkWaitable('after', callback);
+    super.after(callback);
   }
 
   protected override commit(): void {
@@ -179,37 +183,6 @@ function readSignature({ kernel: { value: kernel } }: hipx_launch_event): Kernel
   };
 }
 
-/** Judges kernels, and says at the end if it has accepted none. */
-class Selector {
-  private readonly rejected = new Set<string>();
-  private readonly place = userFrames(new Error().stack)[0];
-  readonly complaint = onFinish(() => this.complain());
-
-  constructor(private readonly filter: KernelFilter) {}
-
-  get title(): string {
-    return `onLaunch(${typeof this.filter === 'string' ? `'${this.filter}'` : String(this.filter)})`;
-  }
-
-  selects({ kernel }: hipx_launch_event): boolean {
-    const { filter } = this;
-    const plainName = kernel.value.plain_name ?? '';
-    // search() ignores the state that a global expression keeps.
-    const isSelected =
-      typeof filter === 'string'
-        ? native.hipx_kernel_is_named(kernel.address, filter) !== 0
-        : [kernel.value.name ?? '', plainName].some((name) => name.search(filter) >= 0);
-    if (isSelected) this.complaint.remove();
-    else this.rejected.add(plainName);
-    return isSelected;
-  }
-
-  private complain(): void {
-    const hint = typeof this.filter === 'string' ? suggestion(this.filter, [...this.rejected]) : '';
-    warn(`${this.place ? `${this.place}: ` : ''}${this.title} matched no kernel that was launched${hint}`);
-  }
-}
-
 /** Calls `hook` before each launch of a kernel, or of those that `filter` names. It may change the launch. */
 export function onLaunch(hook: LaunchHook): HookHandle;
 export function onLaunch(filter: KernelFilter, hook: LaunchHook): HookHandle;
@@ -219,7 +192,11 @@ export function onLaunch(...parameters: [LaunchHook] | [KernelFilter, LaunchHook
     refuse("onLaunch's filter", filter, "a kernel's name or a regular expression");
   }
   requireFunction(hook, 'onLaunch');
-  const selector = filter === undefined ? undefined : new Selector(filter);
+  const title = filter
+    ? `onLaunch(${typeof filter === 'string' ? `'${filter}'` : String(filter)})`
+    : 'onLaunch';
+  const [place] = userFrames(new Error().stack);
+  const selector = filter ? new KernelSelector(filter, place ? `${place}: ${title}` : title) : undefined;
   const signatures = new Map<string, KernelSignature>();
   const keyOf = (event: hipx_launch_event): string =>
     `${waitingThread('onLaunch').pid} ${event.kernel.address}`;
@@ -229,12 +206,13 @@ export function onLaunch(...parameters: [LaunchHook] | [KernelFilter, LaunchHook
     signatures.set(keyOf(event), signature);
     return new LiveLaunch(event, signature);
   }, hook);
-  const source = { subscribe: 'hipx_on_launch', event: 'hipx_launch_event', hook } as const;
-  const handle = listen({ ...source, title: selector?.title ?? 'onLaunch' }, (event: hipx_launch_event) => {
+  const source = { subscribe: 'hipx_on_launch', event: 'hipx_launch_event', title, hook } as const;
+  const handle = listen(source, (event: hipx_launch_event) => {
     if (Number(event.operation.phase) !== PHASE.select) return follow(event);
     // After an exec, another kernel may be where one was.
     signatures.delete(keyOf(event));
-    if (!selector || selector.selects(event)) event.operation.requests |= REQUEST.kernel;
+    if (selector) selector.judge(event);
+    else event.operation.requests |= REQUEST.kernel;
   });
   return {
     remove(): void {

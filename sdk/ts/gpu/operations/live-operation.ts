@@ -51,6 +51,10 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
     return this.has(OPERATION_FLAG.isCaptured);
   }
 
+  get inGraph(): boolean {
+    return this.has(OPERATION_FLAG.isInGraph);
+  }
+
   get result(): hipError_t | undefined {
     return this.phase === PHASE.end ? this.header.result : undefined;
   }
@@ -69,7 +73,7 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
   }
 
   after(callback: Callback): void {
-    this.checkWaitable('after', callback);
+    this.checkRunning('after', callback);
     this.endCallbacks.push(callback);
     this.header.requests |= REQUEST.after;
   }
@@ -134,7 +138,8 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
   }
 
   protected checkChangeable(): void {
-    if (this.has(OPERATION_FLAG.isInGraph)) throw new TypeError("a graph's kernel cannot be changed");
+    if (this.has(OPERATION_FLAG.isInGraph))
+      throw new TypeError("a graph's kernel cannot be changed, nor can its copy or fill");
     if (this.phase === PHASE.end) throw new TypeError('the call has been made already');
   }
 
@@ -150,14 +155,16 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
   protected readonly checkIdle = (): void => {
     if (this.captured)
       throw new Error('its memory cannot be reached while it is being captured into a graph');
-    if (this.has(OPERATION_FLAG.isInGraph))
-      throw new Error("the memory of a graph's kernel can be reached only by snapshot");
+    if (this.inGraph && (this.header.requests & REQUEST.after) === 0)
+      throw new Error(
+        "the memory of a graph's kernel can be reached only by snapshot, and that of its copy or fill in after(...)",
+      );
     if (this.phase === PHASE.begin) {
       throw new Error('the GPU may still be using this memory: reach it in before(...) or after(...)');
     }
   };
 
-  private checkWaitable(what: string, callback: unknown): void {
+  protected checkWaitable(what: string, callback: unknown): void {
     this.checkRunning(what, callback);
     if (this.has(OPERATION_FLAG.isInGraph)) {
       throw new Error(`${what} cannot be done: a graph does not stop for one of its kernels; use snapshot`);

@@ -58,6 +58,14 @@ abstract class LiveTransfer extends LiveOperation<hipx_transfer_event> {
     return this.has(OPERATION_FLAG.isAsync);
   }
 
+  get graphPosition(): number {
+    return Number(this.event.graph_position);
+  }
+
+  get precedesHostFunction(): boolean {
+    return this.has(OPERATION_FLAG.precedesHostFunction);
+  }
+
   protected region(end: End): Region {
     const { address, pitch, slice_pitch: slicePitch, allocation: described } = this.event[end];
     const allocation = this.#moved.has(end) ? deviceMemory.allocationAt(address) : allocationOf(described);
@@ -181,16 +189,34 @@ class LiveFree extends LiveAllocation {
   }
 }
 
-/** Calls `hook` before each copy. It may change the copy, or skip it. */
-export function onCopy(hook: (copy: Copy) => Synchronous): HookHandle {
-  const source = { subscribe: 'hipx_on_copy', event: 'hipx_transfer_event', title: 'onCopy', hook } as const;
-  return listenInPhases(source, (event: hipx_transfer_event) => new LiveCopy(event));
+function onTransfer(
+  title: string,
+  subscribe: 'hipx_on_copy' | 'hipx_on_fill',
+  Live: new (event: hipx_transfer_event) => LiveTransfer,
+  parameters: unknown[],
+): HookHandle {
+  const { graphs } = (parameters.length < 2 ? { graphs: false } : (parameters[0] ?? {})) as {
+    graphs?: unknown;
+  };
+  if (typeof graphs !== 'boolean')
+    refuse(`${title}'s first argument`, parameters[0], 'its hook, or { graphs: true }');
+  const options = graphs ? 'graphs' : '';
+  const source = { subscribe, event: 'hipx_transfer_event', title, hook: parameters.at(-1), options };
+  return listenInPhases(source, (event: hipx_transfer_event) => new Live(event));
 }
 
-/** Calls `hook` before each hipMemset of any form. It may change the fill, or skip it. */
-export function onFill(hook: (fill: Fill) => Synchronous): HookHandle {
-  const source = { subscribe: 'hipx_on_fill', event: 'hipx_transfer_event', title: 'onFill', hook } as const;
-  return listenInPhases(source, (event: hipx_transfer_event) => new LiveFill(event));
+/** Calls `hook` before each copy. It may change the copy, or skip it. With `graphs`, also for each copy of a graph, at each launch of it. */
+export function onCopy(options: { graphs: boolean }, hook: (copy: Copy) => Synchronous): HookHandle;
+export function onCopy(hook: (copy: Copy) => Synchronous): HookHandle;
+export function onCopy(...parameters: unknown[]): HookHandle {
+  return onTransfer('onCopy', 'hipx_on_copy', LiveCopy, parameters);
+}
+
+/** As `onCopy`, for each hipMemset of any form. */
+export function onFill(options: { graphs: boolean }, hook: (fill: Fill) => Synchronous): HookHandle;
+export function onFill(hook: (fill: Fill) => Synchronous): HookHandle;
+export function onFill(...parameters: unknown[]): HookHandle {
+  return onTransfer('onFill', 'hipx_on_fill', LiveFill, parameters);
 }
 
 /** Calls `hook` after each allocation that succeeds; or before each, when it may change or refuse it. */

@@ -133,6 +133,8 @@ export interface Launch extends PendingOperation {
   readonly index: number;
   /** Its graph is being launched. It cannot be changed, and has `snapshot` but neither `before` nor `after`. */
   readonly inGraph: boolean;
+  /** In a graph: it rises through the kernels, copies and fills, each after those that it depends on. */
+  readonly graphPosition: number;
   /** In blocks. */
   grid: Dimensions;
   block: Dimensions;
@@ -172,6 +174,12 @@ export interface Transfer extends PendingOperation {
   readonly height: bigint;
   readonly depth: bigint;
   readonly isAsync: boolean;
+  /** Its graph is being launched. It cannot be changed and has no `before`, and `after` waits for the whole graph. */
+  readonly inGraph: boolean;
+  /** As in `Launch`. */
+  readonly graphPosition: number;
+  /** A host function runs later in its graph, and may write the host's memory. */
+  readonly precedesHostFunction: boolean;
 }
 
 export interface Copy extends Transfer {

@@ -56,7 +56,7 @@ export function describeLaunch(
   const { grid, block } = launch;
   const draft: Draft<Launch> = {
     kind: 'launch',
-    ...session.laneOf(launch),
+    ...session.numbersOf(launch),
     name: shortName(launch.kernel),
     device: launch.device,
     grid: [grid.x, grid.y, grid.z],

@@ -1,9 +1,10 @@
 // Records launches, with their memory from just before and just after the kernel.
 import type { KeptSnapshot, Launch as LiveLaunch, MemoryRange, Snapshot } from '../../core.js';
+import { matchesKernel } from '../../base/kernel-matcher.js';
 import type { Effect, LeftOut } from '../../formats/recording/model.js';
 import { describeLaunch } from './describe-launch.js';
-import { GraphSnapshots } from './graphs/snapshots.js';
-import { errorOf, NOT_READY, type Patience } from './patience.js';
+import { GraphSnapshots } from './graph-snapshots.js';
+import { errorOf, NOT_READY, type WaitLimits } from './wait-limits.js';
 import { contentOf, type KnownAllocation, type Session } from './session.js';
 
 interface Range extends MemoryRange {
@@ -31,7 +32,7 @@ export class LaunchRecorder {
 
   constructor(
     private readonly session: Session,
-    private readonly patience: Patience,
+    private readonly waitLimits: WaitLimits,
     private readonly filters: readonly RegExp[],
   ) {
     this.idleFilters = new Set(filters);
@@ -42,7 +43,7 @@ export class LaunchRecorder {
   }
 
   record(launch: LiveLaunch): void {
-    const { session, patience } = this;
+    const { session, waitLimits } = this;
     const { draft, allocations } = describeLaunch(launch, session);
     const graph = launch.inGraph ? this.graphOf(launch) : undefined;
     const isChosen = this.chooses(launch);
@@ -57,12 +58,12 @@ export class LaunchRecorder {
     }
 
     const open: OpenLaunch = { id: session.begin(draft), pid: launch.pid, ranges, omitted, graph };
-    launch.waitAtMost(patience.limitFor(draft.name, this.outstanding.size));
+    launch.waitAtMost(waitLimits.limitFor(draft.name, this.outstanding.size));
     launch.snapshot(
       ranges,
       session.guarded((snapshot: Snapshot<Range>) => {
         if (Number(launch.result) !== NOT_READY) return this.close(open, snapshot, errorOf(launch.result));
-        patience.noteSlow(draft.name);
+        waitLimits.noteSlow(draft.name);
         this.outstanding.set(open, snapshot.keep());
       }),
     );
@@ -79,8 +80,8 @@ export class LaunchRecorder {
     }
   }
 
-  private chooses({ kernel: { name, plainName } }: LiveLaunch): boolean {
-    const matching = this.filters.filter((filter) => filter.test(name) || filter.test(plainName));
+  private chooses({ kernel }: LiveLaunch): boolean {
+    const matching = this.filters.filter((filter) => matchesKernel(filter, kernel));
     for (const filter of matching) this.idleFilters.delete(filter);
     return this.filters.length === 0 || matching.length > 0;
   }

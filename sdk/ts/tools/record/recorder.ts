@@ -16,10 +16,9 @@ import { warn } from '../../base/messages.js';
 import { counted } from '../../base/counted.js';
 import { RecordingWriter, type WriterOptions } from '../../formats/recording/recording-writer.js';
 import { Capture } from './capture.js';
-import { GraphTracker } from './graphs/tracker.js';
-import { GraphTransfers } from './graphs/transfers.js';
+import { GraphTransferRecorder } from './graph-transfers.js';
 import { LaunchRecorder } from './launches.js';
-import { Patience } from './patience.js';
+import { WaitLimits } from './wait-limits.js';
 import { contentOf, Session } from './session.js';
 import { TransferRecorder } from './transfers.js';
 
@@ -60,57 +59,36 @@ function summarize(directory: string, session: Session, launches: LaunchRecorder
 export function startRecorder(directory: string, options: RecorderOptions): RecordingWriter {
   const writer = new RecordingWriter(directory, options);
   const session = new Session(writer, new Capture(writer.contents, options.maxBufferBytes));
-  const patience = new Patience(1000 * options.waitSeconds);
-  const launches = new LaunchRecorder(session, patience, options.kernels);
-  const transfers = new TransferRecorder(session, patience, () => launches.outstandingCount);
+  const waitLimits = new WaitLimits(1000 * options.waitSeconds);
+  const launches = new LaunchRecorder(session, waitLimits, options.kernels);
+  const transfers = new TransferRecorder(session, waitLimits, () => launches.outstandingCount);
   const collect = session.guarded(({ pid }: { pid: number }) => launches.collect(pid));
-  const graphs = new GraphTracker(session);
-
-  // Before onLaunch, so that these two come before and after all the hooks for a graph's kernels.
-  const graphLaunches = new Map<string, GraphTransfers | undefined>();
-  onEnter('hipGraphLaunch', ({ graphExec, stream }, call) =>
-    session.attempt(() => {
-      collect(call);
-      const steps = graphs.stepsOf(call.pid, graphExec);
-      graphLaunches.set(`${call.pid} ${call.id}`, GraphTransfers.of(session, call, stream, steps));
-    }),
-  );
-  onExit('hipGraphLaunch', (_, { pid, id, result }) =>
-    session.attempt(() => {
-      graphLaunches.get(`${pid} ${id}`)?.finish(result, patience, launches.outstandingCount > 0);
-      graphLaunches.delete(`${pid} ${id}`);
-    }),
-  );
+  const graphs = new GraphTransferRecorder(session, waitLimits);
 
   /** What is being captured into a graph does not run now. */
-  function whenRun<T extends Operation>(
-    record: (operation: T) => void,
-    noteCaptured?: (operation: T) => void,
-  ): (operation: T) => void {
+  function whenRun<T extends Operation>(record: (operation: T) => void): (operation: T) => void {
     return session.guarded((operation: T) => {
       collect(operation);
-      if (operation.captured) noteCaptured?.(operation);
-      else record(operation);
+      if (!operation.captured) record(operation);
     });
   }
-  onLaunch(
-    whenRun((launch) => {
-      launches.record(launch);
-      graphLaunches.get(`${launch.pid} ${launch.callId}`)?.pass(launch);
-    }),
-  );
+  // The order of these four is that in which a graph's launch reaches them.
   onCopy(
-    whenRun(
-      (copy) => transfers.recordCopy(copy),
-      (copy) => graphs.noteCaptured(copy),
-    ),
+    { graphs: true },
+    whenRun((copy) => (copy.inGraph ? graphs.add(copy) : transfers.record(copy))),
   );
   onFill(
-    whenRun(
-      (fill) => transfers.recordFill(fill),
-      (fill) => graphs.noteCaptured(fill),
-    ),
+    { graphs: true },
+    whenRun((fill) => (fill.inGraph ? graphs.add(fill) : transfers.record(fill))),
   );
+  onLaunch(
+    whenRun((launch) => {
+      if (launch.inGraph) graphs.recordUpTo(launch);
+      launches.record(launch);
+    }),
+  );
+  onEnter('hipGraphLaunch', (_, call) => session.attempt(() => graphs.recordRest(call)));
+
   onAlloc(session.guarded((alloc: Alloc) => recordAllocation(alloc, session)));
   onFree(whenRun((free) => free.allocation && session.addFree(free, free.allocation)));
   onExit(['hipDeviceSynchronize', 'hipStreamSynchronize', 'hipEventSynchronize', 'hipMemcpy'], (_, call) =>

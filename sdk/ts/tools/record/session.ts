@@ -1,4 +1,4 @@
-// What the recorder knows of the running program: its allocations, its lanes, and the work that has not ended.
+// What the recorder knows of the running program: its allocations, its threads and streams, and the work that has not ended.
 import type { Allocation as LiveAllocation, Operation as LiveOperation } from '../../core.js';
 import { ThreadEnded, warn } from '../../base/messages.js';
 import {
@@ -17,7 +17,7 @@ import type { Capture } from './capture.js';
 const MAX_OVERLAPS = 32;
 
 /** Who makes an operation, and where it is queued. */
-export type Lane = Pick<LiveOperation, 'pid' | 'thread' | 'stream' | 'device'>;
+export type Caller = Pick<LiveOperation, 'pid' | 'thread' | 'stream' | 'device'>;
 
 export interface KnownAllocation {
   readonly id: number;
@@ -79,11 +79,11 @@ export class Session {
     return (event) => this.attempt(() => hook(event));
   }
 
-  originOf({ pid, thread }: Lane): { process: number; thread: number } {
+  originOf({ pid, thread }: Caller): { process: number; thread: number } {
     return { process: this.processes.of(`${pid}`), thread: this.threads.of(`${pid} ${thread}`) };
   }
 
-  laneOf(operation: Lane): { process: number; thread: number; stream: number } {
+  numbersOf(operation: Caller): { process: number; thread: number; stream: number } {
     const { pid, stream, device } = operation;
     // Each device has a default stream of its own.
     return {
@@ -98,7 +98,7 @@ export class Session {
   }
 
   addAllocation(
-    operation: Lane,
+    operation: Caller,
     { address, size, kind, device }: LiveAllocation,
     initial?: Content,
   ): KnownAllocation {
@@ -118,16 +118,16 @@ export class Session {
   }
 
   /** One that nobody saw made, such as a `__device__` variable, is recorded when it is first used. */
-  allocation(operation: Lane, allocation: LiveAllocation): KnownAllocation {
+  allocation(operation: Caller, allocation: LiveAllocation): KnownAllocation {
     const known = this.allocations.get(`${operation.pid} ${allocation.address}`);
     return known?.size === Number(allocation.size) ? known : this.addAllocation(operation, allocation);
   }
 
-  allocationEndingAt({ pid }: Lane, address: bigint): KnownAllocation | undefined {
+  allocationEndingAt({ pid }: Caller, address: bigint): KnownAllocation | undefined {
     return this.ends.get(`${pid} ${address}`);
   }
 
-  addFree(operation: Lane, allocation: LiveAllocation): void {
+  addFree(operation: Caller, allocation: LiveAllocation): void {
     this.add({
       kind: 'free',
       ...this.originOf(operation),

@@ -1,19 +1,13 @@
 // Records copies, with the data that they move, and fills.
 import type { Copy as LiveCopy, Fill as LiveFill, Region, Transfer } from '../../core.js';
 import type { Captured, Dimensions, Place } from '../../formats/recording/model.js';
-import { errorOf, NOT_READY, type Patience } from './patience.js';
+import { errorOf, NOT_READY, type WaitLimits } from './wait-limits.js';
 import { contentOf, type Session } from './session.js';
 
 export const STILL_QUEUED: Captured = { leftOut: 'it was still queued after --wait' };
 
 export function extentOf({ width, height, depth }: Transfer): Dimensions {
   return [Number(width), Number(height), Number(depth)];
-}
-
-export function patternOf(value: number, size: number): string {
-  const pattern = Buffer.alloc(4);
-  pattern.writeUInt32LE(value >>> 0);
-  return pattern.toString('hex', 0, size);
 }
 
 export function layoutOf(
@@ -26,53 +20,50 @@ export function layoutOf(
   };
 }
 
+/**
+ * Reads the transfer now, and gives a function that records it and returns its id. That may be called in a later
+ * hook.
+ */
+export function prepareRecord(transfer: LiveCopy | LiveFill, session: Session): () => number {
+  const { pid, thread, stream, device, dst, inGraph } = transfer;
+  const [caller, extent] = [{ pid, thread, stream, device }, extentOf(transfer)];
+  const placeOf = (region: Region): Place | undefined =>
+    region.allocation && {
+      allocation: session.allocation(caller, region.allocation).id,
+      offset: Number(region.offset),
+      ...layoutOf(region, extent),
+    };
+  const common = { ...session.numbersOf(caller), extent, inGraph: inGraph || undefined };
+  if ('src' in transfer) {
+    const [src, direction] = [transfer.src, transfer.direction.replace('To', ' to ').toLowerCase()];
+    return () =>
+      session.begin({ kind: 'copy', ...common, direction, source: placeOf(src), destination: placeOf(dst) });
+  }
+  const value = Buffer.alloc(4);
+  value.writeUInt32LE(transfer.value >>> 0);
+  const pattern = value.toString('hex', 0, transfer.valueSize);
+  return () => session.begin({ kind: 'fill', ...common, destination: placeOf(dst), pattern });
+}
+
 export class TransferRecorder {
   constructor(
     private readonly session: Session,
-    private readonly patience: Patience,
+    private readonly waitLimits: WaitLimits,
     private readonly outstanding: () => number,
   ) {}
 
-  recordCopy(copy: LiveCopy): void {
-    const id = this.session.begin({
-      kind: 'copy',
-      ...this.session.laneOf(copy),
-      direction: copy.direction.replace('To', ' to ').toLowerCase(),
-      extent: extentOf(copy),
-      source: this.placeOf(copy, copy.src),
-      destination: this.placeOf(copy, copy.dst),
-    });
-    this.whenEnded(copy, (error, hasEnded) => {
-      this.session.end(id, error ? { error } : { data: this.dataOf(copy, hasEnded) });
-    });
-  }
-
-  recordFill(fill: LiveFill): void {
-    const id = this.session.begin({
-      kind: 'fill',
-      ...this.session.laneOf(fill),
-      extent: extentOf(fill),
-      destination: this.placeOf(fill, fill.dst),
-      pattern: patternOf(fill.value, fill.valueSize),
-    });
-    this.whenEnded(fill, (error) => this.session.end(id, { error }));
-  }
-
-  private placeOf(transfer: Transfer, region: Region): Place | undefined {
-    if (!region.allocation) return undefined;
-    const { id } = this.session.allocation(transfer, region.allocation);
-    return { allocation: id, offset: Number(region.offset), ...layoutOf(region, extentOf(transfer)) };
-  }
-
-  private whenEnded(transfer: Transfer, then: (error: number | undefined, hasEnded: boolean) => void): void {
+  record(transfer: LiveCopy | LiveFill): void {
+    const id = prepareRecord(transfer, this.session)();
     const name = `stream ${transfer.pid} ${transfer.stream}`;
     // Only behind a kernel that is still running is there a reason not to wait.
-    transfer.waitAtMost(this.patience.limitFor(name, this.outstanding() || Infinity));
-    transfer.after(
+    transfer.waitAtMost(this.waitLimits.limitFor(name, this.outstanding() || Infinity));
+    (transfer as Transfer).after(
       this.session.guarded(() => {
         const hasEnded = Number(transfer.result) !== NOT_READY;
-        if (!hasEnded) this.patience.noteSlow(name);
-        then(errorOf(transfer.result), hasEnded);
+        if (!hasEnded) this.waitLimits.noteSlow(name);
+        const error = errorOf(transfer.result);
+        const data = !error && 'src' in transfer ? this.dataOf(transfer, hasEnded) : undefined;
+        this.session.end(id, { error, data });
       }),
     );
   }

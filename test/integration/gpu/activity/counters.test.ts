@@ -104,6 +104,25 @@ it('reads a pattern as JavaScript does', async () => {
   expect(records.map((record) => record.counters)).toEqual([{}, { SQ_WAVES: 5 }]);
 });
 
+it.for(['^increment$', '^(?=i)(?<!x)\\x69ncr', '^[[:lower:]]{2}crement'])(
+  'chooses kernels by /%s/',
+  async (pattern) => {
+    const source = `counters.select(['SQ_WAVES'], { kernels: ${JSON.stringify(pattern)} });`;
+    expect((await recordsOf(source, ['two-kernels'])).map((record) => record.counters)).toEqual([
+      {},
+      { SQ_WAVES: 5 },
+    ]);
+  },
+);
+
+it('takes a pattern that is first given in a launch hook', async () => {
+  const source = `onLaunch(() => counters.select(['SQ_WAVES'], { kernels: '^increment$' }));`;
+  expect((await recordsOf(source, ['two-kernels'])).map((record) => record.counters)).toEqual([
+    {},
+    { SQ_WAVES: 5 },
+  ]);
+});
+
 it('says at exit that a pattern matched no kernel', async () => {
   const tool = printingTool(`counters.select(['SQ_WAVES'], { kernels: 'gemm' });`);
   const { stderr } = succeeded(await hipxOnGpu(['run', tool], await plainProgram('two-kernels')));
@@ -268,7 +287,6 @@ describe('hipx trace --pmc', () => {
   it.for([
     [['--pmc', 'SQ_INST_VALU'], 'did you mean SQ_INSTS_VALU?'],
     [['--pmc', 'SQ_WAVES', '--kernel-include-regex', '('], 'Invalid regular expression'],
-    [['--pmc', 'SQ_WAVES', '--kernel-include-regex', 'a(?!b)'], 'cannot have (?'],
     [['--kernel-include-regex', 'gemm'], '--pmc, which is missing'],
   ] as const)('refuses %j before the program starts', async ([options, message]) => {
     const result = await hipxOnGpu(['trace', ...options], ['echo', 'started']);

@@ -36,10 +36,10 @@ export const cppTool = (): Promise<string> =>
 const moduleFile = (flags: string[]): Promise<string> =>
   compile('gpu/events/module.hip', { kind: 'code-object', flags });
 
-async function runTools(
+export async function runTools(
   tools: string | string[],
   command: string[],
-  { gpus = 1, env }: Options,
+  { gpus = 1, env }: Options = {},
 ): Promise<Outcome> {
   const { status, stdout, stderr } = await hipxOnGpu(['run', ...[tools].flat()], command, {
     env,

@@ -82,7 +82,7 @@ inline int selectsInLaunchHooks(char**) {
 inline int selectsInOnLaunch(char**) {
   Collector collector;
   hipx::onLaunch("increment",
-                 [](hipx::Launch&) { CHECK(hipx::counters::select({"SQ_WAVES"}, "^[\\di]ncr")); });
+                 [](hipx::Launch&) { CHECK(hipx::counters::select({"SQ_WAVES"}, "^[\\di]ncrement$")); });
   launchWaves(3);
   increment<<<5, 64>>>(onDevice<int>());
   const std::vector<Kernel> kernels = collector.take();

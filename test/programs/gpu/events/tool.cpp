@@ -95,10 +95,21 @@ void stacks() {
       [](hipx::Alloc& alloc) { std::printf("%lu in %s\n", alloc.size, hipx::callStack().at(0).function); });
 }
 
+void graphTransfers() {
+  hipx::onFill(hipx::withGraphs, [](hipx::Fill& fill) {
+    if (fill.inGraph) std::printf("fill %lu of %lu\n", fill.graphPosition, fill.size());
+  });
+  hipx::onCopy(hipx::withGraphs, [](hipx::Copy& copy) {
+    if (copy.inGraph)
+      copy.after([&] { std::printf("copy %lu has %d\n", copy.graphPosition, copy.dst().read<int>().at(0)); });
+  });
+}
+
 void init() {
   const std::map<std::string, void (*)()> tools{
-      {"change", change},     {"once", once},           {"describe", describe}, {"reach", reach},
-      {"snapshot", snapshot}, {"memory", changeMemory}, {"stacks", stacks},     {"keep", keepSnapshots}};
+      {"change", change}, {"once", once},          {"describe", describe},
+      {"reach", reach},   {"snapshot", snapshot},  {"memory", changeMemory},
+      {"stacks", stacks}, {"keep", keepSnapshots}, {"graph", graphTransfers}};
   tools.at(std::getenv("TOOL"))();
 }
 

@@ -93,6 +93,19 @@ void inPlace() {
   CHECK(value == 11);
 }
 
+void hostFunction() {
+  setUp();
+  static int value = 1;
+  hipGraph_t graph = newGraph();
+  hipGraphNode_t in, host, out;
+  const hipHostNodeParams increment{[](void*) { value++; }, nullptr};
+  OK(hipGraphAddMemcpyNode1D(&in, graph, nullptr, 0, device, &value, kInt, hipMemcpyHostToDevice));
+  OK(hipGraphAddHostNode(&host, graph, &in, 1, &increment));
+  OK(hipGraphAddMemcpyNode1D(&out, graph, &host, 1, device + 1, device, kInt, hipMemcpyDeviceToDevice));
+  launch(instantiate(graph));
+  CHECK(value == 2);
+}
+
 // No graph here has a kernel.
 void built() {
   setUp();
@@ -197,6 +210,7 @@ int main(int argc, char** argv) {
   return runCase(argc, argv,
                  {{"captured", captured},
                   {"in-place", inPlace},
+                  {"host-function", hostFunction},
                   {"built", built},
                   {"changed", changed},
 #if HIP_VERSION_MAJOR >= 7

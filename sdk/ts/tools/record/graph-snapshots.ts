@@ -1,5 +1,5 @@
 // The kernels of one launch of a graph, which does not stop for any of them.
-import { type Effect, isLeftOut } from '../../../formats/recording/model.js';
+import { type Effect, isLeftOut } from '../../formats/recording/model.js';
 
 /** Their snapshots are all held in the program until the graph has ended. */
 const MAX_HELD_BYTES = 4 * 2 ** 30;

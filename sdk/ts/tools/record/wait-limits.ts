@@ -6,7 +6,7 @@
 /** Each snapshot that is not waited for takes up memory in the program. */
 const MAX_UNAWAITED = 8;
 
-export class Patience {
+export class WaitLimits {
   private readonly slow = new Set<string>();
 
   constructor(private readonly milliseconds: number) {}
