@@ -1,16 +1,9 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-
-import Handlebars from 'handlebars';
-
 import { sizeOf, type Type } from '../../sdk/ts/api/schema.js';
-import { packageRoot } from '../../sdk/ts/base/installation.js';
 import { perThreadSuffix } from '../data/notes.js';
 import type { Api, Export, Model, Parameter } from '../model/model.js';
 import { typeTables } from '../model/type-tables.js';
-import { BANNER, capitalized, type OutputFile } from './output-file.js';
+import { type OutputFile, render } from './output-file.js';
 
-/** Each is rendered from the template of the same file name. */
 const OUTPUTS = [
   'include/hipx/generated/api.hpp',
   'cpp/generated/libraries.h',
@@ -25,25 +18,14 @@ const OUTPUTS = [
 
 export function emitCpp(model: Model): OutputFile[] {
   const tables = typeTables(model);
-  const handlebars = Handlebars.create();
-  handlebars.registerHelper({
+  return render(OUTPUTS, model, {
     sizeOf: (type: Type) => sizeOf(type, tables),
-    capitalized,
     types: (fields: Parameter[]) => fields.map(({ spelling }) => spelling).join(', '),
     names: (prefix: string, fields: Parameter[]) => fields.map(({ name }) => prefix + name).join(', '),
     firstParagraph: (doc: string) => (doc.split('\n')[0] ?? '').replace(/\\+$/, ''),
     isTwin: ({ name }: Api) => name.endsWith(perThreadSuffix),
     captures: (entry: Export) => captureInitializers(entry, (type) => sizeOf(type, tables)),
   });
-  handlebars.registerPartial('signature', readTemplate('signature'));
-  return OUTPUTS.map((path) => {
-    const template = handlebars.compile(readTemplate(path.split('/').at(-1) ?? ''), { noEscape: true });
-    return { path, text: `${BANNER}\n${template(model)}` };
-  });
-}
-
-function readTemplate(name: string): string {
-  return readFileSync(join(packageRoot, 'codegen/templates', `${name}.hbs`), 'utf8');
 }
 
 function captureInitializers({ api, captures }: Export, size: (type: Type) => number): string {

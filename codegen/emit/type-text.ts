@@ -1,5 +1,7 @@
 // How a C type is written in TypeScript.
-import type { Type } from '../../sdk/ts/api/schema.js';
+import type { Field, Type } from '../../sdk/ts/api/schema.js';
+
+const RESERVED_WORD = /^(function|var|in|arguments|interface|package|with)$/;
 
 /** What reading gives. */
 export function valueType(type: Type): string {
@@ -29,14 +31,15 @@ export function valueType(type: Type): string {
   }
 }
 
-/** What a field may be assigned. */
-export function assignedType(type: Type): string {
-  return type.kind === 'pointer' ? `${valueType(type)} | bigint | null` : valueType(type);
-}
-
 /** What a parameter of a real function takes. */
-export function argumentType(type: Type): string {
+function argumentType(type: Type): string {
   if (type.kind === 'address') return 'AddressArgument';
   if (type.kind === 'pointer') return `PointerArgument<${valueType(type.target)}>`;
   return type.kind === 'record' ? `Initializer<${type.name}>` : valueType(type);
+}
+
+export function parameterList(fields: readonly Field[]): string {
+  return fields
+    .map(({ name, type }) => `${name.replace(RESERVED_WORD, '$&_')}: ${argumentType(type)}`)
+    .join(', ');
 }

@@ -1,23 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import {
-  type InterfaceDeclarationStructure,
-  type JSDocStructure,
-  type MethodSignatureStructure,
-  type OptionalKind,
-  Project,
-  type StatementStructures,
-  StructureKind,
-  VariableDeclarationKind,
-} from 'ts-morph';
-
+import type { Type } from '../../sdk/ts/api/schema.js';
 import { packageRoot } from '../../sdk/ts/base/installation.js';
-import { type Api, type Member, type Model, NATIVE_PREFIX } from '../model/model.js';
-import { BANNER, capitalized, type OutputFile } from './output-file.js';
-import { argumentType, assignedType, valueType } from './type-text.js';
-
-const RESERVED_WORDS = new Set(['function', 'var', 'in', 'arguments', 'interface', 'package', 'with']);
+import { type Api, type Model, NATIVE_PREFIX } from '../model/model.js';
+import { BANNER, type OutputFile, render } from './output-file.js';
+import { parameterList, valueType } from './type-text.js';
 
 /** The types and enums that belong to one of the two modules. */
 type Definitions = Pick<Model, 'handles' | 'enums' | 'constants' | 'records'>;
@@ -25,22 +13,25 @@ type Definitions = Pick<Model, 'handles' | 'enums' | 'constants' | 'records'>;
 /** `api` is ROCm's, and all of it is public. `internal` is for the SDK alone. */
 export function emitTypeScript(model: Model): OutputFile[] {
   const valueTypes = readFileSync(join(packageRoot, 'sdk/ts/api/values.ts'), 'utf8');
-  const valueNames = valueTypes.match(/(?<=^export (?:type|interface) )\w+/gm) ?? [];
   const rocm = definitionsWhere(model, (name) => !name.startsWith(NATIVE_PREFIX));
-  const own = definitionsWhere(model, (name) => name.startsWith(NATIVE_PREFIX));
-  const args = model.apis.map((api) => struct(`${api.name}_args`, api.doc, api.args.fields));
-  const rocmNames = [...rocm.handles, ...[...rocm.enums, ...rocm.records, ...args].map(({ name }) => name)];
+  const args = model.apis.map(({ name, doc, args }) => ({ name: `${name}_args`, doc, ...args }));
+  const apisOf = (library: string): Api[] =>
+    model.exports.filter((entry) => entry.library === library).map(({ api }) => api);
+  const libraries = model.libraries.map(({ name }) => [name, byEveryName(apisOf(name))] as const);
+  const view = {
+    valueNames: valueTypes.match(/(?<=^export (?:type|interface) )\w+/gm),
+    rocmNames: [...rocm.handles, ...[...rocm.enums, ...rocm.records, ...args].map(({ name }) => name)],
+    rocm: { ...rocm, records: [...rocm.records, ...args] },
+    own: definitionsWhere(model, (name) => name.startsWith(NATIVE_PREFIX)),
+    hookable: byEveryName(model.apis),
+    callable: { ...Object.fromEntries(libraries), native: byEveryName(model.natives) },
+  };
+  const jsDoc = (text: string): string => text && `/** ${text.replaceAll('*/', '* /')} */\n`;
+  // A pointer is read as an object and may be assigned an address, which takes a pair of accessors.
+  const isPointer = ({ kind }: Type): boolean => kind === 'pointer';
   return [
+    ...render(['ts/api.d.ts', 'ts/internal.d.ts'], view, { jsDoc, isPointer, valueType, parameterList }),
     { path: 'ts/values.d.ts', text: `${BANNER}\n${valueTypes}` },
-    declarations('ts/api.d.ts', [importTypes('./values.js', valueNames), ...types(rocm), ...args]),
-    declarations('ts/internal.d.ts', [
-      importTypes('./values.js', valueNames),
-      importTypes('./api.js', rocmNames),
-      ...types(own),
-      hookTable(model),
-      ...model.libraries.map(({ name }) => callable(`${capitalized(name)}Functions`, apisOf(model, name))),
-      callable('NativeFunctions', model.natives),
-    ]),
     { path: 'ts/api.js', text: `${BANNER}\n${values(rocm)}` },
     { path: 'ts/package.json', text: '{ "type": "module" }\n' },
   ];
@@ -55,108 +46,10 @@ function definitionsWhere(model: Model, belongs: (name: string) => boolean): Def
   };
 }
 
-function declarations(path: string, statements: StatementStructures[]): OutputFile {
-  const file = new Project({ useInMemoryFileSystem: true }).createSourceFile(path, { statements });
-  return { path, text: `${BANNER}\n${file.getFullText()}` };
-}
-
-function importTypes(moduleSpecifier: string, namedImports: string[]): StatementStructures {
-  return { kind: StructureKind.ImportDeclaration, isTypeOnly: true, namedImports, moduleSpecifier };
-}
-
-function types({ handles, enums, constants, records }: Definitions): StatementStructures[] {
-  return [
-    ...handles.map((name): StatementStructures => ({
-      kind: StructureKind.TypeAlias,
-      isExported: true,
-      name,
-      type: `Handle<'${name}'>`,
-    })),
-    ...enums.map(({ name, doc, values }): StatementStructures => ({
-      kind: StructureKind.Enum,
-      isExported: true,
-      hasDeclareKeyword: true,
-      name,
-      docs: docs(doc),
-      members: values.map((each) => ({ name: each.name, value: each.value, docs: docs(each.doc) })),
-    })),
-    ...constants.map(({ name, value }): StatementStructures => ({
-      kind: StructureKind.VariableStatement,
-      isExported: true,
-      hasDeclareKeyword: true,
-      declarationKind: VariableDeclarationKind.Const,
-      declarations: [{ name, type: String(value) }],
-    })),
-    ...records.map(({ name, doc, fields }) => struct(name, doc, fields)),
-  ];
-}
-
-function struct(name: string, doc: string, fields: readonly Member[]): InterfaceDeclarationStructure {
-  // A pointer is read as an object and may be assigned an address, which takes a pair of accessors.
-  const pointers = fields.filter(({ type }) => type.kind === 'pointer');
-  return {
-    kind: StructureKind.Interface,
-    isExported: true,
-    name,
-    docs: docs(doc),
-    properties: fields
-      .filter((field) => !pointers.includes(field))
-      .map((field) => ({ name: field.name, type: valueType(field.type), docs: docs(field.doc) })),
-    getAccessors: pointers.map((field) => ({
-      name: field.name,
-      returnType: valueType(field.type),
-      docs: docs(field.doc),
-    })),
-    setAccessors: pointers.map((field) => ({
-      name: field.name,
-      parameters: [{ name: 'pointer', type: assignedType(field.type) }],
-    })),
-  };
-}
-
-function hookTable({ apis }: Model): InterfaceDeclarationStructure {
-  return {
-    kind: StructureKind.Interface,
-    isExported: true,
-    name: 'HookTable',
-    docs: docs('Every name that a hook can be registered under.'),
-    properties: [...byEveryName(apis)].map(([name, api]) => ({
-      name,
-      type: `{ args: ${api.name}_args; result: ${valueType(api.result)} }`,
-      docs: docs(api.doc),
-    })),
-  };
-}
-
-function apisOf({ exports }: Model, library: string): Api[] {
-  return exports.filter((entry) => entry.library === library).map(({ api }) => api);
-}
-
-function callable(name: string, apis: readonly Api[]): InterfaceDeclarationStructure {
-  const methods = [...byEveryName(apis)].map(
-    ([methodName, { args, result, doc }]): OptionalKind<MethodSignatureStructure> => ({
-      name: methodName,
-      parameters: args.fields.map((field) => ({
-        name: RESERVED_WORDS.has(field.name) ? `${field.name}_` : field.name,
-        type: argumentType(field.type),
-      })),
-      returnType: valueType(result),
-      docs: docs(doc),
-    }),
-  );
-  return { kind: StructureKind.Interface, isExported: true, name, methods };
-}
-
 /** Functions under their own names, and under those that macros give them. */
-function byEveryName(apis: readonly Api[]): Map<string, Api> {
-  return new Map([
-    ...apis.map((api) => [api.hookName, api] as const),
-    ...apis.map((api) => [api.name, api] as const),
-  ]);
-}
-
-function docs(text: string): OptionalKind<JSDocStructure>[] {
-  return text ? [{ description: text.replaceAll('*/', '* /') }] : [];
+function byEveryName(apis: readonly Api[]): Record<string, Api> {
+  const entries = (key: 'hookName' | 'name'): [string, Api][] => apis.map((api) => [api[key], api]);
+  return Object.fromEntries([...entries('hookName'), ...entries('name')]);
 }
 
 /** What api.d.ts declares that exists at run time. Enums map both ways, as TypeScript's do. */

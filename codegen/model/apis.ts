@@ -11,15 +11,8 @@ export function describeApi(declared: Declared, layout: Layout, tables: TypeTabl
   // C++ gives an empty struct one byte, which holds nothing.
   const size = parameters.length ? layout.size : 0;
   const args = { size, union: false, fields: place(parameters, layout, name) };
-  return {
-    name,
-    hookName: name,
-    doc,
-    args,
-    result,
-    resultSpelling,
-    layoutHash: layoutHash(args, result, tables),
-  };
+  const hash = layoutHash(args, result, tables);
+  return { name, hookName: name, doc, args, result, resultSpelling, layoutHash: hash };
 }
 
 /** Puts each function under the name that it has in the user's source, where the layouts allow one hook. */
