@@ -1,7 +1,8 @@
 // Foresees what execvp will say of a program, so that a typing mistake costs no earlier output.
-import { accessSync, closeSync, constants, openSync, readSync, statSync } from 'node:fs';
+import { accessSync, constants, statSync } from 'node:fs';
 import { constants as system } from 'node:os';
 
+import { readAtMost } from '../sdk/ts/base/files.js';
 import { launchError } from '../sdk/ts/session/launch.js';
 
 const { EACCES } = system.errno;
@@ -20,16 +21,13 @@ function refusalOf(file: string | Buffer): number {
 }
 
 function interpreterOf(file: string): Buffer | undefined {
-  const start = Buffer.alloc(FIRST_LINE_BYTES);
   try {
-    const descriptor = openSync(file, 'r');
-    readSync(descriptor, start);
-    closeSync(descriptor);
+    const start = `${readAtMost(file, FIRST_LINE_BYTES).toString('latin1')}\0`.slice(0, FIRST_LINE_BYTES);
+    const [, path] = /^#![ \t]*([^ \t\n\0]+)[ \t\n\0]/.exec(start) ?? [];
+    return path === undefined ? undefined : Buffer.from(path, 'latin1');
   } catch {
-    // A program need not be readable.
+    return undefined; // a program need not be readable
   }
-  const [, path] = /^#![ \t]*([^ \t\n\0]+)[ \t\n\0]/.exec(start.toString('latin1')) ?? [];
-  return path === undefined ? undefined : Buffer.from(path, 'latin1');
 }
 
 /** Throws the error with which starting it would fail. */

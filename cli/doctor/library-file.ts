@@ -1,7 +1,8 @@
 // What a runtime's or a program's file tells without being run.
-import { closeSync, existsSync, fstatSync, openSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, fstatSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
+import { withFile } from '../../sdk/ts/base/files.js';
 import { dynamicSymbolsOf, ELF_MAGIC, type Section, sectionsOf } from '../../sdk/ts/formats/code/elf.js';
 import { Region } from '../../sdk/ts/formats/code/region.js';
 
@@ -9,15 +10,13 @@ const FUNCTION = 2;
 
 /** Undefined if the file is gone, damaged or no ELF file. */
 function readSections<T>(path: string, read: (sections: readonly Section[]) => T): T | undefined {
-  let descriptor: number | undefined;
   try {
-    descriptor = openSync(path, 'r');
-    const file = Region.ofFile(descriptor, fstatSync(descriptor).size, path);
-    return file.startsWith(ELF_MAGIC) ? read(sectionsOf(file)) : undefined;
+    return withFile(path, 'r', (descriptor) => {
+      const file = Region.ofFile(descriptor, fstatSync(descriptor).size, path);
+      return file.startsWith(ELF_MAGIC) ? read(sectionsOf(file)) : undefined;
+    });
   } catch {
     return undefined;
-  } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
   }
 }
 

@@ -1,3 +1,4 @@
+import { entryOf } from '../base/group.js';
 import type { Codec } from './codec.js';
 import { addressOf, ProgramPointer, terminated } from './pointer.js';
 import { arrayCodec, recordCodec, textArrayCodec } from './records.js';
@@ -72,13 +73,10 @@ export class Codecs {
   }
 
   ofRecord(name: string, record: RecordSchema): Codec {
-    let codec = this.records.get(record);
-    if (!codec) {
+    return entryOf(this.records, record, () => {
       const members = record.fields.map((field) => ({ ...field, codec: this.ofField(field) }));
-      codec = recordCodec(name, record.size, members);
-      this.records.set(record, codec);
-    }
-    return codec;
+      return recordCodec(name, record.size, members);
+    });
   }
 
   private ofField({ type, bits }: Field): Codec {

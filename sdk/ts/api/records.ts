@@ -168,14 +168,14 @@ export function textArrayCodec(size: number): Codec {
     write(storage, offset, value, name) {
       const bytes = terminated(value, name);
       if (bytes.length > size) refuse(name, value, `at most ${size - 1} bytes long`, RangeError);
-      assign(storage, offset, size, (draft, at) => {
-        bytesOf(draft.view, at, size).set(bytes);
-      });
+      assign(storage, offset, size, (draft, at) => bytesOf(draft.view, at, size).set(bytes));
     },
   };
 }
 
-export function textIn(bytes: Uint8Array): string {
+export function beforeZero(bytes: Uint8Array): Buffer {
   const end = bytes.indexOf(0);
-  return Buffer.from(bytes.buffer, bytes.byteOffset, end < 0 ? bytes.length : end).toString();
+  return Buffer.from(bytes.buffer, bytes.byteOffset, end < 0 ? bytes.length : end);
 }
+
+export const textIn = (bytes: Uint8Array): string => beforeZero(bytes).toString();

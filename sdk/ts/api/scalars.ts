@@ -21,12 +21,9 @@ export function checkedInteger(value: unknown, bits: number, signed: boolean, na
   return refuse(name, value, `from ${lowest} to ${lowest + count - 1n}`, RangeError);
 }
 
-function narrow(
-  size: number,
-  signed: boolean,
-  get: Scalar['get'],
-  put: (view: DataView, at: number, value: number) => void,
-): Scalar {
+type Put = (view: DataView, at: number, value: number) => void;
+
+function narrow(size: number, signed: boolean, get: Scalar['get'], put: Put): Scalar {
   const count = 2 ** (8 * size);
   const lowest = signed ? -count / 2 : 0;
   const fits = (value: unknown): value is number =>
@@ -40,15 +37,9 @@ function narrow(
   };
 }
 
-const put8 = (view: DataView, at: number, value: number): void => {
-  view.setUint8(at, value);
-};
-const put16 = (view: DataView, at: number, value: number): void => {
-  view.setUint16(at, value, true);
-};
-const put32 = (view: DataView, at: number, value: number): void => {
-  view.setUint32(at, value, true);
-};
+const put8: Put = (view, at, value) => view.setUint8(at, value);
+const put16: Put = (view, at, value) => view.setUint16(at, value, true);
+const put32: Put = (view, at, value) => view.setUint32(at, value, true);
 
 export const uint64: Scalar = {
   size: 8,

@@ -1,9 +1,12 @@
 // Files and folders. A file is written so that readers see the old content or the new.
 import {
+  closeSync,
   existsSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
+  readSync,
   renameSync,
   rmSync,
   statSync,
@@ -13,6 +16,27 @@ import { dirname, join } from 'node:path';
 
 /** The mode of a file that is the user's alone. */
 export const PRIVATE_FILE = 0o600;
+
+/** Opens the file, and closes it after `use`. One that this makes is the user's alone. */
+export function withFile<T>(path: string, flags: string | number, use: (descriptor: number) => T): T {
+  const descriptor = openSync(path, flags, PRIVATE_FILE);
+  try {
+    return use(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** The first bytes of a file, or of a pipe. */
+export function readAtMost(path: string, limit: number): Buffer {
+  const bytes = Buffer.alloc(limit);
+  let length = 0;
+  withFile(path, 'r', (descriptor) => {
+    for (let count = 1; count > 0 && length < limit; length += count)
+      count = readSync(descriptor, bytes, length, limit - length, null);
+  });
+  return bytes.subarray(0, length);
+}
 
 /** With its parents, for this user alone. Node's recursive mkdir reports a read-only disk as ENOENT. */
 export function makePrivateFolder(path: string): void {

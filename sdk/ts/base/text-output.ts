@@ -10,9 +10,7 @@ export class TextOutput {
   ) {}
 
   static to(descriptor: number, pieceLength?: number): TextOutput {
-    return new TextOutput((bytes) => {
-      writeAll(descriptor, bytes);
-    }, pieceLength);
+    return new TextOutput((bytes) => writeAll(descriptor, bytes), pieceLength);
   }
 
   add(text: string): void {

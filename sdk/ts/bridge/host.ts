@@ -52,9 +52,7 @@ export class Host {
     // An observer that removes itself comes back here, and must not jump the queue.
     if (this.isDelivering) return;
     this.isDelivering = true;
-    withoutThread(() => {
-      this.deliverRings();
-    });
+    withoutThread(() => this.deliverRings());
     this.isDelivering = false;
   }
 

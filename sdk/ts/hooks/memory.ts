@@ -77,12 +77,8 @@ export const memory = {
     if (!Object.hasOwn(SCALARS, type))
       throw new TypeError(`the type must be one of ${Object.keys(SCALARS).join(', ')}`);
     const target = buildCodecs().of(SCALARS[type]);
-    const pointer = new ProgramPointer(
-      checkedAddress(address),
-      waitingThread('memory.pointer'),
-      target,
-      false,
-    );
+    const [start, thread] = [checkedAddress(address), waitingThread('memory.pointer')];
+    const pointer = new ProgramPointer(start, thread, target, false);
     return pointer as Pointer<ScalarValue<Name>>;
   },
 };

@@ -102,9 +102,7 @@ export function observe<P extends Pattern>(
 
   const kind = options.lossy ? 'ObserveLossy' : 'Observe';
   const subscription = new Subscription({ kind, ...selection }, { observe: deliver });
-  deliveryTimer ??= setInterval(() => {
-    server.deliverObserved();
-  }, DELIVERY_INTERVAL_MS).unref();
+  deliveryTimer ??= setInterval(() => server.deliverObserved(), DELIVERY_INTERVAL_MS).unref();
 
   let droppedWhenRemoved: number | undefined;
   const dropped = (): number =>

@@ -1,11 +1,11 @@
 // Loads the TypeScript and JavaScript tools, and checks the compiled ones, before the program starts.
-import { closeSync, mkdtempSync, openSync, readSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 import { cannotRead, HipxError } from '../base/error.js';
-import { makePrivateFolder } from '../base/files.js';
+import { makePrivateFolder, readAtMost } from '../base/files.js';
 import { isWritable, userCacheDir } from '../base/installation.js';
 import { asTool } from '../bridge/subscription.js';
 import { ELF_MAGIC } from '../formats/code/elf.js';
@@ -17,13 +17,7 @@ export const SCRIPT = /\.[cm]?[jt]s$/;
 
 function firstBytes(tool: string): string {
   try {
-    const file = openSync(tool, 'r');
-    const bytes = Buffer.alloc(ELF_MAGIC.length);
-    try {
-      return bytes.toString('latin1', 0, readSync(file, bytes));
-    } finally {
-      closeSync(file);
-    }
+    return readAtMost(tool, ELF_MAGIC.length).toString('latin1');
   } catch (error) {
     throw cannotRead(`the tool ${tool}`, error);
   }

@@ -49,9 +49,7 @@ export function runStep({ doing, command: [program, ...args], lock, announceOn }
     };
     child.stdout?.setEncoding('utf8').on('data', collect);
     child.stderr?.setEncoding('utf8').on('data', collect);
-    child.on('error', (error) => {
-      reject(new HipxError(`cannot run ${program}: ${error.message}`));
-    });
+    child.on('error', (error) => reject(new HipxError(`cannot run ${program}: ${error.message}`)));
     child.on('close', (status, signal) => {
       if (announced && process.stderr.isTTY) process.stderr.write('\x1b[K');
       if (status !== 0) {

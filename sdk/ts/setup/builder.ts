@@ -100,9 +100,7 @@ export async function updateBuild(build: Build, options: UpdateOptions = {}): Pr
       async (lock) => {
         if (!options.unless?.()) await runSteps(build, options, lock);
       },
-      () => {
-        report(`waiting for another process that is building in ${build.dir}`);
-      },
+      () => report(`waiting for another process that is building in ${build.dir}`),
     );
   } catch (error) {
     if (!isWriteError(error)) throw error;

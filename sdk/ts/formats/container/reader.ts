@@ -1,6 +1,7 @@
 // Reads one file of a trace or a recording, a chunk at a time.
-import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { constants, fstatSync, readSync } from 'node:fs';
 
+import { withFile } from '../../base/files.js';
 import { HipxError } from '../../base/error.js';
 import { Chunk, parseChunkHeader, type RawRecord } from './chunk.js';
 import { checkedDescription, type Description } from './description.js';
@@ -130,15 +131,11 @@ export class TraceFile {
 
   // No descriptor is kept, as a cluster's trace has more files than a process may have open.
   private withDescriptor<T>(use: (descriptor: number) => T): T {
-    let descriptor: number | undefined;
     try {
-      descriptor = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
-      return use(descriptor);
+      return withFile(this.path, constants.O_RDONLY | constants.O_NONBLOCK, use);
     } catch (error) {
       if (!(error instanceof Error && 'syscall' in error)) throw error;
       throw new HipxError(`cannot read ${this.path}: ${error.message}`);
-    } finally {
-      if (descriptor !== undefined) closeSync(descriptor);
     }
   }
 

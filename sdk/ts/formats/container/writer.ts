@@ -97,9 +97,7 @@ export class TraceFileWriter {
   /** `finished: false` leaves the file marked incomplete, as after a crash. */
   close({ finished = true } = {}): void {
     this.flush();
-    this.attempt(() => {
-      this.writeHeader(finished && !this.failure);
-    });
+    this.attempt(() => this.writeHeader(finished && !this.failure));
     closeSync(this.descriptor);
   }
 

@@ -19,12 +19,8 @@ export class RecordingWriter {
   private abandonedFor: string | undefined;
 
   constructor(directory: string, { command, virtualGpu, budget }: WriterOptions) {
-    this.records = new TraceFileWriter(directory, {
-      content: RECORDING_CONTENT,
-      pid: process.pid,
-      command,
-      virtualGpu,
-    });
+    const description = { content: RECORDING_CONTENT, pid: process.pid, command, virtualGpu };
+    this.records = new TraceFileWriter(directory, description);
     this.contents = new ContentWriter(contentsPathFor(this.records.path), budget);
   }
 

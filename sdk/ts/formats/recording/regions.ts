@@ -1,5 +1,6 @@
 // Shares out the memory of a launch among its pointers.
-import { allocationOf, type Argument, type Launch, type Pointee, type Recording } from './model.js';
+import type { Argument, Effect, Launch, Pointee, Recording } from './model.js';
+import { allocationOf, UNFINISHED } from './model.js';
 
 /** The part of an allocation from one of a launch's pointers to the next, or to its end. */
 export interface Region extends Pointee {
@@ -27,6 +28,11 @@ export function regionsOf(launch: Launch, recording: Recording): Region[] {
       lead: offsets.some((other) => other < offset) ? 0 : offset,
     };
   });
+}
+
+/** The memory of a region's allocation, just before and just after its launch. */
+export function effectOf({ launch, region }: { launch: Launch; region: Region }): Omit<Effect, 'allocation'> {
+  return launch.effects[region.effect] ?? { before: UNFINISHED, after: UNFINISHED };
 }
 
 /** The argument that a region lies behind, unless its pointer is inside a struct. */

@@ -1,7 +1,8 @@
 // Reads the files in a folder while their processes write them.
-import { closeSync, openSync, statSync, writeSync } from 'node:fs';
+import { statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { withFile } from '../../base/files.js';
 import type { Chunk } from '../container/chunk.js';
 import { traceFileNames } from '../container/directory.js';
 import { CHUNK_HEADER, FILE_HEADER } from '../container/layout.js';
@@ -73,12 +74,8 @@ class FollowedFile {
 
   /** The writer waits for this, and gives back the space before it. */
   private reportConsumed(position: number): void {
-    const descriptor = openSync(this.source.file.path, 'r+');
-    try {
-      writeSync(descriptor, BigUint64Array.of(BigInt(position)), 0, 8, FILE_HEADER.consumed);
-    } finally {
-      closeSync(descriptor);
-    }
+    const bytes = BigUint64Array.of(BigInt(position));
+    withFile(this.source.file.path, 'r+', (file) => writeSync(file, bytes, 0, 8, FILE_HEADER.consumed));
   }
 }
 

@@ -47,13 +47,8 @@ export class CallDecoder {
       const pointee: ArgumentText['pointee'] = element
         ? (view, at, length) => listText(element, elementSize, Math.floor(length / elementSize), view, at)
         : (view, at, length) => quotedBytes(bytesOf(view, at, length));
-      return {
-        name,
-        offset: HEAD.bytes + offset,
-        value: bits ? () => '?' : texts.of(type),
-        capture,
-        pointee,
-      };
+      const value = bits ? () => '?' : texts.of(type);
+      return { name, offset: HEAD.bytes + offset, value, capture, pointee };
     });
   }
 

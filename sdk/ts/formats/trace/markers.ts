@@ -1,24 +1,12 @@
 // ROCTx marks and ranges, put together from the calls that make them.
+import { entryOf } from '../../base/group.js';
 import type { RecordedCall } from './events.js';
 import type { TracedProcess, TraceMarker } from './types.js';
 
 function begunBy(call: RecordedCall, kind: TraceMarker['kind'], nested: boolean): TraceMarker {
   const { process, pid, thread, callId, end: start } = call;
-  const time = call.time + call.duration;
-  return {
-    kind,
-    name: call.message(),
-    process,
-    pid,
-    thread,
-    callId,
-    nested,
-    start,
-    end: start,
-    time,
-    duration: 0,
-    unfinished: false,
-  };
+  const when = { start, end: start, time: call.time + call.duration, duration: 0, unfinished: false };
+  return { kind, name: call.message(), process, pid, thread, callId, nested, ...when };
 }
 
 function endedAt(range: TraceMarker, time: number, unfinished: boolean): TraceMarker {
@@ -32,9 +20,7 @@ class OpenRanges {
   readonly started = new Map<string, TraceMarker>();
 
   stackOf(thread: number): TraceMarker[] {
-    const stack = this.pushed.get(thread) ?? [];
-    this.pushed.set(thread, stack);
-    return stack;
+    return entryOf(this.pushed, thread, () => []);
   }
 }
 
@@ -43,8 +29,7 @@ export class MarkerAssembler {
 
   /** Takes ROCTx calls in order. Gives the marker that one completes. */
   take(call: RecordedCall): TraceMarker | undefined {
-    const open = this.byProcess.get(call.process) ?? new OpenRanges();
-    this.byProcess.set(call.process, open);
+    const open = entryOf(this.byProcess, call.process, () => new OpenRanges());
     let ended: TraceMarker | undefined;
     switch (call.name) {
       case 'roctxMarkA':

@@ -1,4 +1,5 @@
 // One file of a trace, with all that its records refer to.
+import { entryOf } from '../../base/group.js';
 import { DESCRIPTION_LOG, RecordKind } from '../container/layout.js';
 import type { TraceFile } from '../container/reader.js';
 import { FileSchema } from './file-schema.js';
@@ -29,19 +30,8 @@ export class Source {
     const { description, path, finished, dropped, missing } = file;
     const hipVersion = this.table?.schema.hipVersion ?? '';
     const { host, pid, rank, command, virtualGpu } = description;
-    this.process = {
-      path,
-      host,
-      pid,
-      rank,
-      command,
-      virtualGpu,
-      finished,
-      dropped,
-      missing,
-      hipVersion,
-      description,
-    };
+    const identity = { path, host, pid, rank, command, virtualGpu };
+    this.process = { ...identity, finished, dropped, missing, hipVersion, description };
   }
 
   /** A time that the file's description holds as decimal digits. */
@@ -84,9 +74,7 @@ export class Source {
   private tableOf(packed: Buffer): FunctionTable | undefined {
     const key = packed.toString('latin1');
     try {
-      const table = this.tables.get(key) ?? new FunctionTable(new FileSchema(packed));
-      this.tables.set(key, table);
-      return table;
+      return entryOf(this.tables, key, () => new FunctionTable(new FileSchema(packed)));
     } catch {
       this.file.report('its schema is damaged');
       return undefined;

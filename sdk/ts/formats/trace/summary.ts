@@ -1,4 +1,5 @@
 // Counts and times by name.
+import { entryOf } from '../../base/group.js';
 import type { RecordedActivity } from './activity.js';
 import type { Chunk } from '../container/chunk.js';
 import { CHUNK_HEADER, RecordKind } from '../container/layout.js';
@@ -43,9 +44,7 @@ export class Tallies {
   private readonly byName = new Map<string, Tally>();
 
   of(name: string): Tally {
-    let tally = this.byName.get(name);
-    if (!tally) this.byName.set(name, (tally = new Tally(name)));
-    return tally;
+    return entryOf(this.byName, name, () => new Tally(name));
   }
 
   /** Longest first. */

@@ -1,6 +1,7 @@
 // C values as text, in the manner of strace. Each type is turned into a function once, as traces are long.
 import { isUtf8 } from 'node:buffer';
 
+import { beforeZero } from '../../api/records.js';
 import { bitFieldScalar, integerScalar } from '../../api/scalars.js';
 import {
   definitionOf,
@@ -32,8 +33,7 @@ export function quoted(text: string): string {
 
 /** Bytes that are not UTF-8 are shown as escapes, so none is lost. */
 export function quotedBytes(bytes: Uint8Array): string {
-  const end = bytes.indexOf(0);
-  const text = Buffer.from(bytes.buffer, bytes.byteOffset, end < 0 ? bytes.length : end);
+  const text = beforeZero(bytes);
   if (isUtf8(text)) return quoted(text.toString());
   return quoted(text.toString('latin1')).replace(
     /[\x80-\xff]/g,
@@ -117,11 +117,8 @@ export class ValueTexts {
     const { size, signed, values } = definitionOf(this.tables.enums, name);
     const scalar = integerScalar(size, signed);
     // Of several names for one value, the first is the current one.
-    const names = new Map(
-      Object.entries(values)
-        .map(([key, value]) => [value, key] as const)
-        .reverse(),
-    );
+    const lastFirst = Object.entries(values).reverse();
+    const names = new Map(lastFirst.map(([key, value]) => [value, key]));
     return (view, at) => {
       const value = scalar.get(view, at);
       return names.get(Number(value)) ?? String(value);
@@ -147,12 +144,8 @@ export class ValueTexts {
 
   private field({ type, bits }: Field): ValueText {
     if (!bits) return this.of(type);
-    const scalar = bitFieldScalar(
-      bits.shift,
-      bits.width,
-      type.kind === 'int' && type.signed,
-      integerScalar(8, false),
-    );
+    const signed = type.kind === 'int' && type.signed;
+    const scalar = bitFieldScalar(bits.shift, bits.width, signed, integerScalar(8, false));
     return (view, at) => String(scalar.get(view, at));
   }
 }

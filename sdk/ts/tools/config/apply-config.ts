@@ -1,6 +1,7 @@
 // The tool that carries out a libplugintercept config file.
 import { existsSync } from 'node:fs';
 
+import { entryOf } from '../../base/group.js';
 import { onCodeObject, onDeviceReady, onEnter, onExit, onFinish, onShutdown } from '../../core.js';
 import { warn } from '../../base/messages.js';
 import { callText } from './code-log.js';
@@ -12,16 +13,12 @@ import { matchedRules } from './replacements.js';
 type ProcessOf = (pid: number) => ConfiguredProcess;
 
 function logFailedLoads(processOf: ProcessOf): void {
-  const fromMemory = 'hsa_code_object_reader_create_from_memory';
-  onExit(fromMemory, (args, { pid, result }) => {
-    processOf(pid).countLoad(callText(fromMemory, args.code_object, args.size), result);
+  onExit('hsa_code_object_reader_create_from_memory', ({ code_object, size }, { name, pid, result }) => {
+    processOf(pid).countLoad(callText(name, code_object, size), result);
   });
-  const deserialize = 'hsa_code_object_deserialize';
-  onExit(deserialize, (args, { pid, result }) => {
-    processOf(pid).countLoad(
-      callText(deserialize, args.serialized_code_object, args.serialized_code_object_size),
-      result,
-    );
+  onExit('hsa_code_object_deserialize', (args, { name, pid, result }) => {
+    const call = callText(name, args.serialized_code_object, args.serialized_code_object_size);
+    processOf(pid).countLoad(call, result);
   });
 }
 
@@ -40,11 +37,8 @@ export function applyConfig(path: string): void {
   for (const warning of config.warnings) warn(warning);
 
   const processes = new Map<number, ConfiguredProcess>();
-  const processOf: ProcessOf = (pid) => {
-    const found = processes.get(pid) ?? new ConfiguredProcess(new ProcessContext(config, pid));
-    processes.set(pid, found);
-    return found;
-  };
+  const processOf: ProcessOf = (pid) =>
+    entryOf(processes, pid, () => new ConfiguredProcess(new ProcessContext(config, pid)));
 
   onDeviceReady((device) => {
     // Or the buffers of processes that ended abruptly would pile up in memory.

@@ -1,10 +1,10 @@
 // [[buffer]]
-import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 import { formatAddress } from '../../api/storage.js';
 import type { Device, SharedBuffer } from '../../core.js';
-import { makePrivateFolder, PRIVATE_FILE } from '../../base/files.js';
+import { makePrivateFolder, withFile } from '../../base/files.js';
 import type { ProcessContext } from './process-context.js';
 
 const PIECE_BYTES = 2 ** 24;
@@ -23,14 +23,10 @@ function claimPath(context: ProcessContext, path: string, device: Device, isFirs
 
 function save(buffer: SharedBuffer, path: string): void {
   makePrivateFolder(dirname(path));
-  const file = openSync(path, 'w', PRIVATE_FILE);
-  try {
-    for (let at = 0; at < buffer.size; at += PIECE_BYTES) {
+  withFile(path, 'w', (file) => {
+    for (let at = 0; at < buffer.size; at += PIECE_BYTES)
       writeFileSync(file, buffer.read(at, Math.min(PIECE_BYTES, buffer.size - at)));
-    }
-  } finally {
-    closeSync(file);
-  }
+  });
 }
 
 /** Those of one GPU. One that is to be dumped is shared with this process, so that a crash does not lose it. */

@@ -1,6 +1,5 @@
 // libplugintercept's TOML file. As there, an empty string means the same as no key.
-import { closeSync, openSync, readSync } from 'node:fs';
-
+import { readAtMost } from '../../base/files.js';
 import { cannotRead, HipxError } from '../../base/error.js';
 import { Table } from './toml-table.js';
 
@@ -137,21 +136,6 @@ export function parseConfig(text: string, file: string): Config {
     kernelRules: root.tables('kernel-replace').map((table) => readRule(table, 'kernel-replace')),
     warnings: [...warnings, ...root.unknownKeys()],
   };
-}
-
-/** It may be a pipe, whose size is unknown. */
-function readAtMost(path: string, limit: number): Buffer {
-  const bytes = Buffer.alloc(limit);
-  const descriptor = openSync(path, 'r');
-  try {
-    let length = 0;
-    for (let count = 1; count > 0 && length < limit; length += count) {
-      count = readSync(descriptor, bytes, length, limit - length, null);
-    }
-    return bytes.subarray(0, length);
-  } finally {
-    closeSync(descriptor);
-  }
 }
 
 function decode(bytes: Buffer, path: string): string {

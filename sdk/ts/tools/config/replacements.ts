@@ -1,6 +1,7 @@
 // [[code-object-replace]] and [[kernel-replace]]
 import { readFileSync } from 'node:fs';
 
+import { addTo } from '../../base/group.js';
 import type { Code, CodeKernel, CodeObject } from '../../core.js';
 import { type Load, titleOf } from './code-log.js';
 import type { ProcessContext } from './process-context.js';
@@ -40,11 +41,9 @@ export class Replacements {
     }
     for (const rule of config.kernelRules.filter((each) => fitsLoad(each, load))) {
       const { kernelName } = rule.condition;
-      for (const kernel of kernelName === undefined
-        ? codeObject.kernels
-        : codeObject.kernelsNamed(kernelName)) {
-        const key = `${load.id} ${kernel.mangledName}`;
-        this.candidates.set(key, [...(this.candidates.get(key) ?? []), rule]);
+      const kernels = kernelName === undefined ? codeObject.kernels : codeObject.kernelsNamed(kernelName);
+      for (const kernel of kernels) {
+        addTo(this.candidates, `${load.id} ${kernel.mangledName}`, rule);
         this.applyIfFirst(rule, kernel, load, undefined);
       }
     }

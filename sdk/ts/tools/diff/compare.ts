@@ -169,15 +169,8 @@ export function compareRuns(left: Recording, right: Recording, options: Comparis
   const addresses = new Addresses(left.operations, right.operations, allocationsUsedAlike(a, partners));
   const spans = new SpanComparer(left.contents, right.contents, addresses, tolerance);
   const typing = new Typing(types);
-  const context: Context = {
-    a,
-    b,
-    tolerance,
-    addresses,
-    spans,
-    typing,
-    interleaving: new Interleaving(a, partners),
-  };
+  const interleaving = new Interleaving(a, partners);
+  const context: Context = { a, b, tolerance, addresses, spans, typing, interleaving };
 
   const { findings, stoppedEarly, damage } = findAll(context, partners, first);
   const prefix = isPrefix(a, b, partners) ? 'a' : isPrefix(b, a, partners) ? 'b' : undefined;

@@ -1,5 +1,6 @@
 // Streams and threads may run in another order in each run, which changes what a kernel finds in memory that
 // they share. This finds such work, so that the comparison does not blame the kernel.
+import { entryOf } from '../../base/group.js';
 import {
   allocationsUsedBy,
   boundsOf,
@@ -23,9 +24,7 @@ export class Interleaving {
 
   /** Whether some use of this allocation of A's comes before the work in one run, and after it in the other. */
   isReordered(work: Work, allocation: number): boolean {
-    const reordered = this.reordered.get(allocation) ?? this.findReordered(allocation);
-    this.reordered.set(allocation, reordered);
-    return reordered.has(work);
+    return entryOf(this.reordered, allocation, () => this.findReordered(allocation)).has(work);
   }
 
   /** The work of `run` on this allocation that overlapped the launch, in either run. */

@@ -45,11 +45,8 @@ export interface Report extends Pick<Comparison, 'verdict' | 'cutShort'> {
 
 function operationJson(work: Work): OperationReport {
   if (work.kind === 'launch') return { kind: 'kernel', number: work.number, name: work.name };
-  return {
-    kind: work.kind,
-    number: work.number,
-    direction: work.kind === 'copy' ? work.direction : undefined,
-  };
+  const direction = work.kind === 'copy' ? work.direction : undefined;
+  return { kind: work.kind, number: work.number, direction };
 }
 
 function mismatchJson(mismatch: Mismatch | undefined): MismatchReport | undefined {
@@ -79,15 +76,11 @@ function causeName(cause: Cause): string {
 export function jsonReport(comparison: Comparison): Report {
   const { verdict, cause, findings, prefix, ending, cutShort } = comparison;
   const [message] = divergenceLines(comparison);
-  const withoutCause = prefix ? 'prefix' : 'ending';
+  const name = cause ? causeName(cause) : prefix ? 'prefix' : 'ending';
   return {
     verdict,
     firstDivergence: message
-      ? {
-          cause: cause ? causeName(cause) : withoutCause,
-          message,
-          operation: cause && findingJson(cause.finding),
-        }
+      ? { cause: name, message, operation: cause && findingJson(cause.finding) }
       : null,
     differences: findings.filter(isDifference).map(findingJson),
     prefix: prefix ?? null,

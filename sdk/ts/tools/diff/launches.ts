@@ -1,13 +1,8 @@
 // Compares two launches that correspond.
-import {
-  type Content,
-  type Effect,
-  isLeftOut,
-  type Launch,
-  UNFINISHED,
-} from '../../formats/recording/model.js';
+import { type Content, isLeftOut, type Launch } from '../../formats/recording/model.js';
 import {
   argumentLabel,
+  effectOf,
   fieldOf,
   pointerOf,
   type Region,
@@ -30,10 +25,6 @@ interface Half {
 
 type Moment = 'before' | 'after';
 
-function effectOf({ launch, region }: Half): Pick<Effect, Moment> {
-  return launch.effects[region.effect] ?? { before: UNFINISHED, after: UNFINISHED };
-}
-
 function sideOf(half: Half, content: Content): Side {
   const { before, after } = effectOf(half);
   return {
@@ -50,21 +41,19 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
   if (isLeftOut(left) || isLeftOut(right)) return undefined;
   if (left.hash === right.hash && a.region.offset === b.region.offset) return undefined;
 
-  const [inA, inB] = (
-    [
-      [a, b, left],
-      [b, a, right],
-    ] as const
-  ).map(([half, other, content]) => {
+  const examine = (
+    half: Half,
+    other: Half,
+    content: Content,
+  ): { side: Side; written: [number, number][] } => {
     const { launch, region, run } = half;
     const concurrent = interleaving.concurrentWork(launch, region.allocation, run, other.run);
     const alternatives =
       concurrent.length > 0 ? statesSeenBy([launch, ...concurrent], region.allocation) : undefined;
-    return {
-      side: { ...sideOf(half, content), alternatives },
-      written: rangesWrittenBy(concurrent, region.allocation, region.offset),
-    };
-  }) as [{ side: Side; written: [number, number][] }, { side: Side; written: [number, number][] }];
+    const written = rangesWrittenBy(concurrent, region.allocation, region.offset);
+    return { side: { ...sideOf(half, content), alternatives }, written };
+  };
+  const [inA, inB] = [examine(a, b, left), examine(b, a, right)];
   const contested = [...inA.written, ...inB.written];
   const type = typing.ofRegion(a.launch, a.region);
   const span = {
@@ -77,21 +66,13 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
 
   // If streams that share the allocation ran in another order, only what this kernel changed can be compared.
   const onlyChanged = interleaving.isReordered(a.launch, a.region.allocation);
-  const mismatch = spans.compare({
-    ...span,
-    start: 0,
-    end: Math.min(a.region.length, b.region.length),
-    onlyChanged,
-  });
+  const end = Math.min(a.region.length, b.region.length);
+  const mismatch = spans.compare({ ...span, start: 0, end, onlyChanged });
   // Likewise for the memory before the pointer, which the kernel was not given.
   const lead = Math.min(a.region.lead, b.region.lead);
   if (lead === 0) return mismatch;
-  const total = spans.compare({
-    ...span,
-    start: (lead % (type?.size ?? 1)) - lead,
-    end: 0,
-    onlyChanged: true,
-  });
+  const start = (lead % (type?.size ?? 1)) - lead;
+  const total = spans.compare({ ...span, start, end: 0, onlyChanged: true });
   addMismatch(total, mismatch);
   return total;
 }
@@ -129,14 +110,8 @@ export function compareLaunches(a: Launch, b: Launch, context: Context): LaunchF
     }
     const before = compareMoment(inA, inB, 'before', context);
     const after = compareMoment(inA, inB, 'after', context);
-    if (before ?? after)
-      memory.push({
-        argument,
-        field,
-        allocations: { a: left.allocation, b: right.allocation },
-        before,
-        after,
-      });
+    const allocations = { a: left.allocation, b: right.allocation };
+    if (before ?? after) memory.push({ argument, field, allocations, before, after });
   }
   return { kind: 'launch', a, b, settings, doubts, memory, leftOut: [...leftOut] };
 }

@@ -13,12 +13,12 @@ import {
   type Operation,
   type Place,
   type Recording,
-  UNFINISHED,
   allocationOf,
   type Work,
 } from '../../formats/recording/model.js';
 import {
   argumentLabel,
+  effectOf,
   fieldOf,
   pointerOf,
   type Region,
@@ -95,7 +95,7 @@ class Listing {
   }
 
   private effectText(launch: Launch, region: Region): string {
-    const { before, after } = launch.effects[region.effect] ?? { before: UNFINISHED, after: UNFINISHED };
+    const { before, after } = effectOf({ launch, region });
     if (isLeftOut(before)) return `left out: ${before.leftOut}`;
     if (isLeftOut(after)) return `left out: ${after.leftOut}`;
     const side = (content: Content): Side => ({

@@ -1,5 +1,5 @@
 // One of the two recordings, with what a comparison needs to look up in it.
-import { addTo } from '../../base/group.js';
+import { addTo, countLeading } from '../../base/group.js';
 import {
   allocationsUsedBy,
   isWork,
@@ -47,14 +47,7 @@ export class Run {
 
   /** How many of an allocation's uses come before the operation with this id. */
   usesBefore(allocation: number, id: number): number {
-    const uses = this.usesOf(allocation);
-    let [low, high] = [0, uses.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((uses[middle] as Work).id < id) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return countLeading(this.usesOf(allocation), (work) => work.id < id);
   }
 
   /** What may have run at the same time, on the same memory. */

@@ -31,14 +31,9 @@ export function parseTypeRule(text: string): TypeRule {
   return { text, type, kernel, argument: numberOf(argument), field: numberOf(field) };
 }
 
-function applies(
-  rule: TypeRule,
-  launch: Launch,
-  { argument, field }: Pick<Region, 'argument' | 'field'>,
-): boolean {
-  return (
-    rule.argument === argument && (rule.field ?? field) === field && launch.name.includes(rule.kernel ?? '')
-  );
+function applies(rule: TypeRule, launch: Launch, at: Pick<Region, 'argument' | 'field'>): boolean {
+  const isSamePointer = rule.argument === at.argument && (rule.field ?? at.field) === at.field;
+  return isSamePointer && launch.name.includes(rule.kernel ?? '');
 }
 
 export interface Reader {

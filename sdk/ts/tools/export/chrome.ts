@@ -16,21 +16,13 @@ class ChromeWriter implements TimelineWriter {
   constructor(private readonly output: TextOutput) {}
 
   process(pid: number, name: string): void {
-    this.event(jsonText({ ph: 'M', name: 'process_name', pid, tid: 0, args: { name } }));
+    this.metadata('process_name', pid, 0, { name });
   }
 
   track({ kind, name, pid, tid }: Track): void {
     if (kind === 'counter') return;
-    this.event(jsonText({ ph: 'M', name: 'thread_name', pid, tid, args: { name } }));
-    this.event(
-      jsonText({
-        ph: 'M',
-        name: 'thread_sort_index',
-        pid,
-        tid,
-        args: { sort_index: kind === 'thread' ? 0 : 1 },
-      }),
-    );
+    this.metadata('thread_name', pid, tid, { name });
+    this.metadata('thread_sort_index', pid, tid, { sort_index: kind === 'thread' ? 0 : 1 });
   }
 
   slice({ track, name, category, time, duration, details, cause }: Slice): void {
@@ -48,6 +40,10 @@ class ChromeWriter implements TimelineWriter {
     this.event(
       `{"ph":"C","name":${jsonText(track.name)},${placeText(track, time)},"args":{"allocated":${value}}}`,
     );
+  }
+
+  private metadata(name: string, pid: number, tid: number, args: object): void {
+    this.event(jsonText({ ph: 'M', name, pid, tid, args }));
   }
 
   private event(json: string): void {

@@ -1,6 +1,7 @@
 // rocprofv3's CSV files, with its names and columns.
 import { join } from 'node:path';
 
+import { entryOf } from '../../base/group.js';
 import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent, TraceMarker } from '../../core.js';
 import { warn } from '../../base/messages.js';
 import { mergedEvents } from '../../formats/trace/merge.js';
@@ -45,6 +46,7 @@ const DOMAINS = [
   ['hsa_ext_', 'HSA_IMAGE_EXT_API'],
 ] as const;
 
+const volumeOf = ({ x, y, z }: TraceActivity['block']): number => x * y * z;
 const agentText = (node: number): string => (node < 0 ? '' : `Agent ${node}`);
 
 /** A file appears with its first row. */
@@ -65,37 +67,26 @@ class ProcessTables {
   add(event: TraceEvent): void {
     switch (event.kind) {
       case 'call':
-        if (event.domain !== 'roctx') this.addCall(event);
-        break;
+        return event.domain === 'roctx' ? undefined : this.addCall(event);
       case 'range':
       case 'mark':
-        this.addMarker(event);
-        break;
+        return this.addMarker(event);
       case 'alloc':
       case 'free':
-        this.addAllocation(event);
-        break;
+        return this.addAllocation(event);
       case 'kernel':
-        this.addKernel(event);
-        break;
+        return this.addKernel(event);
       default:
-        this.addTransfer(event);
+        return this.addTransfer(event);
     }
   }
 
   close(): void {
     for (const [table, tallies] of this.tallies) {
-      for (const row of rowsOf(tallies.sorted(), 'calls'))
-        this.row(table, [
-          row.name,
-          row.count,
-          row.totalNs,
-          row.averageNs,
-          row.percent,
-          row.minNs,
-          row.maxNs,
-          row.stdDevNs,
-        ]);
+      for (const row of rowsOf(tallies.sorted(), 'calls')) {
+        const { name, count, totalNs, averageNs, percent, minNs, maxNs, stdDevNs } = row;
+        this.row(table, [name, count, totalNs, averageNs, percent, minNs, maxNs, stdDevNs]);
+      }
     }
     for (const table of this.tables.values()) table.close();
   }
@@ -115,70 +106,21 @@ class ProcessTables {
   private addAllocation({ kind, agentId, size, address, callId, start, end }: TraceAllocation): void {
     const operation = kind === 'alloc' ? 'MEMORY_ALLOCATION_ALLOCATE' : 'MEMORY_ALLOCATION_FREE';
     const place = `0x${address.toString(16).padStart(16, '0')}`;
-    this.row('memory_allocation_trace', [
-      'MEMORY_ALLOCATION',
-      operation,
-      agentText(agentId),
-      size,
-      place,
-      callId,
-      start,
-      end,
-    ]);
+    const what = ['MEMORY_ALLOCATION', operation, agentText(agentId), size, place];
+    this.row('memory_allocation_trace', [...what, callId, start, end]);
   }
 
   private addKernel(kernel: TraceActivity): void {
-    const {
-      name,
-      pid,
-      thread,
-      callId,
-      queueId,
-      dispatchId,
-      kernelId,
-      start,
-      end,
-      block,
-      workItems: grid,
-    } = kernel;
+    const { name, pid, thread, callId, queueId, dispatchId, kernelId, start, end } = kernel;
     const agent = agentText(kernel.agentId);
+    const where = ['KERNEL_DISPATCH', agent, queueId, this.streamId(kernel), thread];
+    const what = [dispatchId, kernelId, name, callId];
     const resources = [kernel.lds, kernel.scratch, kernel.vgprs, kernel.agprs, kernel.sgprs];
-    const identity = [
-      'KERNEL_DISPATCH',
-      agent,
-      queueId,
-      this.streamId(kernel),
-      thread,
-      dispatchId,
-      kernelId,
-      name,
-      callId,
-    ];
-    this.row('kernel_trace', [
-      ...identity,
-      start,
-      end,
-      ...resources,
-      block.x,
-      block.y,
-      block.z,
-      grid.x,
-      grid.y,
-      grid.z,
-    ]);
+    const sizes = [kernel.block, kernel.workItems].flatMap(({ x, y, z }) => [x, y, z]);
+    this.row('kernel_trace', [...where, ...what, start, end, ...resources, ...sizes]);
     this.count('kernel_stats', name, kernel.duration);
-    const counted = [
-      callId,
-      dispatchId,
-      agent,
-      queueId,
-      pid,
-      thread,
-      grid.x * grid.y * grid.z,
-      kernelId,
-      name,
-      block.x * block.y * block.z,
-    ];
+    const [grid, block] = [volumeOf(kernel.workItems), volumeOf(kernel.block)];
+    const counted = [callId, dispatchId, agent, queueId, pid, thread, grid, kernelId, name, block];
     for (const counter of Object.entries(kernel.counters))
       this.row('counter_collection', [...counted, ...resources, ...counter, start, end]);
   }
@@ -187,16 +129,8 @@ class ProcessTables {
     const { callId, start, end } = transfer;
     const stream = this.streamId(transfer);
     if (transfer.kind === 'fill') {
-      this.row('memory_fill_trace', [
-        'MEMORY_FILL',
-        agentText(transfer.agentId),
-        stream,
-        transfer.bytes ?? '',
-        callId,
-        start,
-        end,
-      ]);
-      return;
+      const what = ['MEMORY_FILL', agentText(transfer.agentId), stream, transfer.bytes ?? ''];
+      return this.row('memory_fill_trace', [...what, callId, start, end]);
     }
     const direction = `MEMORY_COPY_${(transfer.direction ?? 'none').replace(/[A-Z]/g, '_$&').toUpperCase()}`;
     const agents = [transfer.sourceAgentId, transfer.destinationAgentId].map(agentText);
@@ -206,24 +140,19 @@ class ProcessTables {
 
   /** The default stream is 0, and the others count up in the order of their first work. */
   private streamId({ stream }: TraceActivity): number {
-    const id = this.streamIds.get(stream) ?? this.streamIds.size;
-    this.streamIds.set(stream, id);
-    return id;
+    return entryOf(this.streamIds, stream, () => this.streamIds.size);
   }
 
   private count(table: TableName, name: string, duration: number): void {
-    let tallies = this.tallies.get(table);
-    if (!tallies) this.tallies.set(table, (tallies = new Tallies()));
-    tallies.of(name).add(duration);
+    entryOf(this.tallies, table, () => new Tallies())
+      .of(name)
+      .add(duration);
   }
 
   private row(name: TableName, cells: readonly Cell[]): void {
-    let table = this.tables.get(name);
-    if (!table) {
-      table = new CsvTable(this.files.create(`${this.prefix}_${name}.csv`), COLUMNS[name].split(' '));
-      this.tables.set(name, table);
-    }
-    table.add(cells);
+    const open = (): CsvTable =>
+      new CsvTable(this.files.create(`${this.prefix}_${name}.csv`), COLUMNS[name].split(' '));
+    entryOf(this.tables, name, open).add(cells);
   }
 }
 

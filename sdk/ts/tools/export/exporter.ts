@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/group.js';
 import type { ReadOptions } from '../../formats/trace/merge.js';
 import type { Source } from '../../formats/trace/source.js';
 import type { SavedTrace } from '../../formats/trace/trace.js';
@@ -17,10 +18,6 @@ export interface Exporter {
 
 /** The files of each process. Exports take one process at a time, so their memory does not grow with a job's size. */
 export function byProcess({ sources }: SavedTrace): [Source, ...Source[]][] {
-  const groups = new Map<string, [Source, ...Source[]]>();
-  for (const source of sources) {
-    const key = `${source.process.pid} ${source.process.rank} ${source.process.host}`;
-    groups.set(key, [...(groups.get(key) ?? []), source] as [Source, ...Source[]]);
-  }
-  return [...groups.values()];
+  const groups = groupBy(sources, ({ process }) => `${process.pid} ${process.rank} ${process.host}`);
+  return [...groups.values()] as [Source, ...Source[]][];
 }

@@ -30,23 +30,13 @@ export class OutputFiles {
   create(path: string): OutputFile {
     const descriptor = path === '-' ? 1 : attempt(path, () => this.open(path));
     return {
-      write(bytes) {
-        attempt(path, () => {
-          writeAll(descriptor, bytes);
-        });
-      },
-      close() {
-        attempt(path, () => {
-          if (descriptor !== 1) closeSync(descriptor);
-        });
-      },
+      write: (bytes) => attempt(path, () => writeAll(descriptor, bytes)),
+      close: () => attempt(path, () => descriptor !== 1 && closeSync(descriptor)),
     };
   }
 
   publish(): void {
-    attempt('the export', () => {
-      this.drafts.publish();
-    });
+    attempt('the export', () => this.drafts.publish());
   }
 
   removeDrafts(): void {

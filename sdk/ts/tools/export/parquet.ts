@@ -76,12 +76,8 @@ const SCHEMA: SchemaElement[] = [
 const signed = (value: bigint): bigint => BigInt.asIntN(64, value);
 
 function callRow(call: TraceCall): Row {
-  return {
-    args: call.argumentsText(),
-    result: call.resultText() || null,
-    failed: call.failed,
-    unfinished: call.unfinished,
-  };
+  const { failed, unfinished } = call;
+  return { args: call.argumentsText(), result: call.resultText() || null, failed, unfinished };
 }
 
 function allocationRow({ device, agentId, size, address, memoryKind }: TraceAllocation): Row {
@@ -90,13 +86,8 @@ function allocationRow({ device, agentId, size, address, memoryKind }: TraceAllo
 
 function activityRow(work: TraceActivity): Row {
   const { device, agentId, corrected, direction, bytes } = work;
-  const common = {
-    device,
-    agent: agentId,
-    stream: signed(work.stream),
-    annotation: work.annotation || null,
-    corrected,
-  };
+  const [stream, annotation] = [signed(work.stream), work.annotation || null];
+  const common = { device, agent: agentId, stream, annotation, corrected };
   if (work.kind !== 'kernel')
     return { ...common, direction, bytes: bytes === undefined ? null : signed(bytes) };
   const { grid, block, counters } = work;

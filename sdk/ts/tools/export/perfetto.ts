@@ -27,9 +27,7 @@ class PerfettoWriter implements TimelineWriter {
   private processes = 0;
 
   constructor(private readonly file: OutputFile) {
-    this.packet(() => {
-      this.pbf.writeVarintField(PACKET.sequenceFlags, STATE_CLEARED);
-    });
+    this.packet(() => this.pbf.writeVarintField(PACKET.sequenceFlags, STATE_CLEARED));
   }
 
   process(pid: number, name: string): void {

@@ -30,6 +30,7 @@ export function rowsOf(tallies: readonly Tally[], section: Section): StatsRow[] 
   const all = tallies.reduce((sum, { total }) => sum + total, 0);
   return tallies.map((tally) => {
     const { name, count, total, min, max, failed, bytes, counters } = tally;
+    const extras = { calls: { failed }, kernels: { counters: Object.fromEntries(counters) } };
     return {
       name,
       count,
@@ -39,11 +40,7 @@ export function rowsOf(tallies: readonly Tally[], section: Section): StatsRow[] 
       minNs: min,
       maxNs: max,
       stdDevNs: tally.deviation(),
-      ...(section === 'calls'
-        ? { failed }
-        : section === 'kernels'
-          ? { counters: Object.fromEntries(counters) }
-          : { bytes }),
+      ...(section === 'calls' || section === 'kernels' ? extras[section] : { bytes }),
     };
   });
 }
@@ -64,17 +61,8 @@ export function statsData(trace: Trace, summary: Summary): object {
     command,
     finished,
   }));
-  const sections = Object.fromEntries(sectionsOf(summary));
-  return {
-    complete,
-    dropped,
-    missing,
-    virtualGpu,
-    problems,
-    processes,
-    unfinished: summary.unfinished,
-    ...sections,
-  };
+  const totals = { unfinished: summary.unfinished, ...Object.fromEntries(sectionsOf(summary)) };
+  return { complete, dropped, missing, virtualGpu, problems, processes, ...totals };
 }
 
 function bar(percent: number): string {

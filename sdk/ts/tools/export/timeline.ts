@@ -1,6 +1,7 @@
 // Lays a trace out on tracks, for both of the timeline formats.
 import { basename } from 'node:path';
 
+import { entryOf } from '../../base/group.js';
 import { formatAddress } from '../../api/storage.js';
 import type { TraceActivity, TraceAllocation, TracedProcess, TraceMarker } from '../../core.js';
 import type { RecordedActivity } from '../../formats/trace/activity.js';
@@ -55,15 +56,10 @@ function callDetails(call: RecordedCall): Details {
 }
 
 function activityDetails(work: TraceActivity): Details {
-  const { annotation, bytes, direction } = work;
+  const { annotation, bytes, direction, lds, scratch } = work;
   return {
     ...(work.kind === 'kernel'
-      ? {
-          grid: dimensionsText(work.grid),
-          block: dimensionsText(work.block),
-          lds: work.lds,
-          scratch: work.scratch,
-        }
+      ? { grid: dimensionsText(work.grid), block: dimensionsText(work.block), lds, scratch }
       : { function: work.name }),
     ...(direction && { direction }),
     ...(bytes !== undefined && { bytes: Number(bytes) }),
@@ -94,46 +90,30 @@ class ProcessTimeline {
     switch (event.kind) {
       case 'call':
         // ROCTx calls are drawn as the markers that they make.
-        if (event.domain !== 'roctx') this.addCall(event);
-        break;
+        return event.domain === 'roctx' ? undefined : this.addCall(event);
       case 'range':
       case 'mark':
-        this.addMarker(event);
-        break;
+        return this.addMarker(event);
       case 'alloc':
       case 'free':
-        this.addAllocation(event);
-        break;
+        return this.addAllocation(event);
       default:
-        this.addActivity(event);
+        return this.addActivity(event);
     }
   }
 
   private addCall(call: RecordedCall): void {
     const { name, domain, time, duration, meaning } = call;
     const callId = meaning === 'launch' || meaning === 'copy' || meaning === 'fill' ? call.callId : undefined;
-    this.writer.slice({
-      track: this.threadTrack(call.thread),
-      name,
-      category: domain,
-      time,
-      duration,
-      details: callDetails(call),
-      callId,
-    });
+    const track = this.threadTrack(call.thread);
+    this.writer.slice({ track, name, category: domain, time, duration, details: callDetails(call), callId });
   }
 
   private addMarker({ kind, name, time, duration, thread, nested, unfinished }: TraceMarker): void {
     const track = nested ? this.threadTrack(thread) : this.freeRow('ROCTx ranges', time, duration);
     const details: Details = unfinished ? { unfinished } : {};
-    this.writer.slice({
-      track,
-      name,
-      category: 'roctx',
-      time,
-      duration: kind === 'range' ? duration : undefined,
-      details,
-    });
+    const length = kind === 'range' ? duration : undefined;
+    this.writer.slice({ track, name, category: 'roctx', time, duration: length, details });
   }
 
   private addActivity(work: RecordedActivity): void {
@@ -146,15 +126,8 @@ class ProcessTimeline {
       callId: work.callId,
       cause: { track: this.threadTrack(work.thread), time: time - Number(work.start - work.submitted) },
     };
-    this.writer.slice({
-      track: this.freeRow(place, time, duration),
-      name,
-      category: kind,
-      time,
-      duration,
-      details: activityDetails(work),
-      ...arrow,
-    });
+    const [track, details] = [this.freeRow(place, time, duration), activityDetails(work)];
+    this.writer.slice({ track, name, category: kind, time, duration, details, ...arrow });
   }
 
   private addAllocation({ kind, memoryKind, device, size, time, duration }: TraceAllocation): void {
@@ -171,8 +144,7 @@ class ProcessTimeline {
   }
 
   private freeRow(name: string, time: number, duration: number): Track {
-    const ends = this.rowEnds.get(name) ?? [];
-    this.rowEnds.set(name, ends);
+    const ends = entryOf(this.rowEnds, name, () => []);
     const free = ends.findIndex((end) => end <= time);
     const row = free < 0 ? ends.length : free;
     ends[row] = time + duration;

@@ -1,4 +1,5 @@
 // What makes two operations look alike, as small integers. No key depends on an address.
+import { entryOf } from '../../../base/group.js';
 import {
   allocationOf,
   type Argument,
@@ -48,8 +49,6 @@ export class KeyMaker {
   }
 
   private numberOf(text: string): number {
-    let number = this.numbers.get(text);
-    if (number === undefined) this.numbers.set(text, (number = this.numbers.size));
-    return number;
+    return entryOf(this.numbers, text, () => this.numbers.size);
   }
 }

@@ -1,5 +1,6 @@
 // Recognises words that differ only because the two runs were given other addresses.
-import type { Allocation, Operation } from '../../../formats/recording/model.js';
+import { countLeading, entryOf } from '../../../base/group.js';
+import type { Operation } from '../../../formats/recording/model.js';
 
 const WORD_BYTES = 8;
 const HIGH_UNIT = 2 ** 32;
@@ -22,12 +23,9 @@ class AddressSpace {
 
   constructor(operations: readonly Operation[]) {
     const ranges = new Map<string, Range>();
-    for (const { id, address, size } of operations.filter(
-      (each): each is Allocation => each.kind === 'alloc',
-    )) {
-      const range = ranges.get(`${address}+${size}`) ?? { address, end: address + size, ids: [], reach: 0 };
-      range.ids.push(id);
-      ranges.set(`${address}+${size}`, range);
+    for (const { id, address, size } of operations.filter((each) => each.kind === 'alloc')) {
+      const make = (): Range => ({ address, end: address + size, ids: [], reach: 0 });
+      entryOf(ranges, `${address}+${size}`, make).ids.push(id);
     }
     this.ranges = [...ranges.values()].sort((a, b) => a.address - b.address);
     let reach = 0;
@@ -42,14 +40,9 @@ class AddressSpace {
 
   /** Freed ones count, since memory keeps stale pointers. So does the address just past an end. */
   holding(address: number): Range[] {
-    let [low, high] = [0, this.ranges.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((this.ranges[middle] as Range).address <= address) low = middle + 1;
-      else high = middle;
-    }
+    const below = countLeading(this.ranges, (range) => range.address <= address);
     const found: Range[] = [];
-    for (let index = low - 1; index >= 0 && found.length < MAX_CANDIDATES; index--) {
+    for (let index = below - 1; index >= 0 && found.length < MAX_CANDIDATES; index--) {
       const range = this.ranges[index] as Range;
       if (range.reach < address) break;
       if (range.end >= address) found.push(range);

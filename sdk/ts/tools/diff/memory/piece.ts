@@ -1,4 +1,5 @@
 // Element-by-element comparison of up to a chunk of memory. These loops are where a diff spends its time.
+import { entryOf } from '../../../base/group.js';
 import { CHUNK_BYTES } from '../../../formats/recording/content-format.js';
 import { bfloat16Value, type ElementType, halfValue } from '../../../formats/recording/element-types.js';
 
@@ -40,9 +41,7 @@ const shortFloatTables = new Map<string, Float32Array>();
 
 function shortFloatTable({ name }: ElementType): Float32Array {
   const decode = name === 'half' ? halfValue : bfloat16Value;
-  const table = shortFloatTables.get(name) ?? new Float32Array(2 ** 16).map((_, bits) => decode(bits));
-  shortFloatTables.set(name, table);
-  return table;
+  return entryOf(shortFloatTables, name, () => new Float32Array(2 ** 16).map((_, bits) => decode(bits)));
 }
 
 const INFINITY_BITS = 0x7f800000;

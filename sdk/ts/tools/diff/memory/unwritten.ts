@@ -87,10 +87,8 @@ export class Coverage {
         const { id, size, initial } = operation;
         if (initial) current.set(id, [{ start: 0, end: size, initial, shift: 0 }]);
       } else if (operation.kind === 'launch') {
-        this.ofLaunches.set(
-          operation,
-          operation.effects.map(({ allocation }) => now(allocation)),
-        );
+        const uncovered = operation.effects.map(({ allocation }) => now(allocation));
+        this.ofLaunches.set(operation, uncovered);
       } else if (operation.kind !== 'free') {
         const { extent, destination } = operation;
         let carried = NOTHING_UNCOVERED;
@@ -99,10 +97,8 @@ export class Coverage {
           this.ofCopies.set(operation, carried);
         }
         if (!destination) continue;
-        current.set(
-          destination.allocation,
-          afterWrite(now(destination.allocation), extent, destination, carried),
-        );
+        const { allocation } = destination;
+        current.set(allocation, afterWrite(now(allocation), extent, destination, carried));
       }
     }
   }
