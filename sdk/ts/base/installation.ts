@@ -1,7 +1,7 @@
 // Where hipx and its build lie. Every `hipx` start imports this file, so it stays small.
 import { accessSync, constants, existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const thisFile = fileURLToPath(import.meta.url);
@@ -26,7 +26,9 @@ export interface Build {
 }
 
 export function userCacheDir(): string {
-  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'hipx');
+  const named = process.env.XDG_CACHE_HOME ?? '';
+  // The XDG specification has a relative path ignored.
+  return join(isAbsolute(named) ? named : join(homedir(), '.cache'), 'hipx');
 }
 
 export function buildIn(dir: string): Build {
@@ -52,13 +54,17 @@ export function isWritable(path: string): boolean {
   }
 }
 
+/** The time tells a copy of the package from one that is later installed in its place. */
+export function cachedBuildDir(root: string): string {
+  const installedAt = statSync(join(root, 'package.json'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return join(userCacheDir(), 'builds', root, String(Math.trunc(installedAt)));
+}
+
 /** Where a new build goes. */
 export function writableBuild(): Build {
   if (process.env.HIPX_BUILD_DIR) return buildIn(resolve(process.env.HIPX_BUILD_DIR));
   if (isWritable(packageRoot)) return packageBuild;
-  // The time tells this copy of the package from one that is later installed in its place.
-  const installedAt = Math.trunc(statSync(join(packageRoot, 'package.json')).mtimeMs);
-  return buildIn(join(userCacheDir(), 'builds', packageRoot, String(installedAt)));
+  return buildIn(cachedBuildDir(packageRoot));
 }
 
 /** The build in use. A read-only install uses the one that came with it, until the user has one of their own. */

@@ -1,16 +1,17 @@
 // Turns a .ts or .js tool into one module that Node can import, and keeps it until its sources change.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { basename, dirname, extname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 import type { BuildFailure, Plugin } from 'esbuild';
 
+import { cachedPath, readCached, writeCached } from '../base/cache.js';
 import { HipxError } from '../base/error.js';
-import { replaceFile } from '../base/files.js';
 import { currentBuild, packageRoot } from '../base/installation.js';
 
 /** Changes whenever bundles are made differently. */
-const RECIPE = 4;
+const RECIPE = 5;
 const HEADER = '// hipx sources: ';
 
 /** The file of 'hipx/core' or 'hipx/tools'. */
@@ -24,18 +25,36 @@ function stampOf(paths: readonly string[]): string {
   return JSON.stringify(Object.fromEntries(stamps));
 }
 
+/** A bundle's last line says which files it was made from, and what state they were in. */
 function isFresh(bundle: string): boolean {
   try {
-    const text = readFileSync(bundle, 'utf8');
-    const stamp = text.slice(text.lastIndexOf(HEADER) + HEADER.length).trimEnd();
+    const stamp = bundle.slice(bundle.lastIndexOf(HEADER) + HEADER.length).trimEnd();
     return stamp === stampOf(Object.keys(JSON.parse(stamp) as object));
   } catch {
     return false;
   }
 }
 
+function dataUrl(module: string): string {
+  return `data:text/javascript;base64,${Buffer.from(module).toString('base64')}`;
+}
+
+/** For a bundle that the cache cannot take. Memory comes last, as Node 20 applies source maps to files alone. */
+function temporaryUrl(bundle: string): string {
+  try {
+    const dir = mkdtempSync(join(tmpdir(), 'hipx-'));
+    process.once('exit', () => {
+      rmSync(dir, { recursive: true, force: true });
+    });
+    writeFileSync(join(dir, 'tool.mjs'), bundle);
+    return pathToFileURL(join(dir, 'tool.mjs')).href;
+  } catch {
+    return dataUrl(bundle);
+  }
+}
+
 /** Keeps `hipx`, packages and `import.meta` what they would be if the tool ran where it lies. */
-function inPlace(sdkModule: string, transform: typeof import('esbuild').transform): Plugin {
+function inPlace(sdkUrl: string, transform: typeof import('esbuild').transform): Plugin {
   return {
     name: 'hipx',
     setup(build) {
@@ -43,7 +62,7 @@ function inPlace(sdkModule: string, transform: typeof import('esbuild').transfor
       build.onResolve({ filter: /^hipx(\/core|\/tools)?$/ }, ({ path, kind }) =>
         kind === 'require-call'
           ? { path, namespace: 'sdk' }
-          : { path: pathToFileURL(path === 'hipx' ? sdkModule : entryFile(path)).href, external: true },
+          : { path: path === 'hipx' ? sdkUrl : pathToFileURL(entryFile(path)).href, external: true },
       );
       build.onLoad({ filter: /./, namespace: 'sdk' }, ({ path }) => ({
         contents: `export * from '${path}';`,
@@ -81,20 +100,20 @@ function explain(tool: string, failure: BuildFailure): HipxError {
   return new HipxError(lines.join('\n'));
 }
 
-async function compile(tool: string, bundle: string): Promise<void> {
+async function compile(tool: string): Promise<string> {
   const { build, transform } = await import('esbuild');
   // Each build has its own enums, and all share the SDK that is running. A script may run with no build.
   const enums = join(currentBuild().generatedDir, 'ts/api.js');
   const parts = [entryFile('hipx/core'), enums].filter((path) => existsSync(path));
-  const sdkModule = `${bundle}.hipx.mjs`;
-  replaceFile(
-    sdkModule,
-    parts.map((path) => `export * from ${JSON.stringify(pathToFileURL(path))};\n`).join(''),
+  const sdkUrl = dataUrl(
+    parts.map((path) => `export * from ${JSON.stringify(pathToFileURL(path))};`).join(''),
   );
 
   const { outputFiles, metafile } = await build({
     entryPoints: [tool],
-    outfile: bundle,
+    // Nothing is written. These make the paths in the source map absolute.
+    outfile: '/tool.mjs',
+    sourceRoot: 'file:///',
     bundle: true,
     format: 'esm',
     platform: 'node',
@@ -108,12 +127,12 @@ async function compile(tool: string, bundle: string): Promise<void> {
     metafile: true,
     write: false,
     logLevel: 'silent',
-    plugins: [inPlace(sdkModule, transform)],
+    plugins: [inPlace(sdkUrl, transform)],
   }).catch((failure: unknown) => {
     throw failure instanceof Error && 'errors' in failure ? explain(tool, failure as BuildFailure) : failure;
   });
   const sources = Object.keys(metafile.inputs).map((path) => join(process.cwd(), path));
-  replaceFile(bundle, `${outputFiles[0]?.text ?? ''}${HEADER}${stampOf([...sources, sdkModule, enums])}\n`);
+  return `${outputFiles[0]?.text ?? ''}${HEADER}${stampOf([...sources, enums])}\n`;
 }
 
 /** FNV-1a, since loading node:crypto would slow every start. */
@@ -123,10 +142,13 @@ function hashOf(text: string): string {
   return Buffer.from(text).reduce(step, 0xcbf29ce484222325n).toString(16);
 }
 
-/** `tool` is an absolute path. Gives the path of its bundle, within `cacheDir`. */
-export async function bundleTool(tool: string, cacheDir: string): Promise<string> {
+/** `tool` is an absolute path. Gives the URL to import. */
+export async function bundleTool(tool: string): Promise<string> {
   const identity = [RECIPE, tool, packageRoot, currentBuild().generatedDir, process.versions.node].join('\n');
-  const bundle = join(cacheDir, `${hashOf(identity)}.mjs`);
-  if (!isFresh(bundle)) await compile(tool, bundle);
-  return bundle;
+  const name = `${hashOf(identity)}.mjs`;
+  if (!isFresh(readCached('tools', name)?.toString() ?? '')) {
+    const bundle = await compile(tool);
+    if (!writeCached('tools', name, Buffer.from(bundle))) return temporaryUrl(bundle);
+  }
+  return pathToFileURL(cachedPath('tools', name)).href;
 }

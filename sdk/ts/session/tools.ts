@@ -1,12 +1,8 @@
 // Loads the TypeScript and JavaScript tools, and checks the compiled ones, before the program starts.
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { resolve } from 'node:path';
 
 import { cannotRead, HipxError } from '../base/error.js';
-import { makePrivateFolder, readAtMost } from '../base/files.js';
-import { isWritable, userCacheDir } from '../base/installation.js';
+import { readAtMost } from '../base/files.js';
 import { asTool } from '../bridge/subscription.js';
 import { ELF_MAGIC } from '../formats/code/elf.js';
 import { describeFailure } from '../base/messages.js';
@@ -32,32 +28,14 @@ function checkedPath(tool: string): string {
   return resolve(tool);
 }
 
-function bundleCache(): string {
-  const cache = join(userCacheDir(), 'tools');
-  try {
-    makePrivateFolder(cache);
-    if (isWritable(cache)) return realpathSync(cache);
-  } catch {
-    // A home that cannot be written only makes each start slower.
-  }
-  const temporary = mkdtempSync(join(tmpdir(), 'hipx-'));
-  process.once('exit', () => {
-    rmSync(temporary, { recursive: true, force: true });
-  });
-  return temporary;
-}
-
 /** Loads those of the tools that are scripts. */
 export async function loadScripts(paths: readonly string[]): Promise<void> {
   process.setSourceMapsEnabled(true);
   for (const [position, path] of paths.entries()) {
     if (!SCRIPT.test(path)) continue;
-    const bundle = await bundleTool(checkedPath(path), bundleCache());
-    await asTool(position, () => importModule(pathToFileURL(bundle).href)).catch((error: unknown) => {
-      const message = describeFailure('', error, path).replace(
-        /The requested module '.*\.hipx\.mjs'/,
-        "'hipx'",
-      );
+    const bundle = await bundleTool(checkedPath(path));
+    await asTool(position, () => importModule(bundle)).catch((error: unknown) => {
+      const message = describeFailure('', error, path).replace(/The requested module 'data:.*?'/, "'hipx'");
       throw new HipxError(message);
     });
   }

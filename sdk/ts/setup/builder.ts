@@ -11,6 +11,7 @@ import { replaceFile } from '../base/files.js';
 import { type Build, packageRoot, packageVersion, stampPath } from '../base/installation.js';
 import { withLock } from '../base/lock.js';
 import { compileAddon, compileLibraries, copyReleaseIndependentParts } from './native.js';
+import { removeOldBuilds } from './old-builds.js';
 import { formatVersion, type Rocm } from './rocm.js';
 import { buildState, chooseRocm, generatedState, readStamp, type Stamp } from './stamp.js';
 
@@ -75,6 +76,7 @@ async function runSteps(build: Build, options: UpdateOptions, lock: number): Pro
     );
   };
   requireBuildTools();
+  removeOldBuilds();
   await forgetWorkOfOtherVersion(build, previous);
 
   // If a step fails or is killed, the next start carries on with the same ROCm.
