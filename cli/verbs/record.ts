@@ -5,7 +5,7 @@ import { type Command, Option } from 'commander';
 import { runProgram } from '../../sdk/ts/core.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
-import { prepareDirectory } from '../../sdk/ts/formats/container/index.js';
+import { claimDirectory } from '../../sdk/ts/formats/container/claim.js';
 import { parseAmount, parseBytes, parseExpression } from '../options.js';
 import { makeDefaultDirectory } from '../../sdk/ts/tools/record/location.js';
 import { startRecorder } from '../../sdk/ts/tools/record/recorder.js';
@@ -47,8 +47,8 @@ export function define(command: Command, program: readonly string[]): void {
     .action(async (options: Options) => {
       await prepareToRun(command, program);
       const { output, force = false, vgpu } = options;
-      if (output !== undefined) prepareDirectory(output, { force });
       const directory = output ?? makeDefaultDirectory(program[0] ?? '');
+      const release = await claimDirectory(directory, { force });
       const writer = startRecorder(directory, {
         command: program,
         virtualGpu: vgpu !== undefined,
@@ -57,12 +57,14 @@ export function define(command: Command, program: readonly string[]): void {
         maxBufferBytes: options.maxBuffer ?? Infinity,
         waitSeconds: options.wait,
       });
-      const end = await runProgram({ command: program, vgpu }).catch((error: unknown) => {
-        // The program never started, and an empty recording would be in the way of the next attempt.
-        writer.discard();
-        if (output === undefined) rmdirSync(directory);
-        throw error;
-      });
+      const end = await runProgram({ command: program, vgpu })
+        .finally(release)
+        .catch((error: unknown) => {
+          // The program never started, and an empty recording would be in the way of the next attempt.
+          writer.discard();
+          if (output === undefined) rmdirSync(directory);
+          throw error;
+        });
       if (writer.failure && end.status === 0)
         throw new HipxError('the program succeeded, but recording it did not');
       endLike(end);

@@ -7,7 +7,7 @@ import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
-import { prepareDirectory } from '../../sdk/ts/formats/container/index.js';
+import { claimDirectory } from '../../sdk/ts/formats/container/claim.js';
 import { DEFAULT_SELECTION, select } from '../../sdk/ts/formats/trace/selection.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { addProgramOptions, prepareToRun } from '../program.js';
@@ -59,14 +59,15 @@ function selectionOf(options: TraceOptions): string {
 }
 
 /** A disk that takes nothing does not stop the program, which then counts what it drops. */
-function prepareOutput(directory: string, force: boolean): void {
+async function claimOutput(directory: string, force: boolean): Promise<(() => void) | undefined> {
   if (directory === '') throw new HipxError('-o needs the name of a folder');
   try {
-    prepareDirectory(directory, { force });
+    return await claimDirectory(directory, { force });
   } catch (error) {
     const cause = (error as Error).cause as NodeJS.ErrnoException | undefined;
     if (!DISK_REFUSES.includes(cause?.code ?? '')) throw error;
     warn(`${(error as Error).message}; the program runs all the same`);
+    return undefined;
   }
 }
 
@@ -86,8 +87,8 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
   const nothing = failed ? 'no call failed' : `nothing matched ${selection}`;
 
   if (output !== undefined) {
-    prepareOutput(output, options.force ?? false);
-    const result = await run(output);
+    const release = await claimOutput(output, options.force ?? false);
+    const result = await run(output).finally(release);
     if (readAttachments().length > 0) reportIfEmpty(output, nothing);
     return result;
   }

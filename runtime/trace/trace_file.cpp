@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -91,6 +92,7 @@ bool TraceFile::create(const std::string& directory) {
     descriptor_ = openWithHighNumber(path_, O_CREAT | O_EXCL);
     if (descriptor_ < 0 && errno != EEXIST) return failWith(errno);
   }
+  flock(descriptor_, LOCK_SH | LOCK_NB);  // keeps another command's --force from removing the file
   struct stat status{};
   fstat(descriptor_, &status);
   device_ = status.st_dev;

@@ -18,6 +18,10 @@ export function ownFileNames(directory: string): string[] {
   return traceFileNames(directory).filter((name) => !mayBeSiblings(name, place));
 }
 
+export function cannotWriteTo(directory: string, cause: unknown): HipxError {
+  return new HipxError(`cannot write to ${directory}: ${(cause as Error).message}`, { cause });
+}
+
 /** Makes the folder. Throws if an earlier run's files are in it; `force` removes those, and nothing else. */
 export function prepareDirectory(directory: string, { force = false } = {}): void {
   try {
@@ -29,8 +33,7 @@ export function prepareDirectory(directory: string, { force = false } = {}): voi
       );
     for (const path of [...earlier.map(contentsPathFor), ...earlier]) rmSync(path, { force: true });
   } catch (error) {
-    if (error instanceof HipxError) throw error;
-    throw new HipxError(`cannot write to ${directory}: ${(error as Error).message}`, { cause: error });
+    throw error instanceof HipxError ? error : cannotWriteTo(directory, error);
   }
 }
 

@@ -26,9 +26,12 @@ export function jobPlace(env: NodeJS.ProcessEnv = process.env): JobPlace | undef
   return undefined;
 }
 
+export function rankPrefix(place: JobPlace | undefined): string {
+  return place ? `rank${place.rank}${place.size === undefined ? '' : `of${place.size}`}-` : '';
+}
+
 export function fileNameFor(place: JobPlace | undefined, host: string, pid: number): string {
-  const rank = place ? `rank${place.rank}${place.size === undefined ? '' : `of${place.size}`}-` : '';
-  return `${rank}${host.replace(/[^\w.-]/g, '_')}-${pid}${FILE_EXTENSION}`;
+  return `${rankPrefix(place)}${host.replace(/[^\w.-]/g, '_')}-${pid}${FILE_EXTENSION}`;
 }
 
 /** Ranks start at different times, so each leaves alone what another rank of the same job may have written. */

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import type { StoredCodeObject, StoredKernel } from '../../core.js';
 import { HipxError } from '../../base/error.js';
 import { makePrivateFolder, PRIVATE_FILE, replaceFile } from '../../base/files.js';
-import { withPassingLock } from '../../base/lock.js';
+import { withTemporaryLock } from '../../base/lock.js';
 import { crcText } from '../../base/crc-text.js';
 
 const INDEX = 'index.json';
@@ -75,7 +75,7 @@ export class DumpFolder {
       name: names.get(kernel.mangledName) ?? kernel.mangledName,
       ...kernel,
     });
-    await withPassingLock(join(this.path, `${INDEX}.lock`), () => {
+    await withTemporaryLock(join(this.path, `${INDEX}.lock`), () => {
       const codeObjects = [
         ...this.readIndex().filter(({ file }) => !this.saved.has(file) && existsSync(join(this.path, file))),
         ...fresh.map((entry) => ({ ...entry, kernels: entry.kernels.map(named) })),
