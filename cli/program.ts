@@ -1,10 +1,11 @@
 // What the verbs that start a program have in common.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
+import { HipxError } from '../sdk/ts/base/error.js';
 import { type RunOptions, runProgram } from '../sdk/ts/core.js';
 import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../sdk/ts/setup/build.js';
-import { findPhysicalGpu, MAX_VIRTUAL_GPUS, VIRTUAL_GFX } from '../sdk/ts/setup/gpu.js';
+import { findPhysicalGpu, MAX_VIRTUAL_GPUS, VIRTUAL_TARGETS, virtualGfx } from '../sdk/ts/setup/gpu.js';
 import { checkRunnable } from './runnable.js';
 import { missingProgram } from './verb.js';
 
@@ -17,17 +18,25 @@ function parseGpuCount(text: string): number {
   throw new InvalidArgumentError(`It must be from 1 to ${MAX_VIRTUAL_GPUS}.`);
 }
 
+/** The flag only sets the variable, which both hipx and the program read. */
+function chooseTarget(command: Command): void {
+  const { vgpu, vgpuGfx } = command.opts<ProgramOptions & { vgpuGfx?: string }>();
+  if (vgpuGfx && !vgpu) throw new HipxError('--vgpu-gfx chooses among virtual GPUs; add --vgpu');
+  if (vgpuGfx) process.env.HIPX_VGPU_GFX = vgpuGfx;
+}
+
 export function addProgramOptions(command: Command): Command {
   const vgpu = new Option('--vgpu <N>', 'run on N virtual GPUs; on one if N is left out').argParser(
     parseGpuCount,
   );
   vgpu.flags = '--vgpu[=N]';
-  return command.addOption(vgpu);
+  const gfx = new Option('--vgpu-gfx <NAME>', `which GPU the virtual one is; ${VIRTUAL_TARGETS[0]} by default`);
+  return command.addOption(vgpu).addOption(gfx.choices(VIRTUAL_TARGETS)).hook('preAction', chooseTarget);
 }
 
 /** That of the GPU which the program would get, if there is one. */
 export function architectureFor({ vgpu }: ProgramOptions): string | undefined {
-  return vgpu ? VIRTUAL_GFX : findPhysicalGpu()?.gfx;
+  return vgpu ? virtualGfx() : findPhysicalGpu()?.gfx;
 }
 
 /** Call this before registering a hook or replacing a file: it makes sure that there is a program, and a build. */

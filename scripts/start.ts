@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { parseArgs } from 'node:util';
 import { report } from '../sdk/ts/setup/build-step.js';
 import { HipxError } from '../sdk/ts/base/error.js';
-import { findPhysicalGpu, VIRTUAL_GFX } from '../sdk/ts/setup/gpu.js';
+import { findPhysicalGpu, virtualGfx } from '../sdk/ts/setup/gpu.js';
 import { packageRoot } from '../sdk/ts/base/installation.js';
 import { findProgram } from '../sdk/ts/setup/programs.js';
 import { formatVersion, type Rocm } from '../sdk/ts/setup/rocm.js';
@@ -23,8 +23,8 @@ interface Choice {
 function chooseGpu(wantVirtual: boolean): Choice {
   const virtual = (why: string): Choice => ({
     virtual: true,
-    gfx: VIRTUAL_GFX,
-    description: `the virtual GPU (${VIRTUAL_GFX}), as ${why}`,
+    gfx: virtualGfx(),
+    description: `the virtual GPU (${virtualGfx()}), as ${why}`,
   });
   if (wantVirtual) return virtual('--vgpu asks');
   const found = findPhysicalGpu();

@@ -13,6 +13,7 @@ function(export_only target list)
 endfunction()
 
 add_subdirectory(shader)
+add_library(vgpu_targets OBJECT targets/target.cpp)
 
 add_library(hipx_vgpu SHARED
   counters/counter_bank.cpp
@@ -23,6 +24,7 @@ add_library(hipx_vgpu SHARED
   driver/events.cpp
   driver/page_table.cpp
   driver/settings.cpp
+  driver/target_support.cpp
   driver/topology.cpp
   interpose/libc.cpp
   interpose/libdrm.cpp
@@ -31,12 +33,12 @@ add_library(hipx_vgpu SHARED
   queues/scheduler.cpp
   queues/sdma_queue.cpp
 )
-target_link_libraries(hipx_vgpu PRIVATE vgpu_shader Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(hipx_vgpu PRIVATE vgpu_shader vgpu_targets Threads::Threads ${CMAKE_DL_LIBS})
 export_only(hipx_vgpu interpose/exports.map)
 
 # In a folder of its own, which is on the library path only where the virtual GPU is in use.
 add_library(hipx_vgpu_aqlprofile SHARED aqlprofile/commands.cpp aqlprofile/extension.cpp)
-target_link_libraries(hipx_vgpu_aqlprofile PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(hipx_vgpu_aqlprofile PRIVATE vgpu_targets ${CMAKE_DL_LIBS})
 set_target_properties(hipx_vgpu_aqlprofile PROPERTIES
   OUTPUT_NAME hsa-amd-aqlprofile64
   LIBRARY_OUTPUT_DIRECTORY "${HIPX_PREFIX}/lib/hipx-vgpu"

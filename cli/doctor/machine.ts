@@ -3,7 +3,7 @@ import type { Schema } from '../../sdk/ts/api/schema.js';
 import { buildSchema } from '../../sdk/ts/api/build-schema.js';
 import { findClang, requireBuildTools } from '../../sdk/ts/setup/build-tools.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
-import { findPhysicalGpu, VIRTUAL_GFX } from '../../sdk/ts/setup/gpu.js';
+import { findPhysicalGpu, virtualGfx } from '../../sdk/ts/setup/gpu.js';
 import { currentBuild, packageRoot } from '../../sdk/ts/base/installation.js';
 import { formatVersion, type Rocm } from '../../sdk/ts/setup/rocm.js';
 import { buildState, chooseRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
@@ -37,9 +37,9 @@ export function examineRocm(): { finding: Finding; rocm?: Rocm } {
 }
 
 export function examineGpu(vgpu: number | undefined): Finding {
-  if (vgpu) return { label: 'GPU', facts: [`${vgpu} virtual ${VIRTUAL_GFX}`] };
+  if (vgpu) return { label: 'GPU', facts: [`${vgpu} virtual ${virtualGfx()}`] };
   const gpu = findPhysicalGpu();
-  if (!gpu) return { label: 'GPU', facts: [`no AMD GPU; --vgpu runs a program on a virtual ${VIRTUAL_GFX}`] };
+  if (!gpu) return { label: 'GPU', facts: [`no AMD GPU; --vgpu runs a program on a virtual ${virtualGfx()}`] };
   const denied = {
     what: 'this user cannot open /dev/kfd',
     remedy: 'join the group "render"; give a container --device /dev/kfd --device /dev/dri',

@@ -14,7 +14,9 @@ export interface SuiteRequest {
   suites: readonly string[];
   packages: readonly string[];
   /** Left out where the first suite does not have them. */
-  optionalPackages: readonly string[];
+  optionalPackages?: readonly string[];
+  /** Shell patterns for the files that are not unpacked. */
+  leaveOut?: readonly string[];
 }
 
 async function output(program: string, args: readonly string[]): Promise<string> {
@@ -78,15 +80,18 @@ export async function unpackSuite(request: SuiteRequest, root: string): Promise<
     const apt = privateAptState(work, mirror, request.suites);
     await output('apt-get', [...apt, '--error-on=any', 'update']);
 
-    const offered = await output('apt-cache', [...apt, 'madison', ...request.optionalPackages]);
-    const optional = request.optionalPackages.filter((name) => offered.includes(`${name} |`));
+    const { optionalPackages = [], leaveOut = [] } = request;
+    const offered = await output('apt-cache', [...apt, 'madison', ...optionalPackages]);
+    const optional = optionalPackages.filter((name) => offered.includes(`${name} |`));
     const download = ['install', '--download-only', '--yes', '--no-install-recommends'];
     await output('apt-get', [...apt, ...download, ...request.packages, ...optional]);
 
     const archives = join(work, 'cache/archives');
     mkdirSync(root, { recursive: true });
     for (const archive of readdirSync(archives).filter((name) => name.endsWith('.deb'))) {
-      await output('dpkg', ['-x', join(archives, archive), root]);
+      const unpack = 'set -o pipefail; dpkg-deb --fsys-tarfile "$0" | tar -x "$@"';
+      const excluded = leaveOut.map((pattern) => `--exclude=${pattern}`);
+      await output('bash', ['-c', unpack, join(archives, archive), '-C', root, ...excluded]);
     }
   } finally {
     rmSync(work, { recursive: true, force: true });

@@ -63,6 +63,21 @@ export async function fetchPackages(name: string, title: string, request: SuiteR
   return dir;
 }
 
+/** The bitcode that kernels for the unpacked releases link to. Debian 12's knows none of the newer GPUs. */
+export function deviceLibraries(gfx: string): string {
+  const installed = '/usr/lib/x86_64-linux-gnu/amdgcn/bitcode';
+  if (existsSync(join(installed, `oclc_isa_version_${gfx.replace('gfx', '')}.bc`))) return installed;
+  return join(releaseDir('device-libraries'), 'usr/lib/llvm-17/lib/clang/17/amdgcn/bitcode');
+}
+
+export async function fetchDeviceLibraries(gfx: string): Promise<void> {
+  if (existsSync(deviceLibraries(gfx))) return;
+  await fetchPackages('device-libraries', `device libraries for ${gfx}`, {
+    suites: ['trixie'],
+    packages: ['rocm-device-libs-17'],
+  });
+}
+
 /** Downloads the release, unless the cache has it. */
 export async function fetchRelease(name: string): Promise<Rocm> {
   const dir = await fetchPackages(name, `HIP ${name}`, {

@@ -1,12 +1,13 @@
 // From a machine that has only Node to a finished build. Quick when there is nothing to do.
 import { ensureBuilt } from '../../sdk/ts/setup/build.js';
 import { updateBuild } from '../../sdk/ts/setup/builder.js';
+import { virtualGfx } from '../../sdk/ts/setup/gpu.js';
 import { type Build, currentBuild } from '../../sdk/ts/base/installation.js';
 import { lookForRocm } from '../../sdk/ts/setup/rocm.js';
 import { pinnedRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
 import { installMissing } from './apt.js';
 import { missingPackages, type Purpose } from './requirements.js';
-import { fetchRelease, INSTALLED, releaseBuild } from './releases.js';
+import { fetchDeviceLibraries, fetchRelease, INSTALLED, releaseBuild } from './releases.js';
 
 export async function setUp(purpose: Purpose, explicitRocm?: string): Promise<Build> {
   const named = explicitRocm ?? pinnedRocm(readStamp(currentBuild()))?.root;
@@ -18,5 +19,6 @@ export async function setUp(purpose: Purpose, explicitRocm?: string): Promise<Bu
 export async function setUpRelease(name: string, installed: Build): Promise<void> {
   if (name === INSTALLED) return;
   const rocm = await fetchRelease(name);
+  await fetchDeviceLibraries(virtualGfx());
   await updateBuild(releaseBuild(name), { rocm: rocm.root, shareWith: installed });
 }

@@ -1,6 +1,7 @@
 // Compiles test programs for the release and the GPU under test.
 import { existsSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
+import { deviceLibraries } from '../../scripts/lib/releases.js';
 import { digest } from '../../sdk/ts/setup/digest.js';
 import { replaceFile } from '../../sdk/ts/base/files.js';
 import { packageRoot } from '../../sdk/ts/base/installation.js';
@@ -35,7 +36,6 @@ type Settings = CompileOptions & Required<Pick<CompileOptions, 'kind' | 'link' |
 type Command = [compiler: string, ...args: string[]];
 
 const CLANG = 'clang++-19';
-const DEBIAN_DEVICE_LIBRARIES = '/usr/lib/x86_64-linux-gnu/amdgcn/bitcode';
 const RUNTIME_LIBRARIES = { hip: 'amdhip64', hsa: 'hsa-runtime64' };
 /** Compiler flags that the linker needs too. */
 const SHARED_FLAGS = /^(-fsanitize|-pthread$|-fopenmp|-pg$|--coverage$)/;
@@ -63,7 +63,7 @@ function hipCompiler({ release, gfx, kind }: Settings): Command {
   if (kind === 'code-object') flags.push('--cuda-device-only', '--no-gpu-bundle-output');
   if (kind === 'bundle') flags.push('--cuda-device-only');
   if (!release.loader) return [findProgram('hipcc', [join(release.root, 'bin')]) ?? 'hipcc', ...flags];
-  const paths = [`--rocm-path=${release.root}`, `--rocm-device-lib-path=${DEBIAN_DEVICE_LIBRARIES}`];
+  const paths = [`--rocm-path=${release.root}`, `--rocm-device-lib-path=${deviceLibraries(gfx)}`];
   return [CLANG, '-x', 'hip', ...paths, ...flags];
 }
 

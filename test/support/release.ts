@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { INSTALLED, releaseBuild, releaseDir, releaseUnderTest } from '../../scripts/lib/releases.js';
-import { findPhysicalGpu } from '../../sdk/ts/setup/gpu.js';
+import { findPhysicalGpu, virtualGfx } from '../../sdk/ts/setup/gpu.js';
 import { type Build, currentBuild, packageBuild } from '../../sdk/ts/base/installation.js';
 import { findRocm, type Rocm } from '../../sdk/ts/setup/rocm.js';
 import { chooseRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
@@ -46,7 +46,7 @@ export interface Gpu {
 
 function gpuUnderTest(): Gpu {
   const wanted = process.env.HIPX_TEST_GPU || 'virtual';
-  if (wanted === 'virtual') return { physical: false, gfx: 'gfx90a' };
+  if (wanted === 'virtual') return { physical: false, gfx: virtualGfx() };
   if (wanted !== 'physical') throw new Error(`HIPX_TEST_GPU is "${wanted}", not "virtual" or "physical"`);
   const found = findPhysicalGpu();
   if (!found?.accessible) throw new Error('HIPX_TEST_GPU is "physical", but no AMD GPU can be opened');

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "shader/shader_core.h"
-
 namespace vgpu::aqlprofile {
 namespace {
 
@@ -53,6 +51,25 @@ void selectEvent(Commands& commands, const Counter& counter) {
   }
 }
 
+// Moves `next` past what it writes.
+Commands readOneXcc(const std::vector<Counter>& counters, u64& next) {
+  Commands commands;
+  setRegister(commands, pm4::kEngineChoice, kEverywhere);
+  waitForKernels(commands);
+  for (const Counter& counter : counters) {
+    const u32 low = counter.block.firstValue + counter.number * counter.block.valueStride;
+    setRegister(commands, pm4::kEngineChoice, kEverywhere);
+    for (u32 engine = 0; engine < counter.sampleCount; engine++, next += sizeof(u64)) {
+      const u32 oneEngine = pm4::kAllInstancesAndArrays | engine << 16;
+      setRegister(commands, pm4::kEngineChoice, counter.block.inEveryEngine ? oneEngine : kEverywhere);
+      copyRegister(commands, low, next);
+      copyRegister(commands, low + 1, next + sizeof(u32));
+    }
+  }
+  setRegister(commands, pm4::kEngineChoice, kEverywhere);
+  return commands;
+}
+
 }  // namespace
 
 const pm4::Block* findBlock(const Event& event) {
@@ -80,7 +97,7 @@ std::vector<Counter> assignCounters(const Profile& profile) {
       throw std::invalid_argument("the virtual GPU has only " + std::to_string(number) + " counters in " +
                                   block->name);
     }
-    counters.push_back({event, *block, number, block->inEveryEngine ? kShaderEngines : 1});
+    counters.push_back({event, *block, number, block->inEveryEngine ? target().enginesPerXcc : 1});
   }
   return counters;
 }
@@ -103,20 +120,14 @@ Commands startCommands(const std::vector<Counter>& counters) {
 Commands readCommands(const std::vector<Counter>& counters, u64 outputAddress) {
   Commands commands;
   setRegister(commands, pm4::kCounterControl, pm4::kStart | pm4::kSample);
-  setRegister(commands, pm4::kEngineChoice, kEverywhere);
-  waitForKernels(commands);
   u64 next = outputAddress;
-  for (const Counter& counter : counters) {
-    const u32 low = counter.block.firstValue + counter.number * counter.block.valueStride;
-    setRegister(commands, pm4::kEngineChoice, kEverywhere);
-    for (u32 engine = 0; engine < counter.sampleCount; engine++, next += sizeof(u64)) {
-      const u32 oneEngine = pm4::kAllInstancesAndArrays | engine << 16;
-      setRegister(commands, pm4::kEngineChoice, counter.block.inEveryEngine ? oneEngine : kEverywhere);
-      copyRegister(commands, low, next);
-      copyRegister(commands, low + 1, next + sizeof(u32));
+  for (u32 xcc = 0; xcc < target().xccCount; xcc++) {
+    const Commands reads = readOneXcc(counters, next);
+    if (target().xccCount > 1) {
+      append(commands, Opcode::OnlyOnXccs, {1u << (pm4::kFirstXccBit + xcc) | static_cast<u32>(reads.size())});
     }
+    commands.insert(commands.end(), reads.begin(), reads.end());
   }
-  setRegister(commands, pm4::kEngineChoice, kEverywhere);
   flushCaches(commands, outputAddress, next - outputAddress);
   return commands;
 }

@@ -1,4 +1,4 @@
-// The PM4 commands that start, read and stop a set of counters on the virtual gfx90a.
+// The PM4 commands that start, read and stop a set of counters on the virtual GPU.
 #pragma once
 
 #include <hsa/hsa_ven_amd_aqlprofile.h>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "counters/pm4.h"
+#include "targets/target.h"
 
 namespace vgpu::aqlprofile {
 
@@ -20,7 +21,7 @@ struct Counter {
   Event event;
   const pm4::Block& block;
   u32 number;       // within the block
-  u32 sampleCount;  // of 64 bits each, in the output buffer
+  u32 sampleCount;  // of 64 bits each, that each XCC puts in the output buffer
 };
 
 // Throws std::invalid_argument if the events do not fit.

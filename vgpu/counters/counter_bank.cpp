@@ -9,19 +9,22 @@ namespace {
 
 constexpr u32 kGrbmCount = 0, kGrbmGuiActive = 2;
 
-// What feeds an SQ event of gfx90a, or null.
+// What feeds an SQ event, or null.
 u64 ExecutionCounts::* sqSource(u32 event) {
-  switch (event) {
-    case 4: return &ExecutionCounts::waves;
-    case 26: return &ExecutionCounts::vectorAlu;
-    case 53: return &ExecutionCounts::vectorMemoryWrites;
-    case 54: return &ExecutionCounts::vectorMemoryReads;
-    case 56: return &ExecutionCounts::scalarAlu;
-    case 57: return &ExecutionCounts::scalarMemory;
-    case 58: return &ExecutionCounts::flat;
-    case 60: return &ExecutionCounts::lds;
-    default: return nullptr;
+  const SqEvents& events = target().sqEvents;
+  const std::pair<u32, u64 ExecutionCounts::*> sources[] = {
+      {events.waves, &ExecutionCounts::waves},
+      {events.vectorAlu, &ExecutionCounts::vectorAlu},
+      {events.vectorMemoryWrites, &ExecutionCounts::vectorMemoryWrites},
+      {events.vectorMemoryReads, &ExecutionCounts::vectorMemoryReads},
+      {events.scalarAlu, &ExecutionCounts::scalarAlu},
+      {events.scalarMemory, &ExecutionCounts::scalarMemory},
+      {events.flat, &ExecutionCounts::flat},
+      {events.lds, &ExecutionCounts::lds}};
+  for (const auto& [number, source] : sources) {
+    if (number == event) return source;
   }
+  return nullptr;
 }
 
 [[noreturn]] void refuse(const std::string& message) { throw WaveError{WaveError::kBadPacket, message}; }
@@ -76,7 +79,7 @@ void CounterBank::control(u32 value) {
   counting_ = state == pm4::kStart;
 }
 
-u32 CounterBank::read(u32 address) const {
+u32 CounterBank::read(u32 address, u32 xcc) const {
   for (auto [block, counters] : {std::pair{&pm4::kSq, &sq_}, std::pair{&pm4::kGrbm, &grbm_}}) {
     const u32 number = (address - block->firstValue) / block->valueStride;
     const u32 half = (address - block->firstValue) % block->valueStride;
@@ -87,8 +90,10 @@ u32 CounterBank::read(u32 address) const {
       refuse(std::string("a counter of ") + block->name + " was read with no event");
     const bool chosen = block->inEveryEngine && !(engineChoice_ & pm4::kAllEngines);
     const u32 engine = chosen ? bitField(engineChoice_, 16, 8) : 0;
-    if (engine >= kShaderEngines) refuse("there is no shader engine " + std::to_string(engine));
-    return counter->second.sampled[engine] >> 32 * half;
+    if (engine >= target().enginesPerXcc) refuse("there is no shader engine " + std::to_string(engine));
+    // GRBM counts the same cycles in every XCC, so they are kept once.
+    const u32 place = block->inEveryEngine ? xcc * target().enginesPerXcc + engine : 0;
+    return counter->second.sampled[place] >> 32 * half;
   }
   refuseRegister(address);
 }
@@ -103,7 +108,7 @@ void CounterBank::kernelEnded(const CountsByEngine& counts) {
   runningKernels_--;
   if (!counting_ || !(sqStages_ & pm4::kSqComputeStage)) return;
   for (auto& [number, counter] : sq_) {
-    for (u32 engine = 0; engine < kShaderEngines; engine++) {
+    for (u32 engine = 0; engine < kMaxShaderEngines; engine++) {
       counter.live[engine] += counts[engine].*sqSource(counter.event);
     }
   }

@@ -11,7 +11,7 @@ namespace vgpu {
 class CounterBank {
  public:
   void write(u32 address, u32 value);
-  u32 read(u32 address) const;
+  u32 read(u32 address, u32 xcc) const;
 
   void kernelStarted();
   void kernelEnded(const CountsByEngine& counts);
@@ -19,8 +19,8 @@ class CounterBank {
  private:
   struct Counter {
     u32 event = 0;
-    std::array<u64, kShaderEngines> live{};
-    std::array<u64, kShaderEngines> sampled{};  // what the value registers show
+    std::array<u64, kMaxShaderEngines> live{};
+    std::array<u64, kMaxShaderEngines> sampled{};  // what the value registers show
   };
 
   void control(u32 value);

@@ -1,4 +1,4 @@
-// The PM4 commands and gfx90a registers with which performance counters are driven.
+// The PM4 commands and gfx9 registers with which performance counters are driven.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -9,6 +9,7 @@ namespace vgpu::pm4 {
 
 enum class Opcode : u32 {
   Nop = 0x10,
+  OnlyOnXccs = 0x23,  // PRED_EXEC
   IndirectBuffer = 0x3f,
   CopyData = 0x40,
   EventWrite = 0x46,
@@ -45,6 +46,9 @@ static_assert(sizeof(AqlPacket) == 64);
 constexpr u32 kFromRegister = 0, kFromCounter = 4, kFromImmediate = 5;
 constexpr u32 kToRegister = 0, kToCounter = 4, kToMemory = 5;
 constexpr u32 kCopy64Bits = 1 << 16;
+
+// OnlyOnXccs's operand has the number of words that it governs in its low 14 bits, and a bit for each XCC.
+constexpr u32 kFirstXccBit = 24;
 
 constexpr u32 kWaitForKernels = 0x407;                // EventWrite's operand
 constexpr u32 kInvalidateInstructionCache = 1 << 29;  // in AcquireMemory's first operand

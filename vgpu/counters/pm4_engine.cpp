@@ -10,6 +10,7 @@ using pm4::Opcode;
 u32 leastOperands(Opcode opcode) {
   switch (opcode) {
     case Opcode::Nop:
+    case Opcode::OnlyOnXccs:
     case Opcode::EventWrite: return 1;
     case Opcode::SetShaderRegister:
     case Opcode::SetConfigRegister: return 2;
@@ -29,6 +30,14 @@ void forEachCommand(const std::vector<u32>& words, Visit visit) {
     visit(pm4::opcodeOf(header), &words[at], count);
     at += count;
   }
+}
+
+u32 onlyXcc(u32 operand) {
+  const u32 chosen = operand >> pm4::kFirstXccBit;
+  for (u32 xcc = 0; xcc < target().xccCount; xcc++) {
+    if (chosen == 1u << xcc) return xcc;
+  }
+  refuse("PM4 commands for the XCCs " + hexadecimal(chosen) + " are not modelled: name one that exists");
 }
 
 u32 copyDestinationKind(const u32* operands) { return bitField(operands[0], 8, 4); }
@@ -77,8 +86,13 @@ bool Pm4Engine::tryRunOldest(bool barrierBit, bool queueIsIdle) {
   if (fetch(buffer.address, buffer.words.size()) != buffer.words) {
     refuse("the command buffer at " + hexadecimal(buffer.address) + " was changed while in flight");
   }
-  forEachCommand(buffer.words,
-                 [this](Opcode opcode, const u32* operands, u32 count) { run(opcode, operands, count); });
+  u32 chosenXcc = 0;
+  const u32* choiceEnd = buffer.words.data();
+  forEachCommand(buffer.words, [&](Opcode opcode, const u32* operands, u32 count) {
+    if (opcode != Opcode::OnlyOnXccs) return run(opcode, operands, count, operands < choiceEnd ? chosenXcc : 0);
+    chosenXcc = onlyXcc(operands[0]);
+    choiceEnd = operands + count + bitField(operands[0], 0, 14);
+  });
   inFlight_.pop_front();
   return true;
 }
@@ -87,7 +101,7 @@ void Pm4Engine::checkDispatch(bool barrierBit) const {
   if (startedCounters_ && !barrierBit) refuse("a counted dispatch has no barrier bit");
 }
 
-void Pm4Engine::run(Opcode opcode, const u32* operands, u32 operandCount) {
+void Pm4Engine::run(Opcode opcode, const u32* operands, u32 operandCount, u32 xcc) {
   switch (opcode) {
     case Opcode::SetShaderRegister:
     case Opcode::SetConfigRegister: {
@@ -97,7 +111,7 @@ void Pm4Engine::run(Opcode opcode, const u32* operands, u32 operandCount) {
       for (u32 i = 1; i < operandCount; i++) writeRegister(first + i - 1, operands[i]);
       return;
     }
-    case Opcode::CopyData: return copyData(operands);
+    case Opcode::CopyData: return copyData(operands, xcc);
     case Opcode::AcquireMemory:
       // ROCr 6.4 and later name the new code's range, in units of 256 bytes. Earlier ones name all memory.
       if (operands[0] & pm4::kInvalidateInstructionCache) {
@@ -109,7 +123,7 @@ void Pm4Engine::run(Opcode opcode, const u32* operands, u32 operandCount) {
   }
 }
 
-void Pm4Engine::copyData(const u32* operands) {
+void Pm4Engine::copyData(const u32* operands, u32 xcc) {
   const u32 from = bitField(operands[0], 0, 4), to = copyDestinationKind(operands);
   if (from == pm4::kFromImmediate && (to == pm4::kToRegister || to == pm4::kToCounter)) {
     return writeRegister(operands[3], operands[1]);
@@ -124,7 +138,7 @@ void Pm4Engine::copyData(const u32* operands) {
   }
   const u32 wordCount = operands[0] & pm4::kCopy64Bits ? 2 : 1;
   for (u32 i = 0; i < wordCount; i++) {
-    gpu_.memory.at<u32>(address + i * sizeof(u32)) = gpu_.counters.read(operands[1] + i);
+    gpu_.memory.at<u32>(address + i * sizeof(u32)) = gpu_.counters.read(operands[1] + i, xcc);
   }
 }
 

@@ -35,8 +35,8 @@ class Pm4Engine {
   };
 
   std::vector<u32> fetch(u64 address, u32 wordCount) const;
-  void run(pm4::Opcode opcode, const u32* operands, u32 operandCount);
-  void copyData(const u32* operands);
+  void run(pm4::Opcode opcode, const u32* operands, u32 operandCount, u32 xcc);
+  void copyData(const u32* operands, u32 xcc);
   void writeRegister(u32 address, u32 value);
 
   Gpu& gpu_;

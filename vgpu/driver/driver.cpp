@@ -8,6 +8,7 @@
 #include <cinttypes>
 
 #include "driver/settings.h"
+#include "driver/target_support.h"
 #include "queues/aql_queue.h"
 #include "queues/sdma_queue.h"
 
@@ -53,9 +54,14 @@ struct DmaBufferContents {
 
 Driver& Driver::instance() {
   static std::once_flag once;
-  std::call_once(once, forgetDriverOnFork);
+  static bool usable = false;
+  std::call_once(once, [] {
+    forgetDriverOnFork();
+    usable = settings().valid && runtimeKnowsTarget();
+    if (usable) reportMissingCode();
+  });
   std::lock_guard lock(startMutex);
-  if (!settings().valid) throw kfd::Refusal{EINVAL};
+  if (!usable) throw kfd::Refusal{EINVAL};
   if (!startedDriver) startedDriver = new Driver;
   return *startedDriver;
 }

@@ -7,7 +7,7 @@
 
 #include "common/clock.h"
 #include "driver/settings.h"
-#include "shader/shader_core.h"
+#include "targets/target.h"
 
 namespace vgpu {
 namespace {
@@ -69,9 +69,9 @@ Node gpuNode(u32 index) {
   Node node;
   node.gpuId = kFirstGpuId + index;
   node.properties = {{"cpu_cores_count", 0},
-                     {"simd_count", kShaderEngines * kComputeUnitsPerEngine * kSimdsPerComputeUnit},
+                     {"simd_count", target().shaderEngines() * kComputeUnitsPerEngine * kSimdsPerComputeUnit},
                      {"simd_id_base", firstSimd},
-                     {"array_count", kShaderEngines},
+                     {"array_count", target().shaderEngines()},
                      {"simd_arrays_per_engine", 1},
                      {"cu_per_simd_array", kComputeUnitsPerEngine},
                      {"simd_per_cu", kSimdsPerComputeUnit},
@@ -80,9 +80,9 @@ Node gpuNode(u32 index) {
                      {"lds_size_in_kb", 64},
                      {"max_slots_scratch_cu", 32},
                      {"num_gws", kGlobalWaveSyncResources},
-                     {"gfx_target_version", 90010},
+                     {"gfx_target_version", target().version},
                      {"vendor_id", 0x1002},
-                     {"device_id", 0x740f},
+                     {"device_id", target().deviceId},
                      {"location_id", (3 + index) << 8},
                      {"unique_id", number},
                      {"hive_id", hasPeers},
@@ -92,8 +92,8 @@ Node gpuNode(u32 index) {
                      {"num_sdma_xgmi_engines", hasPeers ? 3 : 0},
                      {"num_sdma_queues_per_engine", 8},
                      {"num_cp_queues", 24},
-                     {"num_xcc", 1},
-                     {"fw_version", 78},
+                     {"num_xcc", target().xccCount},
+                     {"fw_version", target().firmwareVersion},
                      {"sdma_fw_version", 8},
                      {"max_engine_clk_fcompute", kEngineClockMhz}};
   node.memoryBanks = {{{"heap_type", settings().largeBar ? kPublicHeap : kPrivateHeap},

@@ -105,16 +105,17 @@ VGPU_EXPORT int amdgpu_device_get_fd(Device* device) {
 }
 
 VGPU_EXPORT const char* amdgpu_get_marketing_name(Device* device) {
-  return isVirtual(device) ? "hipx virtual gfx90a" : REAL(amdgpu_get_marketing_name)(device);
+  if (!isVirtual(device)) return REAL(amdgpu_get_marketing_name)(device);
+  static const std::string& name = *new std::string(std::string("hipx virtual ") + target().name);
+  return name.c_str();
 }
 
 VGPU_EXPORT int amdgpu_query_gpu_info(Device* device, GpuInfo* info) {
   if (!isVirtual(device)) return REAL(amdgpu_query_gpu_info)(device, info);
-  constexpr u32 kVegaFamily = 141;
   *info = {};
-  info->family = kVegaFamily;
+  info->family = target().family;
   info->engineKilohertz = kEngineClockMhz * 1000;
-  info->shaderEngines = kShaderEngines;
+  info->shaderEngines = target().shaderEngines();
   info->arraysPerEngine = 1;
   info->clockKilohertz = kGpuClockHz / 1000;
   return 0;

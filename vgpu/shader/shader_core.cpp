@@ -83,8 +83,8 @@ struct Worker {
   ThreadContext context;
   Groups groups;
   size_t resident = 0;
-  std::array<CountsByUnit, kShaderEngines> counts{};
-  std::array<u64, kShaderEngines> waves{};
+  std::array<CountsByUnit, kMaxShaderEngines> counts{};
+  std::array<u64, kMaxShaderEngines> waves{};
 };
 
 class Execution {
@@ -118,7 +118,7 @@ class Execution {
     pool_.giveBack(worker.groups);
     const std::lock_guard lock(mutex_);
     if (!failure_) failure_ = failure;
-    for (u32 n = 0; n < kShaderEngines; n++) addCounts(counts_[n], worker.waves[n], worker.counts[n]);
+    for (u32 n = 0; n < kMaxShaderEngines; n++) addCounts(counts_[n], worker.waves[n], worker.counts[n]);
   }
 
   // A thread runs one group at a time, and takes on more only while those it has seem to wait for others.

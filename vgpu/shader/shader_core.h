@@ -11,10 +11,9 @@
 
 #include "common/clock.h"
 #include "common/gpu_memory.h"
+#include "targets/target.h"
 
 namespace vgpu {
-
-constexpr u32 kShaderEngines = 4;
 
 // A kernel that cannot go on. `code` is what the hardware stores in the queue's error signal.
 struct WaveError {
@@ -39,7 +38,7 @@ struct ExecutionCounts {
   u64 vectorMemoryReads = 0;
   u64 vectorMemoryWrites = 0;
 };
-using CountsByEngine = std::array<ExecutionCounts, kShaderEngines>;
+using CountsByEngine = std::array<ExecutionCounts, kMaxShaderEngines>;  // numbered through all XCCs
 
 struct TrapHandler {
   u64 entry = 0;

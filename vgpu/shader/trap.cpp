@@ -15,6 +15,7 @@ enum HardwareRegister : u32 {
   kHardwareId = 4,
   kInstructionBufferStatus = 7,
   kMemoryBases = 15,
+  kXccId = 20,
 };
 
 constexpr u32 kStatusScc = 1 << 0;
@@ -81,9 +82,13 @@ u32 readHardwareRegister(const Wave& wave, u32 id) {
              (wave.inTrapHandler ? kStatusPrivileged : 0) | (wave.exec() == 0 ? kStatusExecZero : 0) |
              (wave.pair(kVcc) == 0 ? kStatusVccZero : 0);
     case kTrapStatus: return wave.trapStatus;
-    case kHardwareId: return wave.hardwareId;
+    case kHardwareId:   // slot, SIMD and engine
+      return wave.indexInGroup / 4 | wave.indexInGroup % 4 << 4 | wave.engine % target().enginesPerXcc << 13;
     case kInstructionBufferStatus: return wave.instructionBufferStatus;
     case kMemoryBases: return kLdsAperture >> 48 << 16 | kScratchAperture >> 48;
+    case kXccId:
+      if (target().xccCount > 1) return wave.engine / target().enginesPerXcc;
+      [[fallthrough]];
     default: refuseInstruction("unknown hardware register");
   }
 }

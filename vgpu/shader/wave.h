@@ -51,7 +51,7 @@ struct Wave {
 
   std::array<u32, 3> groupId;
   u32 indexInGroup;
-  u32 hardwareId;
+  u32 engine;
   u32 status;  // without the bits that mirror other state
   u32 trapStatus;
   u32 instructionBufferStatus;

@@ -11,10 +11,6 @@
 namespace vgpu {
 namespace {
 
-// Unequal shares, so that a tool that reads one engine and multiplies is found out.
-constexpr u8 kEngineOfGroup[] = {0, 1, 2, 3, 0, 1, 2, 0, 1, 0};
-static_assert(kShaderEngines == 4);
-
 constexpr i32 kJumpsPerTurn = 256;
 constexpr u32 kBarriersPerTurn = 64;
 constexpr u32 kCacheLine = 64;
@@ -25,6 +21,15 @@ constexpr u32 kWantsGroupIdX = 1 << 7;
 constexpr u32 kWantsGroupInfo = 1 << 10;
 
 size_t roundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+// Groups go to the XCCs in turn. Within one, the engines get unequal shares, so that a tool that reads one
+// engine and multiplies is found out.
+u32 engineOfGroup(u64 index) {
+  static constexpr u8 kTurns[] = {0, 1, 2, 3, 0, 1, 2, 0, 1, 0};
+  const Target& gpu = target();
+  const u32 turn = kTurns[index / gpu.xccCount % std::size(kTurns)];
+  return index % gpu.xccCount * gpu.enginesPerXcc + turn % gpu.enginesPerXcc;
+}
 
 u32 initialMode(const KernelDescriptor& descriptor) {
   const u32 resources = descriptor.resources1;
@@ -40,10 +45,10 @@ void setScalarRegisters(Wave& wave, const Launch& launch, u32 waveCount) {
     if (resources & kWantsGroupIdX << axis) wave.s[next++] = wave.groupId[axis];
   }
   if (resources & kWantsGroupInfo) wave.s[next++] = u32{wave.indexInGroup == 0} << 31 | waveCount;
-  if (resources & kWantsScratchOffset) wave.s[next++] = 0;
+  if (resources & kWantsScratchOffset && !target().has(kArchitectedScratch)) wave.s[next++] = 0;
 }
 
-// gfx90a packs x, y and z into v0, as far as the kernel asks for them.
+// x, y and z are packed into v0, as far as the kernel asks for them.
 void setWorkItemIds(Wave& wave, const KernelDescriptor& descriptor, const std::array<u32, 3>& size) {
   const u32 first = wave.indexInGroup * kLanes;
   const u32 active = std::min(kLanes, size[0] * size[1] * size[2] - first);
@@ -139,7 +144,7 @@ void WorkGroup::start(ThreadContext& context, u64 index) {
     size[axis] = std::min(launch.groupSize[axis], launch.gridSize[axis] - id[axis] * launch.groupSize[axis]);
   }
   waveCount_ = (size[0] * size[1] * size[2] + kLanes - 1) / kLanes;
-  engine_ = kEngineOfGroup[index % std::size(kEngineOfGroup)];
+  engine_ = engineOfGroup(index);
 
   // An odd number of cache lines apart, the lanes' scratch does not compete for one cache set.
   const hsa_kernel_dispatch_packet_t& packet = launch.dispatch.packet;
@@ -163,7 +168,7 @@ void WorkGroup::start(ThreadContext& context, u64 index) {
     wave.scratchStride = scratchStride;
     wave.groupId = id;
     wave.indexInGroup = n;
-    wave.hardwareId = n / 4 | n % 4 << 4 | engine_ << 13;  // slot, SIMD and engine
+    wave.engine = engine_;
     wave.status = wave.trapStatus = wave.instructionBufferStatus = 0;
     setScalarRegisters(wave, launch, waveCount_);
     setWorkItemIds(wave, launch.descriptor, size);

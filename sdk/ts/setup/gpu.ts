@@ -2,6 +2,8 @@
 import { accessSync, constants, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { HipxError } from '../base/error.js';
+
 export interface PhysicalGpu {
   /** As `--offload-arch` takes it, such as gfx90a. */
   gfx: string;
@@ -14,10 +16,18 @@ export interface DriverPaths {
   nodes: string;
 }
 
-export const VIRTUAL_GFX = 'gfx90a';
+/** Those of vgpu/targets/. The first is the default. */
+export const VIRTUAL_TARGETS = ['gfx90a', 'gfx942'] as const;
 export const MAX_VIRTUAL_GPUS = 8;
 
 const KFD: DriverPaths = { device: '/dev/kfd', nodes: '/sys/devices/virtual/kfd/kfd/topology/nodes' };
+
+/** What the virtual GPU will be in a program that inherits this process's environment. */
+export function virtualGfx(): string {
+  const name = process.env.HIPX_VGPU_GFX || VIRTUAL_TARGETS[0];
+  if (VIRTUAL_TARGETS.some((known) => known === name)) return name;
+  throw new HipxError(`HIPX_VGPU_GFX must be one of ${VIRTUAL_TARGETS.join(', ')}, not '${name}'`);
+}
 
 /** The driver gives major * 10000 + minor * 100 + stepping; the name has the last two in hexadecimal. */
 export function gfxName(targetVersion: number): string {

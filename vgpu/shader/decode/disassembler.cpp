@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "shader/instruction.h"
+#include "targets/target.h"
 
 namespace vgpu {
 namespace {
@@ -61,8 +62,9 @@ u64 createInfo() {
   if (!comgr().createInfo || !comgr().disassemble)
     refuseInstruction("cannot load libamd_comgr to decode code");
   u64 info = 0;
-  if (comgr().createInfo("amdgcn-amd-amdhsa--gfx90a", readCode, keepText, ignoreAnnotation, &info) != 0) {
-    refuseInstruction("libamd_comgr has no disassembler for gfx90a");
+  const std::string name = target().name;
+  if (comgr().createInfo(("amdgcn-amd-amdhsa--" + name).c_str(), readCode, keepText, ignoreAnnotation, &info) != 0) {
+    refuseInstruction("libamd_comgr has no disassembler for " + name);
   }
   return info;
 }

@@ -1,0 +1,62 @@
+// All that tells one kind of GPU from another. Code elsewhere asks for a property, never for a name.
+#pragma once
+
+#include <string>
+
+#include "common/types.h"
+
+namespace vgpu {
+
+constexpr u32 kMaxShaderEngines = 8;
+
+// Groups of instructions, and ways of executing them, that only some targets have.
+enum Feature : u32 {
+  kUnfusedMultiplyAdd = 1 << 0,    // v_mad_f32 and v_mac_f32
+  kCdna2Matrices = 1 << 1,         // MFMA as MI200 has it
+  kCdna3Matrices = 1 << 2,         // MFMA as MI300 has it, with sparse forms
+  kCdna3Instructions = 1 << 3,     // 64-bit moves, 8-bit floats, more float atomics, global loads into LDS
+  kArchitectedScratch = 1 << 4,    // waves get their scratch with no descriptor, and use scratch_load
+  kScopeBits = 1 << 5,             // sc0, sc1 and nt stand in place of glc and slc
+  kForwardingWaitStates = 1 << 6,  // some results are not ready for the very next vector instruction
+};
+
+// The numbers by which the SQ counter block selects its events.
+struct SqEvents {
+  u32 waves;
+  u32 vectorAlu;
+  u32 vectorMemoryWrites;
+  u32 vectorMemoryReads;
+  u32 scalarAlu;
+  u32 scalarMemory;
+  u32 flat;
+  u32 lds;
+};
+
+struct Target {
+  const char* name;
+  const char* oldestRocm;  // null if every ROCm that hipx supports knows it
+
+  // As the kernel driver reports them.
+  u32 version;
+  u32 deviceId;
+  u32 family;
+  u32 firmwareVersion;
+
+  u32 xccCount;  // dies, each with its own shader engines and counters
+  u32 enginesPerXcc;
+  bool largeBar;  // whether the CPU can reach VRAM, unless the user says otherwise
+
+  u32 features;
+  SqEvents sqEvents;
+
+  bool has(Feature feature) const { return features & feature; }
+  u32 shaderEngines() const { return xccCount * enginesPerXcc; }
+};
+
+// The one that HIPX_VGPU_GFX names. If it names none, there is no GPU, and this is the default.
+const Target& target();
+
+// What is wrong with HIPX_VGPU_GFX, or nothing.
+std::string targetSettingError();
+
+}  // namespace vgpu
