@@ -1,6 +1,9 @@
 // One GPU's view of memory, and what happens when an access is refused.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "common/types.h"
 
 namespace vgpu {
@@ -15,6 +18,8 @@ struct MemoryFault {
   u64 address;
   Access access;
   bool mapped;  // if so, the mapping forbids this kind of access
+  std::optional<u32> lane = {};  // of a vector instruction
+  std::string origin = {};  // the thread, the instruction and the kernel, if a kernel caused it
 };
 
 struct Mapping {

@@ -40,7 +40,7 @@ void Queue::publishReadPosition(u64 position) {
 }
 
 void Queue::reportFault(const MemoryFault& fault) {
-  report("%s memory at %#" PRIx64, describe(fault), fault.address);
+  report("%s memory at %#" PRIx64 "%s", describe(fault), fault.address, fault.origin.c_str());
   gpu_.events.raiseMemoryFault(gpu_.id, fault);
 }
 

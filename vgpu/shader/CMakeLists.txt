@@ -9,6 +9,7 @@ add_library(vgpu_shader OBJECT
   isa/cross_lane.cpp
   isa/division.cpp
   isa/load_store.cpp
+  isa/matrix.cpp
   isa/scalar_alu.cpp
   isa/scalar_memory.cpp
   isa/table.cpp

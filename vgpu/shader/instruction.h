@@ -46,9 +46,17 @@ struct Operand {
   bool preserve = false;  // of a destination: the bits outside the selection stay
   bool negate = false;
   bool absolute = false;
+  u8 count = 1;  // of registers
 
   bool present() const { return kind != Kind::Off; }
+  bool isRegister() const { return kind == Kind::Scalar || kind == Kind::Vector; }
 };
+
+constexpr Operand scalarRegisters(u16 first, u8 count, Type type = Type::None) {
+  Operand operand{0, first, Operand::Kind::Scalar, type};
+  operand.count = count;
+  return operand;
+}
 
 // The classes that instructions are counted in.
 enum class Unit : u8 {
@@ -72,6 +80,13 @@ struct LaneShuffle {
   bool zeroIfInvalid;
 };
 
+// The modifiers of a matrix instruction, with which lanes take their inputs from other lanes.
+struct MatrixRouting {
+  u8 groupLog2 = 0;    // cbsz: this many blocks share one A
+  u8 source = 0;       // abid: the block of the group that supplies it
+  u8 lanePattern = 0;  // blgp, for B
+};
+
 constexpr u32 kMaxSources = 4;
 
 // What the loop of a vector operation works on. Flags are all ones or zero in each lane.
@@ -93,7 +108,11 @@ struct Instruction {
   Unit unit = Unit::Control;
   u8 sourceCount = 0;
   bool clamp = false;
-  bool coherent = false;  // glc
+  bool coherent = false;  // glc, sc0 or sc1
+  bool hasIndex = false;   // idxen: a buffer's address operand starts with an index
+  bool hasOffset = false;  // offen: it ends with an offset
+  MatrixRouting routing;
+  f32 outputScale = 1;
   Operand destination;
   Operand flagDestination;
   Operand sources[kMaxSources];

@@ -9,6 +9,8 @@ namespace {
 constexpr u32 kMaxGroupSize = 1024;
 constexpr u32 kMaxLdsBytes = 64 * 1024;
 constexpr u32 kMaxScratchBytes = 8191 * 1024 / kLanes;
+// Code that loads the arguments where the firmware is too old to preload them.
+constexpr u32 kPreloadingPrologueBytes = 256;
 
 void check(const Launch& launch) {
   const hsa_kernel_dispatch_packet_t& packet = launch.dispatch.packet;
@@ -24,12 +26,11 @@ void check(const Launch& launch) {
   require("work-group size", u64{size[0]} * size[1] * size[2], 1, kMaxGroupSize);
   require("LDS size", packet.group_segment_size, launch.descriptor.ldsBytes, kMaxLdsBytes);
   require("scratch size", packet.private_segment_size, launch.descriptor.scratchBytes, kMaxScratchBytes);
-  if (launch.descriptor.argumentPreload != 0) {
-    refuseInstruction("kernel " + launch.kernelName() + " preloads its arguments, which is not modelled");
-  }
 }
 
-// The registers that the descriptor asks for are packed in the order of its bits.
+u32 preloadedWords(const KernelDescriptor& descriptor) { return descriptor.argumentPreload & 0x7f; }
+
+// The registers that the descriptor asks for are packed in the order of its bits. Preloaded arguments follow.
 void layOutUserRegisters(Launch& launch) {
   const Dispatch& dispatch = launch.dispatch;
   u32* next = launch.userRegisters.data();
@@ -48,6 +49,14 @@ void layOutUserRegisters(Launch& launch) {
   offer(dispatch.index);
   offer(u64{0});  // the base of flat scratch
   offer(dispatch.packet.private_segment_size);
+
+  const u32 preloaded = preloadedWords(launch.descriptor);
+  if (preloaded == 0) return;
+  if (preloaded > launch.userRegisters.end() - next) {
+    refuseInstruction("kernel " + launch.kernelName() + " preloads more arguments than its user registers hold");
+  }
+  const u64 first = launch.arguments + (launch.descriptor.argumentPreload >> 7) * sizeof(u32);
+  MemoryView(launch.device.memory).read(first, next, preloaded * sizeof(u32));
 }
 
 }  // namespace
@@ -68,7 +77,7 @@ Launch::Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCac
     groupCount *= groupCounts[axis];
   }
   layOutUserRegisters(*this);
-  const u64 entryAddress = dispatch.packet.kernel_object + descriptor.entryOffset;
+  const u64 entryAddress = codeAddress() + (preloadedWords(descriptor) > 0 ? kPreloadingPrologueBytes : 0);
   device.memory.find(entryAddress, Access::Execute);  // even if the code is still cached
   entry = this->code->at(entryAddress);
 }

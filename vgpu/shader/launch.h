@@ -9,6 +9,8 @@
 
 namespace vgpu {
 
+constexpr u32 kMaxUserRegisters = 16;
+
 // What all the kernels on one GPU share.
 struct Device {
   const GpuMemory& memory;
@@ -31,7 +33,7 @@ struct KernelDescriptor {
   u32 resources1;
   u32 resources2;
   u16 properties;  // the low bits ask for user registers
-  u16 argumentPreload;
+  u16 argumentPreload;  // a number of words in the low 7 bits, and the first of them above
   u32 reserved2;
 };
 static_assert(sizeof(KernelDescriptor) == 64);
@@ -41,6 +43,7 @@ struct Launch {
   Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCache> code);
 
   bool pointsIntoArguments(u64 address) const { return address - arguments < descriptor.argumentBytes; }
+  u64 codeAddress() const { return dispatch.packet.kernel_object + descriptor.entryOffset; }
   std::string kernelName() const;
 
   Device& device;
@@ -53,7 +56,7 @@ struct Launch {
   std::array<u32, 3> groupSize;
   std::array<u32, 3> groupCounts;
   u64 groupCount;
-  std::array<u32, 16> userRegisters{};  // the same for every wave
+  std::array<u32, kMaxUserRegisters> userRegisters{};  // the same for every wave
 };
 
 }  // namespace vgpu

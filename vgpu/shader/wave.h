@@ -50,6 +50,7 @@ struct Wave {
   u32 scratchStride;
 
   std::array<u32, 3> groupId;
+  std::array<u32, 3> groupSize;
   u32 indexInGroup;
   u32 engine;
   u32 status;  // without the bits that mirror other state

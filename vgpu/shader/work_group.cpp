@@ -73,9 +73,21 @@ void setWorkItemIds(Wave& wave, const KernelDescriptor& descriptor, const std::a
 
 std::string describe(const Launch& launch, const Instruction& instruction) {
   char offset[32];
-  const i64 distance = instruction.address - launch.entry->address;
+  const i64 distance = instruction.address - launch.codeAddress();
   snprintf(offset, sizeof offset, "%c0x%" PRIx64, distance < 0 ? '-' : '+', std::abs(distance));
   return ": `" + instruction.text + "` at " + offset + " in kernel " + launch.kernelName();
+}
+
+std::string coordinates(const std::array<u32, 3>& place) {
+  return "(" + std::to_string(place[0]) + ", " + std::to_string(place[1]) + ", " + std::to_string(place[2]) + ")";
+}
+
+// A scalar instruction acts for the whole wave, which is then named by its first thread.
+std::string describeThread(const Wave& wave, std::optional<u32> lane) {
+  const auto& size = wave.groupSize;
+  const u32 index = wave.indexInGroup * kLanes + lane.value_or(0);
+  const std::string thread = coordinates({index % size[0], index / size[0] % size[1], index / size[0] / size[1]});
+  return (lane ? " by thread " : " by the wave of thread ") + thread + " of block " + coordinates(wave.groupId);
 }
 
 // Runs a wave until it stops, or has used up its turn.
@@ -103,6 +115,9 @@ void run(Wave& wave, CountsByUnit& counts) {
     if (wave.state == WaveState::Yielding) wave.state = WaveState::Running;
   } catch (WaveError& error) {
     error.message += describe(wave.context->launch, *instruction);
+    throw;
+  } catch (MemoryFault& fault) {
+    fault.origin = describeThread(wave, fault.lane) + describe(wave.context->launch, *instruction);
     throw;
   }
 }
@@ -167,6 +182,7 @@ void WorkGroup::start(ThreadContext& context, u64 index) {
     wave.scratchSize = packet.private_segment_size;
     wave.scratchStride = scratchStride;
     wave.groupId = id;
+    wave.groupSize = size;
     wave.indexInGroup = n;
     wave.engine = engine_;
     wave.status = wave.trapStatus = wave.instructionBufferStatus = 0;

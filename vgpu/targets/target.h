@@ -16,8 +16,7 @@ enum Feature : u32 {
   kCdna3Matrices = 1 << 2,         // MFMA as MI300 has it, with sparse forms
   kCdna3Instructions = 1 << 3,     // 64-bit moves, 8-bit floats, more float atomics, global loads into LDS
   kArchitectedScratch = 1 << 4,    // waves get their scratch with no descriptor, and use scratch_load
-  kScopeBits = 1 << 5,             // sc0, sc1 and nt stand in place of glc and slc
-  kForwardingWaitStates = 1 << 6,  // some results are not ready for the very next vector instruction
+  kForwardingWaitStates = 1 << 5,  // some results are not ready for the very next vector instruction
 };
 
 // The numbers by which the SQ counter block selects its events.

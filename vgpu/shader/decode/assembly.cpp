@@ -50,7 +50,7 @@ std::vector<string_view> splitWords(string_view text) {
 }
 
 bool isModifier(string_view word) {
-  for (string_view flag : {"glc", "slc", "scc", "clamp", "offen", "idxen", "gds", "lds", "tfe", "high",
+  for (string_view flag : {"glc", "slc", "scc", "sc0", "sc1", "nt", "clamp", "offen", "idxen", "gds", "lds", "tfe", "high",
                            "row_mirror", "row_half_mirror"}) {
     if (word == flag) return true;
   }
@@ -112,6 +112,14 @@ std::optional<u32> numberedRegister(string_view word, string_view file) {
   return parseInteger(word);
 }
 
+u8 registerCount(string_view word) {
+  const size_t open = word.find('[');
+  if (open == string_view::npos) return word == "vcc" || word == "exec" || word == "flat_scratch" ? 2 : 1;
+  const size_t colon = word.find(':');
+  const auto between = [&](size_t from, size_t to) { return parseInteger(word.substr(from + 1, to - from - 1)); };
+  return between(colon, word.size() - 1) - between(open, colon) + 1;
+}
+
 }  // namespace
 
 Assembly::Assembly(string_view text, u64 encoding) : encoding_(encoding) {
@@ -134,6 +142,7 @@ Operand Assembly::takeOperand(Type type) {
   operand.absolute = unwrap(word, "|", "|");
   operand.signExtend = unwrap(word, "sext(", ")");
   if (word != "off") parseValue(word, operand);
+  if (operand.isRegister()) operand.count = registerCount(word);
   return operand;
 }
 

@@ -18,27 +18,6 @@ u32 fetchWord(const GpuMemory& memory, u64 address) {
   return word;
 }
 
-// Fills in the text and size, and returns the bytes.
-u64 fetch(const GpuMemory& memory, Instruction& instruction) {
-  u32 words[2] = {fetchWord(memory, instruction.address), 0};
-  std::optional<MemoryFault> secondWordFault;
-  try {
-    words[1] = fetchWord(memory, instruction.address + 4);
-  } catch (const MemoryFault& fault) {
-    secondWordFault = fault;
-  }
-  Disassembly disassembly = disassemble(reinterpret_cast<const u8*>(words), sizeof words);
-  if (secondWordFault && disassembly.size > 4) throw *secondWordFault;
-  if (disassembly.size == 0) {
-    char text[32];
-    snprintf(text, sizeof text, ".long 0x%08x", words[0]);
-    disassembly = {text, 4};
-  }
-  instruction.text = std::move(disassembly.text);
-  instruction.size = disassembly.size;
-  return joinWords(words[0], words[1]);
-}
-
 void executePrivileged(Wave& wave, const Instruction& instruction) {
   if (!wave.inTrapHandler) refuseInstruction("ttmp registers are used outside a trap handler");
   instruction.privileged(wave, instruction);
@@ -61,18 +40,38 @@ void resolve(Instruction& instruction, u64 encoding) {
 // Refusing only now lets the wave's runner name the instruction, as it does for any other refusal.
 void executeRefused(Wave&, const Instruction& instruction) { refuseInstruction(instruction.refusal); }
 
-std::unique_ptr<Instruction> decode(const GpuMemory& memory, u64 address) {
-  if (address % 4 != 0) refuseInstruction("jump to an address that is not a multiple of 4");
+std::unique_ptr<Instruction> decodeBytes(u64 bytes) {
+  Disassembly disassembly = disassemble(reinterpret_cast<const u8*>(&bytes), sizeof bytes);
+  if (disassembly.size == 0) {
+    char text[32];
+    snprintf(text, sizeof text, ".long 0x%08x", static_cast<u32>(bytes));
+    disassembly = {text, 4};
+  }
   auto instruction = std::make_unique<Instruction>();
-  instruction->address = address;
-  const u64 encoding = fetch(memory, *instruction);
+  instruction->text = std::move(disassembly.text);
+  instruction->size = disassembly.size;
   try {
-    resolve(*instruction, encoding);
-    instructionTable().noteUsed(*instruction->definition);
+    resolve(*instruction, bytes);
   } catch (const WaveError& error) {
     instruction->execute = executeRefused;
     instruction->refusal = error.message;
   }
+  return instruction;
+}
+
+std::unique_ptr<Instruction> decode(const GpuMemory& memory, u64 address) {
+  if (address % 4 != 0) refuseInstruction("jump to an address that is not a multiple of 4");
+  u32 words[2] = {fetchWord(memory, address), 0};
+  std::optional<MemoryFault> secondWordFault;
+  try {
+    words[1] = fetchWord(memory, address + 4);
+  } catch (const MemoryFault& fault) {
+    secondWordFault = fault;
+  }
+  auto instruction = decodeBytes(joinWords(words[0], words[1]));
+  if (secondWordFault && instruction->size > 4) throw *secondWordFault;
+  instruction->address = address;
+  if (instruction->refusal.empty()) instructionTable().noteUsed(*instruction->definition);
   return instruction;
 }
 
@@ -98,3 +97,13 @@ const Instruction* CodeCache::link(std::atomic<const Instruction*>& from, u64 ad
 }
 
 }  // namespace vgpu
+
+// For a scan of code that is not run. Decodes the instruction in these 8 bytes, and returns its size. `refusal`
+// gets the reason why it would be refused, or an empty text, which lasts until the thread's next call.
+extern "C" [[gnu::visibility("default")]] uint32_t vgpu_decode_instruction(uint64_t bytes, const char** refusal) {
+  thread_local std::string text;
+  const auto instruction = vgpu::decodeBytes(bytes);
+  text = instruction->refusal.empty() ? "" : instruction->refusal + ": " + instruction->text;
+  *refusal = text.c_str();
+  return instruction->size;
+}

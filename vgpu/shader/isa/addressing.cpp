@@ -1,5 +1,8 @@
 #include "shader/isa/addressing.h"
 
+#include <algorithm>
+
+#include "common/bit_field.h"
 #include "shader/launch.h"
 
 namespace vgpu {
@@ -62,14 +65,7 @@ void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32
   for (u32 lane = 0; lane < kLanes; lane++) places.lanes[lane] = lds + (addresses[lane] + offset);
 }
 
-// Compute kernels use buffer instructions for scratch only. The scalar offset counts bytes of the whole wave.
-void locateBuffer(const Wave& wave, const Instruction& instruction, u32 offset, u32 size, Access access,
-                  Places& places) {
-  if (memcmp(&wave.s[instruction.sources[kBase].index], kScratchDescriptor, sizeof kScratchDescriptor) != 0) {
-    refuseInstruction("unknown buffer: only the scratch descriptor is modelled");
-  }
-  offset += wave.word(instruction.sources[kScalarOffset]) / kLanes;
-  const Operand& address = instruction.sources[kAddress];
+void locateScratch(const Wave& wave, const Operand& address, u32 offset, u32 size, Access access, Places& places) {
   if (address.present()) {
     forEachLane(wave.exec(), [&](u32 lane) {
       places.lanes[lane] = scratchPlace(wave, lane, wave.v[address.index][lane] + offset, size, access);
@@ -94,10 +90,21 @@ void computeAddresses(const Wave& wave, const Instruction& instruction, i64 offs
   }
 }
 
+// Notes in a fault which lane caused it.
+template <class Work>
+auto onBehalfOf(u32 lane, Work work) {
+  try {
+    return work();
+  } catch (MemoryFault& fault) {
+    fault.lane = lane;
+    throw;
+  }
+}
+
 // The usual case, in which all 64 lanes lie in one mapping.
 bool locateInOneMapping(MemoryView& memory, u32 size, Access access, Places& places) {
   const u64* addresses = places.addresses;
-  const Mapping& mapping = memory.find(addresses[0], access);
+  const Mapping& mapping = *onBehalfOf(0, [&] { return &memory.find(addresses[0], access); });
   u64 irregular = 0;
   u64 expected = addresses[0];
   for (u32 lane = 0; lane < kLanes; lane++, expected += size) irregular |= addresses[lane] ^ expected;
@@ -116,12 +123,61 @@ bool locateInOneMapping(MemoryView& memory, u32 size, Access access, Places& pla
   return outside >> 63 == 0;
 }
 
-u8* globalPlace(MemoryView& memory, u32 lane, u32 size, Access access, Places& places) {
+u8* globalPlace(MemoryView& memory, u32 lane, u32 size, u32 inRange, Access access, Places& places) {
   const u64 address = places.addresses[lane];
-  if (u8* host = memory.translate(address, size, access)) return host;
-  if (access == Access::Read) memory.read(address, places.copies[lane], size);
-  places.split |= u64{1} << lane;
-  return places.copies[lane];
+  u8* const copy = places.copies[lane];
+  return onBehalfOf(lane, [&] {
+    if (u8* host = inRange == size ? memory.translate(address, size, access) : nullptr) return host;
+    memset(copy, 0, kWidestAccess);
+    if (access == Access::Read && inRange > 0) memory.read(address, copy, inRange);
+    places.split |= u64{1} << lane;
+    places.bytesInRange[lane] = inRange;
+    return copy;
+  });
+}
+
+struct BufferDescriptor {
+  explicit BufferDescriptor(const u32* words)
+      : base(joinWords(words[0], words[1] & 0xffff)), stride(bitField(words[1], 16, 14)), records(words[2]) {
+    const bool swizzled = bitField(words[1], 31, 1), addsLane = bitField(words[3], 23, 1);
+    if (swizzled || addsLane) refuseInstruction("unknown buffer: only scratch may be swizzled or add the lane's number");
+  }
+
+  u64 base;
+  u64 stride;
+  u64 records;  // bytes, if there is no stride
+};
+
+// Each word of an access is in range or not by itself, and is so if it starts in range.
+void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 size, Access access, Places& places) {
+  const u32* words = &wave.s[instruction.sources[kBase].index];
+  const Operand& address = instruction.sources[kAddress];
+  const u32 scalarOffset = wave.word(instruction.sources[kScalarOffset]);
+  if (memcmp(words, kScratchDescriptor, sizeof kScratchDescriptor) == 0) {
+    // Here the scalar offset counts the bytes of the whole wave.
+    return locateScratch(wave, address, offset + scalarOffset / kLanes, size, access, places);
+  }
+  static constexpr u32 kZeros[kLanes] = {};
+  const BufferDescriptor buffer(words);
+  const u32* indexes = instruction.hasIndex ? wave.v[address.index] : kZeros;
+  const u32* offsets = instruction.hasOffset ? wave.v[address.index + instruction.hasIndex] : kZeros;
+  const i64 end = buffer.stride == 0 ? buffer.records - scalarOffset : instruction.hasIndex ? buffer.stride : u64{1} << 33;
+  const u64 indexEnd = buffer.stride == 0 ? u64{1} << 32 : buffer.records;
+
+  i64 room[kLanes];
+  i64 lacking = 0;  // in the sign bit
+  for (u32 lane = 0; lane < kLanes; lane++) {
+    const i64 within = i64{offsets[lane]} + offset;
+    places.addresses[lane] = buffer.base + scalarOffset + indexes[lane] * buffer.stride + within;
+    room[lane] = indexes[lane] < indexEnd ? end - within : 0;
+    lacking |= room[lane] - size;
+  }
+  MemoryView& memory = wave.context->memory;
+  if (wave.exec() == kAllLanes && lacking >= 0 && locateInOneMapping(memory, size, access, places)) return;
+  forEachLane(wave.exec(), [&](u32 lane) {
+    const u32 inRange = std::clamp<i64>((room[lane] + 3) & -4, 0, size);
+    places.lanes[lane] = globalPlace(memory, lane, size, inRange, access, places);
+  });
 }
 
 void locateFlat(Wave& wave, const Instruction& instruction, bool apertures, i32 offset, u32 size,
@@ -135,34 +191,43 @@ void locateFlat(Wave& wave, const Instruction& instruction, bool apertures, i32 
     const u64 window = apertures ? address >> 32 << 32 : 0;
     places.lanes[lane] = window == kScratchAperture ? scratchPlace(wave, lane, address, size, access)
                          : window == kLdsAperture   ? ldsPlace(wave, address, size, access)
-                                                    : globalPlace(memory, lane, size, access, places);
+                                                    : globalPlace(memory, lane, size, size, access, places);
   });
 }
 
-void decodeBufferAccess(Instruction& instruction, Assembly& assembly, bool returns) {
-  const Operand data = assembly.takeOperand(Type::B32);
-  instruction.sources[kData] = data;
-  if (returns) instruction.destination = data;
+void decodeBufferAccess(Instruction& instruction, Assembly& assembly, bool returns, u32 dataOperands) {
+  if (!assembly.takeFlag("lds")) {
+    const Operand data = assembly.takeOperand(Type::B32);
+    if (dataOperands > 0) instruction.sources[kData] = data;
+    if (returns) instruction.destination = data;
+  }
   instruction.sources[kAddress] = assembly.takeOperand(Type::B32);
   instruction.sources[kBase] = assembly.takeOperand(Type::B32);
   instruction.sources[kScalarOffset] = assembly.takeOperand(Type::B32);
-  assembly.takeFlag("offen");  // says only that there is an address operand
+  instruction.hasIndex = assembly.takeFlag("idxen");
+  instruction.hasOffset = assembly.takeFlag("offen");
 }
 
 }  // namespace
 
+bool takeCacheFlags(Assembly& assembly) {
+  for (const char* hint : {"slc", "nt"}) assembly.takeFlag(hint);
+  bool coherent = false;
+  for (const char* scope : {"glc", "scc", "sc0", "sc1"}) coherent |= assembly.takeFlag(scope);
+  return coherent;
+}
+
 void decodeAccess(Instruction& instruction, Assembly& assembly, Space space, bool returns, u32 dataOperands) {
   if (space == Space::Buffer) {
-    decodeBufferAccess(instruction, assembly, returns);
+    decodeBufferAccess(instruction, assembly, returns, dataOperands);
   } else {
     if (returns) instruction.destination = assembly.takeOperand(Type::B32);
     instruction.sources[kAddress] = assembly.takeOperand(Type::B32);
     for (u32 n = 0; n < dataOperands; n++) instruction.sources[kData + n] = assembly.takeOperand(Type::B32);
-    if (space == Space::Global) instruction.sources[kBase] = assembly.takeOperand(Type::B64);
+    if (space == Space::Global || space == Space::Scratch) instruction.sources[kBase] = assembly.takeOperand(Type::B64);
   }
   instruction.offsets[0] = assembly.takeNumber("offset").value_or(0);
-  instruction.coherent |= assembly.takeFlag("glc");
-  assembly.takeFlag("slc");  // a hint for caches
+  instruction.coherent |= takeCacheFlags(assembly);
 }
 
 void locate(Wave& wave, const Instruction& instruction, Space space, i32 offset, u32 size, Access access,
@@ -171,12 +236,22 @@ void locate(Wave& wave, const Instruction& instruction, Space space, i32 offset,
   places.split = 0;
   if (space == Space::Lds) return locateLds(wave, instruction, offset, size, access, places);
   if (space == Space::Buffer) return locateBuffer(wave, instruction, offset, size, access, places);
-  locateFlat(wave, instruction, space == Space::Flat, offset, size, access, places);
+  if (space != Space::Scratch) return locateFlat(wave, instruction, space == Space::Flat, offset, size, access, places);
+  const u32 start = offset + wave.word(instruction.sources[kBase]);
+  locateScratch(wave, instruction.sources[kAddress], start, size, access, places);
 }
 
-void finishSplitStores(Wave& wave, const Places& places, u32 size) {
+void finishSplitStores(Wave& wave, const Places& places) {
   forEachLane(places.split, [&](u32 lane) {
-    wave.context->memory.write(places.addresses[lane], places.copies[lane], size);
+    if (places.bytesInRange[lane] == 0) return;
+    onBehalfOf(lane, [&] { wave.context->memory.write(places.addresses[lane], places.copies[lane], places.bytesInRange[lane]); });
+  });
+}
+
+void writeLoadedToLds(Wave& wave, const Instruction& instruction, const u32* values) {
+  const u32 start = (wave.s[kM0] & 0xffff) + instruction.offsets[0];
+  forEachLane(wave.exec(), [&](u32 lane) {
+    memcpy(ldsPlace(wave, start + lane * sizeof(u32), sizeof(u32), Access::Write), &values[lane], sizeof(u32));
   });
 }
 

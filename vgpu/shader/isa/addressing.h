@@ -5,7 +5,7 @@
 
 namespace vgpu {
 
-enum class Space : u8 { Flat, Global, Buffer, Lds };
+enum class Space : u8 { Flat, Global, Scratch, Buffer, Lds };
 
 // The roles of a memory instruction's sources.
 constexpr u32 kAddress = 0;
@@ -23,15 +23,19 @@ struct Places {
   u8* consecutive;  // if not null, all 64 lanes follow each other from here, and `lanes` is not filled in
   u8* lanes[kLanes];
 
-  // An access that lies across two mappings goes through a copy.
+  // These lanes go through a copy: their access lies across two mappings, or leaves a buffer's range.
   u64 split;
   u64 addresses[kLanes];
-  u8 copies[kLanes][kWidestAccess];
+  u8 bytesInRange[kLanes];  // of those lanes; the rest read as 0, and are not written
+  alignas(8) u8 copies[kLanes][kWidestAccess];
 
   u8* at(u32 lane, u32 size) const {
     return consecutive != nullptr ? consecutive + lane * size : lanes[lane];
   }
 };
+
+// Takes glc, slc, sc0, sc1 and nt. Returns whether they make the access see what others have written.
+bool takeCacheFlags(Assembly& assembly);
 
 // The operands of a load, store or atomic, whose order differs between the spaces.
 void decodeAccess(Instruction& instruction, Assembly& assembly, Space space, bool returns, u32 dataOperands);
@@ -39,7 +43,10 @@ void decodeAccess(Instruction& instruction, Assembly& assembly, Space space, boo
 // For the active lanes, of which there must be some. After a store, call finishSplitStores.
 void locate(Wave& wave, const Instruction& instruction, Space space, i32 offset, u32 size, Access access,
             Places& places);
-void finishSplitStores(Wave& wave, const Places& places, u32 size);
+void finishSplitStores(Wave& wave, const Places& places);
+
+// For a load that goes straight to LDS: a word for each lane, from the address in M0.
+void writeLoadedToLds(Wave& wave, const Instruction& instruction, const u32* values);
 
 // Refuses a read that goes from a pointer into the kernel's arguments to an address past them.
 void checkArgumentRead(const Wave& wave, u64 base, u64 address);

@@ -1,7 +1,7 @@
 // Atomic operations on memory and LDS, which are atomic for the host and for other queues as well.
 #include "shader/isa/addressing.h"
-#include "shader/isa/floats.h"
 #include "shader/isa/scalar_memory.h"
+#include "shader/isa/small_floats.h"
 
 namespace vgpu {
 namespace {
@@ -25,6 +25,7 @@ enum class Update : u8 {
   FloatMin,
   FloatMax,
   PackedHalfAdd,
+  PackedBfloatAdd,
 };
 
 // A definition's parameter.
@@ -32,7 +33,7 @@ struct Form {
   Space space;
   Update update;
   u8 size;
-  bool returns;  // known from the name for LDS; elsewhere glc says so
+  bool returns;  // known from the name for LDS; elsewhere glc or sc0 says so
 };
 
 Form formOf(const Instruction& instruction) { return bitCast<Form>(instruction.parameter); }
@@ -41,6 +42,11 @@ u32 addHalves(u32 a, u32 b) {
   const auto sum = [](u16 x, u16 y) -> u32 {
     return _cvtss_sh(halfToFloat(x) + halfToFloat(y), _MM_FROUND_TO_NEAREST_INT);
   };
+  return sum(a, b) | sum(a >> 16, b >> 16) << 16;
+}
+
+u32 addBfloats(u32 a, u32 b) {
+  const auto sum = [](u16 x, u16 y) -> u32 { return floatToBfloat(bfloatToFloat(x) + bfloatToFloat(y)); };
   return sum(a, b) | sum(a >> 16, b >> 16) << 16;
 }
 
@@ -79,6 +85,7 @@ T updated(T old, const Request<T>& request) {
     case Update::FloatMin: return bitsOf(minimum(real(old), real(data)));
     case Update::FloatMax: return bitsOf(maximum(real(old), real(data)));
     case Update::PackedHalfAdd: return addHalves(old, data);
+    case Update::PackedBfloatAdd: return addBfloats(old, data);
   }
   __builtin_unreachable();
 }
@@ -112,14 +119,19 @@ void executeVectorAtomic(Wave& wave, const Instruction& instruction) {
   const bool shared = form.space != Space::Lds;
   Places places;
   locate(wave, instruction, form.space, instruction.offsets[0], sizeof(T), Access::Write, places);
-  if (places.split != 0) refuseAccess("misaligned atomic access");
-  const auto operand = [&](u32 role, u32 lane) -> T {
-    const u32* registers = wave.v[instruction.sources[role].index];
+  forEachLane(places.split, [&](u32 lane) {
+    if (places.bytesInRange[lane] == sizeof(T)) refuseAccess("misaligned atomic access");
+  });
+  // A comparison has its second value in the next registers, except in LDS, which takes another operand.
+  const u32 data = instruction.sources[kData].index;
+  const u32 expected = form.update != Update::CompareSwap ? data : shared ? data + sizeof(T) / 4 : instruction.sources[kSecondData].index;
+  const auto operand = [&](u32 index, u32 lane) -> T {
+    const u32* registers = wave.v[index];
     return sizeof(T) == 8 ? readPair(registers, lane) : registers[lane];
   };
   const bool flush = flushesDenormals(wave, form);
   forEachLane(wave.exec(), [&](u32 lane) {
-    const Request<T> request{form.update, operand(kData, lane), operand(kSecondData, lane), flush};
+    const Request<T> request{form.update, operand(data, lane), operand(expected, lane), flush};
     const T old = apply(places.at(lane, sizeof(T)), request, shared);
     if (!instruction.destination.present()) return;
     u32* registers = wave.v[instruction.destination.index];
@@ -132,25 +144,27 @@ void executeVectorAtomic(Wave& wave, const Instruction& instruction) {
   if (instruction.coherent) wave.notePoll();
 }
 
-// Leaves the value to compare with as the second data, wherever the encoding has it.
 void decodeVectorAtomic(Instruction& instruction, Assembly& assembly) {
   const Form form = formOf(instruction);
   const bool compares = form.update == Update::CompareSwap;
   const bool lds = form.space == Space::Lds;
-  instruction.coherent = assembly.takeFlag("glc");
+  instruction.coherent = assembly.takeFlag("glc") || assembly.takeFlag("sc0");
   decodeAccess(instruction, assembly, form.space, form.returns || instruction.coherent,
                lds && compares ? 2 : 1);
-  if (!compares) return;
-  Operand& data = instruction.sources[kData];
-  Operand& expected = instruction.sources[kSecondData];
-  if (lds) return std::swap(data, expected);
-  expected = data;
-  expected.index += form.size / 4;
+  instruction.destination.count = form.size / 4;
+  if (lds && compares) std::swap(instruction.sources[kData], instruction.sources[kSecondData]);
+}
+
+void decodeScalarAtomic(Instruction& instruction, Assembly& assembly) {
+  decodeScalarStore(instruction, assembly);
+  if (!instruction.coherent) return;
+  instruction.destination = instruction.sources[kData];
+  instruction.destination.count = formOf(instruction).size / 4;
 }
 
 template <class T>
 void executeScalarAtomic(Wave& wave, const Instruction& instruction) {
-  u32* registers = &wave.s[instruction.destination.index];
+  u32* registers = &wave.s[instruction.sources[kData].index];
   Request<T> request{formOf(instruction).update, 0, 0, false};
   memcpy(&request.data, registers, sizeof(T));
   if (request.update == Update::CompareSwap) memcpy(&request.expected, registers + sizeof(T) / 4, sizeof(T));
@@ -163,7 +177,7 @@ void executeScalarAtomic(Wave& wave, const Instruction& instruction) {
 }
 
 Definition vectorAtomic(Space space, Update update, u8 size, bool returns = false) {
-  return {space == Space::Lds ? Unit::Lds : Unit::FlatWrite, decodeVectorAtomic,
+  return {space == Space::Lds ? Unit::Lds : space == Space::Buffer ? Unit::BufferWrite : Unit::FlatWrite, decodeVectorAtomic,
           size == 8 ? executeVectorAtomic<u64> : executeVectorAtomic<u32>,
           bitCast<u32>(Form{space, update, size, returns})};
 }
@@ -198,6 +212,23 @@ void addLdsAtomic(Table& table, const Names& names, u8 size) {
 void addMemoryAtomic(Table& table, const Names& names, std::string_view suffix, u8 size) {
   table.add("flat_atomic_**", names.memory, suffix, vectorAtomic(Space::Flat, names.update, size));
   table.add("global_atomic_**", names.memory, suffix, vectorAtomic(Space::Global, names.update, size));
+  table.add("buffer_atomic_**", names.memory, suffix, vectorAtomic(Space::Buffer, names.update, size));
+}
+
+void addNarrowFloatAdditions(Table& table) {
+  const bool cdna3 = target().has(kCdna3Instructions);
+  for (const auto& [name, update] : {std::pair{"add_f32", Update::FloatAdd}, {"pk_add_f16", Update::PackedHalfAdd}}) {
+    table.add("global_atomic_*", name, vectorAtomic(Space::Global, update, 4));
+    table.add("buffer_atomic_*", name, vectorAtomic(Space::Buffer, update, 4));
+    if (cdna3) table.add("flat_atomic_*", name, vectorAtomic(Space::Flat, update, 4));
+  }
+  if (!cdna3) return;
+  table.add("global_atomic_pk_add_bf16", vectorAtomic(Space::Global, Update::PackedBfloatAdd, 4));
+  table.add("flat_atomic_pk_add_bf16", vectorAtomic(Space::Flat, Update::PackedBfloatAdd, 4));
+  for (const auto& [type, update] : {std::pair{"f16", Update::PackedHalfAdd}, {"bf16", Update::PackedBfloatAdd}}) {
+    table.add("ds_pk_add_*", type, vectorAtomic(Space::Lds, update, 4));
+    table.add("ds_pk_add_rtn_*", type, vectorAtomic(Space::Lds, update, 4, true));
+  }
 }
 
 }  // namespace
@@ -210,15 +241,14 @@ void addAtomics(Table& table) {
       if (names.memory == nullptr) continue;
       addMemoryAtomic(table, names, suffix, size);
       table.add("s_atomic_**", names.memory, suffix,
-                {Unit::ScalarMemory, decodeScalarAccess,
+                {Unit::ScalarMemory, decodeScalarAtomic,
                  size == 8 ? executeScalarAtomic<u64> : executeScalarAtomic<u32>,
                  bitCast<u32>(Form{Space::Global, names.update, size, false})});
     }
     for (const Names& names : kFloatAtomics) addLdsAtomic(table, names, size);
   }
   for (const Names& names : kFloatAtomics) addMemoryAtomic(table, names, "_f64", 8);
-  table.add("global_atomic_add_f32", vectorAtomic(Space::Global, Update::FloatAdd, 4));
-  table.add("global_atomic_pk_add_f16", vectorAtomic(Space::Global, Update::PackedHalfAdd, 4));
+  addNarrowFloatAdditions(table);
 }
 
 }  // namespace vgpu

@@ -1,6 +1,6 @@
 // Branches, calls, barriers, traps, messages and the wave's own state.
+#include "shader/isa/addressing.h"
 #include "shader/isa/bits.h"
-#include "shader/isa/table.h"
 #include "shader/launch.h"
 #include "shader/trap.h"
 
@@ -101,6 +101,8 @@ void leaveHandler(Wave& wave, const Instruction& instruction) {
 
 void fence(Wave&, const Instruction&) { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
+void decodeScope(Instruction&, Assembly& assembly) { takeCacheFlags(assembly); }
+
 void addScheduling(Table& table) {
   table.add("s_endpgm", {Unit::Control, decodeImmediate, enter<WaveState::Ended>});
   table.add("s_barrier", {Unit::Control, decodeNothing, enter<WaveState::AtBarrier>});
@@ -112,8 +114,12 @@ void addScheduling(Table& table) {
   for (const char* name : {"s_nop", "s_waitcnt", "s_setprio", "s_wakeup"}) {
     table.add(name, {Unit::Control, decodeImmediate, executeNothing});
   }
-  for (const char* name : {"buffer_wbl2", "buffer_invl2", "buffer_wbinvl1", "buffer_wbinvl1_vol"}) {
-    table.add(name, {Unit::Control, decodeNothing, fence});
+  const Definition cacheControl{Unit::Control, decodeScope, fence};
+  table.add("buffer_wbl2", cacheControl);
+  if (target().has(kCdna3Instructions)) {
+    table.add("buffer_inv", cacheControl);
+  } else {
+    for (const char* name : {"buffer_invl2", "buffer_wbinvl1", "buffer_wbinvl1_vol"}) table.add(name, cacheControl);
   }
   for (const char* name : {"s_dcache_wb", "s_dcache_wb_vol", "s_dcache_inv", "s_dcache_inv_vol"}) {
     table.add(name, {Unit::ScalarMemory, decodeNothing, fence});

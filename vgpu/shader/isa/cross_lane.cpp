@@ -48,6 +48,7 @@ void decodePairMove(Instruction& instruction, Assembly& assembly) {
   const u32 high = assembly.takeList("op_sel").value_or(0);
   assembly.takeList("op_sel_hi");  // has no effect on this instruction
   for (u32 n = 0; n < 2; n++) {
+    instruction.sources[n].count = 1;
     if (!(high >> n & 1)) continue;
     instruction.sources[n].index++;
     instruction.sources[n].constant >>= 32;

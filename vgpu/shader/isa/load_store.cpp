@@ -1,4 +1,4 @@
-// Vector loads and stores: flat, global, scratch and LDS.
+// Vector loads and stores: flat, global, scratch, buffer and LDS.
 #include "shader/isa/addressing.h"
 
 namespace vgpu {
@@ -102,11 +102,17 @@ void load(Wave& wave, const Instruction& instruction) {
   }
   Places places;
   locate(wave, instruction, form.space, instruction.offsets[0], Size, Access::Read, places);
-  u32* registers = wave.v[instruction.destination.index];
-  if (Size >= 4 || form.placement == kWhole) return loadLanes<Size>(registers, places, exec);
-  LaneBuffer values{};
-  loadLanes<Size>(values.words, places, exec);
-  placeNarrowValues(registers, values.words, form, exec);
+  LaneBuffer forLds;
+  const bool toLds = Size <= 4 && !instruction.destination.present();
+  u32* registers = toLds ? forLds.words : wave.v[instruction.destination.index];
+  if (Size >= 4 || form.placement == kWhole) {
+    loadLanes<Size>(registers, places, exec);
+  } else {
+    LaneBuffer values{};
+    loadLanes<Size>(values.words, places, exec);
+    placeNarrowValues(registers, values.words, form, exec);
+  }
+  if (toLds) writeLoadedToLds(wave, instruction, registers);
 }
 
 template <u32 Size>
@@ -123,8 +129,8 @@ void store(Wave& wave, const Instruction& instruction) {
     registers = shifted.words;
   }
   storeLanes<Size>(registers, places, exec);
-  if (places.split != 0) finishSplitStores(wave, places, Size);
-  wave.context->activity.wrote |= form.space == Space::Global;
+  if (places.split != 0) finishSplitStores(wave, places);
+  wave.context->activity.wrote |= form.space == Space::Global || form.space == Space::Buffer;
 }
 
 // Both addresses are taken first, since the destination may be the address register.
@@ -154,7 +160,11 @@ void decodeMove(Instruction& instruction, Assembly& assembly) {
   instruction.offsets[1] = assembly.takeNumber("offset1").value_or(0) << form.pairStrideLog2;
 }
 
-// Adds `name` for the three spaces of vector memory, and `ldsName`.
+void decodeGlobalLoadToLds(Instruction& instruction, Assembly& assembly) {
+  decodeAccess(instruction, assembly, Space::Global, false, 0);
+}
+
+// Adds `name` for the spaces of vector memory, and `ldsName`.
 void addMove(Table& table, Access direction, std::string_view name, std::string_view ldsName, Execute execute,
              u8 size, u8 placement) {
   const bool loads = direction == Access::Read;
@@ -166,6 +176,14 @@ void addMove(Table& table, Access direction, std::string_view name, std::string_
   table.add("flat_*_*", verb, name, define(loads ? Unit::FlatRead : Unit::FlatWrite, Space::Flat));
   table.add("global_*_*", verb, name, define(loads ? Unit::FlatRead : Unit::FlatWrite, Space::Global));
   table.add("buffer_*_*", verb, name, define(loads ? Unit::BufferRead : Unit::BufferWrite, Space::Buffer));
+  if (target().has(kArchitectedScratch)) {
+    table.add("scratch_*_*", verb, name, define(loads ? Unit::FlatRead : Unit::FlatWrite, Space::Scratch));
+  }
+  if (target().has(kCdna3Instructions) && loads && size <= 4 && !(placement & (kLowHalf | kHighHalf))) {
+    Definition toLds = define(Unit::FlatRead, Space::Global);
+    toLds.decode = decodeGlobalLoadToLds;
+    table.add("global_load_lds_*", name, toLds);
+  }
   table.add("ds_*_*", loads ? "read" : "write", ldsName, define(Unit::Lds, Space::Lds));
 }
 

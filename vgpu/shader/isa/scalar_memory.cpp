@@ -22,7 +22,7 @@ void load(Wave& wave, const Instruction& instruction) {
 
 template <u32 Words>
 void store(Wave& wave, const Instruction& instruction) {
-  wave.context->memory.write(scalarAddress(wave, instruction), &wave.s[instruction.destination.index],
+  wave.context->memory.write(scalarAddress(wave, instruction), &wave.s[instruction.sources[kData].index],
                              4 * Words);
 }
 
@@ -37,10 +37,7 @@ void readClock(Wave& wave, const Instruction& instruction) {
                wave.context->launch.device.clock.ticks() * instruction.parameter);
 }
 
-}  // namespace
-
-void decodeScalarAccess(Instruction& instruction, Assembly& assembly) {
-  instruction.destination = assembly.takeOperand(Type::B32);
+void decodeAddress(Instruction& instruction, Assembly& assembly) {
   instruction.sources[kBase] = assembly.takeOperand(Type::B64);
   const Operand offset = assembly.takeOperand(Type::B32);
   instruction.offsets[0] = assembly.takeNumber("offset").value_or(0);
@@ -51,18 +48,28 @@ void decodeScalarAccess(Instruction& instruction, Assembly& assembly) {
   instruction.coherent = assembly.takeFlag("glc");
 }
 
+void decodeLoad(Instruction& instruction, Assembly& assembly) {
+  instruction.destination = assembly.takeOperand(Type::B32);
+  decodeAddress(instruction, assembly);
+}
+
+}  // namespace
+
+void decodeScalarStore(Instruction& instruction, Assembly& assembly) {
+  instruction.sources[kData] = assembly.takeOperand(Type::B32);
+  decodeAddress(instruction, assembly);
+}
+
 u64 scalarAddress(const Wave& wave, const Instruction& instruction) {
   const u64 base = wave.doubleWord(instruction.sources[kBase]);
   return (base + wave.word(instruction.sources[kScalarOffset]) + instruction.offsets[0]) & ~u64{3};
 }
 
 void addScalarMemory(Table& table) {
-  const std::pair<const char*, Execute> accesses[] = {
-      {"s_load_dword", load<1>},     {"s_load_dwordx2", load<2>},   {"s_load_dwordx4", load<4>},
-      {"s_load_dwordx8", load<8>},   {"s_load_dwordx16", load<16>}, {"s_store_dword", store<1>},
-      {"s_store_dwordx2", store<2>}, {"s_store_dwordx4", store<4>}};
-  for (const auto& [name, execute] : accesses)
-    table.add(name, {Unit::ScalarMemory, decodeScalarAccess, execute});
+  const std::pair<const char*, Execute> loads[] = {{"", load<1>}, {"x2", load<2>}, {"x4", load<4>}, {"x8", load<8>}, {"x16", load<16>}};
+  for (const auto& [width, execute] : loads) table.add("s_load_dword*", width, {Unit::ScalarMemory, decodeLoad, execute});
+  const std::pair<const char*, Execute> stores[] = {{"", store<1>}, {"x2", store<2>}, {"x4", store<4>}};
+  for (const auto& [width, execute] : stores) table.add("s_store_dword*", width, {Unit::ScalarMemory, decodeScalarStore, execute});
   table.add("s_memrealtime", {Unit::ScalarMemory, decodeClock, readClock, 1});
   table.add("s_memtime",
             {Unit::ScalarMemory, decodeClock, readClock, kEngineClockMhz * 1'000'000 / kGpuClockHz});

@@ -5,8 +5,7 @@
 
 namespace vgpu {
 
-// The data register becomes the destination, whichever way the data go.
-void decodeScalarAccess(Instruction& instruction, Assembly& assembly);
+void decodeScalarStore(Instruction& instruction, Assembly& assembly);
 u64 scalarAddress(const Wave& wave, const Instruction& instruction);
 
 }  // namespace vgpu

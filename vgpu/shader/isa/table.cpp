@@ -10,7 +10,7 @@ namespace {
 Table* buildTable() {
   auto* table = new Table;
   for (auto addFamily :
-       {addAtomics, addControl, addCrossLane, addDivision, addLoadsAndStores, addScalarAlu, addScalarMemory,
+       {addAtomics, addControl, addCrossLane, addDivision, addLoadsAndStores, addMatrices, addScalarAlu, addScalarMemory,
         addVectorCompares, addVectorConversions, addVectorFloats, addVectorIntegers}) {
     addFamily(*table);
   }

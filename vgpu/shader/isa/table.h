@@ -6,6 +6,7 @@
 
 #include "shader/decode/assembly.h"
 #include "shader/wave.h"
+#include "targets/target.h"
 
 namespace vgpu {
 
@@ -32,6 +33,9 @@ enum Trait : u32 {
   kFloatBits = 1 << 8,  // integer sources hold floats, and constants are spelled so
 };
 
+// The part of the hardware that multiplies: MI300 has one of its own for single precision.
+enum class MatrixUnit : u8 { None, Narrow, Single, Double };
+
 struct Definition {
   Unit unit;
   Decode decode;
@@ -41,6 +45,8 @@ struct Definition {
   u32 traits = 0;
   LaneLoop loop = nullptr;
   LaneLoop saturatingLoop = nullptr;  // for an integer instruction with `clamp`
+  MatrixUnit matrixUnit = MatrixUnit::None;
+  u8 matrixPasses = 0;
   mutable bool used = false;
 
   Definition with(u32 moreTraits) const {
@@ -82,6 +88,7 @@ void addControl(Table& table);
 void addCrossLane(Table& table);
 void addDivision(Table& table);
 void addLoadsAndStores(Table& table);
+void addMatrices(Table& table);
 void addScalarAlu(Table& table);
 void addScalarMemory(Table& table);
 void addVectorCompares(Table& table);

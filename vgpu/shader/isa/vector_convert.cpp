@@ -1,6 +1,6 @@
 // Vector conversions between number formats.
 #include "shader/isa/bits.h"
-#include "shader/isa/floats.h"
+#include "shader/isa/small_floats.h"
 #include "shader/isa/vector_alu.h"
 
 namespace vgpu {
@@ -22,6 +22,13 @@ void addBothWays(Table& table, std::string_view floatType, std::string_view inte
 }
 
 u32 packHalves(u16 low, u16 high) { return u32{high} << 16 | low; }
+
+template <class Format>
+void addByteFloat(Table& table, std::string_view type) {
+  table.add("v_cvt_f32_*", type, lanewise([](u32 a) { return Format::toFloat(a); }));
+  table.add("v_cvt_pk_f32_*", type, lanewise([](u32 a) { return u64{bitsOf(Format::toFloat(a >> 8))} << 32 | bitsOf(Format::toFloat(a)); }));
+  table.add("v_cvt_pk_*_f32", type, lanewise([](f32 a, f32 b) -> u16 { return Format::fromFloat(b) << 8 | Format::fromFloat(a); }).with(kKeepsOtherHalf));
+}
 
 }  // namespace
 
@@ -57,6 +64,9 @@ void addVectorConversions(Table& table) {
             lanewise([](u32 a, u32 b) { return packHalves(saturate<u16>(a), saturate<u16>(b)); }));
   table.add("v_cvt_pk_i16_i32",
             lanewise([](i32 a, i32 b) { return packHalves(saturate<i16>(a), saturate<i16>(b)); }));
+  if (!target().has(kCdna3Instructions)) return;
+  addByteFloat<Fp8>(table, "fp8");
+  addByteFloat<Bf8>(table, "bf8");
 }
 
 }  // namespace vgpu

@@ -81,6 +81,7 @@ std::unique_ptr<LaneShuffle> takeDpp(Assembly& assembly) {
 // One half of a packed operand: 16 bits of a register, or one register of a pair.
 Operand packedHalf(Operand operand, bool high, bool negate) {
   operand.negate = negate;
+  operand.count = 1;
   if (isHalfWord(operand.type)) {
     selectHalf(operand, high);
   } else if (high) {
@@ -137,7 +138,7 @@ void takeOperands(Instruction& instruction, Assembly& assembly) {
   }
   if (definition.traits & kAccumulates) instruction.sources[written] = instruction.destination;
   if (definition.traits & kReadsVcc)
-    instruction.sources[written] = {0, kVcc, Operand::Kind::Scalar, Type::Mask};
+    instruction.sources[written] = scalarRegisters(kVcc, 2, Type::Mask);
 }
 
 bool isPlain(const Operand& operand) {
@@ -148,7 +149,7 @@ bool isPlain(const Instruction& instruction) {
   for (const Operand& source : instruction.sources) {
     if (!isPlain(source)) return false;
   }
-  return isPlain(instruction.destination) && !instruction.clamp && !instruction.shuffle &&
+  return isPlain(instruction.destination) && !instruction.clamp && instruction.outputScale == 1 && !instruction.shuffle &&
          !(instruction.definition->traits & (kPacked | kFlushesDenormals | kWritesExec));
 }
 
@@ -172,6 +173,8 @@ void decodeVector(Instruction& instruction, Assembly& assembly) {
   instruction.loop = definition.loop;
   if (isFloat(definition.signature.result)) {
     instruction.clamp = assembly.takeFlag("clamp");
+    instruction.outputScale =
+        static_cast<f32>(assembly.takeNumber("mul").value_or(1)) / static_cast<f32>(assembly.takeNumber("div").value_or(1));
   } else if (definition.saturatingLoop != nullptr && assembly.takeFlag("clamp")) {
     instruction.loop = definition.saturatingLoop;
   }

@@ -128,6 +128,11 @@ const u32* modifySource(const Wave& wave, const Instruction& instruction, const 
 
 void modifyFloatResult(const Wave& wave, const Instruction& instruction, u32* lanes) {
   const Type type = instruction.destination.type;
+  const bool flushes = !keepsDenormals(wave, instruction, type, kKeepOutputDenormals);
+  // The hardware ignores the scale in any other mode. Adding 0 turns -0 into +0, as it does too.
+  if (instruction.outputScale != 1 && flushes && !(wave.mode & kModeIeee)) {
+    mapFloats(type, lanes, lanes, [scale = instruction.outputScale](auto x) { return flushed(x * scale) + 0; });
+  }
   if (instruction.clamp) {
     const bool keepNan = !(wave.mode & kModeClampNanToZero);
     mapFloats(type, lanes, lanes, [=](auto x) {
@@ -135,7 +140,7 @@ void modifyFloatResult(const Wave& wave, const Instruction& instruction, u32* la
     });
   }
   if (type == Type::F16) narrowToHalves(lanes);
-  if (!keepsDenormals(wave, instruction, type, kKeepOutputDenormals)) flushDenormals(type, lanes, lanes);
+  if (flushes) flushDenormals(type, lanes, lanes);
 }
 
 // Moves a result to the byte or half that the destination selects.

@@ -238,6 +238,9 @@ void addVectorIntegers(Table& table) {
   addCarries(table);
   addProducts(table);
   addCombinations(table);
+  if (!target().has(kCdna3Instructions)) return;
+  table.add("v_mov_b64", lanewise([](u64 a) { return a; }));
+  table.add("v_lshl_add_u64", lanewise([](u64 a, u32 n, u64 c) { return (a << (n & 7)) + c; }));
 }
 
 }  // namespace vgpu
