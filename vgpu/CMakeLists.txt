@@ -24,8 +24,10 @@ add_library(hipx_vgpu SHARED
   driver/events.cpp
   driver/page_table.cpp
   driver/settings.cpp
+  driver/system_files.cpp
   driver/target_support.cpp
   driver/topology.cpp
+  interpose/deep_binding.cpp
   interpose/libc.cpp
   interpose/libdrm.cpp
   queues/aql_queue.cpp

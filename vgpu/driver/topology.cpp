@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <map>
 #include <vector>
 
 #include "common/clock.h"
@@ -12,7 +11,7 @@
 namespace vgpu {
 namespace {
 
-using Files = std::map<std::string, std::string, std::less<>>;
+using Files = std::map<std::string, std::string>;
 using Properties = std::vector<std::pair<const char*, u64>>;
 
 constexpr u32 kCpuNode = 0;
@@ -81,9 +80,10 @@ Node gpuNode(u32 index) {
                      {"max_slots_scratch_cu", 32},
                      {"num_gws", kGlobalWaveSyncResources},
                      {"gfx_target_version", target().version},
-                     {"vendor_id", 0x1002},
+                     {"vendor_id", kAmdVendorId},
                      {"device_id", target().deviceId},
-                     {"location_id", (3 + index) << 8},
+                     {"domain", 0},
+{"location_id", (kFirstPciBus + index) << 8},
                      {"unique_id", number},
                      {"hive_id", hasPeers},
                      {"drm_render_minor", kFirstRenderMinor + index},
@@ -99,7 +99,7 @@ Node gpuNode(u32 index) {
   node.memoryBanks = {{{"heap_type", settings().largeBar ? kPublicHeap : kPrivateHeap},
                        {"size_in_bytes", settings().vramBytes},
                        {"width", 4096},
-                       {"mem_clk_max", 1600}}};
+                       {"mem_clk_max", kMemoryClockMhz}}};
   auto cache = [&](u32 level, u32 kilobytes, u32 lineBytes) -> Properties {
     return {{"processor_id_low", firstSimd},
             {"level", level},
@@ -129,23 +129,15 @@ void addNode(Files& files, u32 number, Node node) {
   files[folder + "properties"] = text(node.properties);
 }
 
-Files allFiles() {
+}  // namespace
+
+Files topologyFiles() {
   Files files;
   files["generation_id"] = "1\n";
   files["system_properties"] = text({{"platform_oem", 0}, {"platform_id", 0}, {"platform_rev", 0}});
   addNode(files, kCpuNode, cpuNode());
   for (u32 index = 0; index < settings().gpuCount; index++) addNode(files, index + 1, gpuNode(index));
   return files;
-}
-
-}  // namespace
-
-std::optional<std::string> topologyFile(std::string_view name) {
-  // Never destroyed: the runtimes still call in from their exit handlers.
-  static const Files& files = *new Files(allFiles());
-  auto found = files.find(name);
-  if (found == files.end()) return std::nullopt;
-  return found->second;
 }
 
 }  // namespace vgpu

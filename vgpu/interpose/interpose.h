@@ -11,6 +11,11 @@
 
 namespace vgpu {
 
+bool isControlDevice(const char* path);
+
+// As `open` does, for one of the driver's paths.
+int openVirtual(const char* path);
+
 // Runs a call into the driver, and returns 0 or its errno value.
 template <class Call>
 int errorOf(const Call& call) noexcept {

@@ -1,4 +1,4 @@
-// The driver's device files and topology. Any other path or descriptor goes straight to libc.
+// The driver's devices, and its files under /sys. Any other path or descriptor goes straight to libc.
 #undef _FORTIFY_SOURCE  // which defines open inline
 
 #include <dirent.h>
@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdarg>
@@ -13,6 +14,7 @@
 
 #include "driver/driver.h"
 #include "driver/settings.h"
+#include "driver/system_files.h"
 #include "interpose/interpose.h"
 
 // Takes no lock, so it is safe in a signal handler and after fork.
@@ -26,57 +28,41 @@
 namespace vgpu {
 namespace {
 
-const char* after(std::string_view prefix, const char* path) {
-  // libc declares its paths non-null, yet answers null with an error.
-  const char* volatile checked = path;
-  return checked && strncmp(path, prefix.data(), prefix.size()) == 0 ? path + prefix.size() : nullptr;
-}
-
-const char* topologyName(const char* path) {
-  const char* name = after("/sys/devices/virtual/kfd/kfd/topology/", path);
-  return name ? name : after("/sys/class/kfd/kfd/topology/", path);
-}
-
-bool isControlDevice(const char* path) {
-  const char* rest = after("/dev/kfd", path);
-  return rest && !*rest;
+// libc declares its paths non-null, yet answers null with an error.
+bool startsWith(const char* volatile path, std::string_view prefix) {
+  return path && strncmp(path, prefix.data(), prefix.size()) == 0;
 }
 
 std::optional<u32> renderDeviceIndex(const char* path) {
-  const char* minor = after("/dev/dri/renderD", path);
-  if (!minor) return std::nullopt;
-  const u32 index = strtoul(minor, nullptr, 10) - kFirstRenderMinor;
+  constexpr std::string_view kPrefix = "/dev/dri/renderD";
+  if (!startsWith(path, kPrefix)) return std::nullopt;
+  const u32 index = strtoul(path + kPrefix.size(), nullptr, 10) - kFirstRenderMinor;
   return index < kMaxGpus ? std::optional(index) : std::nullopt;
 }
 
-bool isVirtual(const char* path) {
-  return isControlDevice(path) || renderDeviceIndex(path) || topologyName(path);
+bool isVirtual(const char* path) { return isControlDevice(path) || renderDeviceIndex(path) || isSystemFile(path); }
+
+// Runs `call` on the file, and returns its result, or -1 with errno set.
+template <class Call>
+int withSystemFile(const char* path, const Call& call) {
+  int result = -1;
+  const int error = errorOf([&] {
+    const SystemFile* file = findSystemFile(path);
+    if (!file) throw kfd::Refusal{ENOENT};
+    result = call(*file);
+  });
+  if (error) errno = error;
+  return result;
 }
 
-int openTopologyFile(const char* name) {
-  std::optional<std::string> text = topologyFile(name);
-  if (!text) throw kfd::Refusal{ENOENT};
-  int fd = memfd_create("hipx-vgpu-topology", MFD_CLOEXEC);
+int openText(const SystemFile& file) {
+  if (file.kind != SystemFile::Kind::Text) throw kfd::Refusal{EISDIR};
+  int fd = memfd_create("hipx-vgpu-file", MFD_CLOEXEC);
   if (fd < 0) throw kfd::Refusal{errno};
-  if (pwrite(fd, text->data(), text->size(), 0) != static_cast<ssize_t>(text->size())) {
+  if (pwrite(fd, file.text.data(), file.text.size(), 0) != static_cast<ssize_t>(file.text.size())) {
     close(fd);
     throw kfd::Refusal{ENOMEM};
   }
-  return fd;
-}
-
-int openVirtual(const char* path) {
-  int fd = -1;
-  int error = errorOf([&] {
-    if (const char* name = topologyName(path)) {
-      fd = openTopologyFile(name);
-    } else if (std::optional<u32> index = renderDeviceIndex(path)) {
-      fd = Driver::instance().openRenderDevice(*index);
-    } else {
-      fd = Driver::instance().openControlDevice();
-    }
-  });
-  if (error) errno = error;
   return fd;
 }
 
@@ -88,14 +74,56 @@ FILE* openVirtualStream(const char* path, const char* mode) {
   return stream;
 }
 
-// The runtime lists one folder, "nodes", and only to count them. Any real folder can lend it a DIR.
-struct NodeListing {
-  std::atomic<DIR*> folder{nullptr};
-  u32 listed = 0;
+// An open folder of the driver's. A real folder lends it a DIR.
+struct Listing {
+  std::atomic<DIR*> handle{nullptr};
+  const SystemFile* folder = nullptr;
+  size_t listed = 0;
+  bool hasRealEntries = false;  // which follow the driver's
   dirent entry{};
-} nodeListing;
+};
+
+// A fixed number, so that readdir on other folders takes no lock.
+Listing listings[32];
+
+Listing* listingOf(const DIR* handle) {
+  for (Listing& listing : listings) {
+    if (listing.handle.load(std::memory_order_relaxed) == handle) return &listing;
+  }
+  return nullptr;
+}
+
+DIR* openListing(const SystemFile& folder, const char* realPath) {
+  if (folder.kind != SystemFile::Kind::Folder) throw kfd::Refusal{ENOTDIR};
+  DIR* const real = realPath ? NEXT(opendir)(realPath) : nullptr;
+  DIR* const handle = real ? real : NEXT(opendir)("/");
+  if (!handle) throw kfd::Refusal{errno};
+  for (Listing& listing : listings) {
+    if (DIR* unused = nullptr; !listing.handle.compare_exchange_strong(unused, handle)) continue;
+    listing.folder = &folder;
+    listing.listed = 0;
+    listing.hasRealEntries = real != nullptr;
+    return handle;
+  }
+  NEXT(closedir)(handle);
+  throw kfd::Refusal{EMFILE};
+}
 
 }  // namespace
+
+bool isControlDevice(const char* path) { return startsWith(path, "/dev/kfd") && strcmp(path, "/dev/kfd") == 0; }
+
+int openVirtual(const char* path) {
+  if (isSystemFile(path)) return withSystemFile(path, openText);
+  int fd = -1;
+  const int error = errorOf([&] {
+    const std::optional<u32> index = renderDeviceIndex(path);
+    fd = index ? Driver::instance().openRenderDevice(*index) : Driver::instance().openControlDevice();
+  });
+  if (error) errno = error;
+  return fd;
+}
+
 }  // namespace vgpu
 
 using namespace vgpu;
@@ -112,32 +140,57 @@ VGPU_EXPORT FILE* fopen(const char* path, const char* mode) {
   return isVirtual(path) ? openVirtualStream(path, mode) : NEXT(fopen)(path, mode);
 }
 
+VGPU_EXPORT DIR* opendir(const char* path) {
+  const bool shared = isSharedFolder(path);
+  if (!shared && !isSystemFile(path)) return NEXT(opendir)(path);
+  DIR* handle = nullptr;
+  withSystemFile(path, [&](const SystemFile& folder) {
+    handle = openListing(folder, shared ? path : nullptr);
+    return 0;
+  });
+  return handle;
+}
+
+VGPU_EXPORT dirent* readdir(DIR* handle) {
+  Listing* listing = listingOf(handle);
+  if (!listing) return NEXT(readdir)(handle);
+  const std::vector<std::string>& names = listing->folder->names;
+  if (listing->listed == names.size()) return listing->hasRealEntries ? NEXT(readdir)(handle) : nullptr;
+  listing->entry.d_ino = ++listing->listed;
+  snprintf(listing->entry.d_name, sizeof listing->entry.d_name, "%s", names[listing->listed - 1].c_str());
+  return &listing->entry;
+}
+
+VGPU_EXPORT int closedir(DIR* handle) {
+  if (Listing* listing = listingOf(handle)) listing->handle = nullptr;
+  return NEXT(closedir)(handle);
+}
+
+VGPU_EXPORT int stat(const char* path, struct stat* status) noexcept {
+  if (!isSystemFile(path) && !isSharedFolder(path)) return NEXT(stat)(path, status);
+  return withSystemFile(path, [&](const SystemFile& file) {
+    *status = {};
+    status->st_mode = file.kind == SystemFile::Kind::Text ? S_IFREG | 0444 : S_IFDIR | 0555;
+    status->st_nlink = 1;
+    status->st_size = static_cast<off_t>(file.text.size());
+    return 0;
+  });
+}
+
+VGPU_EXPORT ssize_t readlink(const char* path, char* text, size_t size) noexcept {
+  if (!isSystemFile(path)) return NEXT(readlink)(path, text, size);
+  return withSystemFile(path, [&](const SystemFile& file) {
+    if (file.link.empty()) throw kfd::Refusal{EINVAL};
+    return static_cast<int>(file.link.copy(text, size));
+  });
+}
+
 // On x86-64 these are the same functions in libc too.
 VGPU_EXPORT int open64(const char* path, int flags, ...) __attribute__((alias("open")));
 VGPU_EXPORT FILE* fopen64(const char* path, const char* mode) __attribute__((alias("fopen")));
-
-VGPU_EXPORT DIR* opendir(const char* path) {
-  const char* name = topologyName(path);
-  if (!name) return NEXT(opendir)(path);
-  if (strcmp(name, "nodes") != 0) {
-    errno = ENOENT;
-    return nullptr;
-  }
-  nodeListing.listed = 0;
-  return nodeListing.folder = NEXT(opendir)("/");
-}
-
-VGPU_EXPORT dirent* readdir(DIR* folder) {
-  if (folder != nodeListing.folder) return NEXT(readdir)(folder);
-  if (nodeListing.listed > settings().gpuCount) return nullptr;
-  nodeListing.entry.d_type = DT_DIR;
-  snprintf(nodeListing.entry.d_name, sizeof nodeListing.entry.d_name, "%u", nodeListing.listed++);
-  return &nodeListing.entry;
-}
-
-VGPU_EXPORT int closedir(DIR* folder) {
-  if (folder == nodeListing.folder) nodeListing.folder = nullptr;
-  return NEXT(closedir)(folder);
+VGPU_EXPORT dirent64* readdir64(DIR* handle) { return reinterpret_cast<dirent64*>(readdir(handle)); }
+VGPU_EXPORT int stat64(const char* path, struct stat64* status) noexcept {
+  return stat(path, reinterpret_cast<struct stat*>(status));
 }
 
 VGPU_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {

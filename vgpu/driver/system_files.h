@@ -1,0 +1,28 @@
+// The files under /sys in which the kernel driver describes the machine.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace vgpu {
+
+struct SystemFile {
+  enum class Kind { Text, Folder };
+
+  Kind kind = Kind::Folder;
+  std::string text;
+  std::string link;                // if the file is reached through a symbolic link, what that holds
+  std::vector<std::string> names;  // of a folder's entries
+};
+
+// Whether the driver answers for this path. Reads no setting, and takes no lock.
+bool isSystemFile(const char* path);
+
+// The folder of all display devices, in which real ones are listed beside the virtual GPUs.
+bool isSharedFolder(const char* path);
+
+// For a path of either kind. Null if there is no such file.
+const SystemFile* findSystemFile(const char* path);
+
+}  // namespace vgpu
