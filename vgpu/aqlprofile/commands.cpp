@@ -124,7 +124,8 @@ Commands readCommands(const std::vector<Counter>& counters, u64 outputAddress) {
   for (u32 xcc = 0; xcc < target().xccCount; xcc++) {
     const Commands reads = readOneXcc(counters, next);
     if (target().xccCount > 1) {
-      append(commands, Opcode::OnlyOnXccs, {1u << (pm4::kFirstXccBit + xcc) | static_cast<u32>(reads.size())});
+      append(commands, Opcode::OnlyOnXccs,
+             {1u << (pm4::kFirstXccBit + xcc) | static_cast<u32>(reads.size())});
     }
     commands.insert(commands.end(), reads.begin(), reads.end());
   }

@@ -116,13 +116,13 @@ void forEachSample(const Profile& profile, Visit visit) {
   requireRoom(profile.output_buffer, layout.outputBytes(), "output");
   const u64* next = static_cast<const u64*>(profile.output_buffer.ptr);
   for (u32 xcc = 0; xcc < target().xccCount; xcc++) {
-  for (const Counter& counter : layout.counters) {
-    for (u32 id = 0; id < counter.sampleCount; id++) {
-      hsa_ven_amd_aqlprofile_info_data_t sample{};
-      sample.sample_id = id;
-      sample.pmc_data = {counter.event, *next++};
-      if (!visit(sample)) return;
-}
+    for (const Counter& counter : layout.counters) {
+      for (u32 id = 0; id < counter.sampleCount; id++) {
+        hsa_ven_amd_aqlprofile_info_data_t sample{};
+        sample.sample_id = id;
+        sample.pmc_data = {counter.event, *next++};
+        if (!visit(sample)) return;
+      }
     }
   }
 }

@@ -17,9 +17,9 @@ enum class Access { Read, Write, Execute };
 struct MemoryFault {
   u64 address;
   Access access;
-  bool mapped;  // if so, the mapping forbids this kind of access
+  bool mapped;                   // if so, the mapping forbids this kind of access
   std::optional<u32> lane = {};  // of a vector instruction
-  std::string origin = {};  // the thread, the instruction and the kernel, if a kernel caused it
+  std::string origin = {};       // the thread, the instruction and the kernel, if a kernel caused it
 };
 
 struct Mapping {

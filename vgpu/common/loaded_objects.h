@@ -22,7 +22,8 @@ struct LoadedObject : dl_phdr_info {
   void forEachSegment(u32 type, Visit visit) const {
     for (const Elf64_Phdr* header = dlpi_phdr; header != dlpi_phdr + dlpi_phnum; header++) {
       if (header->p_type != type) continue;
-      visit(*header, std::string_view(reinterpret_cast<char*>(dlpi_addr + header->p_vaddr), header->p_filesz));
+      visit(*header,
+            std::string_view(reinterpret_cast<char*>(dlpi_addr + header->p_vaddr), header->p_filesz));
     }
   }
 

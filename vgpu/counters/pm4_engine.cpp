@@ -89,7 +89,8 @@ bool Pm4Engine::tryRunOldest(bool barrierBit, bool queueIsIdle) {
   u32 chosenXcc = 0;
   const u32* choiceEnd = buffer.words.data();
   forEachCommand(buffer.words, [&](Opcode opcode, const u32* operands, u32 count) {
-    if (opcode != Opcode::OnlyOnXccs) return run(opcode, operands, count, operands < choiceEnd ? chosenXcc : 0);
+    if (opcode != Opcode::OnlyOnXccs)
+      return run(opcode, operands, count, operands < choiceEnd ? chosenXcc : 0);
     chosenXcc = onlyXcc(operands[0]);
     choiceEnd = operands + count + bitField(operands[0], 0, 14);
   });

@@ -33,6 +33,7 @@ Settings readSettings() {
   result.gpuCount = number("HIPX_VGPU_COUNT", 1, 1, kMaxGpus);
   result.vramBytes = u64{number("HIPX_VGPU_VRAM_MB", 4096, 256, 262144)} << 20;
   result.largeBar = number("HIPX_VGPU_LARGE_BAR", target().largeBar, 0, 1);
+  result.checks = number("HIPX_VGPU_CHECKS", 1, 0, 1);
   result.log = number("HIPX_VGPU_LOG", 0, 0, 1);
   if (const std::string error = targetSettingError(); !error.empty()) {
     report("%s", error.c_str());

@@ -11,6 +11,7 @@ struct Settings {
   u32 gpuCount;
   u64 vramBytes;
   bool largeBar;
+  bool checks;
   bool log;
   bool valid;  // if not, the user has been told why, and there is no GPU
 };

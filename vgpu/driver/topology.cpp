@@ -83,7 +83,7 @@ Node gpuNode(u32 index) {
                      {"vendor_id", kAmdVendorId},
                      {"device_id", target().deviceId},
                      {"domain", 0},
-{"location_id", (kFirstPciBus + index) << 8},
+                     {"location_id", (kFirstPciBus + index) << 8},
                      {"unique_id", number},
                      {"hive_id", hasPeers},
                      {"drm_render_minor", kFirstRenderMinor + index},

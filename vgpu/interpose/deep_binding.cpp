@@ -26,7 +26,8 @@ decltype(&open) openOfLibc = nullptr;
 u64 dynamicValue(const LoadedObject& object, i64 tag) {
   u64 value = 0;
   object.forEachSegment(PT_DYNAMIC, [&](const Elf64_Phdr&, std::string_view bytes) {
-    for (const auto* entry = reinterpret_cast<const Elf64_Dyn*>(bytes.data()); entry->d_tag != DT_NULL; entry++) {
+    for (const auto* entry = reinterpret_cast<const Elf64_Dyn*>(bytes.data()); entry->d_tag != DT_NULL;
+         entry++) {
       if (entry->d_tag == tag) value = entry->d_un.d_val;
     }
   });
@@ -90,9 +91,11 @@ void bindImports(const LoadedObject& object) {
       const u32 type = ELF64_R_TYPE(import->r_info);
       if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) continue;
       const char* name = nameOf(object, ELF64_R_SYM(import->r_info));
-      void* function = strcmp(name, "dlsym") == 0 ? reinterpret_cast<void*>(findOwnFunctionFirst) : ownFunction(name);
+      void* function =
+          strcmp(name, "dlsym") == 0 ? reinterpret_cast<void*>(findOwnFunctionFirst) : ownFunction(name);
       if (!function) continue;
-      overwrite(object, *reinterpret_cast<u64*>(object.dlpi_addr + import->r_offset), reinterpret_cast<u64>(function));
+      overwrite(object, *reinterpret_cast<u64*>(object.dlpi_addr + import->r_offset),
+                reinterpret_cast<u64>(function));
     }
   }
 }
@@ -106,7 +109,8 @@ int openThroughLibc(const char* path, int flags, ...) {
   // Collected first, since looking up a symbol takes a lock that must come before the one held here.
   std::vector<LoadedObject> runtimes;
   forEachLoadedObject([&](const LoadedObject& object) {
-    if (object.nameStartsWith("libhsakmt") || object.nameStartsWith("libhsa-runtime64")) runtimes.push_back(object);
+    if (object.nameStartsWith("libhsakmt") || object.nameStartsWith("libhsa-runtime64"))
+      runtimes.push_back(object);
   });
   for (const LoadedObject& runtime : runtimes) bindImports(runtime);
   return openVirtual(path);

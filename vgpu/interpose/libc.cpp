@@ -40,7 +40,9 @@ std::optional<u32> renderDeviceIndex(const char* path) {
   return index < kMaxGpus ? std::optional(index) : std::nullopt;
 }
 
-bool isVirtual(const char* path) { return isControlDevice(path) || renderDeviceIndex(path) || isSystemFile(path); }
+bool isVirtual(const char* path) {
+  return isControlDevice(path) || renderDeviceIndex(path) || isSystemFile(path);
+}
 
 // Runs `call` on the file, and returns its result, or -1 with errno set.
 template <class Call>
@@ -111,7 +113,9 @@ DIR* openListing(const SystemFile& folder, const char* realPath) {
 
 }  // namespace
 
-bool isControlDevice(const char* path) { return startsWith(path, "/dev/kfd") && strcmp(path, "/dev/kfd") == 0; }
+bool isControlDevice(const char* path) {
+  return startsWith(path, "/dev/kfd") && strcmp(path, "/dev/kfd") == 0;
+}
 
 int openVirtual(const char* path) {
   if (isSystemFile(path)) return withSystemFile(path, openText);

@@ -159,6 +159,7 @@ Job AqlQueue::kernelJob(const Packet& packet, u64 index) {
   dispatch.queueAddress = queueAddress_;
   dispatch.index = index;
   dispatch.cooperative = cooperative_;
+  dispatch.checked = settings().checks;
   dispatch.trapHandler = gpu_.trap.current();
   dispatch.cancelled = &stopped_;
   logLine("dispatch %#" PRIx64 ", grid %u x %u x %u", dispatch.packet.kernel_object,

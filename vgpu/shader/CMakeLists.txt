@@ -1,4 +1,9 @@
 add_library(vgpu_shader OBJECT
+  checks/path_checker.cpp
+  checks/registers.cpp
+  checks/scan.cpp
+  checks/wait_states.cpp
+  checks/waits.cpp
   cpu_check.cpp
   decode/assembly.cpp
   decode/code_cache.cpp

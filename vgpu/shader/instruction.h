@@ -108,7 +108,7 @@ struct Instruction {
   Unit unit = Unit::Control;
   u8 sourceCount = 0;
   bool clamp = false;
-  bool coherent = false;  // glc, sc0 or sc1
+  bool coherent = false;   // glc, sc0 or sc1
   bool hasIndex = false;   // idxen: a buffer's address operand starts with an index
   bool hasOffset = false;  // offen: it ends with an offset
   MatrixRouting routing;

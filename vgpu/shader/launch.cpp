@@ -1,12 +1,12 @@
 #include "shader/launch.h"
 
+#include "common/bit_field.h"
 #include "shader/isa/addressing.h"
 #include "shader/kernel_name.h"
 
 namespace vgpu {
 namespace {
 
-constexpr u32 kMaxGroupSize = 1024;
 constexpr u32 kMaxLdsBytes = 64 * 1024;
 constexpr u32 kMaxScratchBytes = 8191 * 1024 / kLanes;
 // Code that loads the arguments where the firmware is too old to preload them.
@@ -53,13 +53,21 @@ void layOutUserRegisters(Launch& launch) {
   const u32 preloaded = preloadedWords(launch.descriptor);
   if (preloaded == 0) return;
   if (preloaded > launch.userRegisters.end() - next) {
-    refuseInstruction("kernel " + launch.kernelName() + " preloads more arguments than its user registers hold");
+    refuseInstruction("kernel " + launch.kernelName() +
+                      " preloads more arguments than its user registers hold");
   }
   const u64 first = launch.arguments + (launch.descriptor.argumentPreload >> 7) * sizeof(u32);
   MemoryView(launch.device.memory).read(first, next, preloaded * sizeof(u32));
 }
 
 }  // namespace
+
+// The descriptor counts in blocks. One file holds the vector registers, and then the accumulation registers.
+RegisterCounts registerCounts(const KernelDescriptor& descriptor) {
+  const u32 all = (bitField(descriptor.resources1, 0, 6) + 1) * 8;
+  const u32 vector = std::min(all, (bitField(descriptor.resources3, 0, 6) + 1) * 4);
+  return {(bitField(descriptor.resources1, 6, 4) + 1) * 8, vector, all - vector};
+}
 
 Launch::Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCache> code)
     : device(device),
@@ -80,6 +88,7 @@ Launch::Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCac
   const u64 entryAddress = codeAddress() + (preloadedWords(descriptor) > 0 ? kPreloadingPrologueBytes : 0);
   device.memory.find(entryAddress, Access::Execute);  // even if the code is still cached
   entry = this->code->at(entryAddress);
+  if (dispatch.checked) firstCheckpoint = this->code->checker().start(entry, registerCounts(descriptor));
 }
 
 std::string Launch::kernelName() const {

@@ -32,11 +32,13 @@ struct KernelDescriptor {
   u32 resources3;
   u32 resources1;
   u32 resources2;
-  u16 properties;  // the low bits ask for user registers
+  u16 properties;       // the low bits ask for user registers
   u16 argumentPreload;  // a number of words in the low 7 bits, and the first of them above
   u32 reserved2;
 };
 static_assert(sizeof(KernelDescriptor) == 64);
+
+RegisterCounts registerCounts(const KernelDescriptor& descriptor);
 
 struct Launch {
   // Throws WaveError if the packet does not suit the kernel or the GPU.
@@ -51,6 +53,7 @@ struct Launch {
   std::shared_ptr<CodeCache> code;
   KernelDescriptor descriptor;
   const Instruction* entry;
+  const Checkpoint* firstCheckpoint = nullptr;  // if the dispatch is checked
   u64 arguments;
   std::array<u32, 3> gridSize;  // in work-items
   std::array<u32, 3> groupSize;

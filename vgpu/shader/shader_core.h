@@ -53,6 +53,7 @@ struct Dispatch {
   u64 queueAddress;
   u64 index;
   bool cooperative;  // all groups are resident at once, and may wait for each other
+  bool checked;      // against the rules in checks/
   TrapHandler trapHandler;
   const std::atomic<bool>* cancelled;  // set when the queue is destroyed under a running kernel
 };

@@ -82,7 +82,7 @@ u32 readHardwareRegister(const Wave& wave, u32 id) {
              (wave.inTrapHandler ? kStatusPrivileged : 0) | (wave.exec() == 0 ? kStatusExecZero : 0) |
              (wave.pair(kVcc) == 0 ? kStatusVccZero : 0);
     case kTrapStatus: return wave.trapStatus;
-    case kHardwareId:   // slot, SIMD and engine
+    case kHardwareId:  // slot, SIMD and engine
       return wave.indexInGroup / 4 | wave.indexInGroup % 4 << 4 | wave.engine % target().enginesPerXcc << 13;
     case kInstructionBufferStatus: return wave.instructionBufferStatus;
     case kMemoryBases: return kLdsAperture >> 48 << 16 | kScratchAperture >> 48;

@@ -6,7 +6,10 @@
 
 namespace vgpu {
 
+struct Checkpoint;
 struct Launch;
+
+constexpr u32 kMaxGroupSize = 1024;
 
 // Fields of the MODE register.
 constexpr u32 kModeRounding = 0xf;
@@ -41,6 +44,7 @@ struct Wave {
   u32 mode;
   u64 jumpTarget;
   const Instruction* resumeAt;
+  const Checkpoint* checkpoint;  // null if the dispatch is not checked
   ThreadContext* context;
 
   u8* lds;

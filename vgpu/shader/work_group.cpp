@@ -79,22 +79,29 @@ std::string describe(const Launch& launch, const Instruction& instruction) {
 }
 
 std::string coordinates(const std::array<u32, 3>& place) {
-  return "(" + std::to_string(place[0]) + ", " + std::to_string(place[1]) + ", " + std::to_string(place[2]) + ")";
+  return "(" + std::to_string(place[0]) + ", " + std::to_string(place[1]) + ", " + std::to_string(place[2]) +
+         ")";
 }
 
 // A scalar instruction acts for the whole wave, which is then named by its first thread.
 std::string describeThread(const Wave& wave, std::optional<u32> lane) {
   const auto& size = wave.groupSize;
   const u32 index = wave.indexInGroup * kLanes + lane.value_or(0);
-  const std::string thread = coordinates({index % size[0], index / size[0] % size[1], index / size[0] / size[1]});
-  return (lane ? " by thread " : " by the wave of thread ") + thread + " of block " + coordinates(wave.groupId);
+  const std::string thread =
+      coordinates({index % size[0], index / size[0] % size[1], index / size[0] / size[1]});
+  return (lane ? " by thread " : " by the wave of thread ") + thread + " of block " +
+         coordinates(wave.groupId);
 }
 
 // Runs a wave until it stops, or has used up its turn.
-void run(Wave& wave, CountsByUnit& counts) {
+void run(Wave& wave, Checkpoint& spare, CountsByUnit& counts) {
   CodeCache& code = *wave.context->launch.code;
   const Instruction* instruction = wave.resumeAt;
   wave.patience = kJumpsPerTurn;
+  const auto goOnAt = [&](const Instruction* next) {
+    if (wave.checkpoint) wave.checkpoint = code.checker().advance(*wave.checkpoint, instruction, next, spare);
+    return next;
+  };
   try {
     for (;;) {
       counts[static_cast<size_t>(instruction->unit)]++;
@@ -105,17 +112,19 @@ void run(Wave& wave, CountsByUnit& counts) {
       }
       if (wave.state != WaveState::Jumping) break;
       if (wave.inTrapHandler) followHandlerJump(wave);
-      instruction = code.target(*instruction, wave.jumpTarget);
+      instruction = goOnAt(code.target(*instruction, wave.jumpTarget));
       wave.state = WaveState::Running;
       if (--wave.patience > 0) continue;
       wave.resumeAt = instruction;
       return;
     }
-    if (wave.state != WaveState::Ended) wave.resumeAt = code.after(*instruction);
+    wave.resumeAt = goOnAt(wave.state == WaveState::Ended ? nullptr : code.after(*instruction));
     if (wave.state == WaveState::Yielding) wave.state = WaveState::Running;
   } catch (WaveError& error) {
     error.message += describe(wave.context->launch, *instruction);
     throw;
+  } catch (const BrokenRule& broken) {
+    refuseInstruction(broken.reason + describe(wave.context->launch, broken.instruction));
   } catch (MemoryFault& fault) {
     fault.origin = describeThread(wave, fault.lane) + describe(wave.context->launch, *instruction);
     throw;
@@ -175,6 +184,7 @@ void WorkGroup::start(ThreadContext& context, u64 index) {
     wave.scc = wave.inTrapHandler = false;
     wave.mode = initialMode(launch.descriptor);
     wave.resumeAt = launch.entry;
+    wave.checkpoint = launch.firstCheckpoint;
     wave.context = &context;
     wave.lds = memory + waveBytes;
     wave.ldsSize = packet.group_segment_size;
@@ -198,7 +208,7 @@ bool WorkGroup::takeTurn(CountsByUnit& counts) {
     u32 atBarrier = 0;
     for (Wave* wave = waves_; wave != end; wave++) {
       if (wave->state == WaveState::AtGlobalBarrier) pollGlobalBarrier(*wave);
-      if (wave->state == WaveState::Running) run(*wave, counts);
+      if (wave->state == WaveState::Running) run(*wave, spareCheckpoints_[wave->indexInGroup], counts);
       ended += wave->state == WaveState::Ended;
       atBarrier += wave->state == WaveState::AtBarrier;
     }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "shader/checks/path_checker.h"
 #include "shader/wave.h"
 
 namespace vgpu {
@@ -40,6 +41,7 @@ class WorkGroup {
   Wave* waves_ = nullptr;
   u32 waveCount_ = 0;
   u32 engine_ = 0;
+  std::array<Checkpoint, kMaxGroupSize / kLanes> spareCheckpoints_;  // one for each wave
 };
 
 }  // namespace vgpu

@@ -35,8 +35,7 @@ constexpr Target gfx942() {
   gpu.xccCount = 4;
   gpu.enginesPerXcc = 2;
   gpu.largeBar = true;  // with which HIP keeps kernel arguments in VRAM
-  gpu.features =
-      kCdna3Matrices | kCdna3Instructions | kArchitectedScratch | kForwardingWaitStates;
+  gpu.features = kCdna3Matrices | kCdna3Instructions | kArchitectedScratch | kForwardingWaitStates;
   gpu.sqEvents = {4, 26, 57, 58, 60, 61, 62, 65};
   return gpu;
 }

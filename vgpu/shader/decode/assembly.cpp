@@ -50,8 +50,8 @@ std::vector<string_view> splitWords(string_view text) {
 }
 
 bool isModifier(string_view word) {
-  for (string_view flag : {"glc", "slc", "scc", "sc0", "sc1", "nt", "clamp", "offen", "idxen", "gds", "lds", "tfe", "high",
-                           "row_mirror", "row_half_mirror"}) {
+  for (string_view flag : {"glc", "slc", "scc", "sc0", "sc1", "nt", "clamp", "offen", "idxen", "gds", "lds",
+                           "tfe", "high", "row_mirror", "row_half_mirror"}) {
     if (word == flag) return true;
   }
   return word.find(':') < word.find_first_of("[(");
@@ -116,7 +116,9 @@ u8 registerCount(string_view word) {
   const size_t open = word.find('[');
   if (open == string_view::npos) return word == "vcc" || word == "exec" || word == "flat_scratch" ? 2 : 1;
   const size_t colon = word.find(':');
-  const auto between = [&](size_t from, size_t to) { return parseInteger(word.substr(from + 1, to - from - 1)); };
+  const auto between = [&](size_t from, size_t to) {
+    return parseInteger(word.substr(from + 1, to - from - 1));
+  };
   return between(colon, word.size() - 1) - between(open, colon) + 1;
 }
 

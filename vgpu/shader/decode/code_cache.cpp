@@ -77,6 +77,10 @@ std::unique_ptr<Instruction> decode(const GpuMemory& memory, u64 address) {
 
 }  // namespace
 
+std::unique_ptr<Instruction> decodeWords(const u32* words) {
+  return decodeBytes(joinWords(words[0], words[1]));
+}
+
 const Instruction* CodeCache::at(u64 address) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Instruction>& instruction = instructions_[address];
@@ -97,13 +101,3 @@ const Instruction* CodeCache::link(std::atomic<const Instruction*>& from, u64 ad
 }
 
 }  // namespace vgpu
-
-// For a scan of code that is not run. Decodes the instruction in these 8 bytes, and returns its size. `refusal`
-// gets the reason why it would be refused, or an empty text, which lasts until the thread's next call.
-extern "C" [[gnu::visibility("default")]] uint32_t vgpu_decode_instruction(uint64_t bytes, const char** refusal) {
-  thread_local std::string text;
-  const auto instruction = vgpu::decodeBytes(bytes);
-  text = instruction->refusal.empty() ? "" : instruction->refusal + ": " + instruction->text;
-  *refusal = text.c_str();
-  return instruction->size;
-}

@@ -5,9 +5,12 @@
 #include <mutex>
 
 #include "common/gpu_memory.h"
-#include "shader/instruction.h"
+#include "shader/checks/path_checker.h"
 
 namespace vgpu {
+
+// The instruction with which three words start, for code that is not in the GPU's memory.
+std::unique_ptr<Instruction> decodeWords(const u32* words);
 
 class CodeCache {
  public:
@@ -17,6 +20,8 @@ class CodeCache {
   const Instruction* at(u64 address);
 
   bool holdsAnyOf(u64 address, u64 size);
+
+  PathChecker& checker() { return checker_; }
 
   const Instruction* after(const Instruction& instruction) {
     const Instruction* next = instruction.next.load(std::memory_order_acquire);
@@ -34,6 +39,7 @@ class CodeCache {
   const GpuMemory& memory_;
   std::mutex mutex_;
   std::map<u64, std::unique_ptr<Instruction>> instructions_;
+  PathChecker checker_;
 };
 
 }  // namespace vgpu

@@ -63,7 +63,8 @@ u64 createInfo() {
     refuseInstruction("cannot load libamd_comgr to decode code");
   u64 info = 0;
   const std::string name = target().name;
-  if (comgr().createInfo(("amdgcn-amd-amdhsa--" + name).c_str(), readCode, keepText, ignoreAnnotation, &info) != 0) {
+  if (comgr().createInfo(("amdgcn-amd-amdhsa--" + name).c_str(), readCode, keepText, ignoreAnnotation,
+                         &info) != 0) {
     refuseInstruction("libamd_comgr has no disassembler for " + name);
   }
   return info;

@@ -65,7 +65,8 @@ void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32
   for (u32 lane = 0; lane < kLanes; lane++) places.lanes[lane] = lds + (addresses[lane] + offset);
 }
 
-void locateScratch(const Wave& wave, const Operand& address, u32 offset, u32 size, Access access, Places& places) {
+void locateScratch(const Wave& wave, const Operand& address, u32 offset, u32 size, Access access,
+                   Places& places) {
   if (address.present()) {
     forEachLane(wave.exec(), [&](u32 lane) {
       places.lanes[lane] = scratchPlace(wave, lane, wave.v[address.index][lane] + offset, size, access);
@@ -138,18 +139,29 @@ u8* globalPlace(MemoryView& memory, u32 lane, u32 size, u32 inRange, Access acce
 
 struct BufferDescriptor {
   explicit BufferDescriptor(const u32* words)
-      : base(joinWords(words[0], words[1] & 0xffff)), stride(bitField(words[1], 16, 14)), records(words[2]) {
-    const bool swizzled = bitField(words[1], 31, 1), addsLane = bitField(words[3], 23, 1);
-    if (swizzled || addsLane) refuseInstruction("unknown buffer: only scratch may be swizzled or add the lane's number");
+      : base(joinWords(words[0], words[1] & 0xffff)),
+        addsLane(bitField(words[3], 23, 1)),
+        // The data format's bits are the top of the stride if the lane's number is added. Format 0 is no
+        // buffer.
+        stride(bitField(words[1], 16, 14) | (addsLane ? bitField(words[3], 15, 4) << 14 : 0)),
+        records(addsLane || bitField(words[3], 15, 4) != 0 ? words[2] : 0),
+        interleaved(bitField(words[1], 31, 1) ? 8 << bitField(words[3], 21, 2) : 0) {}
+
+  u64 swizzledOffset(u64 index, u64 offset) const {
+    return (index / interleaved * stride + (offset & ~u64{3})) * interleaved + index % interleaved * 4 +
+           offset % 4;
   }
 
   u64 base;
-  u64 stride;
-  u64 records;  // bytes, if there is no stride
+  bool addsLane;  // to the index
+  u32 stride;
+  u32 records;      // bytes, unless the access has an index and the buffer a stride
+  u32 interleaved;  // in a swizzled buffer, the number of records whose words alternate; otherwise 0
 };
 
 // Each word of an access is in range or not by itself, and is so if it starts in range.
-void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 size, Access access, Places& places) {
+void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 size, Access access,
+                  Places& places) {
   const u32* words = &wave.s[instruction.sources[kBase].index];
   const Operand& address = instruction.sources[kAddress];
   const u32 scalarOffset = wave.word(instruction.sources[kScalarOffset]);
@@ -158,19 +170,31 @@ void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 si
     return locateScratch(wave, address, offset + scalarOffset / kLanes, size, access, places);
   }
   static constexpr u32 kZeros[kLanes] = {};
+  constexpr i64 kUnlimited = i64{1} << 33;
   const BufferDescriptor buffer(words);
   const u32* indexes = instruction.hasIndex ? wave.v[address.index] : kZeros;
   const u32* offsets = instruction.hasOffset ? wave.v[address.index + instruction.hasIndex] : kZeros;
-  const i64 end = buffer.stride == 0 ? buffer.records - scalarOffset : instruction.hasIndex ? buffer.stride : u64{1} << 33;
-  const u64 indexEnd = buffer.stride == 0 ? u64{1} << 32 : buffer.records;
+  const bool countsRecords = instruction.hasIndex && buffer.stride != 0;
+  const i64 indexEnd = countsRecords ? buffer.records : kUnlimited;
+  const i64 offsetEnd = countsRecords || buffer.addsLane ? kUnlimited : i64{buffer.records} - scalarOffset;
+  const u64 start = buffer.base + scalarOffset;
+  const u32 perLane = buffer.addsLane;
 
   i64 room[kLanes];
   i64 lacking = 0;  // in the sign bit
   for (u32 lane = 0; lane < kLanes; lane++) {
+    const u32 index = indexes[lane] + lane * perLane;
     const i64 within = i64{offsets[lane]} + offset;
-    places.addresses[lane] = buffer.base + scalarOffset + indexes[lane] * buffer.stride + within;
-    room[lane] = indexes[lane] < indexEnd ? end - within : 0;
+    places.addresses[lane] = start + u64{index} * buffer.stride + within;
+    room[lane] = index < indexEnd ? offsetEnd - within : 0;
     lacking |= room[lane] - size;
+  }
+  if (buffer.interleaved != 0) {
+    if (size > 4) refuseInstruction("unknown buffer: a swizzled one is read and written a word at a time");
+    for (u32 lane = 0; lane < kLanes; lane++) {
+      places.addresses[lane] =
+          start + buffer.swizzledOffset(indexes[lane] + lane * perLane, u64{offsets[lane]} + offset);
+    }
   }
   MemoryView& memory = wave.context->memory;
   if (wave.exec() == kAllLanes && lacking >= 0 && locateInOneMapping(memory, size, access, places)) return;
@@ -224,7 +248,8 @@ void decodeAccess(Instruction& instruction, Assembly& assembly, Space space, boo
     if (returns) instruction.destination = assembly.takeOperand(Type::B32);
     instruction.sources[kAddress] = assembly.takeOperand(Type::B32);
     for (u32 n = 0; n < dataOperands; n++) instruction.sources[kData + n] = assembly.takeOperand(Type::B32);
-    if (space == Space::Global || space == Space::Scratch) instruction.sources[kBase] = assembly.takeOperand(Type::B64);
+    if (space == Space::Global || space == Space::Scratch)
+      instruction.sources[kBase] = assembly.takeOperand(Type::B64);
   }
   instruction.offsets[0] = assembly.takeNumber("offset").value_or(0);
   instruction.coherent |= takeCacheFlags(assembly);
@@ -236,7 +261,8 @@ void locate(Wave& wave, const Instruction& instruction, Space space, i32 offset,
   places.split = 0;
   if (space == Space::Lds) return locateLds(wave, instruction, offset, size, access, places);
   if (space == Space::Buffer) return locateBuffer(wave, instruction, offset, size, access, places);
-  if (space != Space::Scratch) return locateFlat(wave, instruction, space == Space::Flat, offset, size, access, places);
+  if (space != Space::Scratch)
+    return locateFlat(wave, instruction, space == Space::Flat, offset, size, access, places);
   const u32 start = offset + wave.word(instruction.sources[kBase]);
   locateScratch(wave, instruction.sources[kAddress], start, size, access, places);
 }
@@ -244,14 +270,17 @@ void locate(Wave& wave, const Instruction& instruction, Space space, i32 offset,
 void finishSplitStores(Wave& wave, const Places& places) {
   forEachLane(places.split, [&](u32 lane) {
     if (places.bytesInRange[lane] == 0) return;
-    onBehalfOf(lane, [&] { wave.context->memory.write(places.addresses[lane], places.copies[lane], places.bytesInRange[lane]); });
+    onBehalfOf(lane, [&] {
+      wave.context->memory.write(places.addresses[lane], places.copies[lane], places.bytesInRange[lane]);
+    });
   });
 }
 
 void writeLoadedToLds(Wave& wave, const Instruction& instruction, const u32* values) {
   const u32 start = (wave.s[kM0] & 0xffff) + instruction.offsets[0];
   forEachLane(wave.exec(), [&](u32 lane) {
-    memcpy(ldsPlace(wave, start + lane * sizeof(u32), sizeof(u32), Access::Write), &values[lane], sizeof(u32));
+    memcpy(ldsPlace(wave, start + lane * sizeof(u32), sizeof(u32), Access::Write), &values[lane],
+           sizeof(u32));
   });
 }
 

@@ -124,7 +124,9 @@ void executeVectorAtomic(Wave& wave, const Instruction& instruction) {
   });
   // A comparison has its second value in the next registers, except in LDS, which takes another operand.
   const u32 data = instruction.sources[kData].index;
-  const u32 expected = form.update != Update::CompareSwap ? data : shared ? data + sizeof(T) / 4 : instruction.sources[kSecondData].index;
+  const u32 expected = form.update != Update::CompareSwap ? data
+                       : shared                           ? data + sizeof(T) / 4
+                                                          : instruction.sources[kSecondData].index;
   const auto operand = [&](u32 index, u32 lane) -> T {
     const u32* registers = wave.v[index];
     return sizeof(T) == 8 ? readPair(registers, lane) : registers[lane];
@@ -177,8 +179,10 @@ void executeScalarAtomic(Wave& wave, const Instruction& instruction) {
 }
 
 Definition vectorAtomic(Space space, Update update, u8 size, bool returns = false) {
-  return {space == Space::Lds ? Unit::Lds : space == Space::Buffer ? Unit::BufferWrite : Unit::FlatWrite, decodeVectorAtomic,
-          size == 8 ? executeVectorAtomic<u64> : executeVectorAtomic<u32>,
+  return {space == Space::Lds      ? Unit::Lds
+          : space == Space::Buffer ? Unit::BufferWrite
+                                   : Unit::FlatWrite,
+          decodeVectorAtomic, size == 8 ? executeVectorAtomic<u64> : executeVectorAtomic<u32>,
           bitCast<u32>(Form{space, update, size, returns})};
 }
 
@@ -217,7 +221,8 @@ void addMemoryAtomic(Table& table, const Names& names, std::string_view suffix, 
 
 void addNarrowFloatAdditions(Table& table) {
   const bool cdna3 = target().has(kCdna3Instructions);
-  for (const auto& [name, update] : {std::pair{"add_f32", Update::FloatAdd}, {"pk_add_f16", Update::PackedHalfAdd}}) {
+  for (const auto& [name, update] :
+       {std::pair{"add_f32", Update::FloatAdd}, {"pk_add_f16", Update::PackedHalfAdd}}) {
     table.add("global_atomic_*", name, vectorAtomic(Space::Global, update, 4));
     table.add("buffer_atomic_*", name, vectorAtomic(Space::Buffer, update, 4));
     if (cdna3) table.add("flat_atomic_*", name, vectorAtomic(Space::Flat, update, 4));
@@ -225,7 +230,8 @@ void addNarrowFloatAdditions(Table& table) {
   if (!cdna3) return;
   table.add("global_atomic_pk_add_bf16", vectorAtomic(Space::Global, Update::PackedBfloatAdd, 4));
   table.add("flat_atomic_pk_add_bf16", vectorAtomic(Space::Flat, Update::PackedBfloatAdd, 4));
-  for (const auto& [type, update] : {std::pair{"f16", Update::PackedHalfAdd}, {"bf16", Update::PackedBfloatAdd}}) {
+  for (const auto& [type, update] :
+       {std::pair{"f16", Update::PackedHalfAdd}, {"bf16", Update::PackedBfloatAdd}}) {
     table.add("ds_pk_add_*", type, vectorAtomic(Space::Lds, update, 4));
     table.add("ds_pk_add_rtn_*", type, vectorAtomic(Space::Lds, update, 4, true));
   }

@@ -119,7 +119,8 @@ void addScheduling(Table& table) {
   if (target().has(kCdna3Instructions)) {
     table.add("buffer_inv", cacheControl);
   } else {
-    for (const char* name : {"buffer_invl2", "buffer_wbinvl1", "buffer_wbinvl1_vol"}) table.add(name, cacheControl);
+    for (const char* name : {"buffer_invl2", "buffer_wbinvl1", "buffer_wbinvl1_vol"})
+      table.add(name, cacheControl);
   }
   for (const char* name : {"s_dcache_wb", "s_dcache_wb_vol", "s_dcache_inv", "s_dcache_inv_vol"}) {
     table.add(name, {Unit::ScalarMemory, decodeNothing, fence});

@@ -12,7 +12,7 @@ enum class Element : u8 { F64, F32, Xf32, F16, Bf16, I8, Fp8, Bf8 };
 struct Form {
   Element a;
   Element b;
-  bool sparse;           // A holds two of every four elements, and the third source says which
+  bool sparse;            // A holds two of every four elements, and the third source says which
   bool flushesDenormals;  // in A, B and D
 };
 
@@ -117,9 +117,11 @@ void readInputs(const u32* from, Element element, bool flush, u32 count, f32* to
     case Element::Xf32: return unpack<32>(from, count, to, [](u32 x) { return bitCast<f32>(x & ~0x1fffu); });
     case Element::F16: return unpack<16>(from, count, to, [=](u32 x) { return widenHalf(x, flush); });
     case Element::Bf16:
-      return unpack<16>(from, count, to, [=](u32 x) { return flush ? flushed(bfloatToFloat(x)) : bfloatToFloat(x); });
+      return unpack<16>(from, count, to,
+                        [=](u32 x) { return flush ? flushed(bfloatToFloat(x)) : bfloatToFloat(x); });
     case Element::I8:
-      return unpack<8>(from, count, to, [](u32 x) { return static_cast<f32>(static_cast<i32>(x << 24) >> 24); });
+      return unpack<8>(from, count, to,
+                       [](u32 x) { return static_cast<f32>(static_cast<i32>(x << 24) >> 24); });
     case Element::Fp8: return unpack<8>(from, count, to, [](u32 x) { return Fp8::toFloat(x); });
     case Element::Bf8: return unpack<8>(from, count, to, [](u32 x) { return Bf8::toFloat(x); });
     default: memcpy(to, from, count * kLanes * sizeof(f32));
@@ -156,11 +158,14 @@ void moveLanes(f32* values, u32 count, SourceLane sourceLane) {
 void route(const MatrixRouting& routing, u32 size, u32 count, f32* a, f32* b) {
   if (routing.groupLog2 != 0) {
     const u32 group = (size << routing.groupLog2) - 1;
-    moveLanes(a, count, [&](u32 lane) { return ((lane & ~group) + routing.source * size + lane % size) % kLanes; });
+    moveLanes(a, count,
+              [&](u32 lane) { return ((lane & ~group) + routing.source * size + lane % size) % kLanes; });
   }
   if (const u32 pattern = routing.lanePattern) {
     moveLanes(b, count, [=](u32 lane) {
-      return pattern < 3 ? lane % 32 + 32 * (pattern - 1) : pattern == 3 ? (lane + 16) % kLanes : lane % 16 + 16 * (pattern - 4);
+      return pattern < 3    ? lane % 32 + 32 * (pattern - 1)
+             : pattern == 3 ? (lane + 16) % kLanes
+                            : lane % 16 + 16 * (pattern - 4);
     });
   }
 }
@@ -171,7 +176,8 @@ u32* startSums(Wave& wave, const Instruction& instruction) {
   u32* d = wave.v[instruction.destination.index];
   const u32 count = instruction.destination.count;
   if (c.kind != Operand::Kind::Vector) {
-    for (u32 n = 0; n < count; n++) broadcast(d + n * kLanes, isWide(c.type) && n % 2 ? c.constant >> 32 : c.constant);
+    for (u32 n = 0; n < count; n++)
+      broadcast(d + n * kLanes, isWide(c.type) && n % 2 ? c.constant >> 32 : c.constant);
   } else if (c.index != instruction.destination.index) {
     memmove(d, wave.v[c.index], count * sizeof wave.v[0]);
   }
@@ -254,8 +260,10 @@ void decodeMatrix(Instruction& instruction, Assembly& assembly) {
 // Names the instructions as the target spells them.
 class MatrixFamily {
  public:
-  MatrixFamily(Table& table, std::string type, Element a, Element b) : table_(table), type_(std::move(type)), a_(a), b_(b) {}
-  MatrixFamily(Table& table, std::string type, Element both) : MatrixFamily(table, std::move(type), both, both) {}
+  MatrixFamily(Table& table, std::string type, Element a, Element b)
+      : table_(table), type_(std::move(type)), a_(a), b_(b) {}
+  MatrixFamily(Table& table, std::string type, Element both)
+      : MatrixFamily(table, std::move(type), both, both) {}
 
   // Hazards depend on `passes`, the number of four-cycle steps that the instruction takes.
   template <u32 Size, u32 Depth, u32 Blocks = 1>
@@ -291,7 +299,8 @@ class MatrixFamily {
     const std::string shape = to_string(size) + "x" + to_string(size) + "x" + to_string(depth);
     const std::string infix = !cdna3 ? "" : blocks > 1 ? "_" + to_string(blocks) + "b_" : "_";
     const bool flushes = !cdna3 && (a_ == Element::F16 || a_ == Element::Bf16);
-    Definition definition{Unit::VectorAlu, decodeMatrix, execute, bitCast<u32>(Form{a_, b_, sparse, flushes})};
+    Definition definition{Unit::VectorAlu, decodeMatrix, execute,
+                          bitCast<u32>(Form{a_, b_, sparse, flushes})};
     definition.matrixPasses = passes;
     definition.matrixUnit = a_ == Element::F64            ? MatrixUnit::Double
                             : cdna3 && a_ == Element::F32 ? MatrixUnit::Single

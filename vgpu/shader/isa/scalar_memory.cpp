@@ -66,10 +66,13 @@ u64 scalarAddress(const Wave& wave, const Instruction& instruction) {
 }
 
 void addScalarMemory(Table& table) {
-  const std::pair<const char*, Execute> loads[] = {{"", load<1>}, {"x2", load<2>}, {"x4", load<4>}, {"x8", load<8>}, {"x16", load<16>}};
-  for (const auto& [width, execute] : loads) table.add("s_load_dword*", width, {Unit::ScalarMemory, decodeLoad, execute});
+  const std::pair<const char*, Execute> loads[] = {
+      {"", load<1>}, {"x2", load<2>}, {"x4", load<4>}, {"x8", load<8>}, {"x16", load<16>}};
+  for (const auto& [width, execute] : loads)
+    table.add("s_load_dword*", width, {Unit::ScalarMemory, decodeLoad, execute});
   const std::pair<const char*, Execute> stores[] = {{"", store<1>}, {"x2", store<2>}, {"x4", store<4>}};
-  for (const auto& [width, execute] : stores) table.add("s_store_dword*", width, {Unit::ScalarMemory, decodeScalarStore, execute});
+  for (const auto& [width, execute] : stores)
+    table.add("s_store_dword*", width, {Unit::ScalarMemory, decodeScalarStore, execute});
   table.add("s_memrealtime", {Unit::ScalarMemory, decodeClock, readClock, 1});
   table.add("s_memtime",
             {Unit::ScalarMemory, decodeClock, readClock, kEngineClockMhz * 1'000'000 / kGpuClockHz});

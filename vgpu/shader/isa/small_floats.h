@@ -24,7 +24,9 @@ struct ByteFloat {
     const i32 exponent = (byte & 0x7f) >> FractionBits;
     const i32 digits = (byte & ((1 << FractionBits) - 1)) | (exponent > 0 ? 1 << FractionBits : 0);
     const f32 magnitude = static_cast<f32>(digits) * lastPlace(exponent);
-    return (byte & 0xff) == kNan ? std::numeric_limits<f32>::quiet_NaN() : byte & 0x80 ? -magnitude : magnitude;
+    return (byte & 0xff) == kNan ? std::numeric_limits<f32>::quiet_NaN()
+           : byte & 0x80         ? -magnitude
+                                 : magnitude;
   }
 
   // To the nearest, and on a tie to the even one. What is too large becomes NaN.

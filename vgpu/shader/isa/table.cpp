@@ -10,8 +10,8 @@ namespace {
 Table* buildTable() {
   auto* table = new Table;
   for (auto addFamily :
-       {addAtomics, addControl, addCrossLane, addDivision, addLoadsAndStores, addMatrices, addScalarAlu, addScalarMemory,
-        addVectorCompares, addVectorConversions, addVectorFloats, addVectorIntegers}) {
+       {addAtomics, addControl, addCrossLane, addDivision, addLoadsAndStores, addMatrices, addScalarAlu,
+        addScalarMemory, addVectorCompares, addVectorConversions, addVectorFloats, addVectorIntegers}) {
     addFamily(*table);
   }
   return table;

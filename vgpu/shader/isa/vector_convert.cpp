@@ -26,8 +26,12 @@ u32 packHalves(u16 low, u16 high) { return u32{high} << 16 | low; }
 template <class Format>
 void addByteFloat(Table& table, std::string_view type) {
   table.add("v_cvt_f32_*", type, lanewise([](u32 a) { return Format::toFloat(a); }));
-  table.add("v_cvt_pk_f32_*", type, lanewise([](u32 a) { return u64{bitsOf(Format::toFloat(a >> 8))} << 32 | bitsOf(Format::toFloat(a)); }));
-  table.add("v_cvt_pk_*_f32", type, lanewise([](f32 a, f32 b) -> u16 { return Format::fromFloat(b) << 8 | Format::fromFloat(a); }).with(kKeepsOtherHalf));
+  table.add("v_cvt_pk_f32_*", type, lanewise([](u32 a) {
+              return u64{bitsOf(Format::toFloat(a >> 8))} << 32 | bitsOf(Format::toFloat(a));
+            }));
+  table.add("v_cvt_pk_*_f32", type, lanewise([](f32 a, f32 b) -> u16 {
+                                      return Format::fromFloat(b) << 8 | Format::fromFloat(a);
+                                    }).with(kKeepsOtherHalf));
 }
 
 }  // namespace

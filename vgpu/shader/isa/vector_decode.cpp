@@ -137,8 +137,7 @@ void takeOperands(Instruction& instruction, Assembly& assembly) {
     instruction.sources[n].type = type;
   }
   if (definition.traits & kAccumulates) instruction.sources[written] = instruction.destination;
-  if (definition.traits & kReadsVcc)
-    instruction.sources[written] = scalarRegisters(kVcc, 2, Type::Mask);
+  if (definition.traits & kReadsVcc) instruction.sources[written] = scalarRegisters(kVcc, 2, Type::Mask);
 }
 
 bool isPlain(const Operand& operand) {
@@ -149,7 +148,8 @@ bool isPlain(const Instruction& instruction) {
   for (const Operand& source : instruction.sources) {
     if (!isPlain(source)) return false;
   }
-  return isPlain(instruction.destination) && !instruction.clamp && instruction.outputScale == 1 && !instruction.shuffle &&
+  return isPlain(instruction.destination) && !instruction.clamp && instruction.outputScale == 1 &&
+         !instruction.shuffle &&
          !(instruction.definition->traits & (kPacked | kFlushesDenormals | kWritesExec));
 }
 
@@ -173,8 +173,8 @@ void decodeVector(Instruction& instruction, Assembly& assembly) {
   instruction.loop = definition.loop;
   if (isFloat(definition.signature.result)) {
     instruction.clamp = assembly.takeFlag("clamp");
-    instruction.outputScale =
-        static_cast<f32>(assembly.takeNumber("mul").value_or(1)) / static_cast<f32>(assembly.takeNumber("div").value_or(1));
+    instruction.outputScale = static_cast<f32>(assembly.takeNumber("mul").value_or(1)) /
+                              static_cast<f32>(assembly.takeNumber("div").value_or(1));
   } else if (definition.saturatingLoop != nullptr && assembly.takeFlag("clamp")) {
     instruction.loop = definition.saturatingLoop;
   }

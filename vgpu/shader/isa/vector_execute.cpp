@@ -131,7 +131,8 @@ void modifyFloatResult(const Wave& wave, const Instruction& instruction, u32* la
   const bool flushes = !keepsDenormals(wave, instruction, type, kKeepOutputDenormals);
   // The hardware ignores the scale in any other mode. Adding 0 turns -0 into +0, as it does too.
   if (instruction.outputScale != 1 && flushes && !(wave.mode & kModeIeee)) {
-    mapFloats(type, lanes, lanes, [scale = instruction.outputScale](auto x) { return flushed(x * scale) + 0; });
+    mapFloats(type, lanes, lanes,
+              [scale = instruction.outputScale](auto x) { return flushed(x * scale) + 0; });
   }
   if (instruction.clamp) {
     const bool keepNan = !(wave.mode & kModeClampNanToZero);

@@ -145,10 +145,10 @@ void addSingles(Table& table) {
   table.add("v_mul_legacy_f32", lanewise([](f32 a, f32 b) { return a == 0 || b == 0 ? 0 : a * b; }));
 
   if (target().has(kUnfusedMultiplyAdd)) {
-  const Definition mad =
-      lanewise([](f32 a, f32 b, f32 c) { return flushed(a * b) + c; }).with(kFlushesDenormals);
-  for (const char* name : {"v_mad_f32", "v_madmk_f32", "v_madak_f32"}) table.add(name, mad);
-  table.add("v_mac_f32", mad.with(kAccumulates));
+    const Definition mad =
+        lanewise([](f32 a, f32 b, f32 c) { return flushed(a * b) + c; }).with(kFlushesDenormals);
+    for (const char* name : {"v_mad_f32", "v_madmk_f32", "v_madak_f32"}) table.add(name, mad);
+    table.add("v_mac_f32", mad.with(kAccumulates));
   } else {
     for (const char* name : {"v_fmamk_f32", "v_fmaak_f32"}) table.add(name, *table.find("v_fma_f32"));
   }

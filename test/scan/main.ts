@@ -1,0 +1,26 @@
+// npm run scan -- [--gfx NAME] [--rules] [--every N] PATH... lists what the virtual GPU would refuse in compiled code.
+import { parseArgs } from 'node:util';
+import { releaseUnderTest } from '../../scripts/lib/releases.js';
+import { main } from '../../scripts/lib/script.js';
+import { setUp, setUpRelease } from '../../scripts/lib/set-up.js';
+import { HipxError } from '../../sdk/ts/base/error.js';
+import { virtualGfx } from '../../sdk/ts/setup/gpu.js';
+
+await main(async () => {
+  const { values, positionals } = parseArgs({
+    options: { gfx: { type: 'string' }, rules: { type: 'boolean' }, every: { type: 'string', default: '1' } },
+    allowPositionals: true,
+  });
+  if (positionals.length === 0) throw new HipxError('name the files or folders to scan');
+  if (!/^[1-9]\d*$/.test(values.every)) throw new HipxError('--every takes a whole number above 0');
+  if (values.gfx) process.env.HIPX_VGPU_GFX = values.gfx;
+  const gfx = virtualGfx();
+
+  await setUpRelease(releaseUnderTest(), await setUp('test'));
+  // Only now, since the tests' support looks for the release as it is loaded.
+  const { acceptedShare, describeScan, scanKernels } = await import('./scan.js');
+  const kernels = await scanKernels(positionals, { gfx, rules: values.rules, every: Number(values.every) });
+  if (kernels.length === 0) throw new HipxError(`there is no kernel for ${gfx} in ${positionals.join(', ')}`);
+  console.log(describeScan(kernels));
+  return acceptedShare(kernels) === 1 ? 0 : 1;
+});

@@ -1,0 +1,57 @@
+// A load's registers are not to be touched until an s_waitcnt has made sure that its data have arrived.
+#include <algorithm>
+
+#include "common/bit_field.h"
+#include "shader/checks/rules.h"
+
+namespace vgpu {
+namespace {
+
+// Accesses of one kind end in the order in which they began, except for scalar ones.
+enum class Path { None, VectorMemory, Lds, ScalarMemory };
+
+// The most accesses that can be under way, which is also the value of a field that waits for nothing.
+constexpr u32 kVectorMemoryLimit = 63;
+constexpr u32 kLdsAndScalarLimit = 15;
+
+Path pathOf(const Instruction& instruction) {
+  if (accessesVectorMemory(instruction) || isNamed(instruction, "buffer_")) return Path::VectorMemory;
+  if (instruction.unit == Unit::Lds) return Path::Lds;
+  return instruction.unit == Unit::ScalarMemory ? Path::ScalarMemory : Path::None;
+}
+
+// Given that at most so many accesses are left on each of the two counters.
+void forgetArrived(EarlierInstructions& loads, u32 vectorMemoryLeft, u32 ldsAndScalarLeft) {
+  const auto arrived = [=](const Earlier& load) {
+    const bool vector = pathOf(*load.instruction) == Path::VectorMemory;
+    return load.distance >= (vector ? vectorMemoryLeft : ldsAndScalarLeft);
+  };
+  loads.erase(std::remove_if(loads.begin(), loads.end(), arrived), loads.end());
+}
+
+void checkAgainst(const Instruction& load, const Instruction& instruction, Path path) {
+  const bool isRead = reads(instruction, load.destination);
+  if (!isRead && !writes(instruction, load.destination)) return;
+  if (!isRead && path == pathOf(load) && path != Path::ScalarMemory) return;
+  throw BrokenRule{instruction, "the result of `" + load.text + "` is " + (isRead ? "read" : "overwritten") +
+                                    " before an s_waitcnt has waited for it"};
+}
+
+}  // namespace
+
+void checkWaits(const Instruction& instruction, EarlierInstructions& loads) {
+  if (isNamed(instruction, "s_waitcnt")) {
+    const u32 counts = instruction.parameter;
+    return forgetArrived(loads, bitField(counts, 0, 4) | bitField(counts, 14, 2) << 4,
+                         bitField(counts, 8, 4));
+  }
+  const Path path = pathOf(instruction);
+  for (const Earlier& load : loads) checkAgainst(*load.instruction, instruction, path);
+  if (path == Path::None) return;
+  for (Earlier& load : loads)
+    load.distance += path != Path::ScalarMemory && pathOf(*load.instruction) == path;
+  forgetArrived(loads, kVectorMemoryLimit, kLdsAndScalarLimit);
+  if (instruction.destination.present()) loads.push_back({&instruction, 0});
+}
+
+}  // namespace vgpu
