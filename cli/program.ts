@@ -22,7 +22,7 @@ function parseGpuCount(text: string): number {
 function chooseTarget(command: Command): void {
   const { vgpu, vgpuGfx } = command.opts<ProgramOptions & { vgpuGfx?: string }>();
   if (vgpuGfx && !vgpu) throw new HipxError('--vgpu-gfx chooses among virtual GPUs; add --vgpu');
-  if (vgpuGfx) process.env.HIPX_VGPU_GFX = vgpuGfx;
+  if (vgpu) process.env.HIPX_VGPU_GFX = vgpuGfx ?? virtualGfx();
 }
 
 export function addProgramOptions(command: Command): Command {
@@ -30,7 +30,10 @@ export function addProgramOptions(command: Command): Command {
     parseGpuCount,
   );
   vgpu.flags = '--vgpu[=N]';
-  const gfx = new Option('--vgpu-gfx <NAME>', `which GPU the virtual one is; ${VIRTUAL_TARGETS[0]} by default`);
+  const gfx = new Option(
+    '--vgpu-gfx <NAME>',
+    `which GPU the virtual one is; ${VIRTUAL_TARGETS[0]} by default`,
+  );
   return command.addOption(vgpu).addOption(gfx.choices(VIRTUAL_TARGETS)).hook('preAction', chooseTarget);
 }
 

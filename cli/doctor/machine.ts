@@ -39,7 +39,8 @@ export function examineRocm(): { finding: Finding; rocm?: Rocm } {
 export function examineGpu(vgpu: number | undefined): Finding {
   if (vgpu) return { label: 'GPU', facts: [`${vgpu} virtual ${virtualGfx()}`] };
   const gpu = findPhysicalGpu();
-  if (!gpu) return { label: 'GPU', facts: [`no AMD GPU; --vgpu runs a program on a virtual ${virtualGfx()}`] };
+  if (!gpu)
+    return { label: 'GPU', facts: [`no AMD GPU; --vgpu runs a program on a virtual ${virtualGfx()}`] };
   const denied = {
     what: 'this user cannot open /dev/kfd',
     remedy: 'join the group "render"; give a container --device /dev/kfd --device /dev/dri',

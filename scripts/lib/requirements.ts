@@ -20,6 +20,7 @@ const DEBIAN_ROCM: Needs = {
 };
 
 const DEBIAN_ROCM_LIBRARIES: Needs = {
+  'librocm-smi-dev': ['/usr/include/rocm_smi'],
   'librocprim-dev': ['/usr/include/rocprim'],
   'librocrand-dev': ['/usr/include/rocrand'],
 };

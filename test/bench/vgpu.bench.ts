@@ -15,6 +15,30 @@ async function sortRate(): Promise<Row> {
   };
 }
 
+async function matrixProduct(): Promise<Row[]> {
+  const program = await compile(benchProgram('vgpu_sgemm.hip'));
+  const { stdout } = succeeded(await run(program, [], { vgpu: 1 }));
+  const [ours = NaN, plain = NaN, vectorised = NaN] = stdout
+    .split('\n')
+    .map((seconds) => Number(seconds) * 1e3);
+  return [
+    {
+      figure: 'Virtual GPU: a 512-cubed sgemm by MFMA',
+      unit: 'ms',
+      ours,
+      peer: { name: 'a plain loop on one host core', value: plain },
+      aim: { ratioAtMost: 3 },
+    },
+    {
+      figure: 'The same',
+      unit: 'ms',
+      ours,
+      peer: { name: 'that loop reordered, so that it is vectorised', value: vectorised },
+      aim: { ratioAtMost: 3 },
+    },
+  ];
+}
+
 export default async function interpreter(): Promise<Row[]> {
   if (gpu.physical) return [];
   const program = await compile(benchProgram('vgpu_kernels.hip'), { flags: ['-ffp-contract=off'] });
@@ -40,6 +64,7 @@ export default async function interpreter(): Promise<Row[]> {
       },
     );
   }
+  if (gpu.gfx.startsWith('gfx9')) rows.push(...(await matrixProduct()));
   // rocPRIM is installed for one release.
   return release.loader ? rows : [...rows, await sortRate()];
 }

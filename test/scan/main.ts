@@ -4,7 +4,7 @@ import { releaseUnderTest } from '../../scripts/lib/releases.js';
 import { main } from '../../scripts/lib/script.js';
 import { setUp, setUpRelease } from '../../scripts/lib/set-up.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
-import { virtualGfx } from '../../sdk/ts/setup/gpu.js';
+import { checkTargetName, virtualGfx } from '../../sdk/ts/setup/gpu.js';
 
 await main(async () => {
   const { values, positionals } = parseArgs({
@@ -13,7 +13,7 @@ await main(async () => {
   });
   if (positionals.length === 0) throw new HipxError('name the files or folders to scan');
   if (!/^[1-9]\d*$/.test(values.every)) throw new HipxError('--every takes a whole number above 0');
-  if (values.gfx) process.env.HIPX_VGPU_GFX = values.gfx;
+  if (values.gfx) process.env.HIPX_VGPU_GFX = checkTargetName(values.gfx, '--gfx');
   const gfx = virtualGfx();
 
   await setUpRelease(releaseUnderTest(), await setUp('test'));

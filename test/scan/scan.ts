@@ -12,7 +12,7 @@ const HOLDS_CODE = /\.(co|hsaco|hipfb|so[.\d]*)$/;
 export interface ScanOptions {
   /** By default, the GPU under test. The release under test must know it. */
   gfx?: string;
-  /** Also applies the strict checks, to the code as it reads from top to bottom. */
+  /** Also applies the strict checks, to the code from top to bottom and for a short way after each branch. */
   rules?: boolean;
   /** Takes one kernel in so many. */
   every?: number;
@@ -56,13 +56,16 @@ export async function scanKernels(
       for (const { target = gfx, bytes } of extractCodeObjects(file)) {
         if (target.split(':')[0] !== gfx) continue;
         child.stdin.write(Buffer.from(BigUint64Array.of(BigInt(bytes.length)).buffer));
-        if (!child.stdin.write(bytes)) await Promise.race([once(child.stdin, 'drain'), finished.then(succeeded)]);
+        if (!child.stdin.write(bytes))
+          await Promise.race([once(child.stdin, 'drain'), finished.then(succeeded)]);
       }
     }
   } finally {
     child.stdin.end();
   }
-  return succeeded(await finished).stdout.split(/^object\n/m).flatMap(kernelsOfObject);
+  return succeeded(await finished)
+    .stdout.split(/^object\n/m)
+    .flatMap(kernelsOfObject);
 }
 
 /** From 0 to 1, and NaN of no kernels. */

@@ -1,6 +1,5 @@
 #include "driver/system_files.h"
 
-#include <cstdlib>
 #include <cstring>
 
 #include "common/bit_field.h"
@@ -17,7 +16,6 @@ using Files = std::map<std::string, SystemFile>;
 constexpr std::string_view kTopology = "/sys/class/kfd/kfd/topology";
 constexpr std::string_view kTopologyAsDevice = "/sys/devices/virtual/kfd/kfd/topology";
 constexpr std::string_view kDisplayDevices = "/sys/class/drm";
-constexpr std::string_view kCard = "/sys/class/drm/card";
 
 // What follows the prefix, or null.
 const char* after(std::string_view prefix, const char* path) {
@@ -41,19 +39,21 @@ void addText(Files& files, const std::string& path, const std::string& text) {
 // What rocm-smi's library needs to find a GPU and tell it from others. There are no sensors.
 void addCard(Files& files, u32 index) {
   const std::string minor = std::to_string(kFirstRenderMinor + index);
-  const std::string card = std::string(kCard) + minor;
+  const std::string name = "/card" + std::to_string(index);
+  const std::string card = std::string(kDisplayDevices) + name;
   char address[16];
   snprintf(address, sizeof address, "0000:%02x:00.0", kFirstPciBus + index);
-  add(files, card).link = "../../devices/pci0000:00/" + std::string(address) + "/drm/card" + minor;
+  add(files, card).link = "../../devices/pci0000:00/" + std::string(address) + "/drm" + name;
   add(files, card + "/device/drm/renderD" + minor);
   const std::pair<const char*, std::string> facts[] = {
       {"vendor", hexadecimal(kAmdVendorId)},
       {"device", hexadecimal(target().deviceId)},
       {"unique_id", std::to_string(index + 1)},
+      {"vbios_version", "virtual"},
       {"mem_info_vram_total", std::to_string(settings().vramBytes)},
       {"pp_dpm_sclk", "0: " + std::to_string(kEngineClockMhz) + "Mhz *"},
       {"pp_dpm_mclk", "0: " + std::to_string(kMemoryClockMhz) + "Mhz *"}};
-  for (const auto& [name, text] : facts) addText(files, card + "/device/" + name, text + "\n");
+  for (const auto& [file, text] : facts) addText(files, card + "/device/" + file, text + "\n");
 }
 
 Files allFiles() {
@@ -67,14 +67,7 @@ Files allFiles() {
 }  // namespace
 
 bool isSystemFile(const char* path) {
-  if (after(kTopology, path) || after(kTopologyAsDevice, path)) return true;
-  const char* number = after(kCard, path);
-  return number && strtoul(number, nullptr, 10) - kFirstRenderMinor < kMaxGpus;
-}
-
-bool isSharedFolder(const char* path) {
-  const char* rest = after(kDisplayDevices, path);
-  return rest && rest[strspn(rest, "/")] == 0;
+  return after(kTopology, path) || after(kTopologyAsDevice, path) || after(kDisplayDevices, path);
 }
 
 const SystemFile* findSystemFile(const char* path) {

@@ -19,10 +19,7 @@ struct SystemFile {
 // Whether the driver answers for this path. Reads no setting, and takes no lock.
 bool isSystemFile(const char* path);
 
-// The folder of all display devices, in which real ones are listed beside the virtual GPUs.
-bool isSharedFolder(const char* path);
-
-// For a path of either kind. Null if there is no such file.
+// For such a path. Null if there is no such file.
 const SystemFile* findSystemFile(const char* path);
 
 }  // namespace vgpu

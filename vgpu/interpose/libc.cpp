@@ -81,7 +81,6 @@ struct Listing {
   std::atomic<DIR*> handle{nullptr};
   const SystemFile* folder = nullptr;
   size_t listed = 0;
-  bool hasRealEntries = false;  // which follow the driver's
   dirent entry{};
 };
 
@@ -95,16 +94,14 @@ Listing* listingOf(const DIR* handle) {
   return nullptr;
 }
 
-DIR* openListing(const SystemFile& folder, const char* realPath) {
+DIR* openListing(const SystemFile& folder) {
   if (folder.kind != SystemFile::Kind::Folder) throw kfd::Refusal{ENOTDIR};
-  DIR* const real = realPath ? NEXT(opendir)(realPath) : nullptr;
-  DIR* const handle = real ? real : NEXT(opendir)("/");
+  DIR* const handle = NEXT(opendir)("/");
   if (!handle) throw kfd::Refusal{errno};
   for (Listing& listing : listings) {
     if (DIR* unused = nullptr; !listing.handle.compare_exchange_strong(unused, handle)) continue;
     listing.folder = &folder;
     listing.listed = 0;
-    listing.hasRealEntries = real != nullptr;
     return handle;
   }
   NEXT(closedir)(handle);
@@ -145,11 +142,10 @@ VGPU_EXPORT FILE* fopen(const char* path, const char* mode) {
 }
 
 VGPU_EXPORT DIR* opendir(const char* path) {
-  const bool shared = isSharedFolder(path);
-  if (!shared && !isSystemFile(path)) return NEXT(opendir)(path);
+  if (!isSystemFile(path)) return NEXT(opendir)(path);
   DIR* handle = nullptr;
   withSystemFile(path, [&](const SystemFile& folder) {
-    handle = openListing(folder, shared ? path : nullptr);
+    handle = openListing(folder);
     return 0;
   });
   return handle;
@@ -159,7 +155,7 @@ VGPU_EXPORT dirent* readdir(DIR* handle) {
   Listing* listing = listingOf(handle);
   if (!listing) return NEXT(readdir)(handle);
   const std::vector<std::string>& names = listing->folder->names;
-  if (listing->listed == names.size()) return listing->hasRealEntries ? NEXT(readdir)(handle) : nullptr;
+  if (listing->listed == names.size()) return nullptr;
   listing->entry.d_ino = ++listing->listed;
   snprintf(listing->entry.d_name, sizeof listing->entry.d_name, "%s", names[listing->listed - 1].c_str());
   return &listing->entry;
@@ -171,7 +167,7 @@ VGPU_EXPORT int closedir(DIR* handle) {
 }
 
 VGPU_EXPORT int stat(const char* path, struct stat* status) noexcept {
-  if (!isSystemFile(path) && !isSharedFolder(path)) return NEXT(stat)(path, status);
+  if (!isSystemFile(path)) return NEXT(stat)(path, status);
   return withSystemFile(path, [&](const SystemFile& file) {
     *status = {};
     status->st_mode = file.kind == SystemFile::Kind::Text ? S_IFREG | 0444 : S_IFDIR | 0555;

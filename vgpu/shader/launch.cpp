@@ -66,7 +66,7 @@ void layOutUserRegisters(Launch& launch) {
 RegisterCounts registerCounts(const KernelDescriptor& descriptor) {
   const u32 all = (bitField(descriptor.resources1, 0, 6) + 1) * 8;
   const u32 vector = std::min(all, (bitField(descriptor.resources3, 0, 6) + 1) * 4);
-  return {(bitField(descriptor.resources1, 6, 4) + 1) * 8, vector, all - vector};
+  return {(bitField(descriptor.resources1, 6, 4) + 1) * 8, vector, std::min(all - vector, kFirstAccumulator)};
 }
 
 Launch::Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCache> code)
@@ -88,7 +88,9 @@ Launch::Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCac
   const u64 entryAddress = codeAddress() + (preloadedWords(descriptor) > 0 ? kPreloadingPrologueBytes : 0);
   device.memory.find(entryAddress, Access::Execute);  // even if the code is still cached
   entry = this->code->at(entryAddress);
-  if (dispatch.checked) firstCheckpoint = this->code->checker().start(entry, registerCounts(descriptor));
+  if (!dispatch.checked) return;
+  registers = registerCounts(descriptor);
+  firstCheckpoint = this->code->checker().start(entry, registers);
 }
 
 std::string Launch::kernelName() const {

@@ -54,6 +54,8 @@ struct Launch {
   KernelDescriptor descriptor;
   const Instruction* entry;
   const Checkpoint* firstCheckpoint = nullptr;  // if the dispatch is checked
+  RegisterCounts registers{kScalarRegisters, kFirstAccumulator,
+                           kFirstAccumulator};  // all, unless it is checked
   u64 arguments;
   std::array<u32, 3> gridSize;  // in work-items
   std::array<u32, 3> groupSize;

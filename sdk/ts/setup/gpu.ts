@@ -22,11 +22,15 @@ export const MAX_VIRTUAL_GPUS = 8;
 
 const KFD: DriverPaths = { device: '/dev/kfd', nodes: '/sys/devices/virtual/kfd/kfd/topology/nodes' };
 
+/** `setting` is the flag or variable that gave the name. */
+export function checkTargetName(name: string, setting: string): string {
+  if (VIRTUAL_TARGETS.some((known) => known === name)) return name;
+  throw new HipxError(`${setting} must be one of ${VIRTUAL_TARGETS.join(', ')}, not '${name}'`);
+}
+
 /** What the virtual GPU will be in a program that inherits this process's environment. */
 export function virtualGfx(): string {
-  const name = process.env.HIPX_VGPU_GFX || VIRTUAL_TARGETS[0];
-  if (VIRTUAL_TARGETS.some((known) => known === name)) return name;
-  throw new HipxError(`HIPX_VGPU_GFX must be one of ${VIRTUAL_TARGETS.join(', ')}, not '${name}'`);
+  return checkTargetName(process.env.HIPX_VGPU_GFX || VIRTUAL_TARGETS[0], 'HIPX_VGPU_GFX');
 }
 
 /** The driver gives major * 10000 + minor * 100 + stepping; the name has the last two in hexadecimal. */

@@ -16,6 +16,12 @@ void follow(const Instruction& instruction, History& history) {
   if (isNamed(instruction, "s_trap")) history = {history.registers, {}, {}};
 }
 
+// Where two paths meet, LLVM's recogniser may look back along the longer one alone. So libraries hold code
+// that is short of wait states when it skips a block.
+void followJump(const Instruction& jump, History& history) {
+  if (isNamed(jump, "s_cbranch") && jump.offsets[0] > 0) history.recent.clear();
+}
+
 const Checkpoint* PathChecker::start(const Instruction* entry, const RegisterCounts& registers) {
   const std::lock_guard lock(mutex_);
   return &*checkpoints_.emplace(entry, History{registers, {}, {}}).first;
@@ -29,6 +35,7 @@ const Checkpoint* PathChecker::check(const Checkpoint& from, const Instruction* 
     follow(*instruction, history);
     if (instruction == last) break;
   }
+  followJump(*last, history);
   if (next == nullptr) history = {};
 
   const std::lock_guard lock(mutex_);

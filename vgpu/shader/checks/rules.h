@@ -57,6 +57,9 @@ void checkWaits(const Instruction& instruction, EarlierInstructions& loads);
 // The distance counts wait states: one for each instruction in between, and more for s_nop.
 void checkWaitStates(const Instruction& instruction, EarlierInstructions& recent);
 
+// For an instruction that has been followed, and has then jumped.
+void followJump(const Instruction& jump, History& history);
+
 inline bool overlap(const Operand& a, const Operand& b) {
   return a.kind == b.kind && a.isRegister() && a.index < b.index + b.count && b.index < a.index + a.count;
 }

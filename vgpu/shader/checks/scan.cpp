@@ -9,6 +9,7 @@ namespace vgpu {
 namespace {
 
 constexpr u64 kLongestInstruction = 12;
+constexpr u32 kInstructionsAfterBranch = 20;  // enough for the most wait states that any rule asks for
 constexpr size_t kMostRemembered = 1 << 18;
 
 // By their bytes, since the kernels of a library repeat each other, and disassembling takes the most time.
@@ -30,41 +31,71 @@ bool neverGoesOn(const Instruction& instruction) {
   return isNamedAny(instruction, {"s_branch", "s_endpgm", "s_setpc", "s_swappc", "s_call", "s_rfe"});
 }
 
-std::string scan(std::string_view code, const KernelDescriptor* descriptor) {
-  thread_local Decoded decoded;
-  if (decoded.size() > kMostRemembered) decoded.clear();
-  const History fresh{descriptor ? registerCounts(*descriptor) : RegisterCounts{}, {}, {}};
-  History history = fresh;
-  std::map<std::string, std::string> firstOfKind;
-  for (u64 offset = 0; offset < code.size();) {
-    const Instruction& instruction = decodeFirst(decoded, code.substr(offset));
-    std::string refusal = instruction.refusal;
-    try {
-      if (descriptor && refusal.empty()) follow(instruction, history);
-    } catch (const BrokenRule& broken) {
-      refusal = broken.reason;
+class Scan {
+ public:
+  Scan(std::string_view code, const KernelDescriptor* descriptor) : code_(code) {
+    if (decoded_.size() > kMostRemembered) decoded_.clear();
+    History history{descriptor ? registerCounts(*descriptor) : RegisterCounts{}, {}, {}};
+    for (u64 offset = 0; offset < code.size();) {
+      const Instruction& instruction = decodeFirst(decoded_, code.substr(offset));
+      if (!instruction.refusal.empty()) note(instruction.refusal, instruction, offset);
+      const bool passes = descriptor && obeysRules(instruction, offset, history);
+      offset += instruction.size;
+      if (passes && isNamedAny(instruction, {"s_branch", "s_cbranch"}))
+        takeBranch(instruction, offset, history);
+      if (descriptor && (!passes || neverGoesOn(instruction))) history = {history.registers, {}, {}};
     }
-    if (descriptor && (!refusal.empty() || neverGoesOn(instruction))) history = fresh;
-    if (!refusal.empty()) {
-      const std::string kind =
-          refusal.substr(0, refusal.find('`')) + instruction.text.substr(0, instruction.text.find(' '));
-      firstOfKind.emplace(kind, refusal + ": `" + instruction.text + "` at +" + hexadecimal(offset));
-    }
-    offset += instruction.size;
   }
-  std::string lines;
-  for (const auto& entry : firstOfKind) lines += "\t" + entry.second + "\n";
-  return lines;
-}
+
+  std::string lines() const {
+    std::string text;
+    for (const auto& entry : firstOfKind_) text += "\t" + entry.second + "\n";
+    return text;
+  }
+
+ private:
+  void note(const std::string& reason, const Instruction& instruction, u64 offset) {
+    const std::string& text = instruction.text;
+    firstOfKind_.emplace(reason.substr(0, reason.find('`')) + text.substr(0, text.find(' ')),
+                         reason + ": `" + text + "` at +" + hexadecimal(offset));
+  }
+
+  bool obeysRules(const Instruction& instruction, u64 offset, History& history) {
+    if (!instruction.refusal.empty()) return false;
+    try {
+      follow(instruction, history);
+      return true;
+    } catch (const BrokenRule& broken) {
+      note(broken.reason, instruction, offset);
+      return false;
+    }
+  }
+
+  void takeBranch(const Instruction& branch, u64 end, History history) {
+    followJump(branch, history);
+    u64 offset = end + branch.offsets[0];
+    for (u32 left = kInstructionsAfterBranch; left > 0 && offset < code_.size(); left--) {
+      const Instruction& instruction = decodeFirst(decoded_, code_.substr(offset));
+      if (!obeysRules(instruction, offset, history) || neverGoesOn(instruction)) return;
+      offset += instruction.size;
+    }
+  }
+
+  static thread_local Decoded decoded_;
+  std::string_view code_;
+  std::map<std::string, std::string> firstOfKind_;
+};
+
+thread_local Decoded Scan::decoded_;
 
 }  // namespace
 }  // namespace vgpu
 
 // A line for each kind of refusal, until the thread's next call. Given the kernel's descriptor, the strict
-// checks are applied too, along the path on which no conditional branch is taken.
+// checks are applied too, from top to bottom and for a short way after each branch.
 extern "C" [[gnu::visibility("default")]] const char* vgpu_scan_code(
     const char* code, uint64_t size, const vgpu::KernelDescriptor* descriptor) {
   thread_local std::string text;
-  text = vgpu::scan({code, size}, descriptor);
+  text = vgpu::Scan({code, size}, descriptor).lines();
   return text.c_str();
 }

@@ -167,6 +167,20 @@ bool skipsAutomaticWait(const Earlier& earlier, const Earlier& latest, const Ins
          later.unit > Unit::VectorAlu && readsResult(later, *earlier.instruction, Kind::Vector);
 }
 
+// LLVM counts every instruction as one wait state. rocBLAS's assembly counts on two that take longer: a
+// matrix instruction holds up the next one until its passes are over, and a 32-bit multiplication takes four
+// steps.
+u32 distanceInTime(const Earlier& earlier, const Earlier* latestMatrix, const Instruction& later) {
+  if (!isMatrix(later) || latestMatrix == nullptr || latestMatrix <= &earlier) return earlier.distance;
+  const u32 passes = latestMatrix->instruction->definition->matrixPasses;
+  return std::max(earlier.distance, earlier.distance - latestMatrix->distance - 1 + passes);
+}
+
+u32 waitStatesOf(const Instruction& instruction, bool afterMatrix) {
+  if (isNamed(instruction, "s_nop")) return bitField(instruction.parameter, 0, 4) + 1;
+  return afterMatrix && isNamed(instruction, "v_mul_lo_u32") ? 4 : 1;
+}
+
 bool mayDelayOthers(const Instruction& instruction) {
   return isVectorAlu(instruction) || readsDataLate(instruction) || isNamed(instruction, "s_setreg") ||
          (instruction.unit == Unit::ScalarAlu && writes(instruction, kM0Register));
@@ -175,15 +189,17 @@ bool mayDelayOthers(const Instruction& instruction) {
 }  // namespace
 
 void checkWaitStates(const Instruction& instruction, EarlierInstructions& recent) {
-  const u32 waitStates = isNamed(instruction, "s_nop") ? bitField(instruction.parameter, 0, 4) + 1 : 1;
+  const Earlier* latestMatrix = nullptr;
+  for (const Earlier& earlier : recent)
+    latestMatrix = isMatrix(*earlier.instruction) ? &earlier : latestMatrix;
   for (Earlier& earlier : recent) {
     const u32 needed = std::max(neededBetween(*earlier.instruction, instruction),
                                 skipsAutomaticWait(earlier, recent.back(), instruction) ? 2u : 0);
-    if (earlier.distance < needed) {
+    if (distanceInTime(earlier, latestMatrix, instruction) < needed) {
       throw BrokenRule{instruction, "too few wait states after `" + earlier.instruction->text + "`, " +
                                         std::to_string(earlier.distance) + " of " + std::to_string(needed)};
     }
-    earlier.distance += waitStates;
+    earlier.distance += waitStatesOf(instruction, isMatrix(*earlier.instruction));
   }
   const auto isPast = [](const Earlier& earlier) {
     return earlier.distance >= (isMatrix(*earlier.instruction) ? kLongestAfterMatrix : kLongestAfterOthers);

@@ -45,6 +45,12 @@ void branchOnScc(Wave& wave, const Instruction& instruction) {
   if (wave.scc == instruction.parameter) branch(wave, instruction);
 }
 
+// VCC is noted as a source, since a scalar load may write it.
+void decodeBranchOnVcc(Instruction& instruction, Assembly& assembly) {
+  decodeBranch(instruction, assembly);
+  instruction.sources[0] = scalarRegisters(kVcc, 2);
+}
+
 template <u32 Register>
 void branchOnPair(Wave& wave, const Instruction& instruction) {
   if ((wave.pair(Register) != 0) == instruction.parameter) branch(wave, instruction);
@@ -66,8 +72,8 @@ void addJumps(Table& table) {
   table.add("s_branch", {Unit::Control, decodeBranch, branch});
   table.add("s_cbranch_scc0", {Unit::Control, decodeBranch, branchOnScc, false});
   table.add("s_cbranch_scc1", {Unit::Control, decodeBranch, branchOnScc, true});
-  table.add("s_cbranch_vccz", {Unit::Control, decodeBranch, branchOnPair<kVcc>, false});
-  table.add("s_cbranch_vccnz", {Unit::Control, decodeBranch, branchOnPair<kVcc>, true});
+  table.add("s_cbranch_vccz", {Unit::Control, decodeBranchOnVcc, branchOnPair<kVcc>, false});
+  table.add("s_cbranch_vccnz", {Unit::Control, decodeBranchOnVcc, branchOnPair<kVcc>, true});
   table.add("s_cbranch_execz", {Unit::Control, decodeBranch, branchOnPair<kExec>, false});
   table.add("s_cbranch_execnz", {Unit::Control, decodeBranch, branchOnPair<kExec>, true});
   table.add("s_getpc_b64", {Unit::ScalarAlu, decodeLink, link});

@@ -42,6 +42,15 @@ T flushed(T value) {
   return std::abs(value) < std::numeric_limits<T>::min() ? std::copysign(T{0}, value) : value;
 }
 
+// To the nearest whole number, whatever the host's rounding mode.
+template <class T>
+T roundToEven(T value) {
+  const T below = std::floor(std::abs(value));
+  const T rest = std::abs(value) - below;
+  const bool isOdd = std::floor(below / 2) != below / 2;
+  return std::copysign(below + ((rest > T{0.5}) | ((rest == T{0.5}) & isOdd) ? T{1} : T{0}), value);
+}
+
 // In IEEE mode: a quiet NaN loses, a signalling one wins, and -0 is below +0.
 template <class T>
 T pickNumber(T a, T b, T ifOrdered) {

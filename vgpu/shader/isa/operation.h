@@ -64,7 +64,8 @@ constexpr Signature signatureOf() {
 template <class Lambda>
 Lambda revive() {
   static_assert(std::is_empty_v<Lambda>);
-  return __builtin_bit_cast(Lambda, char{});
+  const char nothing = 0;
+  return reinterpret_cast<const Lambda&>(nothing);
 }
 
 }  // namespace vgpu

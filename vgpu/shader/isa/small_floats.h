@@ -33,7 +33,7 @@ struct ByteFloat {
   static u32 fromFloat(f32 value) {
     if (!(std::abs(value) < 0x1p16f)) return kNan;
     const i32 exponent = std::max(biasedExponent(value) - FloatFormat<f32>::kBias + kBias, 1);
-    const auto digits = static_cast<u32>(__builtin_roundevenf(std::abs(value) / lastPlace(exponent)));
+    const auto digits = static_cast<u32>(roundToEven(std::abs(value) / lastPlace(exponent)));
     const u32 magnitude = ((exponent - 1) << FractionBits) + digits;
     return magnitude > 0x7f ? kNan : magnitude | (value < 0 && magnitude != 0 ? 0x80 : 0);
   }

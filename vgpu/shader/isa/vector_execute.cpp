@@ -1,6 +1,7 @@
 // What happens around the loop of a vector operation: fetching sources, modifiers, float modes and EXEC.
 #include "shader/isa/floats.h"
 #include "shader/isa/vector_alu.h"
+#include "shader/launch.h"
 
 namespace vgpu {
 namespace {
@@ -54,7 +55,8 @@ Operand indexed(const Wave& wave, Operand operand, u32 slot) {
   if (!(wave.mode & kModeIndexing) || operand.kind != Kind::Vector || !(wave.s[kM0] >> (12 + slot) & 1)) {
     return operand;
   }
-  const u32 end = operand.index < kFirstAccumulator ? kFirstAccumulator : kVectorRegisters;
+  const RegisterCounts& counts = wave.context->launch.registers;
+  const u32 end = operand.index < kFirstAccumulator ? counts.vector : kFirstAccumulator + counts.accumulator;
   operand.index += wave.s[kM0] & 0xff;
   if (operand.index + u32{isWide(operand.type)} >= end) refuseInstruction("register index out of range");
   return operand;

@@ -41,14 +41,6 @@ f32 roundToOdd(f64 value) {
 }
 
 template <class T>
-T roundToEven(T value) {
-  if constexpr (sizeof(T) == 4)
-    return __builtin_roundevenf(value);
-  else
-    return __builtin_roundeven(value);
-}
-
-template <class T>
 T fraction(T value, T largestBelowOne) {
   const T difference = value - std::floor(value);
   return difference > largestBelowOne ? largestBelowOne : difference;

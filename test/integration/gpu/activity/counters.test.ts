@@ -5,6 +5,7 @@ import { emitCounterTable } from '../../../../codegen/counters/table.js';
 import { filesUnder } from '../../../../sdk/ts/base/files.js';
 import {
   compile,
+  gpu,
   hipx,
   hipxOnGpu,
   needsVirtualGpu,
@@ -63,7 +64,7 @@ describe.for(libraries)('counters through %s aqlprofile', ([owner, env]) => {
   });
 
   it('give the known instruction counts of a kernel in assembly', async (context) => {
-    needsVirtualGpu(context, 'the kernel is written for gfx90a');
+    needsVirtualGpu(context, "the kernel is written for the virtual GPU's targets");
     const names = [
       'SQ_WAVES',
       'SQ_INSTS_VALU',
@@ -208,7 +209,7 @@ describe("definitions from ROCm's counter_defs.yaml", () => {
 
   it('give derived counters, with reductions and properties of the GPU', async (context) => {
     needsVirtualGpu(context);
-    const env = withDefinitions('gfx90a', {
+    const env = withDefinitions(gpu.gfx, {
       SQ_WAVES,
       SE_NUM: 'expression: array_count/simd_arrays_per_engine',
       MEAN: 'expression: "reduce(SQ_WAVES,sum)/SE_NUM"',
@@ -217,7 +218,8 @@ describe("definitions from ROCm's counter_defs.yaml", () => {
         'expression: "(reduce(SQ_WAVES,max)-reduce(SQ_WAVES,min))/(reduce(SQ_WAVES,max)-reduce(SQ_WAVES,min))"',
     });
     expect(succeeded(await linkedCase(['print', 'MEAN,AVERAGE,UNEVEN'], { env })).stdout).toBe(
-      'AVERAGE 6\nMEAN 2.5\nUNEVEN 1\n',
+      // Ten waves on eight shader engines, or on four.
+      gpu.gfx === 'gfx942' ? 'AVERAGE 3.5\nMEAN 1.25\nUNEVEN 1\n' : 'AVERAGE 6\nMEAN 2.5\nUNEVEN 1\n',
     );
   });
 
@@ -226,7 +228,7 @@ describe("definitions from ROCm's counter_defs.yaml", () => {
     const nine = Object.fromEntries(
       [...Array(9).keys()].map((event) => [`E${event}`, `block: SQ, event: ${event}`]),
     );
-    const env = withDefinitions('gfx90a', {
+    const env = withDefinitions(gpu.gfx, {
       ...nine,
       SQ_WAVES,
       SQ_INSTS_VALU: 'block: SQ, event: 26',

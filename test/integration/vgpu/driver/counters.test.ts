@@ -2,11 +2,24 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, it, type TestContext } from 'vitest';
 import { releaseDir } from '../../../../scripts/lib/releases.js';
-import { needsVirtualGpu, release, type RunResult, scratchDir, skipBefore } from '../../../support/index.js';
+import {
+  gpu,
+  needsVirtualGpu,
+  release,
+  type RunResult,
+  scratchDir,
+  skipBefore,
+} from '../../../support/index.js';
 import { expectPass, expectStop, hsaCase } from './cases.js';
 
 const LIBRARY = 'libhsa-amd-aqlprofile64.so';
 const ownFolder = join(release.build.prefix, 'lib/hipx-vgpu');
+
+/** The shader engines of all XCCs, and the SQ's events for VALU, SALU, SMEM, FLAT, LDS, VMEM_RD and VMEM_WR. */
+const { xccs, engines, events } =
+  gpu.gfx === 'gfx942'
+    ? { xccs: 4, engines: 8, events: [26, 60, 61, 62, 65, 58, 57] }
+    : { xccs: 1, engines: 4, events: [26, 56, 57, 58, 60, 54, 53] };
 
 beforeEach((context) => needsVirtualGpu(context));
 
@@ -31,7 +44,7 @@ function amdLibrary(context: TestContext): NodeJS.ProcessEnv {
 }
 
 function counterCase(name: string, env: NodeJS.ProcessEnv): Promise<RunResult> {
-  return hsaCase('hsa_counters.cpp', name, { vgpu: 2, env });
+  return hsaCase('hsa_counters.cpp', name, { vgpu: 2, env: { ...env, SQ_EVENTS: events.join(' ') } });
 }
 
 /** Each event's samples, under a name such as "SQ 4". */
@@ -53,15 +66,16 @@ const libraries: [string, (context: TestContext) => NodeJS.ProcessEnv][] = [['ou
 if (release.atLeast('6.4')) libraries.push(["AMD's", amdLibrary]);
 
 describe.for(libraries)('counters through %s aqlprofile', ([, library]) => {
-  it('count the instructions of a kernel written in assembly, in four engines', async (context) => {
+  it('count the instructions of a kernel written in assembly, in every engine', async (context) => {
     const counts = await samples('all-events', library(context));
     const waves = counts['SQ 4'] ?? [];
-    expect(waves).toHaveLength(4);
+    expect(waves).toHaveLength(engines);
     expect(sum(waves)).toBe(100);
     expect(new Set(waves).size).toBeGreaterThan(1);
 
-    const perWave = { 26: 11, 56: 7, 57: 2, 58: 8, 60: 6, 54: 3, 53: 5 };
-    for (const [event, count] of Object.entries(perWave)) {
+    const perWave = [11, 7, 2, 8, 6, 3, 5];
+    for (const [n, count] of perWave.entries()) {
+      const event = events[n];
       expect(counts[`SQ ${event}`], `SQ event ${event}`).toEqual(waves.map((share) => share * count));
     }
     expect(sum(counts['GRBM 2'])).toBeGreaterThan(0);
@@ -71,7 +85,7 @@ describe.for(libraries)('counters through %s aqlprofile', ([, library]) => {
   it('count cycles, but no active ones, while no kernel runs', async (context) => {
     const counts = await samples('idle-cycles', library(context));
     expect(sum(counts['GRBM 0'])).toBeGreaterThan(0);
-    expect(counts['GRBM 2']).toEqual([0]);
+    expect(counts['GRBM 2']).toEqual(Array(xccs).fill(0));
   });
 
   it.for([
@@ -114,7 +128,8 @@ describe('the two aqlprofile libraries', () => {
       await samples('all-events', amdLibrary(context)),
       await samples('all-events', ownLibrary()),
     ];
-    const cycles = { 'GRBM 0': [expect.any(Number)], 'GRBM 2': [expect.any(Number)] };
+    const anyCycles = Array(xccs).fill(expect.any(Number));
+    const cycles = { 'GRBM 0': anyCycles, 'GRBM 2': anyCycles };
     expect(ours).toEqual({ ...amds, ...cycles });
   });
 
@@ -126,7 +141,7 @@ describe('the two aqlprofile libraries', () => {
 
   it('serve from the library path, whichever is there', async () => {
     const result = await counterCase('without-read', { LD_LIBRARY_PATH: ownFolder });
-    expectPass(result, 'SQ 4 0\n'.repeat(4));
+    expectPass(result, 'SQ 4 0\n'.repeat(engines));
   });
 
   it('leave the work to an installed one, though ROCr found ours first', async (context) => {

@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { needsVirtualGpu, skipBefore } from '../../../support/index.js';
+import { gpu, needsVirtualGpu, skipBefore } from '../../../support/index.js';
 import { expectPass, expectStop, hipCase } from './cases.js';
 
 beforeEach((context) => needsVirtualGpu(context));
@@ -56,17 +56,23 @@ describe('HIP on the virtual GPU', () => {
   it('faults on freed memory', async () => {
     const result = await hipCase('use-after-free');
     expectStop(result, `read of unmapped memory at ${result.stdout.split('\n')[0]}`);
+    expectStop(
+      result,
+      /by (the wave of )?thread \(0, 0, 0\) of block \(0, 0, 0\): `.*` at \+0x\w+ in kernel \S/,
+    );
   });
 });
 
 describe('several virtual GPUs', () => {
+  const onBuses = (...buses: number[]): string => buses.map((bus) => `${gpu.gfx} on bus ${bus}\n`).join('');
+
   it('all run kernels', async () => {
-    expectPass(await hipCase('devices', { vgpu: 3 }), 'gfx90a on bus 3\ngfx90a on bus 4\ngfx90a on bus 5\n');
+    expectPass(await hipCase('devices', { vgpu: 3 }), onBuses(3, 4, 5));
   });
 
   it('are chosen by HIP_VISIBLE_DEVICES', async () => {
     const result = await hipCase('devices', { vgpu: 8, env: { HIP_VISIBLE_DEVICES: '7,1' } });
-    expectPass(result, 'gfx90a on bus 10\ngfx90a on bus 4\n');
+    expectPass(result, onBuses(10, 4));
   });
 
   it("copy to and compute on each other's memory", async () => {

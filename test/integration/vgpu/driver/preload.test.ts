@@ -1,5 +1,14 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { needsVirtualGpu, run, scratchDir, succeeded, vgpuLibrary } from '../../../support/index.js';
+import {
+  compile,
+  hipxOnGpu,
+  needsInstalledRelease,
+  needsVirtualGpu,
+  run,
+  scratchDir,
+  succeeded,
+  vgpuLibrary,
+} from '../../../support/index.js';
 
 beforeEach((context) => needsVirtualGpu(context));
 
@@ -18,6 +27,10 @@ describe('the virtual GPU, preloaded into any program', () => {
       'open64',
       'opendir',
       'readdir',
+      'readdir64',
+      'readlink',
+      'stat',
+      'stat64',
     ]);
   });
 
@@ -36,6 +49,22 @@ describe('the virtual GPU, preloaded into any program', () => {
       env: { HIPX_VGPU_VRAM_MB: 'plenty' },
     });
     expect(result).toMatchObject({ status: 0, stdout: '1\n0\na b\n640\n', stderr: '' });
+  });
+
+  it('is found by a library that was opened with RTLD_DEEPBIND, bare and traced', async () => {
+    const library = await compile('vgpu/driver/deep_bound.hip', { kind: 'library' });
+    const program = await compile('vgpu/driver/open_deeply.c', { libraries: ['dl'] });
+    expect(await run(program, [library], { vgpu: 1 })).toMatchObject({ status: 0, stdout: '42\n' });
+    expect(await hipxOnGpu(['trace'], [program, library])).toMatchObject({ status: 0, stdout: '42\n' });
+  });
+
+  it("is listed by rocm-smi's library", async (context) => {
+    needsInstalledRelease(context, 'that library is installed for one release');
+    const program = await compile('vgpu/driver/smi_devices.cpp', { libraries: ['rocm_smi64'] });
+    const { stdout } = succeeded(
+      await run(program, [], { vgpu: 2, env: { HIPX_VGPU_GFX: 'gfx942', HIPX_VGPU_VRAM_MB: '512' } }),
+    );
+    expect(stdout).toBe('0x74a1 on bus 3, 512 MiB, 1700 MHz\n0x74a1 on bus 4, 512 MiB, 1700 MHz\n');
   });
 
   it.for([

@@ -35,7 +35,7 @@ describe('the virtual GPU under plain HSA', () => {
   ] as const)('faults on %s, at the first forbidden byte', async ([name, access]) => {
     const result = await queueCase(name);
     const address = result.stdout.split('\n')[0];
-    expectStop(result, new RegExp(`${access} memory at ${address}$`));
+    expectStop(result, new RegExp(`${access} memory at ${address}($| by thread)`));
     expect(result.stderr).toMatch(new RegExp(`Memory access fault by GPU node-1 .* on address ${address}`));
   });
 

@@ -1,10 +1,11 @@
 // Runs kernels that are written in assembly on the real HSA runtime.
 import { readFileSync } from 'node:fs';
 import { compile, compileText, run, type RunResult, scratchFile } from '../../../support/index.js';
+import { isMi300 } from './target.js';
 
 export interface Kernel {
   code: string;
-  /** Directives for the descriptor, without `.amdhsa_`. */
+  /** Directives for the descriptor, without `.amdhsa_`. They replace the usual ones of their names. */
   descriptor?: readonly string[];
 }
 
@@ -23,6 +24,7 @@ export interface Launch {
   interrupt?: boolean;
   /** Destroys the queue as soon as the kernel has set the first byte of the data. */
   cancel?: boolean;
+  env?: NodeJS.ProcessEnv;
 }
 
 export interface Outcome extends RunResult {
@@ -30,18 +32,21 @@ export interface Outcome extends RunResult {
 }
 
 const DESCRIPTOR = [
-  'user_sgpr_private_segment_buffer 1',
+  ...(isMi300
+    ? ['user_sgpr_dispatch_ptr 1', 'user_sgpr_queue_ptr 1', 'enable_private_segment 1']
+    : ['user_sgpr_private_segment_buffer 1']),
   'user_sgpr_kernarg_segment_ptr 1',
   'kernarg_size 16',
   'float_denorm_mode_32 3',
-  'next_free_vgpr 64',
+  'next_free_vgpr 128',
   'next_free_sgpr 64',
-  'accum_offset 32',
+  'accum_offset 96',
 ];
 
-/** Each kernel starts with scratch in s[0:3], its arguments at s[4:5], its group's id in s6, and its own in v0. */
+/** Each kernel has its arguments at s[4:5], its group's id in s6, its own in v0, and on MI200 scratch in s[0:3]. */
 function source(name: string, { code, descriptor = [] }: Kernel): string {
-  const directives = [...DESCRIPTOR, ...descriptor].map((directive) => `.amdhsa_${directive}`);
+  const byName = new Map([...DESCRIPTOR, ...descriptor].map((text) => [text.split(' ')[0], text]));
+  const directives = [...byName.values()].map((directive) => `.amdhsa_${directive}`);
   const header = ['.rodata', '.p2align 6', `.amdhsa_kernel ${name}`, ...directives, '.end_amdhsa_kernel'];
   const entry = ['.text', `.globl ${name}`, '.p2align 8', `.type ${name},@function`, `${name}:`];
   return [...header, ...entry, code, 's_endpgm', ''].join('\n');
@@ -55,13 +60,16 @@ export function assemble(kernels: Record<string, Kernel>): Promise<string> {
 export async function runKernel(
   codeObject: string,
   name: string,
-  launch: Launch = {},
+  { env, ...launch }: Launch = {},
   data: Uint32Array = new Uint32Array(1024),
 ): Promise<Outcome> {
   const runner = await compile('vgpu/shader/run_kernel.cpp', { link: ['hsa'], linkFlags: ['-rdynamic'] });
   const file = scratchFile('data', new Uint8Array(data.buffer));
   const options = Object.entries(launch).map(([key, value]) => `${key}=${String(value)}`);
-  const result = await run(runner, [name, file, ...options], { vgpu: 1, env: { KERNELS: codeObject } });
+  const result = await run(runner, [name, file, ...options], {
+    vgpu: 1,
+    env: { ...env, KERNELS: codeObject },
+  });
   return { ...result, data: new Uint32Array(new Uint8Array(readFileSync(file)).buffer) };
 }
 

@@ -97,6 +97,7 @@ export class Format {
 }
 
 export const FORMATS = { f16: new Format(16, 10), f32: new Format(32, 23), f64: new Format(64, 52) };
+export const BFLOAT = new Format(16, 7);
 export type FloatKind = keyof typeof FORMATS;
 
 const scratch = new DataView(new ArrayBuffer(8));

@@ -1,16 +1,20 @@
 // Every instruction of the interpreter's table, in assembly, against references written in TypeScript.
 import { beforeEach, describe, expect, it } from 'vitest';
-import { needsInstalledRelease, needsVirtualGpu } from '../../../support/index.js';
+import { needsVirtualGpu } from '../../../support/index.js';
 import { mnemonics } from './assembly.js';
 import { atomicCases } from './cases/atomics.js';
+import { bufferCases } from './cases/buffers.js';
+import { byteFloatCases } from './cases/byte-floats.js';
 import { divisionCases } from './cases/division.js';
 import { floatCases } from './cases/float.js';
 import { integerCases } from './cases/integer.js';
 import { laneCases } from './cases/lanes.js';
+import { MATRIX_LAYOUT, matrixCases } from './cases/matrices.js';
 import { memoryCases } from './cases/memory.js';
 import { modifierCases } from './cases/modifiers.js';
 import { scalarCases } from './cases/scalar.js';
 import { type Case, type Layout, type Verdict, verify } from './machine.js';
+import { onlyOn } from './target.js';
 import { runWaveCheck, WAVE_CHECKS } from './wave-checks.js';
 
 const SCALAR: Layout = { vectors: 0, window: false, rounds: 128 };
@@ -25,12 +29,14 @@ function family(cases: readonly Case[], layout: Layout): () => Promise<Verdict> 
 const FAMILIES = {
   'scalar arithmetic and jumps': family(scalarCases, SCALAR),
   'vector integers': family(integerCases, VECTOR),
-  'vector floats': family(floatCases, VECTOR),
+  'vector floats': family([...floatCases, ...onlyOn(['gfx942'], byteFloatCases)], VECTOR),
   division: family(divisionCases, VECTOR),
   'operand kinds, modifiers and float modes': family(modifierCases, VECTOR),
   'moves between lanes': family(laneCases, VECTOR),
   'loads and stores': family(memoryCases, MEMORY),
   atomics: family(atomicCases, MEMORY),
+  'buffer descriptors': family(bufferCases, MEMORY),
+  'matrix products': family(matrixCases, MATRIX_LAYOUT),
 };
 
 describe("the virtual GPU's instructions", () => {
@@ -47,8 +53,7 @@ describe("the virtual GPU's instructions", () => {
     waveCheck.check([...(await runWaveCheck(waveCheck)).data]);
   });
 
-  it('are all executed by a case that checks them', async (context) => {
-    needsInstalledRelease(context, 'the table is the same on every release');
+  it('are all executed by a case that checks them', async () => {
     const covered = new Set<string>();
     let table: string[] = [];
     for (const verdict of Object.values(FAMILIES)) {

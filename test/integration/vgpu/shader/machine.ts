@@ -17,7 +17,7 @@ const SCALARS = 16;
 const CASE_BYTES = 512;
 
 export interface Layout {
-  /** Cases may use the vector registers below this, and clobber those from v20 on. */
+  /** Cases may use the vector registers below this. With fewer than 20, they may clobber those from v20 on. */
   vectors: number;
   /** Whether they have a window of memory, at s[12:13]. */
   window: boolean;
@@ -134,8 +134,12 @@ function frameWords({ vectors, window }: Layout): number {
 }
 
 function kernelCode(cases: readonly Case[], layout: Layout): string {
-  const eachVector = (line: (register: string, offset: number) => string): string =>
-    Array.from({ length: layout.vectors }, (_, n) => line(`v${n}`, 4 * (SCALARS + n * LANES))).join('\n');
+  const [lane, address] = [Math.max(19, layout.vectors), Math.max(19, layout.vectors) + 1];
+  const eachVector = (line: (register: string) => string): string =>
+    Array.from(
+      { length: layout.vectors },
+      (_, n) => `v_add_u32 v${address}, ${4 * (SCALARS + n * LANES)}, v${lane}\n${line(`v${n}`)}`,
+    ).join('\n');
   const bodies = cases.map(({ code }, n) => `.org first + ${n * CASE_BYTES}\n${code}\ns_setpc_b64 s[14:15]`);
   return `
     s_load_dwordx2 s[10:11], s[4:5], 0
@@ -145,8 +149,8 @@ function kernelCode(cases: readonly Case[], layout: Layout): string {
     s_addc_u32 s11, s11, 0
     s_add_u32 s12, s10, ${4 * (SCALARS + layout.vectors * LANES)}
     s_addc_u32 s13, s11, 0
-    v_lshlrev_b32 v19, 2, v0
-    ${eachVector((register, offset) => `global_load_dword ${register}, v19, s[10:11] offset:${offset}`)}
+    v_lshlrev_b32 v${lane}, 2, v0
+    ${eachVector((register) => `global_load_dword ${register}, v${address}, s[10:11]`)}
     s_load_dwordx16 s[20:35], s[10:11], 0
     s_waitcnt 0
     s_mul_i32 s7, s${CASE}, ${CASE_BYTES}
@@ -164,7 +168,7 @@ function kernelCode(cases: readonly Case[], layout: Layout): string {
     s_mov_b64 s[${VCC}:${VCC + 1}], vcc
     s_mov_b64 s[${EXEC}:${EXEC + 1}], exec
     s_mov_b64 exec, -1
-    ${eachVector((register, offset) => `global_store_dword v19, ${register}, s[10:11] offset:${offset}`)}
+    ${eachVector((register) => `global_store_dword v${address}, ${register}, s[10:11]`)}
     ${[0, 4, 8, 12].map((n) => `s_store_dwordx4 s[${20 + n}:${23 + n}], s[10:11], ${4 * n}`).join('\n')}
     s_dcache_wb
     s_endpgm

@@ -2,6 +2,8 @@
 import { beforeEach, describe, expect, it } from 'vitest';
 import { needsVirtualGpu, succeeded } from '../../../support/index.js';
 import { assemble, type Kernel, type Launch, type Outcome, runKernel } from './assembly.js';
+import { describeBuffer } from './cases/spaces.js';
+import { scratchAccess } from './target.js';
 import { DATA, PASS_TO_RUNTIME, RETURN_FROM_TRAP } from './wave-checks.js';
 
 interface Refusal {
@@ -16,6 +18,7 @@ interface Refusal {
 }
 
 const PAGE: Launch = { page: 'writable' };
+const SWIZZLED_BUFFER = `s_mov_b64 s[12:13], s[10:11]\n${describeBuffer(64, 2 ** 31)}`;
 
 /** `code` is refused with the offset that is one byte too far. */
 function boundary(
@@ -34,24 +37,54 @@ function flat(base: string, access: string): (offset: number) => string {
 
 const REFUSALS: Record<string, Refusal> = {
   'an unknown instruction': {
-    code: 's_nop 0\nv_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]',
-    says: 'unknown instruction: `v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]` at +0x14 in kernel refused',
-    allowed: { code: 's_branch 1f\nv_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]\n1:' },
+    code: 's_nop 0\nv_cubeid_f32 v0, v1, v2, v3',
+    says: 'unknown instruction: `v_cubeid_f32 v0, v1, v2, v3` at +0x14 in kernel refused',
+    allowed: { code: 's_branch 1f\nv_cubeid_f32 v0, v1, v2, v3\n1:' },
   },
   'bytes that are no instruction': {
     code: '.long 0xffffffff',
     says: 'unknown instruction: `.long 0xffffffff`',
   },
   'an unknown modifier': {
-    code: 'v_add_f32 v0, v1, v2 mul:2',
-    says: "unknown modifier 'mul:2': `v_add_f32_e64",
+    code: 'v_cvt_i32_f32 v0, v1 mul:2',
+    says: "unknown modifier 'mul:2': `v_cvt_i32_f32_e64",
   },
   'clamp where it is not modelled': {
     code: 'v_mul_u32_u24 v0, v1, v2 clamp',
     says: "unknown modifier 'clamp'",
   },
   'an unknown operand': { code: 's_mov_b32 s0, src_pops_exiting_wave_id', says: "unknown operand 'src_pops" },
-  'a buffer that is not scratch': { code: 'buffer_load_dword v0, off, s[8:11], 0', says: 'unknown buffer' },
+  'a wide access to a swizzled buffer': {
+    code: `${SWIZZLED_BUFFER}\nbuffer_load_dwordx2 v[2:3], off, s[44:47], 0`,
+    says: 'unknown buffer',
+    allowed: { code: `${SWIZZLED_BUFFER}\nbuffer_load_dword v2, off, s[44:47], 0` },
+  },
+  'a buffer whose range reaches past its memory': boundary(
+    (records) =>
+      `s_mov_b64 s[12:13], s[10:11]\n${describeBuffer(records)}\nbuffer_load_dword v2, v1, s[44:47], 0 offen offset:4000`,
+    4096,
+    PAGE,
+    'by thread (24, 0, 0) of block (0, 0, 0): `buffer_load_dword',
+    4,
+  ),
+  'a fault, naming its thread, block, instruction and kernel': {
+    descriptor: ['system_vgpr_workitem_id 2', 'system_sgpr_workgroup_id_y 1'],
+    code: `v_cmp_eq_u32 vcc, 5 | 2 << 10 | 3 << 20, v0
+      s_mul_i32 s6, s6, s7
+      s_lshl_b32 s6, s6, 11
+      v_mov_b32 v2, s6
+      v_cndmask_b32 v2, 0, v2, vcc
+      global_store_dword v2, v0, s[10:11]`,
+    launch: { ...PAGE, group: '8,4,4', grid: '24,8,4' },
+    says: ' by thread (5, 2, 3) of block (2, 1, 0): `global_store_dword v2, v0, s[10:11]` at +0x28 in kernel refused',
+    allowed: { launch: { ...PAGE, group: '8,4,4', grid: '16,8,4' } },
+  },
+  'a fault of a scalar load, naming its wave': {
+    code: 'v_cmp_gt_u32 vcc, 64, v0\ns_cbranch_vccnz 1f\ns_load_dword s20, s[10:11], 4096\n1:',
+    launch: { ...PAGE, group: 128, grid: 128 },
+    says: ' by the wave of thread (64, 0, 0) of block (0, 0, 0): `s_load_dword s20, s[10:11], 0x1000` at +0x18',
+    allowed: { launch: PAGE },
+  },
   'a load whose last byte is unmapped': boundary(
     (offset) => `global_load_dword v2, v1, s[10:11] offset:${offset}`,
     4096 - 256,
@@ -117,7 +150,7 @@ const REFUSALS: Record<string, Refusal> = {
     'of LDS',
   ),
   "a scratch access past the packet's size": boundary(
-    (offset) => `buffer_store_dword v0, off, s[0:3], 0 offset:${offset}`,
+    (offset) => scratchAccess('store', 'dword', 'v0', offset),
     16,
     { scratch: 20 },
     'at offset 17 of scratch',

@@ -171,6 +171,7 @@ export const WAVE_CHECKS: Record<string, WaveCheck> = {
           s_atomic_swap_x2 s[24:25], s[20:21], 8 glc
           s_waitcnt 0
           s_and_b32 m0, s22, 0xff
+          s_nop 0
           s_sendmsg sendmsg(MSG_INTERRUPT)
           s_store_dword s24, s[10:11], 0`,
       },
@@ -197,6 +198,30 @@ export const WAVE_CHECKS: Record<string, WaveCheck> = {
       expect(before).toBeGreaterThan(0n);
       expect(engine).toBeGreaterThanOrEqual(68n * before);
       expect(engine).toBeLessThanOrEqual(68n * after);
+    },
+  },
+  'arguments are preloaded after the other user registers, and the code that would load them is skipped': {
+    covers: [],
+    launch: { grid: 128 },
+    kernels: {
+      main: {
+        descriptor: ['user_sgpr_kernarg_preload_length 3', 'user_sgpr_kernarg_preload_offset 1'],
+        code: `s_trap 2
+          .fill 63, 4, 0xbf800000
+          ${DATA}
+          s_load_dwordx4 s[20:23], s[4:5], 0
+          s_mov_b64 s[24:25], s[6:7]
+          s_mov_b64 s[26:27], s[8:9]
+          s_waitcnt 0
+          s_store_dwordx4 s[20:23], s[10:11], 0
+          s_store_dwordx4 s[24:27], s[10:11], 16
+          s_atomic_add s9, s[10:11], 32`,
+      },
+    },
+    check(data: number[]): void {
+      expect(data[2]).not.toBe(0);
+      expect(data.slice(4, 7)).toEqual(data.slice(1, 4));
+      expect(data[8]).toBe(0 + 1); // the groups' ids follow
     },
   },
   'an endless kernel of very many groups ends with its queue': {

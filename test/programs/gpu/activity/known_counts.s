@@ -26,7 +26,6 @@ known:
 
 .amdgpu_metadata
 amdhsa.version: [1, 1]
-amdhsa.target: amdgcn-amd-amdhsa--gfx90a
 amdhsa.kernels:
   - .name: known
     .symbol: known.kd

@@ -2,6 +2,7 @@
 #include <hsa/hsa_ven_amd_aqlprofile.h>
 
 #include <cinttypes>
+#include <sstream>
 #include <utility>
 
 #include "kfd_client.h"
@@ -96,7 +97,10 @@ void count(std::vector<Event> events) {
 }
 
 void allEvents() {
-  count({kWaves, sq(26), sq(56), sq(57), sq(58), sq(60), sq(54), sq(53), grbm(0), grbm(2)});
+  std::vector events{kWaves, grbm(0), grbm(2)};
+  std::istringstream numbers(getenv("SQ_EVENTS"));  // which differ between GPUs
+  for (uint32_t number; numbers >> number;) events.push_back(sq(number));
+  count(events);
 }
 
 // A kernel that was cancelled with its queue does not keep the GPU active.
@@ -113,7 +117,7 @@ void idleCycles() {
 // Only the middle kernel of the second round is counted.
 void secondRound() {
   Device device;
-  Counting first(device, {sq(26), sq(56)}), second(device, {kWaves});
+  Counting first(device, {sq(26), sq(57)}), second(device, {kWaves});
   device.run({first.start, work(device), first.read, first.stop, work(device), second.start, work(device, 7),
               second.read, work(device), second.stop});
   second.print();

@@ -1,11 +1,12 @@
 // Atomics in every address space. Where lanes meet at one address, the lowest goes first.
-import { FORMATS, sum } from '../floats.js';
+import { BFLOAT, type Format, FORMATS, sum } from '../floats.js';
 import { ALL_LANES, type Case, type Machine, WINDOW_BYTES } from '../machine.js';
+import { isMi300, onlyOn, RETURNING } from '../target.js';
 import { interpret, type Kind, type Random, widthOf } from '../values.js';
 import { greatest, least } from './bits.js';
 import { extremum, flushing } from './float.js';
 import { type Binary, real, register } from './operation.js';
-import { chooseOffsets, FLAT_GLOBAL, FLAT_LDS, GLOBAL, LDS, offsetOf, type Space } from './spaces.js';
+import { BUFFER, chooseOffsets, FLAT_GLOBAL, FLAT_LDS, GLOBAL, LDS, offsetOf, type Space } from './spaces.js';
 
 /** The name in memory, the name and type in LDS, and the new value from the old one, the data and a comparand. */
 const UPDATES: [string, string, 'b' | 'u' | 'i', Binary][] = [
@@ -26,8 +27,10 @@ const UPDATES: [string, string, 'b' | 'u' | 'i', Binary][] = [
 ];
 
 /** No NaN and no infinity, whose sum is one: the model cannot say which NaN a later lane would see. */
-function operand(kind: Kind, random: Random, packedHalves: boolean): bigint {
-  if (packedHalves) return operand('f16', random, false) | (operand('f16', random, false) << 16n);
+function operand(kind: Kind, random: Random, name = ''): bigint {
+  if (name.includes('bf16'))
+    return (operand('f32', random) >> 16n) | ((operand('f32', random) >> 16n) << 16n);
+  if (name.includes('f16')) return operand('f16', random) | (operand('f16', random) << 16n);
   const value = random.value(kind);
   if (kind !== 'f16' && kind !== 'f32' && kind !== 'f64') return value;
   return Number.isFinite(FORMATS[kind].value(value)) ? value : 0n;
@@ -43,13 +46,13 @@ function vectorAtomic(name: string, space: Space, kind: Kind, returns: boolean, 
     space === LDS && compares
       ? `${register('v', 4, width)}, ${register('v', second, width)}`
       : register('v', 4, compares ? 2 * width : width);
-  const modifiers = space !== LDS && returns ? 'glc' : undefined;
+  const modifiers = space !== LDS && returns ? RETURNING : undefined;
   return {
     covers: [name],
     code: space.access(name, returns ? register('v', 0, width) : '', operands, modifiers),
     rounds: 4,
     prepare(machine: Machine, random: Random, round: number): void {
-      const next = (): bigint => operand(kind, random, name.includes('pk'));
+      const next = (): bigint => operand(kind, random, name);
       chooseOffsets(machine, random, round, space, size, size);
       for (let at = 0; at < WINDOW_BYTES; at += size) machine.store(at, size, next());
       for (const lane of ALL_LANES) {
@@ -63,7 +66,7 @@ function vectorAtomic(name: string, space: Space, kind: Kind, returns: boolean, 
         const old = interpret(kind, machine.load(offsetOf(machine, lane), size));
         const read = (index: number): bigint => interpret(kind, machine.v(index, lane, width));
         machine.store(offsetOf(machine, lane), size, update(old, read(data), read(comparand)));
-        if (returns) machine.setV(0, lane, old, width);
+        if (returns) machine.setV(space === BUFFER ? 4 : 0, lane, old, width);
       }
     },
   };
@@ -73,7 +76,7 @@ function inMemory(
   name: string,
   kind: Kind,
   update: Binary,
-  spaces = [GLOBAL, FLAT_GLOBAL, FLAT_LDS],
+  spaces = [GLOBAL, FLAT_GLOBAL, FLAT_LDS, BUFFER],
 ): Case[] {
   return spaces.flatMap((space) =>
     [false, true].map((returns) =>
@@ -130,14 +133,24 @@ const floats = (['f32', 'f64'] as const).flatMap((kind) => {
   ]);
 });
 
-function addHalves(a: bigint, b: bigint): bigint {
-  const add = real('f16', sum);
-  return add(a & 0xffffn, b & 0xffffn, 0n) | (add(a >> 16n, b >> 16n, 0n) << 16n);
+function addPairs(format: Format): Binary {
+  const add = (a: bigint, b: bigint): bigint => format.round(sum(format.value(a), format.value(b)));
+  return (a, b) => add(a & 0xffffn, b & 0xffffn) | (add(a >> 16n, b >> 16n) << 16n);
 }
+
+const NARROW_FLOAT_SPACES = [GLOBAL, BUFFER, ...(isMi300 ? [FLAT_GLOBAL] : [])];
 
 export const atomicCases: Case[] = [
   ...integers,
   ...floats,
-  ...inMemory('add_f32', 'f32', flushing('f32', real('f32', sum)), [GLOBAL]),
-  ...inMemory('pk_add_f16', 'u32', addHalves, [GLOBAL]),
+  ...inMemory('add_f32', 'f32', flushing('f32', real('f32', sum)), NARROW_FLOAT_SPACES),
+  ...inMemory('pk_add_f16', 'u32', addPairs(FORMATS.f16), NARROW_FLOAT_SPACES),
+  ...onlyOn(
+    ['gfx942'],
+    [
+      ...inMemory('pk_add_bf16', 'u32', addPairs(BFLOAT), [GLOBAL, FLAT_GLOBAL]),
+      ...inLds('pk_add', 'f16', 'u32', addPairs(FORMATS.f16)),
+      ...inLds('pk_add', 'bf16', 'u32', addPairs(BFLOAT)),
+    ],
+  ),
 ];

@@ -16,6 +16,7 @@ function division(kind: 'f32' | 'f64'): Case {
     v_div_scale_${kind} ${scaledD}, s[40:41], ${d}, ${d}, ${n}
     v_div_scale_${kind} ${scaledN}, vcc, ${n}, ${d}, ${n}
     v_rcp_${kind} ${r}, ${scaledD}
+    s_nop 0
     ${refineReciprocal}
     ${kind === 'f64' ? refineReciprocal : ''}
     v_mul_${kind} ${q}, ${scaledN}, ${r}
@@ -54,6 +55,7 @@ function halfDivision(name: string, half?: 0): Case {
     v_cvt_f32_f16 v20, v2
     v_cvt_f32_f16 v21, v4
     v_rcp_f32 v21, v21
+    s_nop 0
     v_mul_f32 v20, v20, v21
     v_cvt_f16_f32 v20, v20`;
   return vector(

@@ -12,6 +12,7 @@ import {
   sum,
 } from '../floats.js';
 import type { Case } from '../machine.js';
+import { onlyOn } from '../target.js';
 import { interpret, type Kind, saturate } from '../values.js';
 import { field, PREDICATES } from './bits.js';
 import { type Binary, type Options, packed, real, type RealFunction, repeat, vector } from './operation.js';
@@ -137,6 +138,14 @@ const unfused = flushing(
   real('f32', (a, b, c) => sum(f32.value(f32.flush(f32.round(product(a, b)))), c)),
 );
 
+function withLiteral(name: string, multiplyAdd: Binary): Case[] {
+  const [signature, ten] = [repeat('f32', 2), f32.round(10)];
+  return [
+    vector(`v_${name}mk_f32`, signature, (a, b) => multiplyAdd(a, ten, b), { operands: 'v0, v2, 10.0, v4' }),
+    vector(`v_${name}ak_f32`, signature, (a, b) => multiplyAdd(a, b, ten), { operands: 'v0, v2, v4, 10.0' }),
+  ];
+}
+
 const singles = [
   vector(
     'v_rcp_iflag_f32',
@@ -148,14 +157,15 @@ const singles = [
     { ulps: 1 },
   ),
   float('mul_legacy', 'f32', (a, b) => (a === 0 || b === 0 ? 0 : product(a, b))),
-  vector('v_mad_f32', repeat('f32', 3), unfused),
-  vector('v_mac_f32', repeat('f32', 2), (a, b, _c, { old }) => unfused(a, b, interpret('f32', old))),
-  vector('v_madmk_f32', repeat('f32', 2), (a, b) => unfused(a, f32.round(10), b), {
-    operands: 'v0, v2, 10.0, v4',
-  }),
-  vector('v_madak_f32', repeat('f32', 2), (a, b) => unfused(a, b, f32.round(10)), {
-    operands: 'v0, v2, v4, 10.0',
-  }),
+  ...onlyOn(
+    ['gfx90a'],
+    [
+      vector('v_mad_f32', repeat('f32', 3), unfused),
+      vector('v_mac_f32', repeat('f32', 2), (a, b, _c, { old }) => unfused(a, b, interpret('f32', old))),
+      ...withLiteral('mad', unfused),
+    ],
+  ),
+  ...onlyOn(['gfx942'], withLiteral('fma', real('f32', fused))),
   ...(['f32', 'f64'] as const).map((kind) =>
     vector(`v_fmac_${kind}`, repeat(kind, 2), (a, b, _c, { old }) =>
       real(kind, fused)(a, b, interpret(kind, old)),

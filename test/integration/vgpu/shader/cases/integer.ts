@@ -1,5 +1,6 @@
 // Vector integer arithmetic and comparisons.
 import type { Case } from '../machine.js';
+import { onlyOn } from '../target.js';
 import { interpret, type Kind, saturate } from '../values.js';
 import * as bits from './bits.js';
 import { type Binary, type Options, packed, repeat, vector } from './operation.js';
@@ -200,4 +201,15 @@ export const integerCases: Case[] = [
   ...dotProducts,
   ...combinations,
   ...comparisons,
+  ...onlyOn(
+    ['gfx942'],
+    [
+      vector('v_mov_b64', 'u64 = u64', (a) => a),
+      ...[0n, 3n].map((n) =>
+        vector('v_lshl_add_u64', 'u64 = u64 u64', (a, b) => (a << n) + b, {
+          operands: `v[0:1], v[2:3], ${n}, v[4:5]`,
+        }),
+      ),
+    ],
+  ),
 ];

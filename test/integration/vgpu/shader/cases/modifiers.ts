@@ -37,6 +37,26 @@ function floatModes(kind: FloatKind): Case[] {
   return [...denormals, ...ROUNDINGS.map((rounding, mode) => inMode(0, mode, real(kind, product, rounding)))];
 }
 
+/** The scale applies only where denormal results are flushed and IEEE mode is off. It turns -0 into +0. */
+function outputScales(kind: FloatKind): Case[] {
+  const format = FORMATS[kind];
+  const inMode = (mode: number, modifiers: string, reference: Binary): Case =>
+    vector(`v_floor_${kind}_e64`, repeat(kind, 1), reference, {
+      before: `s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 6), ${mode}`,
+      modifiers,
+    });
+  const times = (scale: number): Binary => real(kind, (a) => Math.floor(a) * scale + 0);
+  const [keepsInputs, keepsOutputs, ieee] = [0b0101, 0b1010, 0b100000];
+  return [
+    ...Object.entries({ 'mul:2': 2, 'mul:4': 4, 'div:2': 0.5 }).map(([text, scale]) =>
+      inMode(keepsInputs, text, times(scale)),
+    ),
+    ...[keepsOutputs, ieee].map((bits) =>
+      inMode(keepsInputs | bits, 'mul:2', (a) => format.round(Math.floor(format.value(a)))),
+    ),
+  ];
+}
+
 const SELECTIONS = {
   BYTE_0: [0, 8],
   BYTE_1: [8, 8],
@@ -129,6 +149,7 @@ const integerOperands: Case[] = [
 export const modifierCases: Case[] = [
   ...KINDS.flatMap(floatOperands),
   ...KINDS.flatMap(floatModes),
+  ...KINDS.flatMap(outputScales),
   ...sdwa,
   ...halfSelections,
   ...integerOperands,

@@ -1,5 +1,6 @@
 // Scalar arithmetic and control flow.
 import { type Case, EXEC, type Machine, VCC } from '../machine.js';
+import { onlyOn } from '../target.js';
 import { interpret, type Random, widthOf } from '../values.js';
 import * as bits from './bits.js';
 import { type Options, operandValues, parseSignature, type Reference, register, split } from './operation.js';
@@ -188,7 +189,8 @@ const jumps = [
 
 const withoutEffect = [
   ...['s_nop 3', 's_waitcnt vmcnt(1) lgkmcnt(2)', 's_setprio 1', 's_wakeup', 's_sleep 1', 'v_nop'],
-  ...['buffer_wbl2', 'buffer_invl2', 'buffer_wbinvl1', 'buffer_wbinvl1_vol'],
+  ...onlyOn(['gfx90a'], ['buffer_wbl2', 'buffer_invl2', 'buffer_wbinvl1', 'buffer_wbinvl1_vol']),
+  ...onlyOn(['gfx942'], ['buffer_wbl2 sc0 sc1', 'buffer_inv sc1']),
   ...['s_dcache_wb', 's_dcache_wb_vol', 's_dcache_inv', 's_dcache_inv_vol'],
 ].map((code): Case => ({ covers: code.split(' ', 1), code, model: () => undefined }));
 
@@ -196,7 +198,9 @@ const hardwareRegisters: Case[] = [
   {
     covers: ['s_getreg_b32', 's_setreg_b32', 's_setreg_imm32_b32'],
     code: `s_setreg_b32 hwreg(HW_REG_MODE, 2, 4), s22
+           s_nop 1
            s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 2
+           s_nop 1
            s_getreg_b32 s20, hwreg(HW_REG_MODE)
            s_getreg_b32 s21, hwreg(HW_REG_SH_MEM_BASES, 16, 16)
            s_getreg_b32 s26, hwreg(HW_REG_STATUS, 0, 1)`,

@@ -1,5 +1,6 @@
 // The ways in which an instruction can reach the window of memory. Each lane's offset into it is in v8.
 import { ALL_LANES, type Machine, WINDOW_BYTES } from '../machine.js';
+import { isMi300, scratchAccess } from '../target.js';
 import type { Random } from '../values.js';
 
 /** Every access adds this as its immediate offset. */
@@ -7,7 +8,7 @@ export const OFFSET = 8;
 const SLICE_BYTES = 32;
 
 export interface Space {
-  prefix: 'global' | 'flat' | 'buffer' | 'ds';
+  prefix: 'global' | 'flat' | 'buffer' | 'scratch' | 'ds';
   /** Each lane sees only its own slice of the window. */
   private?: boolean;
   /** The code for an access, with what sets it up. `result` and `data` are operands, or empty. */
@@ -19,21 +20,23 @@ function list(...operands: string[]): string {
 }
 
 /** Runs `code` on a copy of the window in LDS or scratch, which each lane makes of its slice. */
-function onCopy(where: 'lds' | 'scratch', code: string): string {
+export function onCopy(where: 'lds' | 'scratch', code: string): string {
   const halves = (line: (data: string, at: number) => string): string =>
     `s_mov_b64 s[40:41], exec
      s_mov_b64 exec, -1
      v_lshlrev_b32 v22, 3, v19
      ${[0, 16].map((at) => line('v[24:27]', at)).join('\n')}
      s_mov_b64 exec, s[40:41]`;
-  const buffer = (verb: string, data: string, at: number): string =>
-    `buffer_${verb}_dwordx4 ${data}, off, s[0:3], 0 offset:${at}`;
   const copyIn = halves((data, at) => {
-    const write = where === 'lds' ? `ds_write_b128 v22, ${data} offset:${at}` : buffer('store', data, at);
+    const write =
+      where === 'lds'
+        ? `ds_write_b128 v22, ${data} offset:${at}`
+        : scratchAccess('store', 'dwordx4', data, at);
     return `global_load_dwordx4 ${data}, v22, s[12:13] offset:${at}\ns_waitcnt 0\n${write}`;
   });
   const copyOut = halves((data, at) => {
-    const read = where === 'lds' ? `ds_read_b128 ${data}, v22 offset:${at}` : buffer('load', data, at);
+    const read =
+      where === 'lds' ? `ds_read_b128 ${data}, v22 offset:${at}` : scratchAccess('load', 'dwordx4', data, at);
     return `${read}\ns_waitcnt 0\nglobal_store_dwordx4 v22, ${data}, s[12:13] offset:${at}`;
   });
   return [copyIn, code, copyOut].join('\n');
@@ -41,6 +44,7 @@ function onCopy(where: 'lds' | 'scratch', code: string): string {
 
 const POINTER = `v_mov_b32 v21, s13
                  v_add_co_u32 v20, s[42:43], s12, v8
+                 s_nop 1
                  v_addc_co_u32 v21, s[42:43], 0, v21, s[42:43]`;
 
 function flatAccess(name: string, result: string, data: string, modifiers = ''): string {
@@ -73,7 +77,50 @@ export const FLAT_LDS: Space = {
   access: (...parts) => onCopy('lds', `${aperture('src_shared_base', -1)}\n${flatAccess(...parts)}`),
 };
 
+/** In a descriptor's last word: 32-bit data. */
+export const RAW_FORMAT = 0x20000;
+
+/** Puts a descriptor of the window in s[44:47]. It leaves SCC as it was. */
+export function describeBuffer(
+  records: string | number = WINDOW_BYTES,
+  second = 0,
+  fourth = RAW_FORMAT,
+): string {
+  return `s_mov_b32 s44, s12\ns_pack_lh_b32_b16 s45, s13, ${second}\ns_mov_b32 s46, ${records}\ns_mov_b32 s47, ${fourth}`;
+}
+
+export const BUFFER: Space = {
+  prefix: 'buffer',
+  // An atomic returns its result in place of its data.
+  access: (name, result, data, modifiers = '') =>
+    `${describeBuffer()}\n${name} ${data || result}, v8, s[44:47], 4 offen offset:${OFFSET - 4} ${modifiers}`,
+};
+
+/** The lane's offset into its own slice is in v20. */
+function inScratch(prefix: Space['prefix'], access: Space['access']): Space {
+  return {
+    prefix,
+    private: true,
+    access: (...parts) => onCopy('scratch', `v_and_b32 v20, ${SLICE_BYTES - 1}, v8\n${access(...parts)}`),
+  };
+}
+
+const SCRATCH = isMi300
+  ? inScratch(
+      'scratch',
+      (name, result, data) =>
+        `s_movk_i32 s42, 4\n${name} ${list(result, 'v20', data, 's42')} offset:${OFFSET - 4}`,
+    )
+  : // The scalar offset counts the bytes of all 64 lanes.
+    inScratch(
+      'buffer',
+      (name, result, data) =>
+        `s_movk_i32 s42, 4 * 64\n${name} ${result || data}, v20, s[0:3], s42 offen offset:${OFFSET - 4}`,
+    );
+
 export const VECTOR_MEMORY: Space[] = [
+  BUFFER,
+  SCRATCH,
   GLOBAL,
   FLAT_GLOBAL,
   FLAT_LDS,
@@ -81,6 +128,7 @@ export const VECTOR_MEMORY: Space[] = [
     prefix: 'global',
     access: (name, result, data) => `${POINTER}
       v_add_co_u32 v20, s[42:43], 64, v20
+      s_nop 1
       v_addc_co_u32 v21, s[42:43], 0, v21, s[42:43]
       ${name} ${list(result, 'v[20:21]', data, 'off')} offset:${OFFSET - 64}`,
   },
@@ -89,18 +137,6 @@ export const VECTOR_MEMORY: Space[] = [
     private: true,
     access: (...parts) =>
       onCopy('scratch', `${aperture('src_private_base', SLICE_BYTES - 1)}\n${flatAccess(...parts)}`),
-  },
-  {
-    prefix: 'buffer',
-    private: true,
-    // The scalar offset counts the bytes of all 64 lanes.
-    access: (name, result, data) =>
-      onCopy(
-        'scratch',
-        `v_and_b32 v20, ${SLICE_BYTES - 1}, v8
-        s_movk_i32 s42, 4 * 64
-        ${name} ${result || data}, v20, s[0:3], s42 offen offset:${OFFSET - 4}`,
-      ),
   },
 ];
 
