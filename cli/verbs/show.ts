@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 
+import { gapText } from '../../sdk/ts/api/gap.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { type OpenedFiles, openFiles } from '../../sdk/ts/formats/container/directory.js';
 import { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
@@ -18,6 +19,7 @@ function printRecordings({ files, unreadable }: OpenedFiles, { events, failed }:
     const recording = isRecording(file) ? readRecording(file) : undefined;
     const problems = recording?.problems ?? [`${file.path} is a trace among recordings; name it to see it`];
     for (const problem of problems) warn(problem);
+    for (const gap of recording?.gaps ?? []) warn(`${file.path} is incomplete: ${gapText(gap)}`);
     if (recording) printLines(listingLines(recording));
   }
 }

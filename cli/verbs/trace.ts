@@ -14,7 +14,7 @@ import { addProgramOptions, prepareToRun } from '../program.js';
 import { addCounterOptions, type CounterOptions, selectCounters } from '../trace/counters.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
 import { LivePrinter } from '../trace/live.js';
-import { reportIfEmpty } from '../trace/outcome.js';
+import { gapsOfTrace, reportIfEmpty, storeGaps } from '../trace/outcome.js';
 
 const ROCPROF_FLAGS = {
   '--hip-trace': '@hip',
@@ -84,19 +84,25 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
     };
     return runProgram({ command: program, vgpu, env });
   };
+  const hasDeviceWork = [...select(selection, buildSchema().functions)].some((name) =>
+    name.startsWith('@gpu'),
+  );
   const nothing = failed ? 'no call failed' : `nothing matched ${selection}`;
 
   if (output !== undefined) {
     const release = await claimOutput(output, options.force ?? false);
     const result = await run(output).finally(release);
-    if (readAttachments().length > 0) reportIfEmpty(output, nothing);
+    const missed = gapsOfTrace(hasDeviceWork);
+    storeGaps(output, missed);
+    if (readAttachments().length > 0 && missed.length === 0) reportIfEmpty(output, nothing);
     return result;
   }
   const printer = new LivePrinter(options.times ?? false);
   const result = await run(printer.directory, String(process.pid)).finally(() => {
     printer.finish();
   });
-  if (readAttachments().length > 0 && printer.printed === 0) warn(nothing);
+  if (readAttachments().length > 0 && printer.printed + gapsOfTrace(hasDeviceWork).length === 0)
+    warn(nothing);
   return result;
 }
 

@@ -9,6 +9,7 @@
 #include "attach/dispatch_tables.h"
 #include "attach/namespaces.h"
 #include "attach/references.h"
+#include "common/gaps.h"
 #include "common/messages.h"
 
 namespace hipx::attach {
@@ -95,10 +96,10 @@ void refuse(Library library, const LoadedObject& object, HipVersion version) {
   attachments[static_cast<size_t>(library)] = {object, Route::Refused, version};
   onFound(library, Route::Refused, object.path());
   if (library != Library::Hip) return;
-  warn(
-      "%s is HIP %d, but this hipx was built for HIP %d.%d, so nothing is hooked. "
-      "Run `hipx build --rocm DIR` with the headers of HIP %d.",
-      object.path(), version.major, release::kHipMajor, release::kHipMinor, version.major);
+  reportGap(HIPX_GAP_PROCESS,
+            "%s is HIP %d, but this hipx was built for HIP %d.%d, so nothing is hooked. "
+            "Run `hipx build --rocm DIR` with the headers of HIP %d.",
+            object.path(), version.major, release::kHipMajor, release::kHipMinor, version.major);
 }
 
 void warnOfOtherMinor(int minor) {
@@ -115,13 +116,15 @@ void warnOfSecondCopy(Library library, const LoadedObject& first, const LoadedOb
   static bool warned[kLibraryCount];
   if (warned[static_cast<size_t>(library)]) return;
   warned[static_cast<size_t>(library)] = true;
-  warn("%s is a second copy of %s; calls of the second are not seen", second.path(), first.path());
+  reportGap(HIPX_GAP_CALLS, "%s is a second copy of %s; calls of the second are not seen", second.path(),
+            first.path());
   onFound(library, Route::SecondCopy, second.path());
 }
 
 template <Library Runtime>
 void warnOfOtherNamespace(const char* path) {
-  warn("%s was loaded by dlmopen, so its calls were not seen; load it with dlopen", path);
+  reportGap(HIPX_GAP_CALLS, "%s was loaded by dlmopen, so its calls were not seen; load it with dlopen",
+            path);
   onFound(Runtime, Route::OtherNamespace, path);
 }
 

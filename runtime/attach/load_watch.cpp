@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "attach/attach.h"
+#include "common/gaps.h"
 #include "common/messages.h"
 
 namespace hipx::attach {
@@ -82,8 +83,9 @@ void warnOfKernelLibraries(const LoadedObject& program) {
     object.forEachReference(
         [&](void**, const char* name) { hasKernels |= strcmp(name, "__hipRegisterFatBinary") == 0; });
     if (!hasKernels || object == program || object.find("__hipRegisterFatBinary") != nullptr) return false;
-    warn("the program was linked with -pg, so %s registered its kernels unseen; link without -pg",
-         object.path());
+    reportGap(HIPX_GAP_CALLS,
+              "the program was linked with -pg, so %s registered its kernels unseen; link without -pg",
+              object.path());
     return true;
   });
 }

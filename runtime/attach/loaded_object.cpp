@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "common/messages.h"
+#include "common/gaps.h"
 
 namespace hipx::attach {
 namespace {
@@ -91,10 +91,8 @@ void LoadedObject::store(void** where, const void* value) const {
   const bool sealed = (flags & PF_W) == 0 || segment(PT_GNU_RELRO, page + kPageBytes - 1) != nullptr;
   const int protection = PROT_READ | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
   if (sealed && mprotect(page, kPageBytes, protection | PROT_WRITE) != 0) {
-    static bool warned = false;
-    if (!warned) warn("cannot patch %s, so its calls are not seen: %s", path_, strerror(errno));
-    warned = true;
-    return;
+    return reportGap(HIPX_GAP_CALLS, "cannot patch %s, so its calls are not seen: %s", path_,
+                     strerror(errno));
   }
   __atomic_store_n(where, const_cast<void*>(value), __ATOMIC_RELEASE);
   if (sealed) mprotect(page, kPageBytes, protection);

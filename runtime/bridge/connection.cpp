@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "bridge/natives.h"
+#include "common/gaps.h"
 #include "common/messages.h"
 
 namespace hipx::bridge {
@@ -34,26 +35,38 @@ uint64_t digestOfBuild() {
   return digest;
 }
 
-Channel* mapChannel(const char* path) {
+// Null if it fails, with errno 0 if the channel is of another build.
+Lifeline* mapStartOfChannel(const char* path, size_t bytes) {
   const int file = open(path, O_RDWR | O_CLOEXEC);
-  if (file < 0) {
-    warn("process %d runs without TypeScript hooks: cannot open %s: %s", getpid(), path, strerror(errno));
-    return nullptr;
-  }
+  if (file < 0) return nullptr;
   struct stat status{};
   const bool fits = fstat(file, &status) == 0 && status.st_size == sizeof(Channel);
-  void* memory =
-      fits ? mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
+  errno = 0;
+  void* memory = fits ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
   close(file);
-  auto* channel = static_cast<Channel*>(memory);
-  if (memory != MAP_FAILED && channel->protocolVersion == kProtocolVersion &&
-      channel->digest == digestOfBuild()) {
-    madvise(memory, sizeof(Channel), MADV_DONTDUMP);
+  if (memory == MAP_FAILED) return nullptr;
+  if (static_cast<Lifeline*>(memory)->protocolVersion != kProtocolVersion) {
+    munmap(memory, bytes);
+    return nullptr;
+  }
+  madvise(memory, bytes, MADV_DONTDUMP);
+  return static_cast<Lifeline*>(memory);
+}
+
+Channel* mapChannel(const char* path) {
+  auto* channel = reinterpret_cast<Channel*>(mapStartOfChannel(path, sizeof(Channel)));
+  if (channel != nullptr && channel->digest == digestOfBuild()) {
     ownNumber = ++channel->connectionCount;
     return channel;
   }
-  if (memory != MAP_FAILED) munmap(memory, sizeof(Channel));
-  warn(
+  if (channel == nullptr && errno != 0) {
+    reportGap(HIPX_GAP_HOOKS, "process %d runs without TypeScript hooks: cannot open %s: %s", getpid(), path,
+              strerror(errno));
+    return nullptr;
+  }
+  if (channel != nullptr) munmap(channel, sizeof(Channel));
+  reportGap(
+      HIPX_GAP_HOOKS,
       "process %d runs without TypeScript hooks: its libhipx_sdk is from another build than the hipx command",
       getpid());
   return nullptr;
@@ -77,6 +90,14 @@ Channel* connect() {
     if (path != nullptr && *path != 0) connectTo(path);
   });
   return mapped.load();
+}
+
+Lifeline* lifeline() {
+  static std::atomic<Lifeline*> alone{nullptr};
+  if (Channel* channel = mapped.load()) return &channel->lifeline;
+  const char* path = secure_getenv(kChannelVariable);
+  if (alone == nullptr && path != nullptr) alone = mapStartOfChannel(path, sizeof(Lifeline));
+  return alone;
 }
 
 Channel* liveChannel() { return live.load(std::memory_order_acquire); }
@@ -109,3 +130,7 @@ void reportRuntime(attach::Library library, attach::Route route, const char* det
 }
 
 }  // namespace hipx::bridge
+
+void hipx::shareGap(hipx_gap_kind kind, uint64_t count, const char* reason) {
+  if (bridge::Lifeline* shared = bridge::lifeline()) shared->gaps.add(kind, 0, reason, count);
+}

@@ -15,6 +15,9 @@ uint32_t connectionNumber();
 // Maps the channel of a host that this process has started, which `connect` then gives.
 Channel* connectTo(const char* path);
 
+// That of this process's host, or null. It does not connect, and says nothing if it fails.
+Lifeline* lifeline();
+
 // Null unless `connect` has succeeded and the host still serves.
 Channel* liveChannel();
 

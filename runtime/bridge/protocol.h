@@ -12,11 +12,12 @@
 #include <cstdint>
 
 #include "common/futex.h"
+#include "common/gaps.h"
 
 namespace hipx::bridge {
 
 constexpr const char* kChannelVariable = "HIPX_CHANNEL";
-constexpr uint32_t kProtocolVersion = 1;
+constexpr uint32_t kProtocolVersion = 2;
 
 constexpr uint32_t kSlotCount = 512;
 constexpr uint32_t kSubscriptionCount = 4096;
@@ -102,8 +103,14 @@ enum HostState : uint32_t { kServing, kFinished, kAbandoned };
 // Of the process that started its own host, for want of a launcher.
 enum StarterState : uint32_t { kNoStarter, kStarterRunning, kStarterExiting, kStarterGaveUp };
 
-struct Channel {
+// The start of the channel, which a process can map by itself, whether or not it can use the rest.
+struct Lifeline {
   uint32_t protocolVersion;
+  GapTable<256> gaps;  // of all processes, with 0 as their owner
+};
+
+struct Channel {
+  Lifeline lifeline;
   uint64_t digest;            // of every function's name and layout
   pthread_mutex_t hostAlive;  // robust, and held by the host
 

@@ -11,8 +11,8 @@
 #include "common/background_thread.h"
 #include "common/exception_barrier.h"
 #include "common/forks.h"
+#include "common/gaps.h"
 #include "common/immortal.h"
-#include "common/messages.h"
 #include "hooks/registry.h"
 
 namespace hipx::bridge {
@@ -142,7 +142,7 @@ void applySubscriptionChanges(Channel& channel) {
   survives([&] {
     synchronize(channel, kAllTools);
     if (!hasWatcher.exchange(true) && !startBackgroundThread("hipx-hooks", persistently<watch>)) {
-      warn("cannot start a thread, so hooks that are added later may not take effect");
+      reportGap(HIPX_GAP_HOOKS, "cannot start a thread, so hooks that are added later may not take effect");
     }
   });
 }

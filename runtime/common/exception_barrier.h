@@ -5,10 +5,14 @@
 
 #include <exception>
 
+#include "common/gaps.h"
+
 namespace hipx {
 
-// Says it on stderr, the first time only.
-void reportOwnException(const std::exception& error);
+__attribute__((noinline, cold)) inline void reportOwnException(const std::exception& error) {
+  reportGap(HIPX_GAP_CALLS, "hipx itself failed (%s), so tools and traces may miss calls and device work",
+            error.what());
+}
 
 // False if `body` threw. The unwinding of a cancelled thread passes through.
 template <class Body>

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/futex.h"
-#include "common/messages.h"
+#include "common/gaps.h"
 
 namespace hipx::startup {
 namespace {
@@ -25,7 +25,9 @@ void waitUntilStarted() {
     const auto deadline = std::chrono::steady_clock::now() + kLongestLoaderWait;
     futexWait(phase, seen, kLongestLoaderWait);
     if (seen == kInLoader && std::chrono::steady_clock::now() >= deadline) {
-      warn("a thread called the runtime while a tool was still loading; that tool misses its first calls");
+      reportGap(
+          HIPX_GAP_CALLS,
+          "a thread called the runtime while a tool was still loading; that tool misses its first calls");
       return;
     }
   }
@@ -42,8 +44,9 @@ void runOnce(void (*start)()) {
   } else if (starter == getpid()) {
     return waitUntilStarted();
   } else {
-    warn("process %d was forked while another thread was loading the tools, so it may lack their hooks",
-         getpid());
+    reportGap(HIPX_GAP_CALLS,
+              "process %d was forked while another thread was loading the tools, so it may lack their hooks",
+              getpid());
   }
   enterPhase(kStarted);
 }

@@ -115,4 +115,14 @@ std::string describeRuntimes() {
   return R"({"runtimes":{)" + fields + "}}";
 }
 
+std::string describeGaps(const std::vector<hipx_gap>& gaps) {
+  constexpr const char* kKinds[] = {"process", "calls", "deviceWork", "operations", "hooks"};
+  std::string list;
+  for (const hipx_gap& gap : gaps) {
+    list += std::string(list.empty() ? "" : ",") + R"({"kind":)" + quoted(kKinds[gap.kind]) +
+            R"(,"reason":)" + quoted(gap.reason) + R"(,"count":)" + std::to_string(gap.count) + '}';
+  }
+  return R"({"gaps":[)" + list + "]}";
+}
+
 }  // namespace hipx::trace

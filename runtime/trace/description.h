@@ -1,8 +1,11 @@
 // What a trace file says of its process, and of the functions that it can hold.
 #pragma once
 
+#include <hipx/abi/gaps.h>
+
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace hipx::trace {
 
@@ -12,6 +15,8 @@ std::string fileStem();
 // Both are JSON objects. Runtimes may be loaded later, so they are described again at the end.
 std::string describeProcess(std::string_view selection);
 std::string describeRuntimes();
+
+std::string describeGaps(const std::vector<hipx_gap>& gaps);
 
 // The generator's schema, compressed by zlib.
 std::string_view packedSchema();

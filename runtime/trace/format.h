@@ -15,7 +15,7 @@ struct FileHeader {
   uint64_t dropped = 0;
   uint64_t missing = 0;
   uint32_t finished = 0;
-  uint32_t reserved = 0;
+  uint32_t hasUnnamedGaps = 0;
   uint64_t consumed = 0;  // written by a reader that follows the file as it grows
   uint64_t reservedToo = 0;
 };

@@ -2,11 +2,14 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cinttypes>
+#include <hipx/gaps.hpp>
 #include <map>
 #include <optional>
 
 #include "common/forks.h"
+#include "common/gaps.h"
 #include "common/messages.h"
 #include "trace/description.h"
 
@@ -25,6 +28,7 @@ struct Recorder::Output {
   const pid_t pid = getpid();
   std::mutex mutex;
   std::optional<TraceFile> file;
+  TraceFile* ancestorsFile = nullptr;  // whose header is still mapped
   bool isDescribed = false;
   // A new thread takes over the state of one that has ended, and with it the log.
   std::map<const hooks::ThreadState*, Log> logs;
@@ -47,6 +51,7 @@ Recorder::Output* Recorder::ownOutput() const {
 Recorder::Output& Recorder::output() {
   if (Output* seen = output_.load(); seen == nullptr || seen->pid != getpid()) {
     auto* fresh = new Output();
+    if (seen != nullptr) fresh->ancestorsFile = seen->isDescribed ? &*seen->file : seen->ancestorsFile;
     if (!output_.compare_exchange_strong(seen, fresh)) delete fresh;
   }
   return *output_.load();
@@ -61,7 +66,13 @@ void Recorder::open() {
   own.isDescribed = file.define(RecordKind::Description, process) &&
                     file.define(RecordKind::Description, describeRuntimes()) &&
                     file.define(RecordKind::Schema, packedSchema());
-  if (!own.isDescribed) warn("cannot write the trace %s: %s", file.path().c_str(), strerror(file.failure()));
+  if (own.isDescribed) return;
+  // A file that has a header counts its dropped records there.
+  if (file.exists())
+    return warn("cannot write the trace %s: %s", file.path().c_str(), strerror(file.failure()));
+  reportGap(HIPX_GAP_PROCESS, "process %d, of user %u, cannot write the trace %s: %s", getpid(), geteuid(),
+            file.path().c_str(), strerror(file.failure()));
+  if (own.ancestorsFile != nullptr) own.ancestorsFile->markUnnamedGaps();
 }
 
 Log& Recorder::findLog() {
@@ -94,6 +105,12 @@ uint32_t Recorder::nameId(std::string_view name, std::string_view symbol) {
   return own.names.emplace(key, numbers[0]).first->second;
 }
 
+// Gaps of the other kinds concern only hooks.
+bool Recorder::lacks(const hipx_gap& gap) const {
+  return gap.kind == HIPX_GAP_PROCESS || gap.kind == HIPX_GAP_CALLS ||
+         (gap.kind == HIPX_GAP_DEVICE_WORK && settings_.hasDeviceWork);
+}
+
 Tally Recorder::finish(uint64_t missing) {
   Output* own = ownOutput();
   if (own == nullptr) return {};
@@ -101,6 +118,10 @@ Tally Recorder::finish(uint64_t missing) {
   if (!own->file) return {};
   TraceFile& file = *own->file;
   if (own->isDescribed) file.define(RecordKind::Description, describeRuntimes());
+  std::vector<Gap> missed = gaps();
+  missed.erase(std::remove_if(missed.begin(), missed.end(), [&](const Gap& gap) { return !lacks(gap); }),
+               missed.end());
+  if (!missed.empty() && !file.define(RecordKind::Description, describeGaps(missed))) file.markUnnamedGaps();
   file.markFinished(missing);
 
   Tally tally{0, file.dropped()};

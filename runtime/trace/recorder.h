@@ -1,6 +1,7 @@
 // Gives each thread its log, in a file that each process makes when it first has something to record.
 #pragma once
 
+#include <hipx/abi/gaps.h>
 #include <hipx/abi/hooks.h>
 
 #include <atomic>
@@ -16,6 +17,7 @@ struct RecorderSettings {
   std::string directory;  // absolute
   std::string selection;
   bool failedCallsOnly = false;
+  bool hasDeviceWork = false;
   pid_t follower = 0;
 };
 
@@ -46,7 +48,7 @@ class Recorder {
   // Makes the file now, so that a run in which nothing is selected still leaves a trace.
   void open();
 
-  // Marks the file as complete, and says so on stderr if records were dropped.
+  // Stores the gaps, marks the file as finished, and says so on stderr if records were dropped.
   Tally finish(uint64_t missing);
 
  private:
@@ -61,6 +63,7 @@ class Recorder {
   Output* ownOutput() const;
   Output& output();
   Log& findLog();
+  bool lacks(const hipx_gap& gap) const;
 
   const uint64_t serial_;
   const RecorderSettings settings_;

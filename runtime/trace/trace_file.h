@@ -34,6 +34,12 @@ class TraceFile {
   void countDropped() { __atomic_add_fetch(&header_->dropped, 1, __ATOMIC_RELAXED); }
   uint64_t dropped() const { return __atomic_load_n(&header_->dropped, __ATOMIC_RELAXED); }
 
+  // False if not even the header could be written.
+  bool exists() const { return header_ != &unmappedHeader_; }
+
+  // For gaps that cannot be described in the file. The child of a fork can do this to its parent's file.
+  void markUnnamedGaps() { __atomic_store_n(&header_->hasUnnamedGaps, 1, __ATOMIC_RELAXED); }
+
   void markFinished(uint64_t missing);
 
   const std::string& path() const { return path_; }

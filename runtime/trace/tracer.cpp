@@ -157,8 +157,8 @@ hipx_handle start(const hipx_tracer& tool, pid_t follower) {
   session->selection = std::move(*selection);
   if (tool.directory != nullptr) {
     const bool failedCallsOnly = (tool.flags & HIPX_TRACER_FAILED_CALLS) != 0;
-    session->recorder = std::make_shared<Recorder>(
-        RecorderSettings{absolute(tool.directory), patterns, failedCallsOnly, follower});
+    session->recorder = std::make_shared<Recorder>(RecorderSettings{
+        absolute(tool.directory), patterns, failedCallsOnly, session->selection.hasDeviceWork(), follower});
     session->recorder->open();
   }
   install(session);

@@ -103,6 +103,18 @@ Napi::Value takeObserved(const Arguments& arguments) {
   return taken;
 }
 
+Napi::Value readGaps(const Arguments& arguments) {
+  Napi::Array gaps = Napi::Array::New(arguments.Env());
+  host->channel().lifeline.gaps.forEach(0, [&](uint32_t kind, const char* reason, uint64_t count) {
+    Napi::Object gap = Napi::Object::New(arguments.Env());
+    gap["kind"] = kind;
+    gap["reason"] = std::string(reason, strnlen(reason, kGapReasonBytes));
+    gap["count"] = static_cast<double>(count);
+    gaps[gaps.Length()] = gap;
+  });
+  return gaps;
+}
+
 // On the path of every blocking hook, so it does without the C++ wrapper.
 napi_value next(napi_env env, napi_callback_info info) {
   size_t count = 1;
@@ -124,6 +136,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define("subscribe", subscribe);
   define("unsubscribe", unsubscribe);
   define("takeObserved", takeObserved);
+  define("readGaps", readGaps);
   define("beginSlice", [](const Arguments&) { host->beginSlice(); });
   define("wakeOnWork", [](const Arguments&) { waker->arm(); });
   define("finish",

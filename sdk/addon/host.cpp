@@ -43,7 +43,7 @@ Host::Host(uint64_t digest) {
   path_ = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file);
 
   channel_ = static_cast<Channel*>(memory);
-  channel_->protocolVersion = kProtocolVersion;
+  channel_->lifeline.protocolVersion = kProtocolVersion;
   channel_->digest = digest;
   initializeRobust(channel_->hostAlive);
   pthread_mutex_lock(&channel_->hostAlive);

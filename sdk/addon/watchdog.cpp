@@ -62,6 +62,8 @@ void Watchdog::judge(double stuckSeconds) {
   if (isOverdue) {
     complain("the program goes on without TypeScript hooks (HIPX_HOOK_TIMEOUT sets this limit)",
              stuckSeconds);
+    host_.channel().lifeline.gaps.add(HIPX_GAP_HOOKS, 0,
+                                      "the program went on without TypeScript hooks, as one hung", 1);
     state = bridge::kAbandoned;
   } else if (stuckSeconds == kWarnSeconds) {
     complain("the program is waiting for it", stuckSeconds);

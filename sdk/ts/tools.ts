@@ -1,5 +1,6 @@
 // `import ... from 'hipx/tools'`: what the verbs do with stored files. It needs neither ROCm nor a build.
 // A name here can never be taken back.
+export type { Gap, GapKind } from './api/gap.js';
 export type { Ending, Fill, Free, Place } from './formats/recording/model.js';
 export {
   type Allocation,

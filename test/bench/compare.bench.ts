@@ -151,7 +151,7 @@ function launches(count: number, isB: boolean): Recording {
     add(`kernel${step % 5}`, stream, step);
     if (isB && index % 101 === 0) add(`kernel${index % 5}`, stream, index);
   }
-  return { path: '', operations, problems: [], contents: {} as ContentSource };
+  return { path: '', operations, problems: [], gaps: [], contents: {} as ContentSource };
 }
 
 async function aligning(): Promise<Row> {

@@ -10,6 +10,7 @@
 #include "abi/counters.h"
 #include "abi/device.h"
 #include "abi/device_memory.h"
+#include "abi/gaps.h"
 #include "abi/hooks.h"
 #include "abi/operations.h"
 #include "abi/packets.h"

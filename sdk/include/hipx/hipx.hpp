@@ -10,6 +10,7 @@
 #include "code_objects.hpp"
 #include "counters.hpp"
 #include "device.hpp"
+#include "gaps.hpp"
 #include "hooks.hpp"
 #include "launch.hpp"
 #include "memory_operations.hpp"

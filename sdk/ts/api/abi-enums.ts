@@ -2,6 +2,7 @@
 export const ACTIVITY_DIRECTION = { hostToHost: 0, hostToDevice: 1, deviceToHost: 2, deviceToDevice: 3 } as const;
 export const ACTIVITY_FLAG = { timeCorrected: 1, onHost: 2, sizeUnknown: 4, countersShared: 8 } as const;
 export const ACTIVITY_KIND = { kernel: 0, copy: 1, fill: 2 } as const;
+export const GAP_KIND = { process: 0, calls: 1, deviceWork: 2, operations: 3, hooks: 4 } as const;
 export const MEMORY_KIND = { unknown: 0, device: 1, pinned: 2, managed: 3, registered: 4, mapped: 5, imported: 6, array: 7 } as const;
 export const OPERATION_FLAG = { isCaptured: 1, isInGraph: 2, isAsync: 4, canChangeSize: 8, canChangeDst: 16, canChangeSrc: 32, precedesHostFunction: 64 } as const;
 export const PHASE = { select: 0, begin: 1, before: 2, end: 3 } as const;

@@ -1,5 +1,5 @@
 // The names of the C ABI's enumerators, by number.
-import { ACTIVITY_DIRECTION, ACTIVITY_KIND, MEMORY_KIND, ROUTE, VALUE_TYPE } from './abi-enums.js';
+import { ACTIVITY_DIRECTION, ACTIVITY_KIND, GAP_KIND, MEMORY_KIND, ROUTE, VALUE_TYPE } from './abi-enums.js';
 
 /** For an enum that counts from 0. */
 const namesOf = <Enum extends object>(values: Enum): readonly (keyof Enum)[] =>
@@ -7,6 +7,7 @@ const namesOf = <Enum extends object>(values: Enum): readonly (keyof Enum)[] =>
 
 export const ACTIVITY_KINDS = namesOf(ACTIVITY_KIND);
 export const DIRECTIONS = namesOf(ACTIVITY_DIRECTION);
+export const GAP_KINDS = namesOf(GAP_KIND);
 export const MEMORY_KINDS = namesOf(MEMORY_KIND);
 export const ROUTES = namesOf(ROUTE);
 export const VALUE_TYPES = namesOf(VALUE_TYPE);

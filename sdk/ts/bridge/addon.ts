@@ -55,6 +55,8 @@ export interface Addon extends ProcessFunctions {
   sendCommand(slot: number): void;
   awaitReply(slot: number, serveOthers: boolean): number;
   takeObserved(slot: number): ArrayBuffer | undefined;
+  /** Those of the program's processes. `kind` is a hipx_gap_kind. */
+  readGaps(): { kind: number; reason: string; count: number }[];
   watch(giveUpSeconds: number): void;
   pauseWatch(paused: boolean): void;
 }

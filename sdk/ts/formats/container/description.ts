@@ -1,4 +1,5 @@
 // What a file says of the process that it comes from.
+import type { Gap } from '../../api/gap.js';
 
 export interface Description {
   /** `trace`, or `recording` for the output of `hipx record`. */
@@ -10,6 +11,8 @@ export interface Description {
   readonly command: readonly string[];
   /** It ran on the virtual GPU, so its device times say nothing of hardware. */
   readonly virtualGpu: boolean;
+  /** What its writer knew to be lacking. */
+  readonly gaps?: readonly Gap[];
   /** A writer may add more. */
   readonly [other: string]: unknown;
 }
@@ -20,9 +23,19 @@ function wholeNumber(value: unknown): number | undefined {
     : undefined;
 }
 
+/** One that cannot be understood is still a gap. */
+function checkedGap(stored: unknown): Gap {
+  const { kind, reason, count } = (stored ?? {}) as Partial<Gap>;
+  return {
+    kind: typeof kind === 'string' ? kind : 'process',
+    reason: typeof reason === 'string' ? reason : 'something was missed, for a reason that cannot be read',
+    count: Number.isSafeInteger(count) ? Math.max(1, count as number) : 1,
+  };
+}
+
 /** Whatever a file holds, the named fields have their types. */
 export function checkedDescription(fields: Readonly<Record<string, unknown>>): Description {
-  const { content, host, pid, rank, command, virtualGpu } = fields;
+  const { content, host, pid, rank, command, virtualGpu, gaps } = fields;
   return {
     ...fields,
     content: typeof content === 'string' ? content : 'trace',
@@ -31,5 +44,6 @@ export function checkedDescription(fields: Readonly<Record<string, unknown>>): D
     rank: wholeNumber(rank),
     command: Array.isArray(command) ? command.filter((word) => typeof word === 'string') : [],
     virtualGpu: virtualGpu === true,
+    ...(gaps !== undefined && { gaps: [gaps].flat().map(checkedGap) }),
   };
 }

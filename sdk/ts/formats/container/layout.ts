@@ -18,6 +18,7 @@ export const FILE_HEADER = {
   dropped: 24,
   missing: 32,
   finished: 40,
+  hasUnnamedGaps: 44,
   consumed: 48,
   bytes: 64,
 } as const;

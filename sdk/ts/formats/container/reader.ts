@@ -55,6 +55,11 @@ export class TraceFile {
     return this.header.readUInt32LE(FILE_HEADER.finished) === 1;
   }
 
+  /** Something was missed that its description does not name. */
+  get hasUnnamedGaps(): boolean {
+    return this.header.readUInt32LE(FILE_HEADER.hasUnnamedGaps) !== 0;
+  }
+
   /** Records that were made but could not be written. */
   get dropped(): number {
     return Number(this.header.readBigUInt64LE(FILE_HEADER.dropped));

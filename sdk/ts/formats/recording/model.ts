@@ -1,4 +1,5 @@
 // What a recording holds. docs/comparing-runs.md describes how it is stored.
+import type { Gap } from '../../api/gap.js';
 
 /** Where a chunk is in the content store: 0 if only its hash was kept. */
 export interface ChunkReference {
@@ -169,6 +170,8 @@ export interface Recording {
   readonly isBroken?: boolean;
   /** What is wrong with the file, each as a message. */
   readonly problems: readonly string[];
+  /** What the program did, or may have done, that the recorder did not see. */
+  readonly gaps: readonly Gap[];
   readonly virtualGpu?: boolean;
   readonly command?: readonly string[];
   readonly contents: ContentSource;

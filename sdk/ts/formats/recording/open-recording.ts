@@ -35,7 +35,7 @@ export type Operation = Allocation | stored.Free | Copy | stored.Fill | Launch;
 
 export interface Recording extends Pick<
   stored.Recording,
-  'path' | 'ending' | 'problems' | 'virtualGpu' | 'command'
+  'path' | 'ending' | 'problems' | 'gaps' | 'virtualGpu' | 'command'
 > {
   /** In the order in which they were made. An operation's `id` is its index. */
   readonly operations: readonly Operation[];

@@ -61,6 +61,7 @@ export function readRecording(file: TraceFile): Recording {
     ending: isBroken ? undefined : ending,
     isBroken,
     problems: [...problems].map((problem) => `${path}: ${problem}`),
+    gaps: description.gaps ?? [],
     virtualGpu: description.virtualGpu,
     command: description.command,
     contents: new ContentReader(contentsPathFor(path)),

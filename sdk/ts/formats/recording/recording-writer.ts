@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 
+import type { Gap } from '../../api/gap.js';
 import { contentsPathFor, TraceFileWriter } from '../container/index.js';
 import { ContentWriter } from './content-writer.js';
 import type { Draft, Ending, Outcome } from './model.js';
@@ -62,9 +63,10 @@ export class RecordingWriter {
   }
 
   /** Without an ending, the recording is marked as cut short. */
-  close(ending?: Ending): void {
+  close(ending?: Ending, gaps: readonly Gap[] = []): void {
     this.contents.close();
     if (this.abandonedFor !== undefined) return;
+    if (gaps.length > 0) this.records.describe({ gaps });
     if (ending) this.write(RecordingRecord.Ending, { status: ending.status, signal: ending.signal });
     this.records.close({ finished: ending !== undefined });
     this.abandonedFor = this.records.failure;

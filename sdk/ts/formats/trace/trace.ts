@@ -1,6 +1,8 @@
 // A saved trace: the files of all its processes, read as one.
+import { type Gap, gapText, mergeGaps } from '../../api/gap.js';
 import { HipxError } from '../../base/error.js';
 import { type OpenedFiles, openFiles } from '../container/directory.js';
+import type { TraceFile } from '../container/reader.js';
 import { mergedEvents } from './merge.js';
 import { type SharedTables, Source } from './source.js';
 import type { Trace, TraceActivity, TraceCall, TracedProcess, TraceEvent } from './types.js';
@@ -26,16 +28,28 @@ function problemsOf({ file, process }: Source): string[] {
   ].map((problem) => `${file.path} is incomplete: ${problem}`);
 }
 
+export function gapsIn(files: readonly TraceFile[]): Gap[] {
+  const named = mergeGaps(files.flatMap(({ description }) => description.gaps ?? []));
+  const count = files.filter(({ hasUnnamedGaps }) => hasUnnamedGaps).length;
+  if (named.length > 0 || count === 0) return named;
+  return [
+    { kind: 'process', reason: 'a process missed something, and could say what only on stderr', count },
+  ];
+}
+
 export class SavedTrace implements Trace {
   readonly sources: readonly Source[];
   readonly processes: readonly TracedProcess[];
+  readonly gaps: readonly Gap[];
   private readonly unreadable: readonly string[];
 
   constructor({ files, unreadable }: OpenedFiles) {
     const other = files.find(({ description }) => description.content !== 'trace');
     if (other) throw new HipxError(`${other.path} is a ${other.description.content}, not a trace`);
     const tables: SharedTables = new Map();
-    this.sources = files.map((file) => new Source(file, tables));
+    const ofProcesses = files.filter(({ description }) => description.launcher !== true);
+    this.sources = ofProcesses.map((file) => new Source(file, tables));
+    this.gaps = gapsIn(files);
     this.processes = this.sources.map(({ process }) => process);
     this.unreadable = unreadable;
     alignClocks(this.sources);
@@ -58,7 +72,8 @@ export class SavedTrace implements Trace {
   }
 
   get problems(): string[] {
-    return [...this.unreadable, ...this.sources.flatMap(problemsOf)];
+    const gaps = this.gaps.map((gap) => `the trace is incomplete: ${gapText(gap)}`);
+    return [...this.unreadable, ...gaps, ...this.sources.flatMap(problemsOf)];
   }
 
   events(): Generator<TraceEvent> {

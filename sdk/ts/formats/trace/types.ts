@@ -2,6 +2,7 @@
 import type { Domain } from '../../api/libraries.js';
 import type { KernelActivity, TransferActivity } from '../../api/activity-record.js';
 import type { MemoryKind } from '../../api/enums.js';
+import type { Gap } from '../../api/gap.js';
 import type { Meaning } from '../../api/schema.js';
 import type { Dimensions } from '../../api/kernel-types.js';
 
@@ -121,10 +122,12 @@ export type TraceEvent = TraceCall | TraceActivity | TraceAllocation | TraceMark
 export interface Trace extends Iterable<TraceEvent> {
   /** By rank, host and process id. */
   readonly processes: readonly TracedProcess[];
-  /** Every process ended in good order, nothing was dropped or missing, and no damage has been found. */
+  /** Every process ended in good order, nothing was dropped or missing, and no gap or damage has been found. */
   readonly complete: boolean;
   readonly dropped: number;
   readonly missing: number;
+  /** What hipx knew that it did not see, such as a process. */
+  readonly gaps: readonly Gap[];
   /** Its device times say nothing of hardware. */
   readonly virtualGpu: boolean;
   /** Why it is not complete. Damage is listed once reading has come across it. */

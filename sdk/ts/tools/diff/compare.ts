@@ -1,4 +1,5 @@
 // Compares two recordings.
+import type { Gap } from '../../api/gap.js';
 import { HipxError } from '../../base/error.js';
 import { groupBy } from '../../base/group.js';
 import {
@@ -51,6 +52,8 @@ export interface Comparison {
   readonly ending?: Setting;
   /** The runs whose recordings stop short of the program's end. */
   readonly cutShort: readonly RunName[];
+  /** What the recorder did not see of each run. */
+  readonly gaps: readonly (Gap & { readonly run: RunName })[];
   /** How many allocations and frees each run has that the other lacks. */
   readonly extraAllocations: Readonly<Record<RunName, number>>;
   /** Neither run has a launch, a copy or a fill. */
@@ -180,7 +183,9 @@ export function compareRuns(left: Recording, right: Recording, options: Comparis
       : [];
   const cutShort = [a, b].filter(({ recording }) => !recording.ending).map(({ name }) => name);
   const isEmpty = a.work.length + b.work.length === 0;
-  const hasGaps = isEmpty || cutShort.length > 0 || findings.some((finding) => gapsOf(finding).length > 0);
+  const gaps = [a, b].flatMap(({ name, recording }) => recording.gaps.map((gap) => ({ run: name, ...gap })));
+  const hasGaps =
+    isEmpty || cutShort.length + gaps.length > 0 || findings.some((finding) => gapsOf(finding).length > 0);
   const isDifferent = findings.some(isDifference) || prefix !== undefined || ending !== undefined;
   return {
     verdict: isDifferent ? 'different' : hasGaps ? 'incomplete' : 'same',
@@ -189,6 +194,7 @@ export function compareRuns(left: Recording, right: Recording, options: Comparis
     prefix,
     ending,
     cutShort,
+    gaps,
     extraAllocations: { a: countExtraAllocations(left, right), b: countExtraAllocations(right, left) },
     isEmpty,
     onVirtualGpu: [a, b].filter(({ recording }) => recording.virtualGpu).map(({ name }) => name),

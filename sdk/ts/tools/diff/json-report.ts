@@ -32,7 +32,7 @@ export interface DifferenceReport extends OperationReport {
   readonly data?: MismatchReport;
 }
 
-export interface Report extends Pick<Comparison, 'verdict' | 'cutShort'> {
+export interface Report extends Pick<Comparison, 'verdict' | 'cutShort' | 'gaps'> {
   readonly firstDivergence: { cause: string; message: string; operation?: DifferenceReport } | null;
   readonly differences: readonly DifferenceReport[];
   readonly prefix: RunName | null;
@@ -86,6 +86,7 @@ export function jsonReport(comparison: Comparison): Report {
     prefix: prefix ?? null,
     ending: ending ? { a: ending.a, b: ending.b } : null,
     cutShort,
+    gaps: comparison.gaps,
     empty: comparison.isEmpty,
     leftOut: [...gapsByReason(comparison)].map(([reason, works]) => ({
       reason,

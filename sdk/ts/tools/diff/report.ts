@@ -1,4 +1,5 @@
 // A comparison as text. The middle of it is laid out as HipInterceptLayer's report is.
+import { gapText } from '../../api/gap.js';
 import { counted } from '../../base/counted.js';
 import { addTo } from '../../base/group.js';
 import type { Work } from '../../formats/recording/model.js';
@@ -72,6 +73,7 @@ function gapLines(comparison: Comparison): string[] {
     ...comparison.cutShort.map(
       (run) => `Left out: the end of ${run.toUpperCase()}, whose recording was cut short`,
     ),
+    ...comparison.gaps.map((gap) => `Left out of ${gap.run.toUpperCase()}: ${gapText(gap)}`),
     ...[...gapsByReason(comparison)].map(
       ([reason, works]) => `Left out (${reason}): memory of ${examples(works)}`,
     ),

@@ -53,7 +53,7 @@ function sectionsOf(summary: Summary): [Section, StatsRow[]][] {
 }
 
 export function statsData(trace: Trace, summary: Summary): object {
-  const { complete, dropped, missing, virtualGpu, problems } = trace;
+  const { complete, dropped, missing, gaps, virtualGpu, problems } = trace;
   const processes = trace.processes.map(({ host, rank, pid, command, finished }) => ({
     host,
     rank,
@@ -62,7 +62,7 @@ export function statsData(trace: Trace, summary: Summary): object {
     finished,
   }));
   const totals = { unfinished: summary.unfinished, ...Object.fromEntries(sectionsOf(summary)) };
-  return { complete, dropped, missing, virtualGpu, problems, processes, ...totals };
+  return { complete, dropped, missing, gaps, virtualGpu, problems, processes, ...totals };
 }
 
 function bar(percent: number): string {

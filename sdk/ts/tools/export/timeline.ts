@@ -163,11 +163,11 @@ class ProcessTimeline {
   }
 }
 
-function titleOf(process: TracedProcess): string {
+function titleOf(process: TracedProcess, hasGaps: boolean): string {
   const notes = [
     processText(process),
     process.virtualGpu && 'virtual GPU',
-    !process.finished && 'incomplete',
+    (hasGaps || !process.finished || process.dropped + process.missing > 0) && 'incomplete',
   ];
   return `${basename(process.command[0] ?? '')} (${notes.filter(Boolean).join(', ')})`;
 }
@@ -181,7 +181,7 @@ export function writeTimeline({ trace, reading }: ExportJob, writer: TimelineWri
     // Two hosts may have the same.
     const pid = usedPids.has(process.pid) ? newId() : process.pid;
     usedPids.add(pid);
-    writer.process(pid, titleOf(process));
+    writer.process(pid, titleOf(process, trace.gaps.length > 0));
     const timeline = new ProcessTimeline(writer, pid, newId);
     for (const event of mergedEvents(sources, reading)) timeline.add(event);
   }

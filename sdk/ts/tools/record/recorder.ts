@@ -1,6 +1,7 @@
 // The hooks of `hipx record`.
 import {
   type Alloc,
+  gaps,
   type Operation,
   onAlloc,
   onCopy,
@@ -12,6 +13,7 @@ import {
   onLaunch,
   onShutdown,
 } from '../../core.js';
+import { gapText } from '../../api/gap.js';
 import { warn } from '../../base/messages.js';
 import { counted } from '../../base/counted.js';
 import { RecordingWriter, type WriterOptions } from '../../formats/recording/recording-writer.js';
@@ -52,6 +54,7 @@ function summarize(directory: string, session: Session, launches: LaunchRecorder
     warn(`--kernel ${filter.source} matched no kernel that was launched`);
   for (const [reason, count] of session.leftOut)
     warn(`left out the memory of ${counted(count, 'operation')}: ${reason}`);
+  for (const gap of gaps()) warn(`the recording is incomplete: ${gapText(gap)}`);
   if (launches.outstandingCount > 0) warn(`${counted(launches.outstandingCount, 'kernel')} had not finished`);
 }
 
@@ -98,7 +101,7 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
   onShutdown(collect);
 
   onFinish((end) => {
-    writer.close(end);
+    writer.close(end, gaps());
     if (writer.failure) return warn(`the recording in ${directory} is cut short: ${writer.failure}`);
     summarize(directory, session, launches);
     if (options.budget && writer.contents.chunksOverBudget > 0) {
