@@ -20,7 +20,8 @@ constexpr u32 kVcc = 106;
 constexpr u32 kTrapTemporaries = 108;
 constexpr u32 kM0 = 124;
 constexpr u32 kExec = 126;
-constexpr u32 kScalarRegisters = 128;
+constexpr u32 kDiscarded = 128;  // what is written to `null`
+constexpr u32 kScalarRegisters = kDiscarded + 16;
 
 // The accumulation registers follow the ordinary ones in the vector file.
 constexpr u32 kFirstAccumulator = 256;
@@ -95,6 +96,7 @@ struct LaneArguments {
   u32* result;
   u32* flags;
   u32 parameter;
+  LaneCount laneCount;
 };
 
 using LaneLoop = void (*)(const LaneArguments&);
@@ -120,6 +122,7 @@ struct Instruction {
   mutable std::atomic<const Instruction*> lastTarget{nullptr};
   u64 address = 0;
   u32 size = 0;
+  u32 laneCount = kLanes;  // of the waves that it was decoded for
   const Definition* definition = nullptr;
 
   Operand upperSources[3];  // of a packed operation

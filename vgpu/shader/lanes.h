@@ -1,4 +1,5 @@
-// Work on all 64 lanes of a register at once.
+// Work on all lanes of a register at once. A register has room for 64; a wave of 32 leaves the rest
+// undefined.
 #pragma once
 
 #include <immintrin.h>
@@ -20,7 +21,19 @@ using f32 = float;
 using f64 = double;
 
 constexpr u32 kLanes = 64;
+constexpr u32 kHalfOfLanes = 32;
 constexpr u64 kAllLanes = ~u64{0};
+
+// 32 or 64, in a form from which the compiler sees that a loop over the lanes has no remainder.
+class LaneCount {
+ public:
+  LaneCount() = default;
+  explicit LaneCount(u32 lanes) : halves_(lanes / kHalfOfLanes) {}
+  operator u32() const { return halves_ * kHalfOfLanes; }
+
+ private:
+  u8 halves_;
+};
 
 // Room for a 64-bit value in each lane, laid out like a register pair: all low halves, then all high ones.
 struct alignas(32) LaneBuffer {

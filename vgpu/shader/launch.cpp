@@ -8,7 +8,7 @@ namespace vgpu {
 namespace {
 
 constexpr u32 kMaxLdsBytes = 64 * 1024;
-constexpr u32 kMaxScratchBytes = 8191 * 1024 / kLanes;
+constexpr u32 kMaxScratchBytesOfWave = 8191 * 1024;
 // Code that loads the arguments where the firmware is too old to preload them.
 constexpr u32 kPreloadingPrologueBytes = 256;
 
@@ -25,7 +25,8 @@ void check(const Launch& launch) {
   const auto& size = launch.groupSize;
   require("work-group size", u64{size[0]} * size[1] * size[2], 1, kMaxGroupSize);
   require("LDS size", packet.group_segment_size, launch.descriptor.ldsBytes, kMaxLdsBytes);
-  require("scratch size", packet.private_segment_size, launch.descriptor.scratchBytes, kMaxScratchBytes);
+  require("scratch size", packet.private_segment_size, launch.descriptor.scratchBytes,
+          kMaxScratchBytesOfWave / launch.laneCount);
 }
 
 u32 preloadedWords(const KernelDescriptor& descriptor) { return descriptor.argumentPreload & 0x7f; }
@@ -69,15 +70,16 @@ RegisterCounts registerCounts(const KernelDescriptor& descriptor) {
   return {(bitField(descriptor.resources1, 6, 4) + 1) * 8, vector, std::min(all - vector, kFirstAccumulator)};
 }
 
-Launch::Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCache> code)
+Launch::Launch(Device& device, const Dispatch& dispatch, const CodeCaches& caches)
     : device(device),
       dispatch(dispatch),
-      code(std::move(code)),
       arguments(reinterpret_cast<u64>(dispatch.packet.kernarg_address)),
       gridSize{dispatch.packet.grid_size_x, dispatch.packet.grid_size_y, dispatch.packet.grid_size_z},
       groupSize{dispatch.packet.workgroup_size_x, dispatch.packet.workgroup_size_y,
                 dispatch.packet.workgroup_size_z} {
   MemoryView(device.memory).read(dispatch.packet.kernel_object, &descriptor, sizeof descriptor);
+  laneCount = descriptor.laneCount();
+  code = std::atomic_load(&caches[laneCount == kLanes]);
   check(*this);
   groupCount = 1;
   for (u32 axis = 0; axis < 3; axis++) {
@@ -87,10 +89,10 @@ Launch::Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCac
   layOutUserRegisters(*this);
   const u64 entryAddress = codeAddress() + (preloadedWords(descriptor) > 0 ? kPreloadingPrologueBytes : 0);
   device.memory.find(entryAddress, Access::Execute);  // even if the code is still cached
-  entry = this->code->at(entryAddress);
+  entry = code->at(entryAddress);
   if (!dispatch.checked) return;
   registers = registerCounts(descriptor);
-  firstCheckpoint = this->code->checker().start(entry, registers);
+  firstCheckpoint = code->checker().start(entry, registers);
 }
 
 std::string Launch::kernelName() const {

@@ -21,7 +21,10 @@ struct Device {
 
 // ROCr's own kernels have the older, longer header, which agrees with this wherever it is not zero.
 struct KernelDescriptor {
+  static constexpr u16 kWavesOf32 = 1 << 10;
   static constexpr u16 kUsesDynamicStack = 1 << 11;
+
+  u32 laneCount() const { return properties & kWavesOf32 ? target().waveSize : kLanes; }
 
   u32 ldsBytes;
   u32 scratchBytes;
@@ -40,9 +43,12 @@ static_assert(sizeof(KernelDescriptor) == 64);
 
 RegisterCounts registerCounts(const KernelDescriptor& descriptor);
 
+// For waves of 32 and of 64, in which the same bytes mean different things.
+using CodeCaches = std::array<std::shared_ptr<CodeCache>, 2>;
+
 struct Launch {
   // Throws WaveError if the packet does not suit the kernel or the GPU.
-  Launch(Device& device, const Dispatch& dispatch, std::shared_ptr<CodeCache> code);
+  Launch(Device& device, const Dispatch& dispatch, const CodeCaches& caches);
 
   bool pointsIntoArguments(u64 address) const { return address - arguments < descriptor.argumentBytes; }
   u64 codeAddress() const { return dispatch.packet.kernel_object + descriptor.entryOffset; }
@@ -52,6 +58,7 @@ struct Launch {
   const Dispatch& dispatch;
   std::shared_ptr<CodeCache> code;
   KernelDescriptor descriptor;
+  u32 laneCount;
   const Instruction* entry;
   const Checkpoint* firstCheckpoint = nullptr;  // if the dispatch is checked
   RegisterCounts registers{kScalarRegisters, kFirstAccumulator,

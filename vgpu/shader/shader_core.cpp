@@ -200,26 +200,32 @@ class Execution {
 struct ShaderCore::State {
   Device device;
   GroupPool pool;
-  std::shared_ptr<CodeCache> code;  // running kernels keep the one that they began with
+  CodeCaches code;  // running kernels keep the one that they began with
 };
 
 ShaderCore::ShaderCore(const GpuMemory& memory, const GpuClock& clock,
                        std::function<void(u32 eventId)> raiseEvent)
-    : state_(new State{{memory, clock, std::move(raiseEvent), {}}, {}, std::make_shared<CodeCache>(memory)}) {
+    : state_(new State{
+          {memory, clock, std::move(raiseEvent), {}},
+          {},
+          {std::make_shared<CodeCache>(memory, kHalfOfLanes), std::make_shared<CodeCache>(memory, kLanes)}}) {
   loadDisassembler();
 }
 
 ShaderCore::~ShaderCore() = default;
 
 CountsByEngine ShaderCore::run(const Dispatch& dispatch) {
-  const Launch launch(state_->device, dispatch, std::atomic_load(&state_->code));
+  const Launch launch(state_->device, dispatch, state_->code);
   return Execution(launch, state_->pool).run();
 }
 
 void ShaderCore::invalidateInstructionCache(u64 address, u64 size) {
-  // aqlprofile asks for this after every read, for its output.
-  if (!std::atomic_load(&state_->code)->holdsAnyOf(address, size)) return;
-  std::atomic_store(&state_->code, std::make_shared<CodeCache>(state_->device.memory));
+  for (std::shared_ptr<CodeCache>& cache : state_->code) {
+    const std::shared_ptr<CodeCache> old = std::atomic_load(&cache);
+    // aqlprofile asks for this after every read, for its output.
+    if (!old->holdsAnyOf(address, size)) continue;
+    std::atomic_store(&cache, std::make_shared<CodeCache>(state_->device.memory, old->laneCount()));
+  }
 }
 
 }  // namespace vgpu

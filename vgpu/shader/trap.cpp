@@ -80,7 +80,7 @@ u32 readHardwareRegister(const Wave& wave, u32 id) {
     case kStatus:
       return wave.status | kStatusValid | kStatusTrapsEnabled | (wave.scc ? kStatusScc : 0) |
              (wave.inTrapHandler ? kStatusPrivileged : 0) | (wave.exec() == 0 ? kStatusExecZero : 0) |
-             (wave.pair(kVcc) == 0 ? kStatusVccZero : 0);
+             (wave.vcc() == 0 ? kStatusVccZero : 0);
     case kTrapStatus: return wave.trapStatus;
     case kHardwareId:  // slot, SIMD and engine
       return wave.indexInGroup / 4 | wave.indexInGroup % 4 << 4 | wave.engine % target().enginesPerXcc << 13;

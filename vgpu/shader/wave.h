@@ -42,6 +42,8 @@ struct Wave {
   bool inTrapHandler;
   i32 patience;  // what is left of its turn, which jumps and polls use up
   u32 mode;
+  LaneCount laneCount;
+  u64 allLanes;  // as a mask
   u64 jumpTarget;
   const Instruction* resumeAt;
   const Checkpoint* checkpoint;  // null if the dispatch is not checked
@@ -69,7 +71,14 @@ struct Wave {
     return value;
   }
   void setPair(u32 index, u64 value) { memcpy(&s[index], &value, sizeof value); }
-  u64 exec() const { return pair(kExec); }
+  u64 exec() const { return pair(kExec) & allLanes; }
+  u64 vcc() const { return pair(kVcc) & allLanes; }
+
+  // One register or two, as for a mask, which has a bit for each lane.
+  void setScalars(const Operand& operand, u64 value) {
+    if (operand.count == 2) return setPair(operand.index, value);
+    s[operand.index] = value;
+  }
 
   // The value of a scalar register or constant.
   u32 word(const Operand& operand) const {

@@ -50,8 +50,8 @@ void setScalarRegisters(Wave& wave, const Launch& launch, u32 waveCount) {
 
 // x, y and z are packed into v0, as far as the kernel asks for them.
 void setWorkItemIds(Wave& wave, const KernelDescriptor& descriptor, const std::array<u32, 3>& size) {
-  const u32 first = wave.indexInGroup * kLanes;
-  const u32 active = std::min(kLanes, size[0] * size[1] * size[2] - first);
+  const u32 first = wave.indexInGroup * wave.laneCount;
+  const u32 active = std::min<u32>(wave.laneCount, size[0] * size[1] * size[2] - first);
   wave.setPair(kExec, kAllLanes >> (kLanes - active));
   if (size[1] * size[2] == 1) {
     for (u32 lane = 0; lane < kLanes; lane++) wave.v[0][lane] = first + lane;
@@ -86,7 +86,7 @@ std::string coordinates(const std::array<u32, 3>& place) {
 // A scalar instruction acts for the whole wave, which is then named by its first thread.
 std::string describeThread(const Wave& wave, std::optional<u32> lane) {
   const auto& size = wave.groupSize;
-  const u32 index = wave.indexInGroup * kLanes + lane.value_or(0);
+  const u32 index = wave.indexInGroup * wave.laneCount + lane.value_or(0);
   const std::string thread =
       coordinates({index % size[0], index / size[0] % size[1], index / size[0] / size[1]});
   return (lane ? " by thread " : " by the wave of thread ") + thread + " of block " +
@@ -167,7 +167,7 @@ void WorkGroup::start(ThreadContext& context, u64 index) {
     rest /= launch.groupCounts[axis];
     size[axis] = std::min(launch.groupSize[axis], launch.gridSize[axis] - id[axis] * launch.groupSize[axis]);
   }
-  waveCount_ = (size[0] * size[1] * size[2] + kLanes - 1) / kLanes;
+  waveCount_ = (size[0] * size[1] * size[2] + launch.laneCount - 1) / launch.laneCount;
   engine_ = engineOfGroup(index);
 
   // An odd number of cache lines apart, the lanes' scratch does not compete for one cache set.
@@ -175,7 +175,7 @@ void WorkGroup::start(ThreadContext& context, u64 index) {
   const u32 scratchStride = roundUp(packet.private_segment_size, kCacheLine) | kCacheLine;
   const size_t waveBytes = waveCount_ * sizeof(Wave);
   const size_t ldsBytes = roundUp(packet.group_segment_size, kCacheLine);
-  u8* memory = memory_.reserve(waveBytes + ldsBytes + size_t{waveCount_} * kLanes * scratchStride);
+  u8* memory = memory_.reserve(waveBytes + ldsBytes + size_t{waveCount_} * launch.laneCount * scratchStride);
   waves_ = reinterpret_cast<Wave*>(memory);
 
   for (u32 n = 0; n < waveCount_; n++) {
@@ -183,12 +183,14 @@ void WorkGroup::start(ThreadContext& context, u64 index) {
     wave.state = WaveState::Running;
     wave.scc = wave.inTrapHandler = false;
     wave.mode = initialMode(launch.descriptor);
+    wave.laneCount = LaneCount(launch.laneCount);
+    wave.allLanes = kAllLanes >> (kLanes - launch.laneCount);
     wave.resumeAt = launch.entry;
     wave.checkpoint = launch.firstCheckpoint;
     wave.context = &context;
     wave.lds = memory + waveBytes;
     wave.ldsSize = packet.group_segment_size;
-    wave.scratch = wave.lds + ldsBytes + size_t{n} * kLanes * scratchStride;
+    wave.scratch = wave.lds + ldsBytes + size_t{n} * launch.laneCount * scratchStride;
     wave.scratchSize = packet.private_segment_size;
     wave.scratchStride = scratchStride;
     wave.groupId = id;

@@ -41,7 +41,7 @@ class WorkGroup {
   Wave* waves_ = nullptr;
   u32 waveCount_ = 0;
   u32 engine_ = 0;
-  std::array<Checkpoint, kMaxGroupSize / kLanes> spareCheckpoints_;  // one for each wave
+  std::array<Checkpoint, kMaxGroupSize / kHalfOfLanes> spareCheckpoints_;  // one for each wave
 };
 
 }  // namespace vgpu

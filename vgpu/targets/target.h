@@ -45,6 +45,7 @@ struct Target {
   u32 enginesPerXcc;
   bool largeBar;  // whether the CPU can reach VRAM, unless the user says otherwise
 
+  u32 waveSize = 64;  // the usual one; where that is 32, a kernel may ask for 64
   u32 features;
   SqEvents sqEvents;
 

@@ -8,21 +8,21 @@
 namespace vgpu {
 namespace {
 
-constexpr u64 kLongestInstruction = 12;
+constexpr u64 kLongestInstruction = 4 * kLongestInstructionWords;
 constexpr u32 kInstructionsAfterBranch = 20;  // enough for the most wait states that any rule asks for
 constexpr size_t kMostRemembered = 1 << 18;
 
 // By their bytes, since the kernels of a library repeat each other, and disassembling takes the most time.
 using Decoded = std::unordered_map<std::string, std::unique_ptr<Instruction>>;
 
-const Instruction& decodeFirst(Decoded& decoded, std::string_view code) {
+const Instruction& decodeFirst(Decoded& decoded, std::string_view code, u32 laneCount) {
   for (u64 size = 4; size <= kLongestInstruction; size += 4) {
     const auto known = decoded.find(std::string(code.substr(0, size)));
     if (known != decoded.end()) return *known->second;
   }
-  u32 words[kLongestInstruction / 4] = {};
+  u32 words[kLongestInstructionWords] = {};
   code.copy(reinterpret_cast<char*>(words), sizeof words);
-  std::unique_ptr<Instruction> instruction = decodeWords(words);
+  std::unique_ptr<Instruction> instruction = decodeWords(words, laneCount);
   const std::string bytes(code.substr(0, instruction->size));
   return *(decoded[bytes] = std::move(instruction));
 }
@@ -33,11 +33,14 @@ bool neverGoesOn(const Instruction& instruction) {
 
 class Scan {
  public:
-  Scan(std::string_view code, const KernelDescriptor* descriptor) : code_(code) {
+  Scan(std::string_view code, const KernelDescriptor* descriptor)
+      : code_(code),
+        laneCount_(descriptor ? descriptor->laneCount() : target().waveSize),
+        decoded_(byLaneCount_[laneCount_]) {
     if (decoded_.size() > kMostRemembered) decoded_.clear();
     History history{descriptor ? registerCounts(*descriptor) : RegisterCounts{}, {}, {}};
     for (u64 offset = 0; offset < code.size();) {
-      const Instruction& instruction = decodeFirst(decoded_, code.substr(offset));
+      const Instruction& instruction = decodeFirst(decoded_, code.substr(offset), laneCount_);
       if (!instruction.refusal.empty()) note(instruction.refusal, instruction, offset);
       const bool passes = descriptor && obeysRules(instruction, offset, history);
       offset += instruction.size;
@@ -75,18 +78,20 @@ class Scan {
     followJump(branch, history);
     u64 offset = end + branch.offsets[0];
     for (u32 left = kInstructionsAfterBranch; left > 0 && offset < code_.size(); left--) {
-      const Instruction& instruction = decodeFirst(decoded_, code_.substr(offset));
+      const Instruction& instruction = decodeFirst(decoded_, code_.substr(offset), laneCount_);
       if (!obeysRules(instruction, offset, history) || neverGoesOn(instruction)) return;
       offset += instruction.size;
     }
   }
 
-  static thread_local Decoded decoded_;
+  static thread_local std::map<u32, Decoded> byLaneCount_;
   std::string_view code_;
+  u32 laneCount_;
+  Decoded& decoded_;
   std::map<std::string, std::string> firstOfKind_;
 };
 
-thread_local Decoded Scan::decoded_;
+thread_local std::map<u32, Decoded> Scan::byLaneCount_;
 
 }  // namespace
 }  // namespace vgpu

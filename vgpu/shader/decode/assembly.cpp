@@ -124,7 +124,8 @@ u8 registerCount(string_view word) {
 
 }  // namespace
 
-Assembly::Assembly(string_view text, u64 encoding) : encoding_(encoding) {
+Assembly::Assembly(string_view text, u64 encoding, u32 laneCount)
+    : encoding_(encoding), laneCount_(laneCount) {
   const std::vector<string_view> words = splitWords(text);
   if (words.empty()) return;
   mnemonic_ = words[0];
@@ -144,7 +145,8 @@ Operand Assembly::takeOperand(Type type) {
   operand.absolute = unwrap(word, "|", "|");
   operand.signExtend = unwrap(word, "sext(", ")");
   if (word != "off") parseValue(word, operand);
-  if (operand.isRegister()) operand.count = registerCount(word);
+  // The disassembler is not told the size of the wave, which decides that of a mask.
+  if (operand.isRegister()) operand.count = type == Type::Mask ? laneCount_ / 32 : registerCount(word);
   return operand;
 }
 

@@ -13,13 +13,14 @@ namespace vgpu {
 
 class Assembly {
  public:
-  // `text` must outlive this. `encoding` holds the instruction's bytes.
-  Assembly(std::string_view text, u64 encoding);
+  // `text` must outlive this. `encoding` holds the instruction's first 8 bytes.
+  Assembly(std::string_view text, u64 encoding, u32 laneCount);
 
   // Without the suffix that names the encoding.
   std::string_view mnemonic() const { return mnemonic_; }
   bool isDpp() const { return dpp_; }
   u64 encoding() const { return encoding_; }
+  u32 laneCount() const { return laneCount_; }
 
   bool hasOperand() const { return nextOperand_ < operands_.size(); }
   Operand takeOperand(Type type);
@@ -40,6 +41,7 @@ class Assembly {
 
   std::string_view mnemonic_;
   u64 encoding_;
+  u32 laneCount_;
   bool dpp_ = false;
   bool usesTrapTemporaries_ = false;
   std::vector<std::string_view> operands_;

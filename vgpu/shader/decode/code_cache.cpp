@@ -24,7 +24,7 @@ void executePrivileged(Wave& wave, const Instruction& instruction) {
 }
 
 void resolve(Instruction& instruction, u64 encoding) {
-  Assembly assembly(instruction.text, encoding);
+  Assembly assembly(instruction.text, encoding, instruction.laneCount);
   const Definition* definition = instructionTable().find(assembly.mnemonic());
   if (definition == nullptr) refuseInstruction("unknown instruction");
   instruction.definition = definition;
@@ -40,18 +40,22 @@ void resolve(Instruction& instruction, u64 encoding) {
 // Refusing only now lets the wave's runner name the instruction, as it does for any other refusal.
 void executeRefused(Wave&, const Instruction& instruction) { refuseInstruction(instruction.refusal); }
 
-std::unique_ptr<Instruction> decodeBytes(u64 bytes) {
-  Disassembly disassembly = disassemble(reinterpret_cast<const u8*>(&bytes), sizeof bytes);
+}  // namespace
+
+std::unique_ptr<Instruction> decodeWords(const u32* words, u32 laneCount) {
+  Disassembly disassembly =
+      disassemble(reinterpret_cast<const u8*>(words), kLongestInstructionWords * sizeof(u32));
   if (disassembly.size == 0) {
     char text[32];
-    snprintf(text, sizeof text, ".long 0x%08x", static_cast<u32>(bytes));
+    snprintf(text, sizeof text, ".long 0x%08x", words[0]);
     disassembly = {text, 4};
   }
   auto instruction = std::make_unique<Instruction>();
   instruction->text = std::move(disassembly.text);
   instruction->size = disassembly.size;
+  instruction->laneCount = laneCount;
   try {
-    resolve(*instruction, bytes);
+    resolve(*instruction, joinWords(words[0], words[1]));
   } catch (const WaveError& error) {
     instruction->execute = executeRefused;
     instruction->refusal = error.message;
@@ -59,32 +63,26 @@ std::unique_ptr<Instruction> decodeBytes(u64 bytes) {
   return instruction;
 }
 
-std::unique_ptr<Instruction> decode(const GpuMemory& memory, u64 address) {
+std::unique_ptr<Instruction> CodeCache::decode(u64 address) const {
   if (address % 4 != 0) refuseInstruction("jump to an address that is not a multiple of 4");
-  u32 words[2] = {fetchWord(memory, address), 0};
-  std::optional<MemoryFault> secondWordFault;
+  u32 words[kLongestInstructionWords] = {fetchWord(memory_, address)};
+  std::optional<MemoryFault> laterWordFault;
   try {
-    words[1] = fetchWord(memory, address + 4);
+    for (u32 n = 1; n < kLongestInstructionWords; n++) words[n] = fetchWord(memory_, address + 4 * n);
   } catch (const MemoryFault& fault) {
-    secondWordFault = fault;
+    laterWordFault = fault;
   }
-  auto instruction = decodeBytes(joinWords(words[0], words[1]));
-  if (secondWordFault && instruction->size > 4) throw *secondWordFault;
+  auto instruction = decodeWords(words, laneCount_);
+  if (laterWordFault && address + instruction->size > laterWordFault->address) throw *laterWordFault;
   instruction->address = address;
   if (instruction->refusal.empty()) instructionTable().noteUsed(*instruction->definition);
   return instruction;
 }
 
-}  // namespace
-
-std::unique_ptr<Instruction> decodeWords(const u32* words) {
-  return decodeBytes(joinWords(words[0], words[1]));
-}
-
 const Instruction* CodeCache::at(u64 address) {
   const std::lock_guard lock(mutex_);
   std::unique_ptr<Instruction>& instruction = instructions_[address];
-  if (!instruction) instruction = decode(memory_, address);
+  if (!instruction) instruction = decode(address);
   return instruction.get();
 }
 

@@ -9,12 +9,16 @@
 
 namespace vgpu {
 
-// The instruction with which three words start, for code that is not in the GPU's memory.
-std::unique_ptr<Instruction> decodeWords(const u32* words);
+constexpr u32 kLongestInstructionWords = 3;
+
+// The instruction with which so many words start, for code that is not in the GPU's memory.
+std::unique_ptr<Instruction> decodeWords(const u32* words, u32 laneCount);
 
 class CodeCache {
  public:
-  explicit CodeCache(const GpuMemory& memory) : memory_(memory) {}
+  CodeCache(const GpuMemory& memory, u32 laneCount) : memory_(memory), laneCount_(laneCount) {}
+
+  u32 laneCount() const { return laneCount_; }
 
   // An instruction that cannot be decoded refuses when it is executed. Throws MemoryFault.
   const Instruction* at(u64 address);
@@ -34,9 +38,11 @@ class CodeCache {
   }
 
  private:
+  std::unique_ptr<Instruction> decode(u64 address) const;
   const Instruction* link(std::atomic<const Instruction*>& from, u64 address);
 
   const GpuMemory& memory_;
+  const u32 laneCount_;
   std::mutex mutex_;
   std::map<u64, std::unique_ptr<Instruction>> instructions_;
   PathChecker checker_;

@@ -44,7 +44,7 @@ u8* scratchPlace(const Wave& wave, u32 lane, u32 offset, u32 size, Access access
 void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32 size, Access access,
                Places& places) {
   const u32* addresses = wave.v[instruction.sources[kAddress].index];
-  if (wave.exec() != kAllLanes) {
+  if (wave.exec() != wave.allLanes) {
     forEachLane(wave.exec(), [&](u32 lane) {
       places.lanes[lane] = ldsPlace(wave, addresses[lane] + offset, size, access);
     });
@@ -52,7 +52,7 @@ void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32
   }
   u32 highest = 0;
   u32 irregular = 0;
-  for (u32 lane = 0; lane < kLanes; lane++) {
+  for (u32 lane = 0; lane < wave.laneCount; lane++) {
     highest = std::max(highest, addresses[lane] + offset);
     irregular |= addresses[lane] - addresses[0] - lane * size;
   }
@@ -62,7 +62,7 @@ void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32
     places.consecutive = lds + (addresses[0] + offset);
     return;
   }
-  for (u32 lane = 0; lane < kLanes; lane++) places.lanes[lane] = lds + (addresses[lane] + offset);
+  for (u32 lane = 0; lane < wave.laneCount; lane++) places.lanes[lane] = lds + (addresses[lane] + offset);
 }
 
 void locateScratch(const Wave& wave, const Operand& address, u32 offset, u32 size, Access access,
@@ -75,17 +75,17 @@ void locateScratch(const Wave& wave, const Operand& address, u32 offset, u32 siz
   }
   u8* const first = scratchPlace(wave, 0, offset, size, access);
   const size_t stride = wave.scratchStride;
-  for (u32 lane = 0; lane < kLanes; lane++) places.lanes[lane] = first + lane * stride;
+  for (u32 lane = 0; lane < wave.laneCount; lane++) places.lanes[lane] = first + lane * stride;
 }
 
 void computeAddresses(const Wave& wave, const Instruction& instruction, i64 offset, u64* addresses) {
   const u32* address = wave.v[instruction.sources[kAddress].index];
   if (!instruction.sources[kBase].present()) {
-    for (u32 lane = 0; lane < kLanes; lane++) addresses[lane] = readPair(address, lane) + offset;
+    for (u32 lane = 0; lane < wave.laneCount; lane++) addresses[lane] = readPair(address, lane) + offset;
     return;
   }
   const u64 base = wave.doubleWord(instruction.sources[kBase]);
-  for (u32 lane = 0; lane < kLanes; lane++) addresses[lane] = base + offset + address[lane];
+  for (u32 lane = 0; lane < wave.laneCount; lane++) addresses[lane] = base + offset + address[lane];
   if (wave.context->launch.pointsIntoArguments(base)) {
     forEachLane(wave.exec(), [&](u32 lane) { checkArgumentRead(wave, base, addresses[lane]); });
   }
@@ -102,14 +102,15 @@ auto onBehalfOf(u32 lane, Work work) {
   }
 }
 
-// The usual case, in which all 64 lanes lie in one mapping.
-bool locateInOneMapping(MemoryView& memory, u32 size, Access access, Places& places) {
+// The usual case, in which all lanes lie in one mapping.
+bool locateInOneMapping(Wave& wave, u32 size, Access access, Places& places) {
+  MemoryView& memory = wave.context->memory;
   const u64* addresses = places.addresses;
   const Mapping& mapping = *onBehalfOf(0, [&] { return &memory.find(addresses[0], access); });
   u64 irregular = 0;
   u64 expected = addresses[0];
-  for (u32 lane = 0; lane < kLanes; lane++, expected += size) irregular |= addresses[lane] ^ expected;
-  if (irregular == 0 && contains(mapping, addresses[0], kLanes * size)) {
+  for (u32 lane = 0; lane < wave.laneCount; lane++, expected += size) irregular |= addresses[lane] ^ expected;
+  if (irregular == 0 && contains(mapping, addresses[0], wave.laneCount * size)) {
     places.consecutive = mapping.host + (addresses[0] - mapping.address);
     return true;
   }
@@ -117,7 +118,7 @@ bool locateInOneMapping(MemoryView& memory, u32 size, Access access, Places& pla
   const u64 last = mapping.address + mapping.size - size;
   const u64 toHost = reinterpret_cast<u64>(mapping.host) - first;
   u64 outside = 0;  // in the sign bit
-  for (u32 lane = 0; lane < kLanes; lane++) {
+  for (u32 lane = 0; lane < wave.laneCount; lane++) {
     outside |= (addresses[lane] - first) | (last - addresses[lane]);
     places.lanes[lane] = reinterpret_cast<u8*>(addresses[lane] + toHost);
   }
@@ -182,7 +183,7 @@ void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 si
 
   i64 room[kLanes];
   i64 lacking = 0;  // in the sign bit
-  for (u32 lane = 0; lane < kLanes; lane++) {
+  for (u32 lane = 0; lane < wave.laneCount; lane++) {
     const u32 index = indexes[lane] + lane * perLane;
     const i64 within = i64{offsets[lane]} + offset;
     places.addresses[lane] = start + u64{index} * buffer.stride + within;
@@ -191,13 +192,13 @@ void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 si
   }
   if (buffer.interleaved != 0) {
     if (size > 4) refuseInstruction("unknown buffer: a swizzled one is read and written a word at a time");
-    for (u32 lane = 0; lane < kLanes; lane++) {
+    for (u32 lane = 0; lane < wave.laneCount; lane++) {
       places.addresses[lane] =
           start + buffer.swizzledOffset(indexes[lane] + lane * perLane, u64{offsets[lane]} + offset);
     }
   }
   MemoryView& memory = wave.context->memory;
-  if (wave.exec() == kAllLanes && lacking >= 0 && locateInOneMapping(memory, size, access, places)) return;
+  if (wave.exec() == wave.allLanes && lacking >= 0 && locateInOneMapping(wave, size, access, places)) return;
   forEachLane(wave.exec(), [&](u32 lane) {
     const u32 inRange = std::clamp<i64>((room[lane] + 3) & -4, 0, size);
     places.lanes[lane] = globalPlace(memory, lane, size, inRange, access, places);
@@ -209,7 +210,7 @@ void locateFlat(Wave& wave, const Instruction& instruction, bool apertures, i32 
   computeAddresses(wave, instruction, offset, places.addresses);
   MemoryView& memory = wave.context->memory;
   const bool startsGlobal = places.addresses[0] < kLdsAperture;
-  if (wave.exec() == kAllLanes && startsGlobal && locateInOneMapping(memory, size, access, places)) return;
+  if (wave.exec() == wave.allLanes && startsGlobal && locateInOneMapping(wave, size, access, places)) return;
   forEachLane(wave.exec(), [&](u32 lane) {
     const u64 address = places.addresses[lane];
     const u64 window = apertures ? address >> 32 << 32 : 0;

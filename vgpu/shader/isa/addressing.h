@@ -20,7 +20,7 @@ constexpr u32 kWidestAccess = 16;
 constexpr u32 kScratchDescriptor[4] = {0, 0x80000000, 0xffffffff, 0x00ea4fac};
 
 struct Places {
-  u8* consecutive;  // if not null, all 64 lanes follow each other from here, and `lanes` is not filled in
+  u8* consecutive;  // if not null, all lanes follow each other from here, and `lanes` is not filled in
   u8* lanes[kLanes];
 
   // These lanes go through a copy: their access lies across two mappings, or leaves a buffer's range.

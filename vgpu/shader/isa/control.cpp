@@ -48,12 +48,12 @@ void branchOnScc(Wave& wave, const Instruction& instruction) {
 // VCC is noted as a source, since a scalar load may write it.
 void decodeBranchOnVcc(Instruction& instruction, Assembly& assembly) {
   decodeBranch(instruction, assembly);
-  instruction.sources[0] = scalarRegisters(kVcc, 2);
+  instruction.sources[0] = scalarRegisters(kVcc, assembly.laneCount() / 32);
 }
 
-template <u32 Register>
-void branchOnPair(Wave& wave, const Instruction& instruction) {
-  if ((wave.pair(Register) != 0) == instruction.parameter) branch(wave, instruction);
+template <u64 (Wave::*Mask)() const>
+void branchOnMask(Wave& wave, const Instruction& instruction) {
+  if (((wave.*Mask)() != 0) == instruction.parameter) branch(wave, instruction);
 }
 
 void link(Wave& wave, const Instruction& instruction) {
@@ -72,10 +72,10 @@ void addJumps(Table& table) {
   table.add("s_branch", {Unit::Control, decodeBranch, branch});
   table.add("s_cbranch_scc0", {Unit::Control, decodeBranch, branchOnScc, false});
   table.add("s_cbranch_scc1", {Unit::Control, decodeBranch, branchOnScc, true});
-  table.add("s_cbranch_vccz", {Unit::Control, decodeBranchOnVcc, branchOnPair<kVcc>, false});
-  table.add("s_cbranch_vccnz", {Unit::Control, decodeBranchOnVcc, branchOnPair<kVcc>, true});
-  table.add("s_cbranch_execz", {Unit::Control, decodeBranch, branchOnPair<kExec>, false});
-  table.add("s_cbranch_execnz", {Unit::Control, decodeBranch, branchOnPair<kExec>, true});
+  table.add("s_cbranch_vccz", {Unit::Control, decodeBranchOnVcc, branchOnMask<&Wave::vcc>, false});
+  table.add("s_cbranch_vccnz", {Unit::Control, decodeBranchOnVcc, branchOnMask<&Wave::vcc>, true});
+  table.add("s_cbranch_execz", {Unit::Control, decodeBranch, branchOnMask<&Wave::exec>, false});
+  table.add("s_cbranch_execnz", {Unit::Control, decodeBranch, branchOnMask<&Wave::exec>, true});
   table.add("s_getpc_b64", {Unit::ScalarAlu, decodeLink, link});
   table.add("s_setpc_b64", {Unit::ScalarAlu, decodeTarget, jump});
   table.add("s_swappc_b64", {Unit::ScalarAlu, decodeBoth<decodeLink, decodeTarget>, call<jump>});

@@ -27,12 +27,12 @@ void readFirstLane(Wave& wave, const Instruction& instruction) {
 }
 
 void readChosenLane(Wave& wave, const Instruction& instruction) {
-  const u32 lane = wave.word(instruction.sources[1]) % kLanes;
+  const u32 lane = wave.word(instruction.sources[1]) & (wave.laneCount - 1);
   wave.s[instruction.destination.index] = laneValue(wave, instruction.sources[0], lane);
 }
 
 void writeChosenLane(Wave& wave, const Instruction& instruction) {
-  const u32 lane = wave.word(instruction.sources[1]) % kLanes;
+  const u32 lane = wave.word(instruction.sources[1]) & (wave.laneCount - 1);
   wave.v[instruction.destination.index][lane] = laneValue(wave, instruction.sources[0], lane);
 }
 
@@ -74,7 +74,7 @@ void gather(Wave& wave, const Instruction& instruction, const Operand& data, Sou
   u32 visible[kLanes] = {};
   copyLanes(visible, wave.v[data.index], wave.exec());
   u32 result[kLanes];
-  for (u32 lane = 0; lane < kLanes; lane++) result[lane] = visible[sourceLane(lane) % kLanes];
+  for (u32 lane = 0; lane < wave.laneCount; lane++) result[lane] = visible[sourceLane(lane) % kLanes];
   copyLanes(wave.v[instruction.destination.index], result, wave.exec());
 }
 
@@ -84,8 +84,10 @@ void decodePermute(Instruction& instruction, Assembly& assembly) {
   instruction.offsets[0] = static_cast<u16>(assembly.encoding());
 }
 
+// The parameter has the bits of a lane's number that the address supplies.
 u32 addressedLane(const Wave& wave, const Instruction& instruction, u32 lane) {
-  return (wave.v[instruction.sources[0].index][lane] + instruction.offsets[0]) / 4 % kLanes;
+  const u32 addressed = (wave.v[instruction.sources[0].index][lane] + instruction.offsets[0]) / 4;
+  return (addressed & instruction.parameter) | (lane & ~instruction.parameter);
 }
 
 void permuteBackward(Wave& wave, const Instruction& instruction) {
@@ -118,8 +120,10 @@ void addCrossLane(Table& table) {
   table.add("v_writelane_b32", {Unit::VectorAlu, decodeWords, writeChosenLane});
   table.add("v_swap_b32", {Unit::VectorAlu, decodeWords, swapRegisters});
   table.add("v_pk_mov_b32", {Unit::VectorAlu, decodePairMove, movePair});
-  table.add("ds_bpermute_b32", {Unit::Lds, decodePermute, permuteBackward});
-  table.add("ds_permute_b32", {Unit::Lds, decodePermute, permuteForward});
+  // A GPU whose waves have 32 lanes permutes the halves of a wave of 64 separately.
+  const u32 reach = target().waveSize - 1;
+  table.add("ds_bpermute_b32", {Unit::Lds, decodePermute, permuteBackward, reach});
+  table.add("ds_permute_b32", {Unit::Lds, decodePermute, permuteForward, reach});
   table.add("ds_swizzle_b32", {Unit::Lds, decodePermute, swizzle});
 }
 

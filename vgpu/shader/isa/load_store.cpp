@@ -49,33 +49,43 @@ void storeLane(const u32* registers, u32 lane, u8* to) {
 }
 
 template <u32 Size, class Move>
-void forEachPlace(const Places& places, u64 exec, Move move) {
+void forEachPlace(const Wave& wave, const Places& places, Move move) {
+  const u64 exec = wave.exec();
+  const u32 lanes = wave.laneCount;
   if (u8* const first = places.consecutive) {
-    for (u32 lane = 0; lane < kLanes; lane++) move(lane, first + lane * Size);
-  } else if (exec == kAllLanes) {
+    for (u32 lane = 0; lane < lanes; lane++) move(lane, first + lane * Size);
+  } else if (exec == wave.allLanes) {
 #pragma GCC unroll 4
-    for (u32 lane = 0; lane < kLanes; lane++) move(lane, places.lanes[lane]);
+    for (u32 lane = 0; lane < lanes; lane++) move(lane, places.lanes[lane]);
   } else {
     forEachLane(exec, [&](u32 lane) { move(lane, places.lanes[lane]); });
   }
 }
 
+// In pieces of a fixed size, which need no call.
+void copyRegister(const Wave& wave, void* to, const void* from) {
+  constexpr u32 kBytes = kHalfOfLanes * sizeof(u32);
+  memcpy(to, from, kBytes);
+  if (wave.laneCount == kLanes)
+    memcpy(static_cast<u8*>(to) + kBytes, static_cast<const u8*>(from) + kBytes, kBytes);
+}
+
 template <u32 Size>
-void loadLanes(u32* registers, const Places& places, u64 exec) {
+void loadLanes(const Wave& wave, u32* registers, const Places& places) {
   if (Size == 4 && places.consecutive != nullptr) {
-    memcpy(registers, places.consecutive, kLanes * Size);
+    copyRegister(wave, registers, places.consecutive);
   } else {
-    forEachPlace<Size>(places, exec,
+    forEachPlace<Size>(wave, places,
                        [=](u32 lane, const u8* from) { loadLane<Size>(registers, lane, from); });
   }
 }
 
 template <u32 Size>
-void storeLanes(const u32* registers, const Places& places, u64 exec) {
+void storeLanes(const Wave& wave, const u32* registers, const Places& places) {
   if (Size == 4 && places.consecutive != nullptr) {
-    memcpy(places.consecutive, registers, kLanes * Size);
+    copyRegister(wave, places.consecutive, registers);
   } else {
-    forEachPlace<Size>(places, exec, [=](u32 lane, u8* to) { storeLane<Size>(registers, lane, to); });
+    forEachPlace<Size>(wave, places, [=](u32 lane, u8* to) { storeLane<Size>(registers, lane, to); });
   }
 }
 
@@ -106,10 +116,10 @@ void load(Wave& wave, const Instruction& instruction) {
   const bool toLds = Size <= 4 && !instruction.destination.present();
   u32* registers = toLds ? forLds.words : wave.v[instruction.destination.index];
   if (Size >= 4 || form.placement == kWhole) {
-    loadLanes<Size>(registers, places, exec);
+    loadLanes<Size>(wave, registers, places);
   } else {
     LaneBuffer values{};
-    loadLanes<Size>(values.words, places, exec);
+    loadLanes<Size>(wave, values.words, places);
     placeNarrowValues(registers, values.words, form, exec);
   }
   if (toLds) writeLoadedToLds(wave, instruction, registers);
@@ -117,8 +127,7 @@ void load(Wave& wave, const Instruction& instruction) {
 
 template <u32 Size>
 void store(Wave& wave, const Instruction& instruction) {
-  const u64 exec = wave.exec();
-  if (exec == 0) return;
+  if (wave.exec() == 0) return;
   const Form form = formOf(instruction);
   Places places;
   locate(wave, instruction, form.space, instruction.offsets[0], Size, Access::Write, places);
@@ -128,7 +137,7 @@ void store(Wave& wave, const Instruction& instruction) {
     for (u32 lane = 0; lane < kLanes; lane++) shifted.words[lane] = registers[lane] >> 16;
     registers = shifted.words;
   }
-  storeLanes<Size>(registers, places, exec);
+  storeLanes<Size>(wave, registers, places);
   if (places.split != 0) finishSplitStores(wave, places);
   wave.context->activity.wrote |= form.space == Space::Global || form.space == Space::Buffer;
 }
@@ -136,16 +145,15 @@ void store(Wave& wave, const Instruction& instruction) {
 // Both addresses are taken first, since the destination may be the address register.
 template <u32 Size, Access Direction>
 void moveTwo(Wave& wave, const Instruction& instruction) {
-  const u64 exec = wave.exec();
-  if (exec == 0) return;
+  if (wave.exec() == 0) return;
   Places places[2];
   for (u32 n = 0; n < 2; n++)
     locate(wave, instruction, Space::Lds, instruction.offsets[n], Size, Direction, places[n]);
   for (u32 n = 0; n < 2; n++) {
     if (Direction == Access::Write)
-      storeLanes<Size>(wave.v[instruction.sources[kData + n].index], places[n], exec);
+      storeLanes<Size>(wave, wave.v[instruction.sources[kData + n].index], places[n]);
     else
-      loadLanes<Size>(wave.v[instruction.destination.index + n * Size / 4], places[n], exec);
+      loadLanes<Size>(wave, wave.v[instruction.destination.index + n * Size / 4], places[n]);
   }
 }
 

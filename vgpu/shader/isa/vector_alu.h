@@ -54,7 +54,7 @@ struct LaneLoopOf {
   [[gnu::always_inline]] static void run(const LaneArguments in, std::index_sequence<N...>) {
     using Traits = ResultTraits<Result>;
     VGPU_INDEPENDENT_LANES
-    for (u32 lane = 0; lane < kLanes; lane++) {
+    for (u32 lane = 0; lane < in.laneCount; lane++) {
       // Not const, which would keep GCC from taking it apart.
       Result result = revive<Lambda>()(readLane<Sources>(in.sources[N], lane, in.parameter)...);
       if constexpr (Traits::kType != Type::None) writeLane(in.result, lane, Traits::value(result));

@@ -137,7 +137,8 @@ void takeOperands(Instruction& instruction, Assembly& assembly) {
     instruction.sources[n].type = type;
   }
   if (definition.traits & kAccumulates) instruction.sources[written] = instruction.destination;
-  if (definition.traits & kReadsVcc) instruction.sources[written] = scalarRegisters(kVcc, 2, Type::Mask);
+  if (definition.traits & kReadsVcc)
+    instruction.sources[written] = scalarRegisters(kVcc, assembly.laneCount() / 32, Type::Mask);
 }
 
 bool isPlain(const Operand& operand) {

@@ -193,7 +193,7 @@ class RoundingScope {
 u64 compute(const Wave& wave, const Instruction& instruction, const Operand* sources, u32* result,
             u32* flags) {
   LaneBuffer buffers[kMaxSources];
-  LaneArguments arguments{{}, result, flags, instruction.parameter};
+  LaneArguments arguments{{}, result, flags, instruction.parameter, wave.laneCount};
   u64 lanes = wave.exec();
   for (u32 n = 0; n < instruction.sourceCount; n++) {
     const Operand source = indexed(wave, sources[n], n);
@@ -234,7 +234,7 @@ void executeVector(Wave& wave, const Instruction& instruction) {
   }
   if (instruction.flagDestination.present()) {
     const u64 mask = collectMask(flags.words) & lanes;
-    wave.setPair(instruction.flagDestination.index, mask);
+    wave.setScalars(instruction.flagDestination, mask);
     if (instruction.definition->traits & kWritesExec) wave.setPair(kExec, mask);
   }
 }
@@ -250,15 +250,16 @@ void executePlainVector(Wave& wave, const Instruction& instruction) {
   for (u32 n = 0; n < instruction.sourceCount; n++) {
     arguments.sources[n] = fetch(wave, instruction.sources[n], buffers[n].words);
   }
-  arguments.result = exec == kAllLanes ? wave.v[destination.index] : result.words;
+  arguments.result = exec == wave.allLanes ? wave.v[destination.index] : result.words;
   arguments.flags = flags.words;
   arguments.parameter = instruction.parameter;
+  arguments.laneCount = wave.laneCount;
   instruction.loop(arguments);
-  if (exec != kAllLanes && destination.present()) {
+  if (exec != wave.allLanes && destination.present()) {
     commit(wave.v[destination.index], result.words, destination.type, exec);
   }
   if (instruction.flagDestination.present()) {
-    wave.setPair(instruction.flagDestination.index, collectMask(flags.words) & exec);
+    wave.setScalars(instruction.flagDestination, collectMask(flags.words) & exec);
   }
 }
 
