@@ -1,4 +1,4 @@
-// scale(float* values, float factor) for gfx90a and gfx942, with a store of v1 to the debug buffer.
+// scale(float* values, float factor) for gfx90a, gfx942 and gfx1100, with a store of v1 to the debug buffer.
 .text
 .globl debug_scale
 .p2align 8
@@ -26,5 +26,7 @@ debug_scale:
   .amdhsa_kernarg_size 12
   .amdhsa_next_free_vgpr 2
   .amdhsa_next_free_sgpr 8
-  .amdhsa_accum_offset 4
+  .if .amdgcn.gfx_generation_number < 10
+    .amdhsa_accum_offset 4
+  .endif
 .end_amdhsa_kernel

@@ -34,15 +34,25 @@ void copyRegister(Commands& commands, u32 address, u64 to) {
 void flushCaches(Commands& commands, u64 address, u64 size) {
   constexpr u32 kAllCaches = 0x28c40000, kLineBytes = 256, kPollInterval = 16;
   const u32 lines = (address % kLineBytes + size + kLineBytes - 1) / kLineBytes;
+  if (target().has(kRdna3Instructions)) {
+    constexpr u32 kWriteBackL2 = 1 << 15;
+    return append(commands, Opcode::AcquireMemory,
+                  {0, lines, 0, u32(address >> 8), u8(address >> 40), kPollInterval, kWriteBackL2});
+  }
   append(commands, Opcode::AcquireMemory,
          {kAllCaches, lines, 0, u32(address >> 8), u8(address >> 40), kPollInterval});
 }
 
 void selectEvent(Commands& commands, const Counter& counter) {
   constexpr u32 kAllSimdsAndCaches = 0x0f0ff000, kAllUnits = 0xffffffff, kAllStagesAndProcesses = 0xffff0057;
-  const u32 select = counter.block.firstSelect + counter.number;
+  const u32 select = counter.block.firstSelect + counter.number * counter.block.selectStride();
   setRegister(commands, pm4::kEngineChoice, kEverywhere);
-  if (&counter.block == &pm4::kSq) {
+  if (counter.block.isNarrow()) {
+    constexpr u32 kComputeAndGraphicsStages = 0x57, kAllProcesses = 0x1ffff;
+    setRegister(commands, pm4::kSqProcesses, kAllProcesses);
+    setRegister(commands, select, counter.event.counter_id);
+    setRegister(commands, pm4::kSqStages, kComputeAndGraphicsStages);
+  } else if (&counter.block == &pm4::kSq) {
     setRegister(commands, select, kAllSimdsAndCaches | counter.event.counter_id);
     setRegister(commands, pm4::kSqUnitMask, kAllUnits);
     setRegister(commands, pm4::kSqStages, kAllStagesAndProcesses);
@@ -63,7 +73,7 @@ Commands readOneXcc(const std::vector<Counter>& counters, u64& next) {
       const u32 oneEngine = pm4::kAllInstancesAndArrays | engine << 16;
       setRegister(commands, pm4::kEngineChoice, counter.block.inEveryEngine ? oneEngine : kEverywhere);
       copyRegister(commands, low, next);
-      copyRegister(commands, low + 1, next + sizeof(u32));
+      if (!counter.block.isNarrow()) copyRegister(commands, low + 1, next + sizeof(u32));
     }
   }
   setRegister(commands, pm4::kEngineChoice, kEverywhere);
@@ -106,7 +116,7 @@ Commands startCommands(const std::vector<Counter>& counters) {
   Commands commands;
   waitForKernels(commands);
   setRegister(commands, pm4::kEngineChoice, kEverywhere);
-  setRegister(commands, pm4::kCounterClock, 1);
+  if (!target().has(kNarrowCounters)) setRegister(commands, pm4::kCounterClock, 1);
   setRegister(commands, pm4::kCounterControl, pm4::kReset);
   for (const Counter& counter : counters) selectEvent(commands, counter);
   setRegister(commands, pm4::kEngineChoice, kEverywhere);
@@ -137,7 +147,7 @@ Commands stopCommands() {
   Commands commands;
   setRegister(commands, pm4::kEngineChoice, kEverywhere);
   setRegister(commands, pm4::kCounterControl, pm4::kStop);
-  setRegister(commands, pm4::kCounterClock, 0);
+  if (!target().has(kNarrowCounters)) setRegister(commands, pm4::kCounterClock, 0);
   waitForKernels(commands);
   return commands;
 }

@@ -22,7 +22,7 @@ u64 ExecutionCounts::* sqSource(u32 event) {
       {events.flat, &ExecutionCounts::flat},
       {events.lds, &ExecutionCounts::lds}};
   for (const auto& [number, source] : sources) {
-    if (number == event) return source;
+    if (number == event && number != 0) return source;
   }
   return nullptr;
 }
@@ -40,7 +40,8 @@ u64 ExecutionCounts::* sqSource(u32 event) {
 }  // namespace
 
 void CounterBank::write(u32 address, u32 value) {
-  if (u32 number = address - pm4::kSq.firstSelect; number < pm4::kSq.counterCount) {
+  const u32 sqSelect = address - pm4::kSq.firstSelect, stride = pm4::kSq.selectStride();
+  if (u32 number = sqSelect / stride; number < pm4::kSq.counterCount && sqSelect % stride == 0) {
     const u32 event = bitField(value, 0, pm4::kSq.eventBits);
     if (!sqSource(event)) refuseEvent(pm4::kSq, event);
     sq_[number].event = event;
@@ -56,6 +57,7 @@ void CounterBank::write(u32 address, u32 value) {
     case pm4::kCounterControl: return control(value);
     case pm4::kEngineChoice: engineChoice_ = value; return;
     case pm4::kSqStages: sqStages_ = value; return;
+    case pm4::kSqProcesses:
     case pm4::kSqUnitMask:
     case pm4::kCounterClock: return;
     default: refuseRegister(address);
@@ -83,7 +85,7 @@ u32 CounterBank::read(u32 address, u32 xcc) const {
   for (auto [block, counters] : {std::pair{&pm4::kSq, &sq_}, std::pair{&pm4::kGrbm, &grbm_}}) {
     const u32 number = (address - block->firstValue) / block->valueStride;
     const u32 half = (address - block->firstValue) % block->valueStride;
-    if (number >= block->counterCount || half > 1) continue;
+    if (number >= block->counterCount || half > !block->isNarrow()) continue;
 
     auto counter = counters->find(number);
     if (counter == counters->end())

@@ -1,9 +1,10 @@
-// The PM4 commands and gfx9 registers with which performance counters are driven.
+// The PM4 commands and registers with which performance counters are driven.
 #pragma once
 
 #include <hsa/hsa.h>
 
 #include "common/bit_field.h"
+#include "targets/target.h"
 
 namespace vgpu::pm4 {
 
@@ -52,6 +53,7 @@ constexpr u32 kFirstXccBit = 24;
 
 constexpr u32 kWaitForKernels = 0x407;                // EventWrite's operand
 constexpr u32 kInvalidateInstructionCache = 1 << 29;  // in AcquireMemory's first operand
+constexpr u32 kInvalidateRdnaInstructionCache = 3;    // in its seventh
 
 constexpr u32 kShaderRegisterBase = 0x2c00;
 constexpr u32 kConfigRegisterBase = 0xc000;
@@ -69,6 +71,7 @@ constexpr u32 kSample = 1 << 10;
 constexpr u32 kSqStages = 0xd9e0;
 constexpr u32 kSqComputeStage = 1 << 6;
 constexpr u32 kSqUnitMask = 0xd9e1;
+constexpr u32 kSqProcesses = 0xd9e2;  // RDNA only
 constexpr u32 kCounterClock = 0xdcbf;
 
 // A block's counters. Each has a register that selects its event, and a low and a high one for its value.
@@ -80,6 +83,10 @@ struct Block {
   u32 firstValue;
   u32 valueStride;
   bool inEveryEngine;
+
+  // Whether it has no high registers, and only every other register selects an event.
+  bool isNarrow() const { return inEveryEngine && target().has(kNarrowCounters); }
+  u32 selectStride() const { return isNarrow() ? 2 : 1; }
 };
 
 inline constexpr Block kSq{"SQ", 8, 0xd9c0, 9, 0xd1c0, 2, true};

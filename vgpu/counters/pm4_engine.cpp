@@ -15,7 +15,7 @@ u32 leastOperands(Opcode opcode) {
     case Opcode::SetShaderRegister:
     case Opcode::SetConfigRegister: return 2;
     case Opcode::CopyData: return 5;
-    case Opcode::AcquireMemory: return 6;
+    case Opcode::AcquireMemory: return target().has(kRdna3Instructions) ? 7 : 6;
     default: refuse("PM4 command " + hexadecimal(static_cast<u32>(opcode)) + " is not modelled");
   }
 }
@@ -38,6 +38,11 @@ u32 onlyXcc(u32 operand) {
     if (chosen == 1u << xcc) return xcc;
   }
   refuse("PM4 commands for the XCCs " + hexadecimal(chosen) + " are not modelled: name one that exists");
+}
+
+bool invalidatesInstructions(const u32* operands) {
+  if (target().has(kRdna3Instructions)) return operands[6] & pm4::kInvalidateRdnaInstructionCache;
+  return operands[0] & pm4::kInvalidateInstructionCache;
 }
 
 u32 copyDestinationKind(const u32* operands) { return bitField(operands[0], 8, 4); }
@@ -115,7 +120,7 @@ void Pm4Engine::run(Opcode opcode, const u32* operands, u32 operandCount, u32 xc
     case Opcode::CopyData: return copyData(operands, xcc);
     case Opcode::AcquireMemory:
       // ROCr 6.4 and later name the new code's range, in units of 256 bytes. Earlier ones name all memory.
-      if (operands[0] & pm4::kInvalidateInstructionCache) {
+      if (invalidatesInstructions(operands)) {
         gpu_.shader.invalidateInstructionCache(joinWords(operands[3], operands[4]) << 8,
                                                joinWords(operands[1], operands[2]) << 8);
       }

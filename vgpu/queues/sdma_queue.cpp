@@ -21,6 +21,7 @@ enum class Operation : u32 {
   Atomic = 10,
   Fill = 11,
   Timestamp = 13 | 2 << 8,
+  FlushCaches = 17 | 1 << 8,  // RDNA only
 };
 
 using Command = std::array<u32, 13>;
@@ -145,6 +146,10 @@ bool SdmaQueue::tryCommand(std::vector<Job>& jobs) {
     case Operation::Timestamp:
       memory.at<u64>(doubleWord(fetch(3), 1)) = gpu_.clock.ticks();
       consume(3);
+      break;
+    case Operation::FlushCaches:
+      if (!target().has(kRdna3Instructions)) refuse(header);
+      consume(5);
       break;
     default: refuse(header);
   }

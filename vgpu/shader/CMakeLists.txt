@@ -27,6 +27,13 @@ add_library(vgpu_shader OBJECT
   kernel_name.cpp
   launch.cpp
   memory_view.cpp
+  rdna/control.cpp
+  rdna/cross_lane.cpp
+  rdna/dual_issue.cpp
+  rdna/hazards.cpp
+  rdna/matrix.cpp
+  rdna/names.cpp
+  rdna/vector_alu.cpp
   shader_core.cpp
   trap.cpp
   work_group.cpp)

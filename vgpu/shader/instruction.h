@@ -79,6 +79,7 @@ struct LaneShuffle {
   u64 inRange;
   u64 enabled;
   bool zeroIfInvalid;
+  bool readsInactiveLanes;
 };
 
 // The modifiers of a matrix instruction, with which lanes take their inputs from other lanes.
@@ -127,6 +128,7 @@ struct Instruction {
 
   Operand upperSources[3];  // of a packed operation
   std::unique_ptr<LaneShuffle> shuffle;
+  std::unique_ptr<std::array<Instruction, 2>> halves;  // of a dual-issue instruction
   Execute privileged = nullptr;  // what `execute` does once it has found the wave in a trap handler
   std::string text;
   std::string refusal;  // why it could not be decoded

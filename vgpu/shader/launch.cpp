@@ -65,6 +65,11 @@ void layOutUserRegisters(Launch& launch) {
 
 // The descriptor counts in blocks. One file holds the vector registers, and then the accumulation registers.
 RegisterCounts registerCounts(const KernelDescriptor& descriptor) {
+  if (target().has(kRdna3Instructions)) {
+    const u32 block = descriptor.laneCount() == kLanes ? 4 : 8;
+    return {kVcc, (bitField(descriptor.resources1, 0, 6) + 1) * block,
+            0};  // every wave has all scalar registers
+  }
   const u32 all = (bitField(descriptor.resources1, 0, 6) + 1) * 8;
   const u32 vector = std::min(all, (bitField(descriptor.resources3, 0, 6) + 1) * 4);
   return {(bitField(descriptor.resources1, 6, 4) + 1) * 8, vector, std::min(all - vector, kFirstAccumulator)};

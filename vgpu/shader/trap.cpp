@@ -16,6 +16,8 @@ enum HardwareRegister : u32 {
   kInstructionBufferStatus = 7,
   kMemoryBases = 15,
   kXccId = 20,
+  kRdnaHardwareId = 23,
+  kShaderCycles = 29,
 };
 
 constexpr u32 kStatusScc = 1 << 0;
@@ -34,6 +36,15 @@ constexpr u32 kKnownModeBits =
 // ROCr's handler lets a debug trap go on when no debugger is attached, and reports any other.
 void actAsRuntimeHandler(u32 trapId) {
   if (trapId != kDebugTrap) throw WaveError{WaveError::kTrap, "trap " + std::to_string(trapId)};
+}
+
+std::optional<u32> readRdnaRegister(const Wave& wave, u32 id) {
+  constexpr u32 kCycleBits = 0xfffff;
+  if (id == kHardwareId) refuseInstruction("unknown hardware register");
+  // The slot, the SIMD and the engine.
+  if (id == kRdnaHardwareId) return wave.indexInGroup / 4 | wave.indexInGroup % 4 << 8 | wave.engine << 18;
+  if (id != kShaderCycles) return std::nullopt;
+  return wave.context->launch.device.clock.ticks() * (kEngineClockMhz * 1'000'000 / kGpuClockHz) & kCycleBits;
 }
 
 }  // namespace
@@ -75,6 +86,8 @@ void followHandlerJump(Wave& wave) {
 }
 
 u32 readHardwareRegister(const Wave& wave, u32 id) {
+  if (const auto value = target().has(kRdna3Instructions) ? readRdnaRegister(wave, id) : std::nullopt)
+    return *value;
   switch (id) {
     case kMode: return wave.mode;
     case kStatus:

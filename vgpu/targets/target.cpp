@@ -7,6 +7,7 @@ namespace vgpu {
 namespace {
 
 constexpr u32 kVegaFamily = 141;
+constexpr u32 kNavi3Family = 145;
 
 // MI200
 constexpr Target gfx90a() {
@@ -18,7 +19,7 @@ constexpr Target gfx90a() {
   gpu.firmwareVersion = 78;
   gpu.xccCount = 1;
   gpu.enginesPerXcc = 4;
-  gpu.features = kUnfusedMultiplyAdd | kCdna2Matrices;
+  gpu.features = kUnfusedMultiplyAdd | kCdna2Matrices | kXgmi;
   gpu.sqEvents = {4, 26, 53, 54, 56, 57, 58, 60};
   return gpu;
 }
@@ -35,13 +36,33 @@ constexpr Target gfx942() {
   gpu.xccCount = 4;
   gpu.enginesPerXcc = 2;
   gpu.largeBar = true;  // with which HIP keeps kernel arguments in VRAM
-  gpu.features = kCdna3Matrices | kCdna3Instructions | kArchitectedScratch | kForwardingWaitStates;
+  gpu.features = kCdna3Matrices | kCdna3Instructions | kArchitectedScratch | kForwardingWaitStates | kXgmi;
   gpu.sqEvents = {4, 26, 57, 58, 60, 61, 62, 65};
   return gpu;
 }
 
+// Radeon RX 7900
+constexpr Target gfx1100() {
+  Target gpu{};
+  gpu.name = "gfx1100";
+  gpu.oldestRocm = "5.7";
+  gpu.version = 110000;
+  gpu.deviceId = 0x744c;
+  gpu.family = kNavi3Family;
+  gpu.firmwareVersion = 550;
+  gpu.xccCount = 1;
+  gpu.enginesPerXcc = 4;
+  gpu.simdsPerComputeUnit = 2;
+  gpu.wavesPerSimd = 16;
+  gpu.largeBar = true;  // without which GPUs on PCIe cannot reach each other
+  gpu.waveSize = 32;
+  gpu.features = kRdna3Instructions | kArchitectedScratch | kNarrowCounters;
+  gpu.sqEvents = {4, 62, 0, 0, 58, 59, 56, 57};
+  return gpu;
+}
+
 // The first is the default.
-constexpr Target kTargets[] = {gfx90a(), gfx942()};
+constexpr Target kTargets[] = {gfx90a(), gfx942(), gfx1100()};
 
 const char* wantedName() {
   const char* name = getenv("HIPX_VGPU_GFX");

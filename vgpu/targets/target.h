@@ -17,9 +17,12 @@ enum Feature : u32 {
   kCdna3Instructions = 1 << 3,     // 64-bit moves, 8-bit floats, more float atomics, global loads into LDS
   kArchitectedScratch = 1 << 4,    // waves get their scratch with no descriptor, and use scratch_load
   kForwardingWaitStates = 1 << 5,  // some results are not ready for the very next vector instruction
+  kRdna3Instructions = 1 << 16,    // its names, encodings, buffers, waits and hazards; dual issue and WMMA
+  kNarrowCounters = 1 << 17,       // SQ's counters have 32 bits, and every other register selects an event
+  kXgmi = 1 << 18,                 // links between GPUs, with copy engines of their own
 };
 
-// The numbers by which the SQ counter block selects its events.
+// The numbers by which the SQ counter block selects its events. 0 is for one that it lacks.
 struct SqEvents {
   u32 waves;
   u32 vectorAlu;
@@ -43,6 +46,8 @@ struct Target {
 
   u32 xccCount;  // dies, each with its own shader engines and counters
   u32 enginesPerXcc;
+  u32 simdsPerComputeUnit = 4;
+  u32 wavesPerSimd = 8;
   bool largeBar;  // whether the CPU can reach VRAM, unless the user says otherwise
 
   u32 waveSize = 64;  // the usual one; where that is 32, a kernel may ask for 64

@@ -17,7 +17,7 @@ export interface DriverPaths {
 }
 
 /** Those of vgpu/targets/. The first is the default. */
-export const VIRTUAL_TARGETS = ['gfx90a', 'gfx942'] as const;
+export const VIRTUAL_TARGETS = ['gfx90a', 'gfx942', 'gfx1100'] as const;
 export const MAX_VIRTUAL_GPUS = 8;
 
 const KFD: DriverPaths = { device: '/dev/kfd', nodes: '/sys/devices/virtual/kfd/kfd/topology/nodes' };

@@ -11,7 +11,7 @@ constexpr size_t kMaxCheckpoints = 1 << 18;
 void follow(const Instruction& instruction, History& history) {
   checkRegisters(instruction, history.registers);
   checkWaits(instruction, history.loads);
-  checkWaitStates(instruction, history.recent);
+  (target().has(kRdna3Instructions) ? rdna::checkHazards : checkWaitStates)(instruction, history.recent);
   // The driver's own handler runs first, which is long, and waits for its scalar loads.
   if (isNamed(instruction, "s_trap")) history = {history.registers, {}, {}};
 }

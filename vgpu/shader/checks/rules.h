@@ -60,8 +60,20 @@ void checkWaitStates(const Instruction& instruction, EarlierInstructions& recent
 // For an instruction that has been followed, and has then jumped.
 void followJump(const Instruction& jump, History& history);
 
+namespace rdna {
+// In place of checkWaitStates.
+void checkHazards(const Instruction& instruction, EarlierInstructions& recent);
+}  // namespace rdna
+
+// On RDNA3, the two halves of a register count as two registers.
+inline bool areOtherHalves(const Operand& a, const Operand& b) {
+  const auto isHalf = [](const Operand& operand) { return isHalfWord(operand.type) || operand.width == 16; };
+  return a.shift != b.shift && isHalf(a) && isHalf(b) && target().has(kRdna3Instructions);
+}
+
 inline bool overlap(const Operand& a, const Operand& b) {
-  return a.kind == b.kind && a.isRegister() && a.index < b.index + b.count && b.index < a.index + a.count;
+  return a.kind == b.kind && a.isRegister() && a.index < b.index + b.count && b.index < a.index + a.count &&
+         !areOtherHalves(a, b);
 }
 
 inline bool reads(const Instruction& instruction, const Operand& registers) {
@@ -83,6 +95,10 @@ inline bool isNamed(const Instruction& instruction, std::string_view prefix) {
 inline bool isNamedAny(const Instruction& instruction, std::initializer_list<std::string_view> prefixes) {
   return std::any_of(prefixes.begin(), prefixes.end(),
                      [&](auto prefix) { return isNamed(instruction, prefix); });
+}
+
+inline bool isTranscendental(const Instruction& instruction) {
+  return isNamedAny(instruction, {"v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_"});
 }
 
 inline bool accessesVectorMemory(const Instruction& instruction) {

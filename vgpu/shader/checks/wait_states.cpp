@@ -24,10 +24,6 @@ bool isMatrix(const Instruction& instruction) { return matrixUnit(instruction) !
 bool isVectorAlu(const Instruction& instruction) { return instruction.unit == Unit::VectorAlu; }
 bool usesVectorRegisters(const Instruction& instruction) { return instruction.unit >= Unit::VectorAlu; }
 
-bool isTranscendental(const Instruction& instruction) {
-  return isNamedAny(instruction, {"v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_"});
-}
-
 // Whether `later` reads a register of this kind that `earlier` names as a result.
 bool readsResult(const Instruction& later, const Instruction& earlier, Kind kind) {
   return (earlier.destination.kind == kind && reads(later, earlier.destination)) ||

@@ -12,9 +12,12 @@ enum class Path { None, VectorMemory, Lds, ScalarMemory };
 
 // The most accesses that can be under way, which is also the value of a field that waits for nothing.
 constexpr u32 kVectorMemoryLimit = 63;
-constexpr u32 kLdsAndScalarLimit = 15;
+u32 ldsAndScalarLimit() { return target().has(kRdna3Instructions) ? 63 : 15; }
 
 Path pathOf(const Instruction& instruction) {
+  // RDNA has a counter of its own for what returns nothing, and no register waits for that.
+  if (target().has(kRdna3Instructions) && instruction.unit != Unit::Lds && !instruction.destination.present())
+    return Path::None;
   if (accessesVectorMemory(instruction) || isNamed(instruction, "buffer_")) return Path::VectorMemory;
   if (instruction.unit == Unit::Lds) return Path::Lds;
   return instruction.unit == Unit::ScalarMemory ? Path::ScalarMemory : Path::None;
@@ -29,6 +32,13 @@ void forgetArrived(EarlierInstructions& loads, u32 vectorMemoryLeft, u32 ldsAndS
   loads.erase(std::remove_if(loads.begin(), loads.end(), arrived), loads.end());
 }
 
+void followRdnaWait(const Instruction& wait, EarlierInstructions& loads) {
+  const u32 counts = wait.parameter;
+  if (isNamed(wait, "s_waitcnt ")) forgetArrived(loads, bitField(counts, 10, 6), bitField(counts, 4, 6));
+  if (isNamed(wait, "s_waitcnt_vmcnt")) forgetArrived(loads, counts, ldsAndScalarLimit());
+  if (isNamed(wait, "s_waitcnt_lgkmcnt")) forgetArrived(loads, kVectorMemoryLimit, counts);
+}
+
 void checkAgainst(const Instruction& load, const Instruction& instruction, Path path) {
   const bool isRead = reads(instruction, load.destination);
   if (!isRead && !writes(instruction, load.destination)) return;
@@ -41,16 +51,21 @@ void checkAgainst(const Instruction& load, const Instruction& instruction, Path 
 
 void checkWaits(const Instruction& instruction, EarlierInstructions& loads) {
   if (isNamed(instruction, "s_waitcnt")) {
+    if (target().has(kRdna3Instructions)) return followRdnaWait(instruction, loads);
     const u32 counts = instruction.parameter;
     return forgetArrived(loads, bitField(counts, 0, 4) | bitField(counts, 14, 2) << 4,
                          bitField(counts, 8, 4));
   }
   const Path path = pathOf(instruction);
   for (const Earlier& load : loads) checkAgainst(*load.instruction, instruction, path);
+  // On RDNA, a flat access keeps its place among those of LDS, wherever it goes.
+  if (target().has(kRdna3Instructions) && isNamed(instruction, "flat_")) {
+    for (Earlier& load : loads) load.distance += pathOf(*load.instruction) == Path::Lds;
+  }
   if (path == Path::None) return;
   for (Earlier& load : loads)
     load.distance += path != Path::ScalarMemory && pathOf(*load.instruction) == path;
-  forgetArrived(loads, kVectorMemoryLimit, kLdsAndScalarLimit);
+  forgetArrived(loads, kVectorMemoryLimit, ldsAndScalarLimit());
   if (instruction.destination.present()) loads.push_back({&instruction, 0});
 }
 

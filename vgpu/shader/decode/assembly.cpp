@@ -50,8 +50,8 @@ std::vector<string_view> splitWords(string_view text) {
 }
 
 bool isModifier(string_view word) {
-  for (string_view flag : {"glc", "slc", "scc", "sc0", "sc1", "nt", "clamp", "offen", "idxen", "gds", "lds",
-                           "tfe", "high", "row_mirror", "row_half_mirror"}) {
+  for (string_view flag : {"glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "clamp", "offen", "idxen", "gds",
+                           "lds", "tfe", "high", "row_mirror", "row_half_mirror"}) {
     if (word == flag) return true;
   }
   return word.find(':') < word.find_first_of("[(");
@@ -126,7 +126,9 @@ u8 registerCount(string_view word) {
 
 Assembly::Assembly(string_view text, u64 encoding, u32 laneCount)
     : encoding_(encoding), laneCount_(laneCount) {
-  const std::vector<string_view> words = splitWords(text);
+  const size_t separator = text.find("::");
+  if (separator != string_view::npos) secondHalf_ = text.substr(separator + 2);
+  const std::vector<string_view> words = splitWords(text.substr(0, separator));
   if (words.empty()) return;
   mnemonic_ = words[0];
   dpp_ = removeSuffix(mnemonic_, "_dpp");
@@ -144,6 +146,8 @@ Operand Assembly::takeOperand(Type type) {
   operand.negate = (!negativeNumber && removePrefix(word, "-")) || unwrap(word, "neg(", ")");
   operand.absolute = unwrap(word, "|", "|");
   operand.signExtend = unwrap(word, "sext(", ")");
+  if (removeSuffix(word, ".l") && !isHalfWord(type)) operand.width = 16;
+  if (removeSuffix(word, ".h")) operand.width = operand.shift = 16;
   if (word != "off") parseValue(word, operand);
   // The disassembler is not told the size of the wave, which decides that of a mask.
   if (operand.isRegister()) operand.count = type == Type::Mask ? laneCount_ / 32 : registerCount(word);
@@ -171,7 +175,9 @@ void Assembly::parseValue(string_view word, Operand& operand) {
   operand.kind = Operand::Kind::Constant;
   // The text alone does not tell a small literal from an inline constant, which matters to a double.
   const bool shortFormWithLiteral = (encoding_ & 0x800001ff) == 0xff;
-  if (word == "src_shared_base") {
+  if (word == "null") {
+    operand.index = kDiscarded;
+  } else if (word == "src_shared_base") {
     operand.constant = kLdsAperture;
   } else if (word == "src_private_base") {
     operand.constant = kScratchAperture;

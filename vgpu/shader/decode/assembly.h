@@ -22,6 +22,9 @@ class Assembly {
   u64 encoding() const { return encoding_; }
   u32 laneCount() const { return laneCount_; }
 
+  // What follows "::" in a dual-issue instruction. The rest of this class sees only what precedes it.
+  Assembly secondHalf() const { return {secondHalf_, encoding_, laneCount_}; }
+
   bool hasOperand() const { return nextOperand_ < operands_.size(); }
   Operand takeOperand(Type type);
 
@@ -40,6 +43,7 @@ class Assembly {
   void parseValue(std::string_view text, Operand& operand);
 
   std::string_view mnemonic_;
+  std::string_view secondHalf_;
   u64 encoding_;
   u32 laneCount_;
   bool dpp_ = false;

@@ -139,14 +139,42 @@ u8* globalPlace(MemoryView& memory, u32 lane, u32 size, u32 inRange, Access acce
 }
 
 struct BufferDescriptor {
+  static constexpr i64 kUnlimited = i64{1} << 33;
+
   explicit BufferDescriptor(const u32* words)
       : base(joinWords(words[0], words[1] & 0xffff)),
         addsLane(bitField(words[3], 23, 1)),
-        // The data format's bits are the top of the stride if the lane's number is added. Format 0 is no
-        // buffer.
-        stride(bitField(words[1], 16, 14) | (addsLane ? bitField(words[3], 15, 4) << 14 : 0)),
-        records(addsLane || bitField(words[3], 15, 4) != 0 ? words[2] : 0),
-        interleaved(bitField(words[1], 31, 1) ? 8 << bitField(words[3], 21, 2) : 0) {}
+        stride(bitField(words[1], 16, 14)) {}
+
+  // What the descriptor counts depends on the instruction: bytes, unless that has an index and the buffer a
+  // stride.
+  void readGfx9Fields(const u32* words, bool hasIndex, u32 scalarOffset) {
+    // The data format's bits are the top of the stride if the lane's number is added. Format 0 is no buffer.
+    const u32 format = bitField(words[3], 15, 4);
+    const u32 records = addsLane || format != 0 ? words[2] : 0;
+    if (addsLane) stride |= format << 14;
+    if (bitField(words[1], 31, 1)) interleaved = 8 << bitField(words[3], 21, 2);
+    if (hasIndex && stride != 0) {
+      indexEnd = records;
+    } else if (!addsLane) {
+      offsetEnd = i64{records} - scalarOffset;
+    }
+  }
+
+  // Here the descriptor itself chooses what is checked, and a word must lie in range as a whole.
+  void readRdnaFields(const u32* words, u32 size, u32 scalarOffset) {
+    enum Check : u32 { kIndexAndStride, kIndex, kOnlyEmptiness, kBytes };
+    const u32 swizzle = bitField(words[1], 30, 2);
+    if (swizzle > 1) refuseInstruction("unknown buffer: a swizzled one has elements of 4 bytes");
+    if (swizzle) interleaved = 8 << bitField(words[3], 21, 2);
+    const u32 records = addsLane || bitField(words[3], 12, 6) != 0 ? words[2] : 0;
+    u32 check = bitField(words[3], 28, 2);
+    if (check == kBytes && swizzle && stride != 0) check = kIndexAndStride;
+    if (check <= kIndex || records == 0) indexEnd = records;
+    if (check == kIndexAndStride) offsetEnd = stride;
+    if (check == kBytes) offsetEnd = i64{records} - scalarOffset;
+    offsetEnd -= std::min(size, 4u) - 1;
+  }
 
   u64 swizzledOffset(u64 index, u64 offset) const {
     return (index / interleaved * stride + (offset & ~u64{3})) * interleaved + index % interleaved * 4 +
@@ -156,8 +184,9 @@ struct BufferDescriptor {
   u64 base;
   bool addsLane;  // to the index
   u32 stride;
-  u32 records;      // bytes, unless the access has an index and the buffer a stride
-  u32 interleaved;  // in a swizzled buffer, the number of records whose words alternate; otherwise 0
+  u32 interleaved = 0;  // in a swizzled buffer, the number of records whose words alternate
+  i64 indexEnd = kUnlimited;
+  i64 offsetEnd = kUnlimited;
 };
 
 // Each word of an access is in range or not by itself, and is so if it starts in range.
@@ -171,13 +200,14 @@ void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 si
     return locateScratch(wave, address, offset + scalarOffset / kLanes, size, access, places);
   }
   static constexpr u32 kZeros[kLanes] = {};
-  constexpr i64 kUnlimited = i64{1} << 33;
-  const BufferDescriptor buffer(words);
+  BufferDescriptor buffer(words);
+  if (target().has(kRdna3Instructions)) {
+    buffer.readRdnaFields(words, size, scalarOffset);
+  } else {
+    buffer.readGfx9Fields(words, instruction.hasIndex, scalarOffset);
+  }
   const u32* indexes = instruction.hasIndex ? wave.v[address.index] : kZeros;
   const u32* offsets = instruction.hasOffset ? wave.v[address.index + instruction.hasIndex] : kZeros;
-  const bool countsRecords = instruction.hasIndex && buffer.stride != 0;
-  const i64 indexEnd = countsRecords ? buffer.records : kUnlimited;
-  const i64 offsetEnd = countsRecords || buffer.addsLane ? kUnlimited : i64{buffer.records} - scalarOffset;
   const u64 start = buffer.base + scalarOffset;
   const u32 perLane = buffer.addsLane;
 
@@ -187,7 +217,7 @@ void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 si
     const u32 index = indexes[lane] + lane * perLane;
     const i64 within = i64{offsets[lane]} + offset;
     places.addresses[lane] = start + u64{index} * buffer.stride + within;
-    room[lane] = index < indexEnd ? offsetEnd - within : 0;
+    room[lane] = index < buffer.indexEnd ? buffer.offsetEnd - within : 0;
     lacking |= room[lane] - size;
   }
   if (buffer.interleaved != 0) {
@@ -236,7 +266,7 @@ void decodeBufferAccess(Instruction& instruction, Assembly& assembly, bool retur
 }  // namespace
 
 bool takeCacheFlags(Assembly& assembly) {
-  for (const char* hint : {"slc", "nt"}) assembly.takeFlag(hint);
+  for (const char* hint : {"slc", "dlc", "nt"}) assembly.takeFlag(hint);
   bool coherent = false;
   for (const char* scope : {"glc", "scc", "sc0", "sc1"}) coherent |= assembly.takeFlag(scope);
   return coherent;

@@ -106,9 +106,9 @@ T apply(u8* place, const Request<T>& request, bool shared) {
   return old;
 }
 
-// Single-precision addition in global memory always flushes; LDS follows the wave's mode.
+// Single-precision addition in global memory always flushes, except on RDNA3. LDS follows the wave's mode.
 bool flushesDenormals(const Wave& wave, Form form) {
-  if (form.space != Space::Lds) return form.size == 4;
+  if (form.space != Space::Lds) return form.size == 4 && !target().has(kRdna3Instructions);
   return form.size == 4 && (wave.mode >> 4 & 3) == 0;
 }
 
@@ -154,7 +154,9 @@ void decodeVectorAtomic(Instruction& instruction, Assembly& assembly) {
   decodeAccess(instruction, assembly, form.space, form.returns || instruction.coherent,
                lds && compares ? 2 : 1);
   instruction.destination.count = form.size / 4;
-  if (lds && compares) std::swap(instruction.sources[kData], instruction.sources[kSecondData]);
+  // Before RDNA3, the value to compare with comes first.
+  if (lds && compares && !target().has(kRdna3Instructions))
+    std::swap(instruction.sources[kData], instruction.sources[kSecondData]);
 }
 
 void decodeScalarAtomic(Instruction& instruction, Assembly& assembly) {
@@ -254,7 +256,8 @@ void addAtomics(Table& table) {
     for (const Names& names : kFloatAtomics) addLdsAtomic(table, names, size);
   }
   for (const Names& names : kFloatAtomics) addMemoryAtomic(table, names, "_f64", 8);
-  addNarrowFloatAdditions(table);
+  if (!target().has(kRdna3Instructions)) return addNarrowFloatAdditions(table);
+  for (const Names& names : kFloatAtomics) addMemoryAtomic(table, names, "_f32", 4);
 }
 
 }  // namespace vgpu

@@ -8,6 +8,7 @@ namespace vgpu {
 namespace {
 
 constexpr u32 kInterruptMessage = 1;
+constexpr u32 kFreeRegistersMessage = 3;  // on RDNA3, before a wave ends
 
 void decodeImmediate(Instruction& instruction, Assembly& assembly) {
   instruction.parameter = assembly.takeImmediate();
@@ -93,6 +94,7 @@ void sleep(Wave& wave, const Instruction&) {
 }
 
 void sendMessage(Wave& wave, const Instruction& instruction) {
+  if (instruction.parameter == kFreeRegistersMessage && target().has(kRdna3Instructions)) return;
   if (instruction.parameter != kInterruptMessage) refuseInstruction("unknown message");
   wave.context->launch.device.raiseEvent(wave.s[kM0] & 0xffffff);
 }

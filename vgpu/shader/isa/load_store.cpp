@@ -163,6 +163,11 @@ void decodeMove(Instruction& instruction, Assembly& assembly) {
   const bool loads = Direction == Access::Read;
   const bool pair = form.pairStrideLog2 != 0;
   decodeAccess(instruction, assembly, form.space, loads, loads ? 0 : 1 + pair);
+  if (loads ? form.placement & (kLowHalf | kHighHalf) : form.size <= 2) {
+    Operand& half = loads ? instruction.destination : instruction.sources[kData];
+    half.width = 16;
+    half.shift = form.placement & kHighHalf ? 16 : 0;
+  }
   if (!pair) return;
   instruction.offsets[0] = assembly.takeNumber("offset0").value_or(0) << form.pairStrideLog2;
   instruction.offsets[1] = assembly.takeNumber("offset1").value_or(0) << form.pairStrideLog2;

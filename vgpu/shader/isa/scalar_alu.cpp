@@ -69,19 +69,22 @@ Flagged<i32> flagOverflow(i64 exact) { return {static_cast<i32>(exact), exact !=
 
 u32 magnitude(i32 value) { return value < 0 ? -static_cast<u32>(value) : value; }
 
-template <class Logic>
+template <class T, class Logic>
 void executeSaveExec(Wave& wave, const Instruction& instruction) {
-  const u64 old = wave.exec();
-  const u64 changed = revive<Logic>()(wave.doubleWord(instruction.sources[0]), old);
-  wave.setPair(instruction.destination.index, old);
-  wave.setPair(kExec, changed);
+  const T old = wave.pair(kExec);
+  const T changed = revive<Logic>()(wave.doubleWord(instruction.sources[0]), old);
+  memcpy(&wave.s[instruction.destination.index], &old, sizeof old);
+  memcpy(&wave.s[kExec], &changed, sizeof changed);
   wave.scc = changed != 0;
 }
 
 template <class Logic>
 void addSaveExec(Table& table, std::string_view name, Logic) {
   table.add("s_*_saveexec_b64", name,
-            {Unit::ScalarAlu, decodeScalar, executeSaveExec<Logic>, 0, signatureOf<u64, u64>()});
+            {Unit::ScalarAlu, decodeScalar, executeSaveExec<u64, Logic>, 0, signatureOf<u64, u64>()});
+  if (target().waveSize == kLanes) return;
+  table.add("s_*_saveexec_b32", name,
+            {Unit::ScalarAlu, decodeScalar, executeSaveExec<u32, Logic>, 0, signatureOf<u32, u32>()});
 }
 
 template <class Logic>
@@ -145,6 +148,8 @@ void addOtherBitOperations(Table& table) {
   table.add("s_pack_ll_b32_b16", scalar([](u32 a, u32 b) { return (a & 0xffff) | b << 16; }));
   table.add("s_pack_lh_b32_b16", scalar([](u32 a, u32 b) { return (a & 0xffff) | (b & 0xffff0000); }));
   table.add("s_pack_hh_b32_b16", scalar([](u32 a, u32 b) { return a >> 16 | (b & 0xffff0000); }));
+  if (!target().has(kRdna3Instructions)) return;
+  table.add("s_pack_hl_b32_b16", scalar([](u32 a, u32 b) { return a >> 16 | b << 16; }));
 }
 
 void addArithmetic(Table& table) {

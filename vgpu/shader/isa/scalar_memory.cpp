@@ -45,7 +45,7 @@ void decodeAddress(Instruction& instruction, Assembly& assembly) {
     instruction.sources[kScalarOffset] = offset;
   else
     instruction.offsets[0] += static_cast<i32>(offset.constant);
-  instruction.coherent = assembly.takeFlag("glc");
+  instruction.coherent = takeCacheFlags(assembly);
 }
 
 void decodeLoad(Instruction& instruction, Assembly& assembly) {

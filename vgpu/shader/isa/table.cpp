@@ -1,7 +1,9 @@
 #include "shader/isa/table.h"
 
 #include <stdexcept>
+#include <utility>
 
+#include "shader/rdna/rdna.h"
 #include "shader/shader_core.h"
 
 namespace vgpu {
@@ -13,6 +15,11 @@ Table* buildTable() {
        {addAtomics, addControl, addCrossLane, addDivision, addLoadsAndStores, addMatrices, addScalarAlu,
         addScalarMemory, addVectorCompares, addVectorConversions, addVectorFloats, addVectorIntegers}) {
     addFamily(*table);
+  }
+  if (!target().has(kRdna3Instructions)) return table;
+  for (auto step : {rdna::renameShared, rdna::addControl, rdna::addCrossLane, rdna::addMatrices,
+                    rdna::addVectorAlu, rdna::addDualIssue}) {
+    step(*table);
   }
   return table;
 }
@@ -37,6 +44,12 @@ void Table::add(std::string_view name, std::string_view first, std::string_view 
   }
   if (!definitions_.emplace(mnemonic, definition).second)
     throw std::logic_error(mnemonic + " is defined twice");
+}
+
+void Table::rename(std::string (*newName)(std::string_view)) {
+  for (const auto& [old, definition] : std::exchange(definitions_, {})) {
+    if (const std::string name = newName(old); !name.empty()) add(name, definition);
+  }
 }
 
 const Definition* Table::find(std::string_view mnemonic) const {

@@ -30,7 +30,8 @@ enum Trait : u32 {
   kPacked = 1 << 5,            // done once for each half of the operands
   kMixed = 1 << 6,             // op_sel_hi says which sources are halves
   kWritesHighHalf = 1 << 7,
-  kFloatBits = 1 << 8,  // integer sources hold floats, and constants are spelled so
+  kWritesOnlyExec = 1 << 16,  // which is its flag destination, though the text does not show it
+  kFloatBits = 1 << 8,        // integer sources hold floats, and constants are spelled so
 };
 
 // The part of the hardware that multiplies: MI300 has one of its own for single precision.
@@ -68,6 +69,9 @@ class Table {
   void add(std::string_view name, std::string_view first, const Definition& definition);
   void add(std::string_view name, std::string_view first, std::string_view second,
            const Definition& definition);
+
+  // An empty name removes the instruction.
+  void rename(std::string (*newName)(std::string_view));
 
   const Definition* find(std::string_view mnemonic) const;
 

@@ -53,8 +53,9 @@ struct LaneLoopOf {
   template <size_t... N>
   [[gnu::always_inline]] static void run(const LaneArguments in, std::index_sequence<N...>) {
     using Traits = ResultTraits<Result>;
+    const u32 lanes = in.laneCount;
     VGPU_INDEPENDENT_LANES
-    for (u32 lane = 0; lane < in.laneCount; lane++) {
+    for (u32 lane = 0; lane < lanes; lane++) {
       // Not const, which would keep GCC from taking it apart.
       Result result = revive<Lambda>()(readLane<Sources>(in.sources[N], lane, in.parameter)...);
       if constexpr (Traits::kType != Type::None) writeLane(in.result, lane, Traits::value(result));

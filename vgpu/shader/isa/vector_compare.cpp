@@ -43,7 +43,8 @@ Definition classTest() {
 void addBothForms(Table& table, std::string_view predicate, std::string_view type,
                   const Definition& definition) {
   table.add("v_cmp_*_*", predicate, type, definition);
-  table.add("v_cmpx_*_*", predicate, type, definition.with(kWritesExec));
+  table.add("v_cmpx_*_*", predicate, type,
+            definition.with(target().has(kRdna3Instructions) ? kWritesOnlyExec : kWritesExec));
 }
 
 template <size_t Count>

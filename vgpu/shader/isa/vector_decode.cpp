@@ -1,4 +1,5 @@
 // The operands of vector arithmetic, with SDWA, DPP, op_sel and the packed forms.
+#include "common/bit_field.h"
 #include "shader/isa/vector_alu.h"
 
 namespace vgpu {
@@ -51,10 +52,14 @@ constexpr DppControl kDppControls[] = {
                                                : n == 15 ? (lane & ~15) - 1
                                                          : 31; }},
     {"row_newbcast", [](int lane, int n) { return (lane & ~15) + n; }},
+    {"row_share", [](int lane, int n) { return (lane & ~15) + n; }},
+    {"row_xmask", [](int lane, int n) { return lane ^ n; }},
+    {"dpp8", [](int lane, int list) { return (lane & ~7) + (list >> 3 * (lane & 7) & 7); }},
 };
 
 std::optional<i64> takeDppAmount(Assembly& assembly, std::string_view name) {
   if (name == "quad_perm") return assembly.takeList(name, 2);
+  if (name == "dpp8") return assembly.takeList(name, 3);
   if (name.find("mirror") == std::string_view::npos) return assembly.takeNumber(name);
   return assembly.takeFlag(name) ? std::optional<i64>(0) : std::nullopt;
 }
@@ -64,9 +69,11 @@ std::unique_ptr<LaneShuffle> takeDpp(Assembly& assembly) {
   const i64 rows = assembly.takeNumber("row_mask").value_or(0xf);
   const i64 banks = assembly.takeNumber("bank_mask").value_or(0xf);
   shuffle->zeroIfInvalid = assembly.takeFlag("bound_ctrl");  // printed as :0 or :1, by release
+  shuffle->readsInactiveLanes = assembly.takeNumber("fi").value_or(0);
   for (const DppControl& control : kDppControls) {
     const auto amount = takeDppAmount(assembly, control.name);
     if (!amount) continue;
+    shuffle->zeroIfInvalid |= std::string_view(control.name) == "dpp8";
     for (u32 lane = 0; lane < kLanes; lane++) {
       const int from = control.source(lane, *amount);
       shuffle->from[lane] = from == kNoLane ? lane : from;
@@ -120,13 +127,43 @@ bool takeHalfSelection(Instruction& instruction, Assembly& assembly) {
   return highResult;
 }
 
+// On RDNA3 each 16-bit operand is one half of a register. Disassemblers differ in whether and how they show
+// which, so that is read from the encoding: op_sel in the long form, and a register's top bit in the short
+// ones.
+void takeRegisterHalves(Instruction& instruction, Assembly& assembly) {
+  constexpr u32 kLongForm = 0x35, kHighHalves = 128;
+  const u32 word = assembly.encoding();
+  const bool isShort = bitField(word, 31, 1) == 0;
+  const bool hasCarry = instruction.destination.present() && instruction.flagDestination.present();
+  const bool hasSelection = bitField(word, 26, 6) == kLongForm && !hasCarry;
+  const u32 high = hasSelection ? bitField(word, 11, 4) : 0;
+  if (hasSelection) assembly.takeList("op_sel");
+  const auto select = [&](Operand& operand, u32 bit) {
+    const bool byNumber = isShort && isHalfWord(operand.type) && operand.kind == Operand::Kind::Vector &&
+                          operand.index >= kHighHalves;
+    if (byNumber) operand.index -= kHighHalves;
+    if (byNumber || high >> bit & 1) selectHalf(operand, true);
+  };
+  Operand& destination = instruction.destination;
+  for (u32 n = 0; n < std::min<u32>(instruction.sourceCount, 3); n++) select(instruction.sources[n], n);
+  if (!isHalfWord(destination.type)) return;
+  select(destination, 3);
+  if (instruction.definition->traits & kAccumulates) instruction.sources[2] = destination;
+  destination.width = 16;
+  destination.preserve = true;
+}
+
 Type floatOfWidth(Type type) { return isWide(type) ? Type::F64 : isHalfWord(type) ? Type::F16 : Type::F32; }
 
 void takeOperands(Instruction& instruction, Assembly& assembly) {
   const Definition& definition = *instruction.definition;
   const Signature& signature = definition.signature;
   if (signature.result != Type::None) instruction.destination = assembly.takeOperand(signature.result);
-  if (signature.hasFlag) instruction.flagDestination = assembly.takeOperand(Type::Mask);
+  if (definition.traits & kWritesOnlyExec) {
+    instruction.flagDestination = scalarRegisters(kExec, assembly.laneCount() / 32, Type::Mask);
+  } else if (signature.hasFlag) {
+    instruction.flagDestination = assembly.takeOperand(Type::Mask);
+  }
 
   instruction.sourceCount = signature.sourceCount;
   const u32 written = signature.sourceCount - ((definition.traits & (kAccumulates | kReadsVcc)) != 0);
@@ -161,6 +198,8 @@ void decodeVector(Instruction& instruction, Assembly& assembly) {
   takeOperands(instruction, assembly);
   if (definition.traits & kPacked) {
     takePackedSelection(instruction, assembly);
+  } else if (target().has(kRdna3Instructions) && !(definition.traits & kMixed)) {
+    takeRegisterHalves(instruction, assembly);
   } else if (takeHalfSelection(instruction, assembly) || definition.traits & kWritesHighHalf) {
     selectHalf(instruction.destination, true);
     instruction.destination.preserve = true;

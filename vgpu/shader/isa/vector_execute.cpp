@@ -160,14 +160,15 @@ void placeBits(const Operand& destination, const u32* old, u32* lanes) {
 }
 
 // Returns the lanes that go on to write a result.
-u64 shuffleLanes(const LaneShuffle& shuffle, u64 exec, Type type, const u32* from, u32* to) {
+u64 shuffleLanes(const Wave& wave, const LaneShuffle& shuffle, Type type, const u32* from, u32* to) {
+  const u64 exec = wave.exec();
   u64 valid = shuffle.inRange;
-  if (exec != kAllLanes) {
-    forEachLane(valid, [&](u32 lane) { valid ^= u64{!hasLane(exec, shuffle.from[lane])} << lane; });
+  if (exec != wave.allLanes && !shuffle.readsInactiveLanes) {
+    forEachLane(valid & exec, [&](u32 lane) { valid ^= u64{!hasLane(exec, shuffle.from[lane])} << lane; });
   }
   for (u32 half = 0; half <= isWide(type); half++, from += kLanes, to += kLanes) {
-    for (u32 lane = 0; lane < kLanes; lane++) to[lane] = from[shuffle.from[lane]];
-    forEachLane(~valid, [&](u32 lane) { to[lane] = 0; });
+    for (u32 lane = 0; lane < wave.laneCount; lane++) to[lane] = from[shuffle.from[lane]];
+    forEachLane(exec & ~valid, [&](u32 lane) { to[lane] = 0; });
   }
   return exec & shuffle.enabled & (shuffle.zeroIfInvalid ? kAllLanes : valid);
 }
@@ -200,7 +201,7 @@ u64 compute(const Wave& wave, const Instruction& instruction, const Operand* sou
     u32* buffer = buffers[n].words;
     const u32* values = fetch(wave, source, buffer);
     if (n == 0 && instruction.shuffle) {
-      lanes = shuffleLanes(*instruction.shuffle, lanes, source.type, values, buffer);
+      lanes = shuffleLanes(wave, *instruction.shuffle, source.type, values, buffer);
       values = buffer;
     }
     arguments.sources[n] = modifySource(wave, instruction, source, values, buffer);

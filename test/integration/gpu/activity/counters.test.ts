@@ -63,6 +63,15 @@ describe.for(libraries)('counters through %s aqlprofile', ([owner, env]) => {
     ]);
   });
 
+  it.runIf(gpu.gfx === 'gfx1100')('count twice the waves where those have 32 lanes', async (context) => {
+    needsLibrary(context);
+    const tool = printingTool(`counters.select(['SQ_WAVES']);`);
+    const { stdout } = succeeded(
+      await hipxOnGpu(['run', tool], [await compile('gpu/activity/plain.hip'), 'two-kernels'], { env }),
+    );
+    expect(stdout.match(/"SQ_WAVES":\d+/g)?.sort()).toEqual(['"SQ_WAVES":10', '"SQ_WAVES":6']);
+  });
+
   it('give the known instruction counts of a kernel in assembly', async (context) => {
     needsVirtualGpu(context, "the kernel is written for the virtual GPU's targets");
     const names = [

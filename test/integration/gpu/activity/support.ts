@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import {
   compile,
+  gpu,
   hipxOnGpu,
   release,
   run,
@@ -13,9 +14,16 @@ import {
 
 export const ownAqlprofileDir: string = join(release.build.prefix, 'lib/hipx-vgpu');
 
+/** The cases count waves of 64, which an RDNA GPU runs on request. */
+const WAVES_OF_64 = gpu.gfx.startsWith('gfx9') ? [] : ['-mwavefrontsize64'];
+
 /** Runs a case of the program that links the C++ SDK. */
 export async function linkedCase(args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
-  const program = await compile('gpu/activity/linked.hip', { link: ['hipx', 'hip', 'hsa'], optimize: 1 });
+  const program = await compile('gpu/activity/linked.hip', {
+    link: ['hipx', 'hip', 'hsa'],
+    optimize: 1,
+    flags: WAVES_OF_64,
+  });
   return run(program, args, {
     vgpu: 1,
     ...options,
@@ -30,7 +38,7 @@ export async function expectCase(name: string, options: RunOptions = {}): Promis
 }
 
 export async function plainProgram(...args: string[]): Promise<string[]> {
-  return [await compile('gpu/activity/plain.hip'), ...args];
+  return [await compile('gpu/activity/plain.hip', { flags: WAVES_OF_64 }), ...args];
 }
 
 /** A tool that prints each activity record as a line of JSON, after running `source`. */

@@ -15,11 +15,15 @@ import { expectPass, expectStop, hsaCase } from './cases.js';
 const LIBRARY = 'libhsa-amd-aqlprofile64.so';
 const ownFolder = join(release.build.prefix, 'lib/hipx-vgpu');
 
-/** The shader engines of all XCCs, and the SQ's events for VALU, SALU, SMEM, FLAT, LDS, VMEM_RD and VMEM_WR. */
+/** The shader engines of all XCCs, and the SQ's events for VALU, SALU, SMEM, FLAT, LDS, and but for RDNA, VMEM_RD and VMEM_WR. */
 const { xccs, engines, events } =
   gpu.gfx === 'gfx942'
     ? { xccs: 4, engines: 8, events: [26, 60, 61, 62, 65, 58, 57] }
-    : { xccs: 1, engines: 4, events: [26, 56, 57, 58, 60, 54, 53] };
+    : {
+        xccs: 1,
+        engines: 4,
+        events: gpu.gfx === 'gfx1100' ? [62, 58, 59, 56, 57] : [26, 56, 57, 58, 60, 54, 53],
+      };
 
 beforeEach((context) => needsVirtualGpu(context));
 
@@ -74,7 +78,7 @@ describe.for(libraries)('counters through %s aqlprofile', ([, library]) => {
     expect(new Set(waves).size).toBeGreaterThan(1);
 
     const perWave = [11, 7, 2, 8, 6, 3, 5];
-    for (const [n, count] of perWave.entries()) {
+    for (const [n, count] of perWave.slice(0, events.length).entries()) {
       const event = events[n];
       expect(counts[`SQ ${event}`], `SQ event ${event}`).toEqual(waves.map((share) => share * count));
     }

@@ -1,7 +1,8 @@
 // Runs kernels that are written in assembly on the real HSA runtime.
 import { readFileSync } from 'node:fs';
 import { compile, compileText, run, type RunResult, scratchFile } from '../../../support/index.js';
-import { isMi300 } from './target.js';
+import { rdnaCode } from './rdna/spelling.js';
+import { hasScratchInstructions, isRdna } from './target.js';
 
 export interface Kernel {
   code: string;
@@ -32,7 +33,7 @@ export interface Outcome extends RunResult {
 }
 
 const DESCRIPTOR = [
-  ...(isMi300
+  ...(hasScratchInstructions
     ? ['user_sgpr_dispatch_ptr 1', 'user_sgpr_queue_ptr 1', 'enable_private_segment 1']
     : ['user_sgpr_private_segment_buffer 1']),
   'user_sgpr_kernarg_segment_ptr 1',
@@ -44,17 +45,20 @@ const DESCRIPTOR = [
 ];
 
 /** Each kernel has its arguments at s[4:5], its group's id in s6, its own in v0, and on MI200 scratch in s[0:3]. */
-function source(name: string, { code, descriptor = [] }: Kernel): string {
+function source(name: string, { code, descriptor = [] }: Kernel, lanes: number): string {
   const byName = new Map([...DESCRIPTOR, ...descriptor].map((text) => [text.split(' ')[0], text]));
+  if (isRdna) byName.set('accum_offset', `wavefront_size32 ${Number(lanes === 32)}`);
   const directives = [...byName.values()].map((directive) => `.amdhsa_${directive}`);
   const header = ['.rodata', '.p2align 6', `.amdhsa_kernel ${name}`, ...directives, '.end_amdhsa_kernel'];
   const entry = ['.text', `.globl ${name}`, '.p2align 8', `.type ${name},@function`, `${name}:`];
-  return [...header, ...entry, code, 's_endpgm', ''].join('\n');
+  return [...header, ...entry, isRdna ? rdnaCode(code, lanes) : code, 's_endpgm', ''].join('\n');
 }
 
-export function assemble(kernels: Record<string, Kernel>): Promise<string> {
-  const sources = Object.entries(kernels).map(([name, kernel]) => source(name, kernel));
-  return compileText('kernels.s', sources.join('\n'));
+export function assemble(kernels: Record<string, Kernel>, lanes = 64): Promise<string> {
+  const sources = Object.entries(kernels).map(([name, kernel]) => source(name, kernel, lanes));
+  return compileText('kernels.s', sources.join('\n'), {
+    flags: isRdna && lanes === 64 ? ['-mwavefrontsize64'] : [],
+  });
 }
 
 export async function runKernel(

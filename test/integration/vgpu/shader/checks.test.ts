@@ -5,7 +5,7 @@ import { acceptedShare, describeScan, scanKernels } from '../../../scan/scan.js'
 import { compile, gpu, needsVirtualGpu, scratchDir, succeeded } from '../../../support/index.js';
 import { assemble, type Kernel, runKernel } from './assembly.js';
 import { pairsFromLlvm } from './hazard-pairs.js';
-import { isMi300, onlyOn } from './target.js';
+import { isMi300, isRdna, onlyOn } from './target.js';
 import { DATA } from './wave-checks.js';
 
 beforeEach((context) => {
@@ -132,7 +132,8 @@ const RULES: Rule[] = [
   ),
 ];
 
-describe('the order of instructions', () => {
+// RDNA's rules are in rdna/rules.test.ts.
+describe.skipIf(isRdna)('the order of instructions', () => {
   it('is held against the rules for waits', async () => {
     const said = await verdicts(
       RULES.flatMap(([, before, gap, after]) =>
@@ -172,7 +173,7 @@ describe('the order of instructions', () => {
   });
 });
 
-describe('a running kernel', () => {
+describe.skipIf(isRdna)('a running kernel', () => {
   const SMALL = ['next_free_vgpr 24', 'accum_offset 8', 'next_free_sgpr 24', 'reserve_vcc 0'];
   /** `loop` runs twice, so its end comes before its start. */
   const twice = (loop: string): string =>

@@ -90,7 +90,7 @@ const LATER = [
   's20 = S_MOV_B32 s0',
 ];
 
-function spellRegisters(instruction: string): string {
+export function spellRegisters(instruction: string): string {
   return instruction.replace(/\b([vs])(\d+)(?:\+(\d+))?/g, (_, file: string, first: string, count = '1') => {
     return `$${Array.from({ length: Number(count) }, (_unused, n) => `${file}gpr${Number(first) + n}`).join('_')}`;
   });

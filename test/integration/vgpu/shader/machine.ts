@@ -1,6 +1,8 @@
 // Runs each case on seeded registers and memory, and compares everything with what its model leaves there.
 import { succeeded } from '../../../support/index.js';
 import { assemble, mnemonics, runKernel } from './assembly.js';
+import { existsOnRdna } from './rdna/spelling.js';
+import { isRdna, spelled } from './target.js';
 import { Random } from './values.js';
 
 export const LANES = 64;
@@ -22,6 +24,8 @@ export interface Layout {
   /** Whether they have a window of memory, at s[12:13]. */
   window: boolean;
   rounds: number;
+  /** 64 by default. A wave of 32 leaves the other lanes of the state alone. */
+  lanes?: number;
 }
 
 /** The state of one wave, as it lies in memory before and after a case. */
@@ -66,8 +70,12 @@ export class Machine {
     this.setS(SCC, BigInt(value));
   }
 
+  get lanes(): number {
+    return this.layout.lanes ?? LANES;
+  }
+
   bit(mask: number, lane: number): boolean {
-    return ((this.s(mask, 64) >> BigInt(lane)) & 1n) === 1n;
+    return ((this.s(mask, this.lanes) >> BigInt(lane)) & 1n) === 1n;
   }
 
   get active(): number[] {
@@ -180,9 +188,9 @@ function kernelCode(cases: readonly Case[], layout: Layout): string {
 function fill(machine: Machine, random: Random, round: number): void {
   for (let n = 0; n < machine.words.length; n++) machine.words[n] = random.word();
   machine.scc = random.below(2) === 1;
-  if (round % 2 === 0) machine.setS(EXEC, -1n, 64);
-  if (round % 8 === 7) machine.setS(EXEC, 0n, 64);
-  if (round % 8 === 5) machine.setS(VCC, 0n, 64);
+  if (round % 2 === 0) machine.setS(EXEC, -1n, machine.lanes);
+  if (round % 8 === 7) machine.setS(EXEC, 0n, machine.lanes);
+  if (round % 8 === 5) machine.setS(VCC, 0n, machine.lanes);
 }
 
 function difference(testCase: Case, before: Machine, actual: Machine): string | undefined {
@@ -195,7 +203,9 @@ function difference(testCase: Case, before: Machine, actual: Machine): string | 
   return `${code}: ${before.describe(word)} is ${got}, not ${wanted}, from ${before.inputs(word)}`;
 }
 
-export async function verify(cases: readonly Case[], layout: Layout): Promise<Verdict> {
+export async function verify(offered: readonly Case[], layout: Layout): Promise<Verdict> {
+  const { lanes = LANES } = layout;
+  const cases = offered.filter(({ code }) => !isRdna || existsOnRdna(code));
   const runs = cases.flatMap((testCase, index) =>
     Array.from({ length: testCase.rounds ?? layout.rounds }, (_, round) => ({ testCase, index, round })),
   );
@@ -211,8 +221,8 @@ export async function verify(cases: readonly Case[], layout: Layout): Promise<Ve
     machine.setS(CASE, BigInt(index));
   });
 
-  const codeObject = await assemble({ cases: { code: kernelCode(cases, layout) } });
-  const launch = { grid: runs.length * LANES, lds: WINDOW_BYTES, scratch: 64 };
+  const codeObject = await assemble({ cases: { code: kernelCode(cases, layout) } }, lanes);
+  const launch = { grid: runs.length * lanes, group: lanes, lds: WINDOW_BYTES, scratch: 64 };
   const outcome = await runKernel(codeObject, 'cases', launch, input);
   succeeded(outcome);
 
@@ -222,7 +232,7 @@ export async function verify(cases: readonly Case[], layout: Layout): Promise<Ve
     if (failure) failures.set(testCase, failure);
   });
   const used = mnemonics(outcome, 'used');
-  const checked = new Set(cases.flatMap(({ covers }) => covers));
+  const checked = new Set(cases.flatMap(({ covers }) => covers.map(spelled)));
   return {
     failures: [...failures.values()],
     covered: used.filter((name) => checked.has(name)),

@@ -2,8 +2,8 @@
 import { beforeEach, describe, expect, it } from 'vitest';
 import { needsVirtualGpu, succeeded } from '../../../support/index.js';
 import { assemble, type Kernel, type Launch, type Outcome, runKernel } from './assembly.js';
-import { describeBuffer } from './cases/spaces.js';
-import { scratchAccess } from './target.js';
+import { describeBuffer, SWIZZLES } from './cases/spaces.js';
+import { scratchAccess, spelled } from './target.js';
 import { DATA, PASS_TO_RUNTIME, RETURN_FROM_TRAP } from './wave-checks.js';
 
 interface Refusal {
@@ -18,7 +18,7 @@ interface Refusal {
 }
 
 const PAGE: Launch = { page: 'writable' };
-const SWIZZLED_BUFFER = `s_mov_b64 s[12:13], s[10:11]\n${describeBuffer(64, 2 ** 31)}`;
+const SWIZZLED_BUFFER = `s_mov_b64 s[12:13], s[10:11]\n${describeBuffer(64, SWIZZLES)}`;
 
 /** `code` is refused with the offset that is one byte too far. */
 function boundary(
@@ -53,7 +53,7 @@ const REFUSALS: Record<string, Refusal> = {
     code: 'v_mul_u32_u24 v0, v1, v2 clamp',
     says: "unknown modifier 'clamp'",
   },
-  'an unknown operand': { code: 's_mov_b32 s0, src_pops_exiting_wave_id', says: "unknown operand 'src_pops" },
+  'an unknown operand': { code: 's_mov_b32 s0, src_shared_limit', says: "unknown operand 'src_shared_limit" },
   'a wide access to a swizzled buffer': {
     code: `${SWIZZLED_BUFFER}\nbuffer_load_dwordx2 v[2:3], off, s[44:47], 0`,
     says: 'unknown buffer',
@@ -239,7 +239,7 @@ describe('the virtual GPU refuses', () => {
 
   it.for(Object.entries(REFUSALS))('%s', async ([, refusal]) => {
     const { status, stderr } = await launchKernel(refusal);
-    expect(stderr.split('\n').find((line) => line.startsWith('hipx: '))).toContain(refusal.says);
+    expect(stderr.split('\n').find((line) => line.startsWith('hipx: '))).toContain(spelled(refusal.says));
     expect(status).not.toBe(0);
     if (refusal.allowed) succeeded(await launchKernel({ ...refusal, ...refusal.allowed }));
   });

@@ -1,12 +1,16 @@
 // Instructions whose effect shows only in a whole dispatch: barriers, traps, messages and clocks.
 import { expect } from 'vitest';
-import { succeeded } from '../../../support/index.js';
+import { gpu, succeeded } from '../../../support/index.js';
 import { assemble, type Kernel, type Launch, type Outcome, runKernel } from './assembly.js';
+import { CDNA } from './target.js';
 
 export interface WaveCheck {
   covers: readonly string[];
   kernels: { main: Kernel } & Record<string, Kernel>;
   launch?: Launch;
+  /** By default, all. */
+  targets?: readonly string[];
+  lanes?: number;
   check(data: number[]): void;
 }
 
@@ -38,7 +42,7 @@ function trapping(id: number): Kernel {
   };
 }
 
-export const WAVE_CHECKS: Record<string, WaveCheck> = {
+const ALL_CHECKS: Record<string, WaveCheck> = {
   'a barrier holds the waves of a group, but not for those that have ended': {
     covers: ['s_barrier', 's_endpgm'],
     launch: { grid: 256, group: 256, lds: 768 },
@@ -182,6 +186,7 @@ export const WAVE_CHECKS: Record<string, WaveCheck> = {
   },
   'the engine clock runs 68 times as fast as the real-time one': {
     covers: ['s_memtime', 's_memrealtime'],
+    targets: CDNA,
     kernels: {
       main: {
         code: `${DATA}
@@ -202,6 +207,7 @@ export const WAVE_CHECKS: Record<string, WaveCheck> = {
   },
   'arguments are preloaded after the other user registers, and the code that would load them is skipped': {
     covers: [],
+    targets: CDNA,
     launch: { grid: 128 },
     kernels: {
       main: {
@@ -222,6 +228,50 @@ export const WAVE_CHECKS: Record<string, WaveCheck> = {
       expect(data[2]).not.toBe(0);
       expect(data.slice(4, 7)).toEqual(data.slice(1, 4));
       expect(data[8]).toBe(0 + 1); // the groups' ids follow
+    },
+  },
+  "the shader's cycle counter has 20 bits, and runs 68 times as fast as the real-time clock": {
+    covers: ['s_sendmsg_rtn_b32', 's_sendmsg_rtn_b64'],
+    targets: ['gfx1100'],
+    kernels: {
+      main: {
+        code: `${DATA}
+          s_sendmsg_rtn_b64 s[20:21], sendmsg(MSG_RTN_GET_REALTIME)
+          s_getreg_b32 s22, hwreg(HW_REG_SHADER_CYCLES)
+          s_sendmsg_rtn_b32 s23, sendmsg(MSG_RTN_GET_REALTIME)
+          s_waitcnt 0
+          s_store_dwordx4 s[20:23], s[10:11], 0
+          s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)`,
+      },
+    },
+    check([before = 0, high = 0, cycles = 0, after = 0]: number[]): void {
+      expect(before + high).toBeGreaterThan(0);
+      expect(cycles).toBeLessThan(2 ** 20);
+      expect((cycles - 68 * before) & (2 ** 20 - 1)).toBeLessThanOrEqual(68 * ((after - before) >>> 0));
+    },
+  },
+  'a group of 1000 has 32 waves of 32, each with scratch of its own, and the last one is partial': {
+    covers: [],
+    targets: ['gfx1100'],
+    lanes: 32,
+    launch: { grid: 1000, group: 1000, scratch: 4 },
+    kernels: {
+      main: {
+        code: `${DATA}
+          v_readfirstlane_b32 s20, v0
+          s_bcnt1_i32_b32 s21, exec_lo
+          v_lshl_or_b32 v2, s20, 8, s21
+          scratch_store_b32 off, v2, off
+          s_barrier
+          scratch_load_b32 v3, off, off
+          s_waitcnt 0
+          global_store_b32 v1, v3, s[10:11]`,
+      },
+    },
+    check(data: number[]): void {
+      expect(data).toEqual(
+        range(1024).map((n) => (n < 1000 ? ((n - (n % 32)) << 8) + (n < 992 ? 32 : 8) : 0)),
+      );
     },
   },
   'an endless kernel of very many groups ends with its queue': {
@@ -259,8 +309,12 @@ export const WAVE_CHECKS: Record<string, WaveCheck> = {
   },
 };
 
-export async function runWaveCheck({ kernels, launch }: WaveCheck): Promise<Outcome> {
-  const outcome = await runKernel(await assemble(kernels), 'main', launch);
+export const WAVE_CHECKS: Record<string, WaveCheck> = Object.fromEntries(
+  Object.entries(ALL_CHECKS).filter(([, { targets }]) => targets?.includes(gpu.gfx) ?? true),
+);
+
+export async function runWaveCheck({ kernels, launch, lanes }: WaveCheck): Promise<Outcome> {
+  const outcome = await runKernel(await assemble(kernels, lanes), 'main', launch);
   succeeded(outcome);
   return outcome;
 }

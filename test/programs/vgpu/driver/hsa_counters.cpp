@@ -117,7 +117,7 @@ void idleCycles() {
 // Only the middle kernel of the second round is counted.
 void secondRound() {
   Device device;
-  Counting first(device, {sq(26), sq(57)}), second(device, {kWaves});
+  Counting first(device, {sq(58), sq(57)}), second(device, {kWaves});
   device.run({first.start, work(device), first.read, first.stop, work(device), second.start, work(device, 7),
               second.read, work(device), second.stop});
   second.print();

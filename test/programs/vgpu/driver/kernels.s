@@ -9,7 +9,11 @@
     .amdhsa_group_segment_fixed_size \lds
     .amdhsa_next_free_vgpr 4
     .amdhsa_next_free_sgpr 8
-    .amdhsa_accum_offset 4
+    .if .amdgcn.gfx_generation_number < 10
+      .amdhsa_accum_offset 4
+    .else
+      .amdhsa_wavefront_size32 0
+    .endif
   .end_amdhsa_kernel
   .text
   .globl \name
@@ -37,8 +41,9 @@ kernel await_flag
   s_sleep 1
   global_load_dword v1, v0, s[4:5] glc
   s_waitcnt vmcnt(0)
-  v_cmp_eq_u32 vcc, 0, v1
-  s_cbranch_vccnz 1b
+  v_readfirstlane_b32 s6, v1
+  s_cmp_eq_u32 s6, 0
+  s_cbranch_scc1 1b
   s_endpgm
 
 kernel do_trap

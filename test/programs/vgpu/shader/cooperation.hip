@@ -14,7 +14,12 @@
 namespace {
 
 constexpr unsigned kGroup = 256;
-constexpr unsigned kWave = 64;
+
+unsigned waveSize() {
+  int lanes = 0;
+  OK(hipDeviceGetAttribute(&lanes, hipDeviceAttributeWarpSize, 0));
+  return lanes;
+}
 
 template <class T>
 T* hostMemory() {
@@ -40,7 +45,7 @@ __global__ void exchange(Exchanged* results) {
 #endif
   const unsigned value = threadIdx.x * threadIdx.x;
   unsigned sum = value;
-  for (unsigned distance = 1; distance < kWave; distance *= 2) sum += __shfl_xor(sum, distance);
+  for (unsigned distance = 1; distance < warpSize; distance *= 2) sum += __shfl_xor(sum, distance);
   shared[threadIdx.x] = value;
   __syncthreads();
   results[threadIdx.x] = {sum, __shfl_up(value, 1), __popcll(__ballot(value % 3 == 0)),
@@ -48,13 +53,14 @@ __global__ void exchange(Exchanged* results) {
 }
 
 void lanesAndLds() {
+  const unsigned lanes = waveSize();
   const DeviceArray<Exchanged> results(kGroup);
   exchange<<<1, kGroup, kGroup * sizeof(unsigned)>>>(results.data());
   const auto actual = results.read();
   for (unsigned i = 0; i < kGroup; i++) {
-    const unsigned below = i % kWave == 0 ? i : i - 1;
+    const unsigned below = i % lanes == 0 ? i : i - 1;
     Exchanged expected{0, below * below, 0, (kGroup - 1 - i) * (kGroup - 1 - i)};
-    for (unsigned other = i / kWave * kWave; other / kWave == i / kWave; other++) {
+    for (unsigned other = i / lanes * lanes; other / lanes == i / lanes; other++) {
       expected.waveSum += other * other;
       expected.votes += other % 3 == 0;
     }
@@ -109,7 +115,8 @@ __global__ void wavesTakeTurns(unsigned* order) {
   __shared__ unsigned turn;
   turn = 0;
   __syncthreads();
-  if (threadIdx.x % kWave == 0) takeTurnInReverse(&turn, threadIdx.x / kWave, blockDim.x / kWave, order);
+  if (threadIdx.x % warpSize == 0)
+    takeTurnInReverse(&turn, threadIdx.x / warpSize, blockDim.x / warpSize, order);
 }
 
 __global__ void groupsTakeTurns(unsigned* turn, unsigned* order) {
@@ -118,7 +125,7 @@ __global__ void groupsTakeTurns(unsigned* turn, unsigned* order) {
 
 void spinning() {
   const DeviceArray<unsigned> turn(1), byWaves(8), byGroups(8);
-  wavesTakeTurns<<<1, 8 * kWave>>>(byWaves.data());
+  wavesTakeTurns<<<1, 8 * waveSize()>>>(byWaves.data());
   groupsTakeTurns<<<8, 1>>>(turn.data(), byGroups.data());
   const std::vector<unsigned> reversed{7, 6, 5, 4, 3, 2, 1, 0};
   CHECK(byWaves.read() == reversed && byGroups.read() == reversed);

@@ -1,7 +1,7 @@
 // Atomics in every address space. Where lanes meet at one address, the lowest goes first.
 import { BFLOAT, type Format, FORMATS, sum } from '../floats.js';
 import { ALL_LANES, type Case, type Machine, WINDOW_BYTES } from '../machine.js';
-import { isMi300, onlyOn, RETURNING } from '../target.js';
+import { CDNA, isMi300, isRdna, onlyOn, RETURNING } from '../target.js';
 import { interpret, type Kind, type Random, widthOf } from '../values.js';
 import { greatest, least } from './bits.js';
 import { extremum, flushing } from './float.js';
@@ -41,7 +41,7 @@ function vectorAtomic(name: string, space: Space, kind: Kind, returns: boolean, 
   const size = width / 8;
   const compares = name.includes('cmp');
   const second = 4 + size / 4;
-  const [data, comparand] = space === LDS && compares ? [second, 4] : [4, second];
+  const [data, comparand] = space === LDS && compares && !isRdna ? [second, 4] : [4, second];
   const operands =
     space === LDS && compares
       ? `${register('v', 4, width)}, ${register('v', second, width)}`
@@ -129,7 +129,7 @@ const floats = (['f32', 'f64'] as const).flatMap((kind) => {
   const updates = { add: real(kind, sum), min: extremum(format, 'min'), max: extremum(format, 'max') };
   return Object.entries(updates).flatMap(([name, update]) => [
     ...inLds(name, kind, kind, update),
-    ...(kind === 'f64' ? inMemory(`${name}_f64`, kind, update) : []),
+    ...(kind === (isRdna ? 'f32' : 'f64') ? inMemory(`${name}_${kind}`, kind, update) : []),
   ]);
 });
 
@@ -143,7 +143,7 @@ const NARROW_FLOAT_SPACES = [GLOBAL, BUFFER, ...(isMi300 ? [FLAT_GLOBAL] : [])];
 export const atomicCases: Case[] = [
   ...integers,
   ...floats,
-  ...inMemory('add_f32', 'f32', flushing('f32', real('f32', sum)), NARROW_FLOAT_SPACES),
+  ...onlyOn(CDNA, inMemory('add_f32', 'f32', flushing('f32', real('f32', sum)), NARROW_FLOAT_SPACES)),
   ...inMemory('pk_add_f16', 'u32', addPairs(FORMATS.f16), NARROW_FLOAT_SPACES),
   ...onlyOn(
     ['gfx942'],

@@ -1,15 +1,14 @@
 // Buffer descriptors: how they form addresses, and which accesses they let through. The address operands are in v6 and v7.
 import { ALL_LANES, type Case, type Machine } from '../machine.js';
-import { onlyOn, RETURNING } from '../target.js';
+import { CDNA, isRdna, onlyOn, RETURNING } from '../target.js';
 import type { Random } from '../values.js';
 import { register } from './operation.js';
-import { describeBuffer, OFFSET, onCopy, RAW_FORMAT } from './spaces.js';
+import { describeBuffer, OFFSET, onCopy, RAW_FORMAT, SWIZZLES } from './spaces.js';
 
 /** These hold the descriptor's number of records, and the scalar offset. */
 const [RECORDS, SCALAR_OFFSET] = [20, 21];
 const STRIDE = 24;
 const ADDS_LANE = 1 << 23;
-const SWIZZLES = 2 ** 31;
 const INTERLEAVES_16 = 1 << 21;
 
 interface Lane {
@@ -26,6 +25,8 @@ interface Buffer {
   words: [number, number];
   operands: 'offen' | 'idxen offen' | 'idxen';
   widest?: number;
+  /** Bytes by which the range ends before the end of a word. */
+  shortBy?: number;
   /** Without the scalar offset. Nothing if it is out of range. */
   address(lane: Lane): number | undefined;
 }
@@ -34,8 +35,10 @@ const inBytes = ({ offset, scalarOffset, records }: Lane): number | undefined =>
   offset + scalarOffset < records ? offset : undefined;
 const inRecords = ({ index, offset, records }: Lane): number | undefined =>
   index < records ? index * STRIDE + offset : undefined;
+const swizzled = ({ index, offset, records }: Lane): number | undefined =>
+  index < records ? 16 * STRIDE * Math.floor(index / 16) + 16 * offset + 4 * (index % 16) : undefined;
 
-const BUFFERS: Buffer[] = [
+const CDNA_BUFFERS: Buffer[] = [
   { words: [0, RAW_FORMAT], operands: 'offen', address: inBytes },
   { words: [STRIDE << 16, RAW_FORMAT], operands: 'offen', address: inBytes },
   { words: [0, 0], operands: 'offen', address: () => undefined },
@@ -50,25 +53,67 @@ const BUFFERS: Buffer[] = [
     words: [SWIZZLES + (STRIDE << 16), RAW_FORMAT + INTERLEAVES_16],
     operands: 'idxen offen',
     widest: 4,
+    address: swizzled,
+  },
+];
+
+/** The descriptor chooses what is checked: the index and the stride, the index, only that there are records, or bytes. */
+const checking = (choice: 0 | 1 | 2 | 3): number => 0x14000 + (choice << 28);
+const SHORT_STRIDE = 16;
+
+const RDNA_BUFFERS: Buffer[] = [
+  { words: [0, checking(3)], operands: 'offen', address: inBytes },
+  {
+    words: [0, checking(3)],
+    operands: 'offen',
+    shortBy: 1,
+    address: (at) => inBytes({ ...at, records: at.records - 3 }),
+  },
+  { words: [0, 3 << 28], operands: 'offen', address: () => undefined },
+  { words: [STRIDE << 16, checking(1)], operands: 'idxen offen', address: inRecords },
+  {
+    words: [STRIDE << 16, checking(2)],
+    operands: 'idxen',
+    address: (at) => inRecords({ ...at, records: at.records && Infinity }),
+  },
+  {
+    words: [SHORT_STRIDE << 16, checking(0)],
+    operands: 'idxen offen',
     address: ({ index, offset, records }) =>
-      index < records ? 16 * STRIDE * Math.floor(index / 16) + 16 * offset + 4 * (index % 16) : undefined,
+      index < records && offset < SHORT_STRIDE ? index * SHORT_STRIDE + offset : undefined,
+  },
+  {
+    words: [STRIDE << 16, checking(1) + ADDS_LANE],
+    operands: 'idxen',
+    address: (at) => inRecords({ ...at, index: at.index + at.lane }),
+  },
+  {
+    words: [SWIZZLES + (STRIDE << 16), checking(3) + INTERLEAVES_16],
+    operands: 'idxen offen',
+    widest: 4,
+    address: swizzled,
   },
 ];
 
 /** No two lanes meet. Every second time all are in range, which takes the interpreter's fast path. */
-function prepare({ words, operands }: Buffer, machine: Machine, random: Random, round: number): void {
+function prepare(
+  { words, operands, shortBy = 0 }: Buffer,
+  machine: Machine,
+  random: Random,
+  round: number,
+): void {
   const indexed = operands.includes('idxen');
   const all = indexed ? 64 : 64 * STRIDE + 64;
   machine.setS(
     RECORDS,
-    BigInt(round % 4 < 2 ? all : indexed ? random.below(all) : 4 * random.below(all / 4)),
+    BigInt(round % 4 < 2 ? all : indexed ? random.below(all) : 4 * random.below(all / 4) + 4 - shortBy),
   );
   machine.setS(SCALAR_OFFSET, BigInt(4 * random.below(8)));
   for (const lane of ALL_LANES) {
     // Compilers and Tensile switch a lane off by such an offset.
     const off = round % 4 === 2 && random.below(8) === 0;
     const offset = off ? random.pick([2 ** 31, 2 ** 32 - 4]) : STRIDE * (lane ^ 5);
-    machine.setV(6, lane, BigInt(words[1] === ADDS_LANE ? 1 : indexed ? lane ^ 5 : offset));
+    machine.setV(6, lane, BigInt(words[1] & ADDS_LANE ? 1 : indexed ? lane ^ 5 : offset));
     machine.setV(7, lane, BigInt(4 * random.below(2)));
   }
 }
@@ -154,4 +199,7 @@ const intoLds = Object.entries({ dword: 4, ushort: 2, sshort: 2, ubyte: 1, sbyte
   ],
 );
 
-export const bufferCases: Case[] = [...BUFFERS.flatMap(rangeCases), ...intoLds];
+export const bufferCases: Case[] = [
+  ...(isRdna ? RDNA_BUFFERS : CDNA_BUFFERS).flatMap(rangeCases),
+  ...onlyOn(CDNA, intoLds),
+];

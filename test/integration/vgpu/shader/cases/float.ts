@@ -165,7 +165,7 @@ const singles = [
       ...withLiteral('mad', unfused),
     ],
   ),
-  ...onlyOn(['gfx942'], withLiteral('fma', real('f32', fused))),
+  ...onlyOn(['gfx942', 'gfx1100'], withLiteral('fma', real('f32', fused))),
   ...(['f32', 'f64'] as const).map((kind) =>
     vector(`v_fmac_${kind}`, repeat(kind, 2), (a, b, _c, { old }) =>
       real(kind, fused)(a, b, interpret(kind, old)),

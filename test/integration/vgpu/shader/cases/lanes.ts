@@ -1,9 +1,10 @@
 // Moves between lanes and between registers.
 import { ALL_LANES, type Case, EXEC, type Machine } from '../machine.js';
+import { isRdna } from '../target.js';
 import type { Random } from '../values.js';
 
 /** `value` sees the machine as it was before. Where it gives nothing, the lane keeps its v0. */
-function intoV0(
+export function intoV0(
   covers: string[],
   code: string,
   value: (before: Machine, lane: number) => bigint | undefined,
@@ -18,7 +19,7 @@ function intoV0(
   };
 }
 
-function visible(machine: Machine, index: number, lane: number | undefined): bigint | undefined {
+export function visible(machine: Machine, index: number, lane: number | undefined): bigint | undefined {
   return lane !== undefined && machine.bit(EXEC, lane) ? machine.v(index, lane) : undefined;
 }
 
@@ -76,8 +77,10 @@ const swizzles = Object.entries({
   ),
 );
 
+/** On RDNA, a lane reaches only the 32 that it is among. */
 function addressedLane(machine: Machine, lane: number): number {
-  return Number(((machine.v(2, lane) + 8n) / 4n) % 64n);
+  const reach = isRdna ? 32 : 64;
+  return lane - (lane % reach) + (Number((machine.v(2, lane) + 8n) / 4n) % reach);
 }
 
 const permutes = [
@@ -101,10 +104,10 @@ const singleLanes = [
     machine.setS(20, machine.v(2, machine.active[0] ?? 0));
   }),
   single('v_readlane_b32 s20, v2, s22', (machine) => {
-    machine.setS(20, machine.v(2, Number(machine.s(22) % 64n)));
+    machine.setS(20, machine.v(2, Number(machine.s(22)) % machine.lanes));
   }),
   single('v_writelane_b32 v0, s20, 37', (machine) => {
-    machine.setV(0, 37, machine.s(20));
+    machine.setV(0, 37 % machine.lanes, machine.s(20));
   }),
   single('v_swap_b32 v0, v2', (machine) => {
     for (const lane of machine.active) {

@@ -141,7 +141,7 @@ const integerOperands: Case[] = [
         machine.setV(2, lane, sum, 64);
         carries |= (sum >> 64n) << BigInt(lane);
       }
-      machine.setS(20, carries, 64);
+      machine.setS(20, carries, machine.lanes);
     },
   },
 ];

@@ -1,6 +1,7 @@
 // Makes a case of an arithmetic instruction from its reference function.
 import { FORMATS, type FloatKind, type Real, type Rounding } from '../floats.js';
 import { ALL_LANES, type Case, EXEC, type Machine, VCC } from '../machine.js';
+import { isRdna } from '../target.js';
 import { formatOf, interpret, type Kind, type Random, widthOf } from '../values.js';
 
 /** A value, a flag, or both. Values are cut to the width of the result. */
@@ -88,7 +89,8 @@ export function vector(
     ...sources.map((kind, n) => register('v', 2 + 2 * n, widthOf(kind))),
     ...(readsFlag ? ['vcc'] : []),
   ];
-  const { half, before = '', modifiers = '' } = options;
+  const { before = '', modifiers = '' } = options;
+  const half = options.half ?? (isRdna && result?.endsWith('16') ? 0 : undefined);
 
   function modelLane(machine: Machine, actual: Machine, lane: number): boolean {
     const [a = 0n, b = 0n, c = 0n] = sources.map((kind, n) =>
@@ -122,8 +124,9 @@ export function vector(
     model(machine: Machine, actual: Machine): void {
       const flagged = machine.active.filter((lane) => modelLane(machine, actual, lane));
       const mask = flagged.reduce((bits, lane) => bits | (1n << BigInt(lane)), 0n);
-      if (writesFlag) machine.setS(VCC, mask, 64);
-      if (name.startsWith('v_cmpx')) machine.setS(EXEC, mask, 64);
+      const writesExec = name.startsWith('v_cmpx');
+      if (writesFlag && !(isRdna && writesExec)) machine.setS(VCC, mask, machine.lanes);
+      if (writesExec) machine.setS(EXEC, mask, machine.lanes);
     },
   };
 }

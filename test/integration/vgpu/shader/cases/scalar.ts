@@ -6,7 +6,12 @@ import * as bits from './bits.js';
 import { type Options, operandValues, parseSignature, type Reference, register, split } from './operation.js';
 
 /** The sources are in s22 and s24, and the result in s20. The flag is SCC. */
-function scalar(name: string, signatureText: string, reference: Reference, options: Options = {}): Case {
+export function scalar(
+  name: string,
+  signatureText: string,
+  reference: Reference,
+  options: Options = {},
+): Case {
   const { result, writesFlag, sources } = parseSignature(signatureText);
   const operands = [result ?? [], sources].flat();
   const first = result ? 20 : 22;
@@ -38,7 +43,7 @@ function withOverflow(exact: bigint): [bigint, boolean] {
   return [exact, exact !== BigInt.asIntN(32, exact)];
 }
 
-const LOGIC: Record<string, (a: bigint, b: bigint) => bigint> = {
+export const LOGIC: Record<string, (a: bigint, b: bigint) => bigint> = {
   and: (a, b) => a & b,
   or: (a, b) => a | b,
   xor: (a, b) => a ^ b,
@@ -166,8 +171,8 @@ const jumps = [
   ...Object.entries<(machine: Machine) => boolean>({
     scc0: ({ scc }) => !scc,
     scc1: ({ scc }) => scc,
-    vccz: (machine) => machine.s(VCC, 64) === 0n,
-    vccnz: (machine) => machine.s(VCC, 64) !== 0n,
+    vccz: (machine) => machine.s(VCC, machine.lanes) === 0n,
+    vccnz: (machine) => machine.s(VCC, machine.lanes) !== 0n,
     execz: ({ active }) => active.length === 0,
     execnz: ({ active }) => active.length > 0,
   }).map(([name, taken]) => jump([`s_cbranch_${name}`], `s_cbranch_${name} 1f`, taken)),

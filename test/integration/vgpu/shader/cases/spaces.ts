@@ -1,6 +1,6 @@
 // The ways in which an instruction can reach the window of memory. Each lane's offset into it is in v8.
 import { ALL_LANES, type Machine, WINDOW_BYTES } from '../machine.js';
-import { isMi300, scratchAccess } from '../target.js';
+import { hasScratchInstructions, isRdna, scratchAccess } from '../target.js';
 import type { Random } from '../values.js';
 
 /** Every access adds this as its immediate offset. */
@@ -21,11 +21,15 @@ function list(...operands: string[]): string {
 
 /** Runs `code` on a copy of the window in LDS or scratch, which each lane makes of its slice. */
 export function onCopy(where: 'lds' | 'scratch', code: string): string {
+  // A wave of 32 needs a second round to copy all of the window.
+  const otherHalf = (line: (data: string, at: number) => string): string =>
+    `v_xor_b32 v22, ${WINDOW_BYTES / 2}, v22\n${[0, 16].map((at) => line('v[24:27]', at)).join('\n')}`;
   const halves = (line: (data: string, at: number) => string): string =>
     `s_mov_b64 s[40:41], exec
      s_mov_b64 exec, -1
      v_lshlrev_b32 v22, 3, v19
      ${[0, 16].map((at) => line('v[24:27]', at)).join('\n')}
+     ${isRdna && where === 'lds' ? otherHalf(line) : ''}
      s_mov_b64 exec, s[40:41]`;
   const copyIn = halves((data, at) => {
     const write =
@@ -77,8 +81,11 @@ export const FLAT_LDS: Space = {
   access: (...parts) => onCopy('lds', `${aperture('src_shared_base', -1)}\n${flatAccess(...parts)}`),
 };
 
-/** In a descriptor's last word: 32-bit data. */
-export const RAW_FORMAT = 0x20000;
+/** In a descriptor's last word: 32-bit data, and on RDNA a range in bytes. */
+export const RAW_FORMAT: number = isRdna ? 0x30014000 : 0x20000;
+
+/** In its second word. */
+export const SWIZZLES: number = 2 ** (isRdna ? 30 : 31);
 
 /** Puts a descriptor of the window in s[44:47]. It leaves SCC as it was. */
 export function describeBuffer(
@@ -105,7 +112,7 @@ function inScratch(prefix: Space['prefix'], access: Space['access']): Space {
   };
 }
 
-const SCRATCH = isMi300
+const SCRATCH = hasScratchInstructions
   ? inScratch(
       'scratch',
       (name, result, data) =>
