@@ -45,6 +45,7 @@ const TEST: Needs = {
   strace: ['strace'],
   time: ['time'],
   valgrind: ['valgrind'],
+  zstd: ['zstd'],
 };
 
 const EXTRA: Record<Purpose, Needs> = {

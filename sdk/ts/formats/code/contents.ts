@@ -1,7 +1,6 @@
 // What a code object says of itself, read without ROCm.
-import { createRequire } from 'node:module';
-
 import { dynamicSymbolsOf, type ElfSymbol, type Section, sectionsOf } from './elf.js';
+import { asMap, type Metadata, messagePackIn } from './message-pack.js';
 import type { Region } from './region.js';
 import { targetInHeader } from './target.js';
 
@@ -30,32 +29,20 @@ export interface Contents {
   readonly symbols: readonly string[];
 }
 
-type Metadata = Partial<Record<string, unknown>>;
-
 /** "gfx90a:xnack-" from "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-". */
 export function targetIn(triple: unknown): string | undefined {
   return typeof triple === 'string' ? /gfx.*/.exec(triple)?.[0] : undefined;
 }
 
-function asMap(value: unknown): Metadata {
-  return typeof value === 'object' && value !== null ? value : {};
-}
-
 function* metadataIn(section: Section): Generator<Metadata> {
-  const { decode } = createRequire(import.meta.url)('@msgpack/msgpack') as typeof import('@msgpack/msgpack');
   const padded = (size: number): number => Math.ceil(size / 4) * 4;
   const notes = section.content();
   for (let at = 0; at + NOTE_HEADER_BYTES <= notes.size;) {
     const header = notes.read(at, NOTE_HEADER_BYTES, 'a note');
     const contentAt = at + NOTE_HEADER_BYTES + padded(header.readUInt32LE(0));
-    const content = notes.read(contentAt, header.readUInt32LE(4), 'a note');
-    at = contentAt + padded(content.length);
-    if (header.readUInt32LE(8) !== METADATA_NOTE) continue;
-    try {
-      yield asMap(decode(content, { maxArrayLength: content.length, maxMapLength: content.length }));
-    } catch (error) {
-      throw notes.damage(contentAt, `the metadata is damaged: ${(error as Error).message}`);
-    }
+    const content = notes.part(contentAt, header.readUInt32LE(4), 'a note');
+    at = contentAt + padded(content.size);
+    if (header.readUInt32LE(8) === METADATA_NOTE) yield messagePackIn(content, 'the metadata');
   }
 }
 

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
 
-import type { Region } from './region.js';
+import { readUint64, type Region } from './region.js';
 
 const TIME_LIMIT_MS = 300_000;
 
@@ -49,18 +49,34 @@ export function decompressZstd(bytes: Uint8Array, size: number): Uint8Array {
   throw new Error(typeof answer === 'string' ? answer : 'the decoder did not answer');
 }
 
-/** The size of the frame at the start of `region`, from the headers of its blocks (RFC 8878). */
-export function zstdFrameSize(region: Region): number {
-  const RUN_LENGTH_BLOCK = 1;
+/** Where the header of the frame at the start of `region` states the unpacked size (RFC 8878). It ends the header. */
+function contentSizeField(region: Region): { at: number; bytes: number } {
   const descriptor = region.read(4, 1, 'the compressed data').readUInt8();
   const isSingleSegment = (descriptor & 0x20) !== 0;
   const dictionaryBytes = [0, 1, 2, 4][descriptor & 3] ?? 0;
-  const contentSizeBytes = [isSingleSegment ? 1 : 0, 2, 4, 8][descriptor >> 6] ?? 0;
-  let at = 5 + (isSingleSegment ? 0 : 1) + dictionaryBytes + contentSizeBytes;
+  return {
+    at: 5 + (isSingleSegment ? 0 : 1) + dictionaryBytes,
+    bytes: [isSingleSegment ? 1 : 0, 2, 4, 8][descriptor >> 6] ?? 0,
+  };
+}
+
+/** 0 if the frame does not state it. */
+export function zstdContentSize(region: Region): number {
+  const { at, bytes } = contentSizeField(region);
+  const field = Buffer.concat([region.read(at, bytes, 'the compressed data')], 8);
+  return readUint64(field, 0) + (bytes === 2 ? 256 : 0);
+}
+
+/** The size of the frame at the start of `region`, from the headers of its blocks. */
+export function zstdFrameSize(region: Region): number {
+  const RUN_LENGTH_BLOCK = 1;
+  const hasChecksum = (region.read(4, 1, 'the compressed data').readUInt8() & 4) !== 0;
+  const field = contentSizeField(region);
+  let at = field.at + field.bytes;
   for (let isLast = false; !isLast;) {
     const block = region.read(at, 3, 'the compressed data').readUIntLE(0, 3);
     isLast = (block & 1) !== 0;
     at += 3 + (((block >> 1) & 3) === RUN_LENGTH_BLOCK ? 1 : block >> 3);
   }
-  return at + ((descriptor & 4) !== 0 ? 4 : 0);
+  return at + (hasChecksum ? 4 : 0);
 }

@@ -7,6 +7,7 @@ import type { StoredCodeObject, StoredKernel } from '../../core.js';
 import { HipxError } from '../../base/error.js';
 import { makePrivateFolder, PRIVATE_FILE, replaceFile } from '../../base/files.js';
 import { withTemporaryLock } from '../../base/lock.js';
+import { jsonText } from '../../base/json.js';
 import { crcText } from '../../base/crc-text.js';
 
 const INDEX = 'index.json';
@@ -80,7 +81,7 @@ export class DumpFolder {
         ...this.readIndex().filter(({ file }) => !this.saved.has(file) && existsSync(join(this.path, file))),
         ...fresh.map((entry) => ({ ...entry, kernels: entry.kernels.map(named) })),
       ];
-      replaceFile(join(this.path, INDEX), `${JSON.stringify({ codeObjects }, null, 2)}\n`, PRIVATE_FILE);
+      replaceFile(join(this.path, INDEX), `${jsonText({ codeObjects }, 2)}\n`, PRIVATE_FILE);
     }).catch((error: unknown) => this.fail(error));
   }
 

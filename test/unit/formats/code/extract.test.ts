@@ -8,6 +8,7 @@ import { describe, expect, it } from 'vitest';
 
 import { crcText } from '../../../../sdk/ts/base/crc-text.js';
 import { DumpFolder } from '../../../../sdk/ts/tools/dump/dump-folder.js';
+import { makeBundle } from '../../../../sdk/ts/formats/code/bundle.js';
 import { extractCodeObjects, type StoredCodeObject } from '../../../../sdk/ts/formats/code/extract.js';
 import { HipxError } from '../../../../sdk/ts/base/error.js';
 import { packageRoot } from '../../../../sdk/ts/base/installation.js';
@@ -31,6 +32,18 @@ describe('code objects are found', () => {
       { target: 'gfx90a', bytes: first, kernels: [{ mangledName: 'first', staticLds: 32 }] },
       { target: 'gfx1100', bytes: second, kernels: [{ mangledName: 'second' }] },
     ]);
+  });
+
+  it("by their ELF headers, whatever their entries' ids", () => {
+    const entries = [
+      { id: 'host-x86_64-unknown-linux-gnu', bytes: hostObject(first) },
+      { id: 'hipv4-amdgpu9.0a-amd-amdhsa--gfx90a', bytes: first },
+      { id: 'hip-spirv64-amd-amdhsa--amdgcnspirv', bytes: Buffer.from('\x03\x02\x23\x07') },
+      { id: 'unheard-of', bytes: second },
+    ];
+    expect(extract(makeBundle(entries)).map(({ target }) => target)).toEqual(['gfx90a', 'gfx1100']);
+    const damaged = makeBundle([{ id: 'hipv4-amdgpu11-amd-amdhsa-unknown', bytes: second.subarray(1) }]);
+    expect(() => extract(damaged)).toThrow('is no GPU ELF file');
   });
 
   it('in a bare code object', () => {
@@ -128,9 +141,9 @@ describe('a dump', () => {
   const NAMES = BOTH.map((crc) => `${crcText(crc)}.co`);
 
   /** With no ROCm and no build to be found. */
-  function dump(folder: string, file: string): Promise<RunResult> {
+  function dump(folder: string, ...args: string[]): Promise<RunResult> {
     const env = { ROCM_PATH: '/nowhere', HIPX_BUILD_DIR: join(folder, 'build') };
-    return runProcess(join(packageRoot, 'bin/hipx'), ['dump', '-o', folder, file], { env });
+    return runProcess(join(packageRoot, 'bin/hipx'), ['dump', '-o', folder, ...args], { env });
   }
 
   it("is named by zlib's CRC-32", () => {
@@ -161,6 +174,35 @@ describe('a dump', () => {
     expect(result.status).toBe(125);
     expect(result.stderr).toMatch(new RegExp(`^hipx: .*cut: at offset ${good.length} .*is cut off`));
     expect(files(folder)).toEqual(NAMES);
+  });
+
+  it('takes the targets that --target names, and says which there are if none fits', async () => {
+    const strict = codeObject('gfx90a:xnack+', 'strict');
+    const entries = [first, second, strict].map((bytes, index) => ({ id: `entry${index}`, bytes }));
+    const file = scratchFile('library', makeBundle(entries));
+    const targets = async (...options: string[]): Promise<unknown> =>
+      (await dump(scratchDir(), ...options, file)).stdout.match(/(?<=  )gfx\S+/g);
+    expect(await targets('--target', 'gfx90a')).toEqual(['gfx90a', 'gfx90a:xnack+']);
+    expect(await targets('--target', 'gfx90a:xnack-,gfx942', '--target', 'gfx1100')).toEqual([
+      'gfx90a',
+      'gfx1100',
+    ]);
+    expect(await dump(scratchDir(), '--target', 'gfx90', file)).toMatchObject({
+      status: 125,
+      stderr: `hipx: ${file} holds no GPU code for gfx90, only for gfx1100, gfx90a, gfx90a:xnack+\n`,
+    });
+    expect((await dump(scratchDir(), '--target', 'MI300', file)).stderr).toContain('"MI300" is no target');
+  });
+
+  it('writes nothing into its index that could drive a terminal', async () => {
+    const folder = scratchDir();
+    const dumped = new DumpFolder(folder);
+    const mangledName = 'a\x9b2J\u202eb';
+    for (const each of extract(first)) dumped.save({ ...each, kernels: [{ mangledName }] });
+    await dumped.writeIndex();
+    const text = readFileSync(join(folder, 'index.json'), 'utf8');
+    expect(text).toMatch(/^[\n -~]*$/);
+    expect(JSON.parse(text)).toMatchObject({ codeObjects: [{ kernels: [{ mangledName }] }] });
   });
 
   it('says when a file has no GPU code', async () => {

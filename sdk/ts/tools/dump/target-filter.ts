@@ -1,0 +1,34 @@
+import { HipxError } from '../../base/error.js';
+
+const TARGET = /^gfx[\da-z-]+(:[a-z]+[+-])*$/;
+
+/** The processors are the same, and neither sets a feature that the other sets the other way. */
+function agree(a: string, b: string): boolean {
+  const [processor, ...features] = a.split(':');
+  const [otherProcessor, ...others] = b.split(':');
+  const opposite = (feature: string): string => feature.slice(0, -1) + (feature.endsWith('+') ? '-' : '+');
+  return processor === otherProcessor && !features.some((feature) => others.includes(opposite(feature)));
+}
+
+/** Chooses code objects by their target. With no targets, it takes all. */
+export class TargetFilter {
+  private readonly passedOver = new Set<string>();
+
+  constructor(private readonly wanted: readonly string[] = []) {
+    const wrong = wanted.find((target) => !TARGET.test(target));
+    if (wrong !== undefined)
+      throw new HipxError(`"${wrong}" is no target; one is written as gfx942 or gfx90a:xnack-`);
+  }
+
+  takes(target = 'an unknown target'): boolean {
+    if (this.wanted.length === 0 || this.wanted.some((each) => agree(each, target))) return true;
+    this.passedOver.add(target);
+    return false;
+  }
+
+  /** Completes "there is no code", if some was passed over. */
+  mismatch(): string | undefined {
+    if (this.passedOver.size === 0) return undefined;
+    return ` for ${this.wanted.join(' or ')}, only for ${[...this.passedOver].sort().join(', ')}`;
+  }
+}
