@@ -26,7 +26,8 @@ export async function parseHeaders(includeDir: string): Promise<ParsedHeaders> {
   const missing = headers.find((header) => !header.optional && !present.includes(header));
   if (missing) {
     throw new HipxError(
-      `${resolve(includeDir, missing.path)} is missing: install ROCm's development headers`,
+      `${resolve(includeDir, missing.path)} is missing: install ROCm's development headers. ` +
+        'With pip they are in rocm[devel], whose folder `rocm-sdk path --root` prints',
     );
   }
   const clang = new Clang(findClang(includeDir), [includeDir, join(packageRoot, 'sdk/include')]);

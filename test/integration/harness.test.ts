@@ -1,8 +1,17 @@
 // The other tests mean nothing unless their programs really are built for, and run on, the release under test.
 import { readFileSync, realpathSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { compile, compileText, foreignCommand, release, run, succeeded } from '../support/index.js';
+import {
+  assemblerFor,
+  compile,
+  compileText,
+  foreignCommand,
+  release,
+  run,
+  scratchDir,
+  succeeded,
+} from '../support/index.js';
 
 const EM_AMDGPU = 224;
 
@@ -11,6 +20,11 @@ function elfMachine(path: string): number {
 }
 
 describe('the test harness', () => {
+  it("assembles for a physical GPU with its ROCm's own clang, which knows that GPU", () => {
+    const root = scratchDir({ 'lib/llvm/bin/clang': '' });
+    expect(assemblerFor(true, { includeDir: join(root, 'include') })).toBe(join(root, 'lib/llvm/bin/clang'));
+  });
+
   it("compiles with the release's headers, and a shell can start the program on its runtime", async () => {
     const program = await compile('harness/versions.hip');
     const { stdout } = succeeded(await run('sh', ['-c', '"$0"', program], { vgpu: 1 }));

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, extname, join, resolve } from 'node:path';
 import { deviceLibraries } from '../../scripts/lib/releases.js';
+import { findClang } from '../../sdk/ts/setup/build-tools.js';
 import { digest } from '../../sdk/ts/setup/digest.js';
 import { replaceFile } from '../../sdk/ts/base/files.js';
 import { packageRoot } from '../../sdk/ts/base/installation.js';
@@ -86,6 +87,11 @@ function outputName(source: string, { kind, name }: Settings): string {
   return name ?? { ...names, 'code-object': `${stem}.hsaco`, bundle: `${stem}.hipfb` }[kind];
 }
 
+/** A physical GPU may be newer than the tests' own clang. The ROCm that runs on it brings one that knows it. */
+export function assemblerFor(physical: boolean, { includeDir }: Pick<Release, 'includeDir'>): string {
+  return physical ? findClang(includeDir) : CLANG;
+}
+
 function assemble(source: string, settings: Settings): Promise<string> {
   // Every release loads version 4.
   const target = [
@@ -95,7 +101,7 @@ function assemble(source: string, settings: Settings): Promise<string> {
     '-nogpulib',
   ];
   return compileCached({
-    compiler: CLANG,
+    compiler: assemblerFor(gpu.physical, settings.release),
     args: ['-x', 'assembler-with-cpp', ...target, ...(settings.flags ?? []), portablePath(source)],
     name: outputName(source, { ...settings, kind: 'code-object' }),
     inputs: [source],

@@ -32,6 +32,7 @@ function digestOfHeaders(build: Build, rocm: Rocm): string {
 
 async function generate(build: Build, rocm: Rocm, lock: number): Promise<void> {
   const sources = ['codegen', 'sdk/include', 'sdk/ts/api'].map((folder) => join(packageRoot, folder));
+  sources.push(join(rocm.root, 'share/rocprofiler-sdk')); // the counters' definitions
   await whenChanged(
     join(build.dir, 'generated-from'),
     () => `${digestOfFolders(sources)} ${digestOfHeaders(build, rocm)} ${generatedState(build)}`,
@@ -68,13 +69,14 @@ async function forgetWorkOfOtherVersion(build: Build, previous: Stamp | undefine
 
 async function runSteps(build: Build, options: UpdateOptions, lock: number): Promise<void> {
   const previous = readStamp(build);
-  const { rocm, pinned } = chooseRocm(options.rocm, previous);
+  const { rocm, pinned, wheels } = chooseRocm(options.rocm, previous);
   const writeStamp = (state: string): void => {
     replaceFile(
       stampPath(build),
-      JSON.stringify({ state, version: packageVersion(), pinned } satisfies Stamp),
+      JSON.stringify({ state, version: packageVersion(), pinned, wheels } satisfies Stamp),
     );
   };
+  if (wheels?.problem) report(`${wheels.problem}. Meanwhile hipx is built for the ROCm in ${rocm.root}`);
   requireBuildTools();
   removeOldBuilds();
   await forgetWorkOfOtherVersion(build, previous);

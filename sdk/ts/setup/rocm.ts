@@ -1,7 +1,8 @@
-// Finds ROCm's headers and libraries, in an /opt/rocm-style or a /usr-style tree.
+// Finds ROCm's headers and libraries, in an /opt/rocm-style or a /usr-style tree, or in pip's wheels.
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { HipxError } from '../base/error.js';
+import { findWheels, WHEELS_COMMAND } from './wheels.js';
 
 export interface HipVersion {
   major: number;
@@ -60,6 +61,8 @@ function namedRocm(dir: string, namedBy: string): Rocm {
 export function lookForRocm(explicit?: string): Rocm | undefined {
   if (explicit !== undefined) return namedRocm(explicit, '--rocm');
   if (process.env.ROCM_PATH) return namedRocm(process.env.ROCM_PATH, 'ROCM_PATH');
+  const inWheels = findWheels()?.root;
+  if (inWheels) return namedRocm(inWheels, `\`${WHEELS_COMMAND} path --root\``);
   for (const root of DEFAULT_ROOTS) {
     const rocm = rocmAt(root);
     if (rocm) return rocm;
@@ -67,12 +70,13 @@ export function lookForRocm(explicit?: string): Rocm | undefined {
   return undefined;
 }
 
-/** The ROCm that `explicit` (the value of --rocm) or ROCM_PATH names, else the one in /opt/rocm or /usr. */
+/** The ROCm that `explicit` (the value of --rocm) or ROCM_PATH names, else that of pip's wheels, /opt/rocm or /usr. */
 export function findRocm(explicit?: string): Rocm {
   const rocm = lookForRocm(explicit);
   if (rocm) return rocm;
   throw new HipxError(
-    `found no ROCm headers in ${DEFAULT_ROOTS.join(' or ')}. Name its folder with --rocm or ROCM_PATH, ` +
-      'or install it (on Debian: apt install libamdhip64-dev libhsa-runtime-dev)',
+    findWheels()?.problem ??
+      `found no ROCm headers in ${DEFAULT_ROOTS.join(' or ')}, and no ${WHEELS_COMMAND} on PATH. Name ROCm's folder with ` +
+        '--rocm or ROCM_PATH, or install it (on Debian: apt install libamdhip64-dev libhsa-runtime-dev)',
   );
 }

@@ -3,6 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Build, packageVersion, stampPath } from '../base/installation.js';
 import { findRocm, formatVersion, type Rocm, rocmAt } from './rocm.js';
+import { findWheels, rememberWheels, type Wheels } from './wheels.js';
 
 export interface Stamp {
   /** The result of `buildState` when the build ended. */
@@ -11,6 +12,8 @@ export interface Stamp {
   version?: string;
   /** The ROCm that --rocm named, which later commands keep to while ROCM_PATH stays as it was then. */
   pinned?: { root: string; rocmPath: string };
+  /** What `rocm-sdk` answered, so that Python need not be started before every program. */
+  wheels?: Wheels;
 }
 
 export function readStamp(build: Build): Stamp | undefined {
@@ -32,9 +35,11 @@ export function pinnedRocm(stamp: Stamp | undefined): Rocm | undefined {
 export function chooseRocm(
   explicit: string | undefined,
   stamp?: Stamp,
-): Pick<Stamp, 'pinned'> & { rocm: Rocm } {
+): Pick<Stamp, 'pinned' | 'wheels'> & { rocm: Rocm } {
   const named = explicit === undefined ? pinnedRocm(stamp) : findRocm(explicit);
-  return named ? { rocm: named, pinned: { root: named.root, rocmPath: rocmPath() } } : { rocm: findRocm() };
+  if (named) return { rocm: named, pinned: { root: named.root, rocmPath: rocmPath() } };
+  if (stamp?.wheels?.root && rocmAt(stamp.wheels.root)) rememberWheels(stamp.wheels);
+  return { rocm: findRocm(), wheels: rocmPath() ? undefined : findWheels() };
 }
 
 export function fileState(path: string): string {
