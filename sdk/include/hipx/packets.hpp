@@ -26,14 +26,16 @@ class Packet {
   const uint64_t callId;  ///< the HIP launch, copy or fill that made it, or 0
   const int thread;       ///< that wrote it, which need not be the one that runs the hook
 
-  hsa_packet_type_t type() const { return static_cast<hsa_packet_type_t>(event_.packet[0] & 0xff); }
+  hsa_packet_type_t type() const {
+    // Read as a byte, so that the compiler cannot miss a change that was made through as().
+    return static_cast<hsa_packet_type_t>(*reinterpret_cast<const unsigned char*>(event_.packet));
+  }
 
   /// The packet itself, as any of HSA's packet structs. Changes reach the GPU.
   template <class Aql>
   Aql& as() {
     static_assert(sizeof(Aql) == sizeof event_.packet, "an AQL packet has 64 bytes");
-    using Alias [[gnu::may_alias]] = Aql;
-    return *reinterpret_cast<Alias*>(event_.packet);
+    return *static_cast<Aql*>(static_cast<void*>(event_.packet));
   }
 
   /// Null unless it starts a kernel.
