@@ -1,7 +1,8 @@
 #include "common/text.h"
 
-#include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
 
 namespace hipx {
 
@@ -20,9 +21,12 @@ std::string trimmed(std::string_view text) {
 }
 
 double numberIn(std::string_view text) {
-  double number = NAN;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
+  // libstdc++ has from_chars for a double only from GCC 11. glibc's "C" locale is static, and need not be
+  // freed.
+  const std::string terminated(text);
+  char* end = nullptr;
+  const double number = strtod_l(terminated.c_str(), &end, newlocale(LC_ALL_MASK, "C", nullptr));
+  return end == terminated.c_str() ? NAN : number;
 }
 
 }  // namespace hipx

@@ -12,7 +12,7 @@ std::vector<std::string> split(std::string_view text, char separator);
 // Without the spaces at its ends.
 std::string trimmed(std::string_view text);
 
-// Not by strtod, which would follow the program's locale. NaN if the text starts with none.
+// Whatever the program's locale is. NaN if the text starts with none.
 double numberIn(std::string_view text);
 
 }  // namespace hipx

@@ -6,6 +6,9 @@ import { report } from '../../sdk/ts/setup/build-step.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { packageRoot } from '../../sdk/ts/base/installation.js';
 
+/** The status of a script that could not do its check on this machine, as Automake's tests have it. */
+export const SKIPPED = 77;
+
 function isUsageError(error: unknown): error is Error {
   return error instanceof Error && String((error as NodeJS.ErrnoException).code).startsWith('ERR_PARSE_ARGS');
 }
