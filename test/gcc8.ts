@@ -2,14 +2,15 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { installMissing } from '../scripts/lib/apt.js';
 import { releaseDir } from '../scripts/lib/releases.js';
+import { missingPackages } from '../scripts/lib/requirements.js';
 import { main, runVisibly, SKIPPED } from '../scripts/lib/script.js';
-import { setUp } from '../scripts/lib/set-up.js';
 import { HipxError } from '../sdk/ts/base/error.js';
 import { packageRoot } from '../sdk/ts/base/installation.js';
 import { report } from '../sdk/ts/setup/build-step.js';
 import { findProgram } from '../sdk/ts/setup/programs.js';
-import type { Rocm } from '../sdk/ts/setup/rocm.js';
+import { lookForRocm, type Rocm } from '../sdk/ts/setup/rocm.js';
 
 const PACKAGES = ['gxx_impl_linux-64=8.5', 'sysroot_linux-64=2.28'];
 const toolchain = releaseDir('gcc-8');
@@ -43,7 +44,7 @@ await main(async () => {
     report(`SKIPPED: hipx was not built with GCC 8, because ${obstacle}`);
     return SKIPPED;
   }
-  await setUp('test');
+  installMissing(() => missingPackages('build', lookForRocm()));
   const { compile, release, run, scratchFile, succeeded } = await import('./support/index.js');
   const hipx = join(packageRoot, 'bin/hipx');
   const env = { HIPX_BUILD_DIR: buildDir };

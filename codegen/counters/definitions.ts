@@ -1,4 +1,4 @@
-// Reads rocprofiler-sdk's counter_defs.yaml, in either of the shapes that it has had.
+// Reads rocprofiler-sdk's definitions of counters, in either of the shapes that they have had.
 import { parse } from 'yaml';
 
 import { HipxError } from '../../sdk/ts/base/error.js';

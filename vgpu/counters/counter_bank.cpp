@@ -27,6 +27,21 @@ u64 ExecutionCounts::* sqSource(u32 event) {
   return nullptr;
 }
 
+// The instructions during which an SQ event's level is raised by one, or null. Each takes four cycles.
+u64 ExecutionCounts::* levelSource(u32 event) {
+  if (event == 0) return nullptr;
+  if (event == target().sqLevels.waves) return &ExecutionCounts::instructions;
+  return event == target().sqLevels.ldsInstructions ? &ExecutionCounts::lds : nullptr;
+}
+
+// How often in four cycles an SQ event adds the level of the counter before it. 0 for other events.
+u32 additionsOf(u32 event) {
+  if (event == 0) return 0;
+  return event == target().sqLevels.addEveryCycle         ? 4
+         : event == target().sqLevels.addEveryFourthCycle ? 1
+                                                          : 0;
+}
+
 [[noreturn]] void refuse(const std::string& message) { throw WaveError{WaveError::kBadPacket, message}; }
 
 [[noreturn]] void refuseRegister(u32 address) {
@@ -43,7 +58,7 @@ void CounterBank::write(u32 address, u32 value) {
   const u32 sqSelect = address - pm4::kSq.firstSelect, stride = pm4::kSq.selectStride();
   if (u32 number = sqSelect / stride; number < pm4::kSq.counterCount && sqSelect % stride == 0) {
     const u32 event = bitField(value, 0, pm4::kSq.eventBits);
-    if (!sqSource(event)) refuseEvent(pm4::kSq, event);
+    if (!sqSource(event) && !levelSource(event) && !additionsOf(event)) refuseEvent(pm4::kSq, event);
     sq_[number].event = event;
     return;
   }
@@ -62,6 +77,16 @@ void CounterBank::write(u32 address, u32 value) {
     case pm4::kCounterClock: return;
     default: refuseRegister(address);
   }
+}
+
+u32 CounterBank::sqEvent(u32 number) const { return sq_.count(number) ? sq_.at(number).event : 0; }
+
+// A level and the counter that adds it up are modelled only together.
+void CounterBank::checkLevels(u32 number) const {
+  const u32 event = sqEvent(number);
+  if (levelSource(event) && !additionsOf(sqEvent(number + 1))) refuseEvent(pm4::kSq, event);
+  if (additionsOf(event) && !levelSource(sqEvent(number - 1)))
+    refuse("an accumulating SQ event is modelled only in the counter after a level");
 }
 
 void CounterBank::control(u32 value) {
@@ -90,6 +115,7 @@ u32 CounterBank::read(u32 address, u32 xcc) const {
     auto counter = counters->find(number);
     if (counter == counters->end())
       refuse(std::string("a counter of ") + block->name + " was read with no event");
+    if (block == &pm4::kSq) checkLevels(number);
     const bool chosen = block->inEveryEngine && !(engineChoice_ & pm4::kAllEngines);
     const u32 engine = chosen ? bitField(engineChoice_, 16, 8) : 0;
     if (engine >= target().enginesPerXcc) refuse("there is no shader engine " + std::to_string(engine));
@@ -110,8 +136,11 @@ void CounterBank::kernelEnded(const CountsByEngine& counts) {
   runningKernels_--;
   if (!counting_ || !(sqStages_ & pm4::kSqComputeStage)) return;
   for (auto& [number, counter] : sq_) {
+    const u32 additions = additionsOf(counter.event);
+    const auto source = additions ? levelSource(sqEvent(number - 1)) : sqSource(counter.event);
+    if (!source) continue;  // a level is back at 0 when its kernel ends
     for (u32 engine = 0; engine < kMaxShaderEngines; engine++) {
-      counter.live[engine] += counts[engine].*sqSource(counter.event);
+      counter.live[engine] += counts[engine].*source * (additions ? additions : 1);
     }
   }
 }

@@ -23,6 +23,8 @@ class CounterBank {
     std::array<u64, kMaxShaderEngines> sampled{};  // what the value registers show
   };
 
+  u32 sqEvent(u32 number) const;
+  void checkLevels(u32 number) const;
   void control(u32 value);
   void countCycles();
 

@@ -112,6 +112,7 @@ void Driver::serve(kfd::Request request, void* argument) {
       enable.capabilities = kfd::EnableRuntime::kDriverDumpsCore;
       return;
     }
+    case Request::Profiler: return setUpProfiling(as<kfd::Profiler>(argument));
     case Request::SetXnackMode:
       if (as<i32>(argument) > 0) throw kfd::Refusal{EPERM};
       as<i32>(argument) = 0;
@@ -173,6 +174,22 @@ void Driver::getClockCounters(kfd::ClockCounters& request) {
   request.gpu = now.ticks;
   request.cpu = request.system = now.hostNanoseconds;
   request.systemHz = kHostClockHz;
+}
+
+void Driver::setUpProfiling(kfd::Profiler& request) {
+  using Operation = kfd::Profiler::Operation;
+  switch (request.operation) {
+    case Operation::Version: request.gpuIdOrVersion = 1; return;
+    case Operation::Limiter: throw kfd::Refusal{EOPNOTSUPP};  // the virtual GPU has none
+    case Operation::Counters: {
+      const bool locks = request.enable != 0;
+      if (gpu(request.gpuIdOrVersion).isLockedForProfiling.exchange(locks) == locks)
+        throw kfd::Refusal{locks ? EALREADY : EINVAL};
+      return logLine("profiler lock %s on GPU %u", locks ? "taken" : "released",
+                     request.gpuIdOrVersion - kFirstGpuId);
+    }
+  }
+  throw kfd::Refusal{EINVAL};
 }
 
 std::shared_ptr<Buffer> Driver::buffer(u64 handle) {

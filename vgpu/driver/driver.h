@@ -33,6 +33,7 @@ class Driver {
   Gpu& gpu(u32 id);
   void getApertures(kfd::GetApertures& request);
   void getClockCounters(kfd::ClockCounters& request);
+  void setUpProfiling(kfd::Profiler& request);
 
   void allocate(kfd::AllocateMemory& request);
   void free(u64 handle);

@@ -61,6 +61,7 @@ struct Gpu {
   TrapSetting trap;
   CounterBank counters;  // guarded by the scheduler
   std::atomic<u64> vramInUse{0};
+  std::atomic<bool> isLockedForProfiling{false};
 };
 
 }  // namespace vgpu

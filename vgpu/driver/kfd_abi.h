@@ -36,6 +36,7 @@ enum class Request : u32 {
   AvailableMemory = 0x23,
   ExportDmaBuffer = 0x24,
   EnableRuntime = 0x25,
+  Profiler = 0x86,  // as AMD's own driver numbers it
 };
 
 // Thrown to fail a request.
@@ -159,6 +160,12 @@ struct MapMemory {
   u64 handle;
   const u32* gpuIds;
   u32 gpuCount, doneCount;
+};
+
+struct Profiler {
+  enum class Operation : u32 { Counters = 0, Version = 2, Limiter = 3 } operation;
+  alignas(8) u32 gpuIdOrVersion;
+  u32 enable;  // the lock, or the peak-TOPS limiter
 };
 
 struct AvailableMemory {

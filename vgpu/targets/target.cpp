@@ -21,6 +21,7 @@ constexpr Target gfx90a() {
   gpu.enginesPerXcc = 4;
   gpu.features = kUnfusedMultiplyAdd | kCdna2Matrices | kXgmi;
   gpu.sqEvents = {4, 26, 53, 54, 56, 57, 58, 60};
+  gpu.sqLevels = {5, 69, 1, 185};
   return gpu;
 }
 
@@ -38,6 +39,7 @@ constexpr Target gfx942() {
   gpu.largeBar = true;  // with which HIP keeps kernel arguments in VRAM
   gpu.features = kCdna3Matrices | kCdna3Instructions | kArchitectedScratch | kForwardingWaitStates | kXgmi;
   gpu.sqEvents = {4, 26, 57, 58, 60, 61, 62, 65};
+  gpu.sqLevels = {5, 74, 1, 184};
   return gpu;
 }
 

@@ -34,6 +34,15 @@ struct SqEvents {
   u32 lds;
 };
 
+// The SQ events that give a level, such as the number of waves at hand, and those that add one up over time.
+// All are 0 where they are not modelled.
+struct SqLevels {
+  u32 waves;
+  u32 ldsInstructions;
+  u32 addEveryFourthCycle;
+  u32 addEveryCycle;
+};
+
 struct Target {
   const char* name;
   const char* oldestRocm;  // null if every ROCm that hipx supports knows it
@@ -53,6 +62,7 @@ struct Target {
   u32 waveSize = 64;  // the usual one; where that is 32, a kernel may ask for 64
   u32 features;
   SqEvents sqEvents;
+  SqLevels sqLevels;
 
   bool has(Feature feature) const { return features & feature; }
   u32 shaderEngines() const { return xccCount * enginesPerXcc; }

@@ -1,8 +1,6 @@
 #include "gpu/counters/formulas.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "common/immortal.h"
 #include "common/messages.h"
@@ -13,55 +11,47 @@
 namespace hipx::gpu::counters {
 namespace {
 
-double reduce(const std::string& how, const Samples& samples) {
-  if (samples.empty()) return NAN;
-  if (how == "min") return *std::min_element(samples.begin(), samples.end());
-  if (how == "max") return *std::max_element(samples.begin(), samples.end());
-  const double sum = std::accumulate(samples.begin(), samples.end(), 0.0);
-  return how == "avr" ? sum / static_cast<double>(samples.size()) : sum;
-}
-
-// Sample by sample. A single number goes with each; counts from blocks of unlike shapes go with nothing.
-Samples combine(char operation, const Samples& left, const Samples& right) {
-  if (left.size() != right.size() && left.size() != 1 && right.size() != 1) return {NAN};
-  Samples result(left.size() == 1 ? right.size() : left.size());
-  for (size_t i = 0; i < result.size(); i++) {
-    const double a = left[i % left.size()];
-    const double b = right[i % right.size()];
-    switch (operation) {
-      case '+': result[i] = a + b; break;
-      case '-': result[i] = a - b; break;
-      case '*': result[i] = a * b; break;
-      default: result[i] = a / b;
-    }
-  }
-  return result;
-}
+uint32_t integerIn(const std::string& text) { return strtoul(text.c_str(), nullptr, 10); }
 
 }  // namespace
 
+size_t Formulas::addEvent(const std::string& word) {
+  const std::vector<std::string> parts = split(word, ':');
+  Event event{parts[0], integerIn(parts.back()), {}};
+  if (parts.size() > 2) event.accumulated = integerIn(parts[1]);
+  const auto known = std::find_if(events_.begin(), events_.end(), [&](const Event& other) {
+    return other.block == event.block && other.number == event.number &&
+           other.accumulated == event.accumulated;
+  });
+  if (known != events_.end()) return known - events_.begin();
+  if (event.accumulated) events_.push_back({event.block, *event.accumulated, {}});
+  events_.push_back(event);
+  return events_.size() - 1;
+}
+
 Formulas::Step Formulas::stepFor(const std::string& word) {
-  if (const size_t colon = word.find(':'); colon != std::string::npos) {
-    const Event event{word.substr(0, colon), static_cast<uint32_t>(strtoul(&word[colon + 1], nullptr, 10))};
-    const auto isSame = [&](const Event& other) {
-      return other.block == event.block && other.number == event.number;
-    };
-    const size_t position = std::find_if(events_.begin(), events_.end(), isSame) - events_.begin();
-    if (position == events_.size()) events_.push_back(event);
-    return {Step::Kind::Event, word, 0, position};
-  }
+  if (word.find(':') != std::string::npos) return {Step::Kind::Event, word, 0, addEvent(word)};
   if (word[0] == '$') return {Step::Kind::Property, word.substr(1)};
   if (isdigit(word[0]) != 0) return {Step::Kind::Number, word, numberIn(word)};
-  return {word.size() == 1 ? Step::Kind::Operator : Step::Kind::Reduction, word};
+  if (word.size() == 1) return {Step::Kind::Operator, word};
+  if (const std::vector<std::string> sides = split(word, '='); sides.size() == 2) {
+    Step step{Step::Kind::Selection, word, 0, 0, dimensionNamed(sides[0])};
+    for (const std::string& index : split(sides[1], ',')) step.indices.push_back(integerIn(index));
+    return step;
+  }
+  const std::vector<std::string> parts = split(word, '/');
+  return {Step::Kind::Reduction, parts[0], 0, 0, dimensionNamed(parts.back())};
 }
 
 bool Formulas::addProgram(const std::string& name, const std::string& formula) {
   if (formula[0] == '!') return fail("%s cannot be counted: %s", name.c_str(), &formula[1]) == 0;
   int depth = 0;
-  auto& program = programs_.emplace_back();
+  Program& program = programs_.emplace_back(Program{name, {}});
   for (const std::string& word : split(formula, ' ')) {
-    const Step::Kind kind = program.emplace_back(stepFor(word)).kind;
-    if (kind != Step::Kind::Reduction) depth += kind == Step::Kind::Operator ? -1 : 1;
+    const Step& step = program.steps.emplace_back(stepFor(word));
+    if (step.kind == Step::Kind::Selection && !step.dimension) depth = 0;
+    if (step.kind != Step::Kind::Reduction && step.kind != Step::Kind::Selection)
+      depth += step.kind == Step::Kind::Operator ? -1 : 1;
     if (depth < 1) break;
   }
   return depth == 1 || fail("the formula of %s is damaged; run `hipx build`", name.c_str()) == 0;
@@ -71,15 +61,16 @@ std::optional<Formulas> Formulas::compile(const std::vector<std::string>& names,
                                           const std::string& architecture) {
   const Table& table = immortal<Table>();
   Formulas formulas;
+  // Accumulating events come first, so that the event before each can also serve where it is read by itself.
   for (const std::string& name : names) {
     const std::string* formula = table.formulaOf(name, architecture);
-    if (formula == nullptr || !formulas.addProgram(name, *formula)) return {};
+    if (formula == nullptr) return {};
+    for (const std::string& word : split(*formula, ' ')) {
+      if (std::count(word.begin(), word.end(), ':') == 2) formulas.addEvent(word);
+    }
   }
-  for (const Event& event : formulas.events_) {
-    const auto isInBlock = [&](const Event& other) { return other.block == event.block; };
-    if (!table.isWithinLimit(event.block,
-                             std::count_if(formulas.events_.begin(), formulas.events_.end(), isInBlock)))
-      return {};
+  for (const std::string& name : names) {
+    if (!formulas.addProgram(name, *table.formulaOf(name, architecture))) return {};
   }
   return formulas;
 }
@@ -97,8 +88,8 @@ bool Formulas::arePossible(const std::vector<std::string>& names) {
 }
 
 bool Formulas::bindTo(uint32_t topologyNode) {
-  for (auto& program : programs_) {
-    for (Step& step : program) {
+  for (Program& program : programs_) {
+    for (Step& step : program.steps) {
       if (step.kind != Step::Kind::Property) continue;
       const auto value = propertyOf(topologyNode, step.word);
       if (!value) return fail("the driver does not give this GPU's %s", step.word.c_str()) == 0;
@@ -110,20 +101,27 @@ bool Formulas::bindTo(uint32_t topologyNode) {
 
 std::vector<double> Formulas::evaluate(const std::vector<Samples>& samples) const {
   std::vector<double> values;
-  for (const auto& program : programs_) {
+  for (const Program& program : programs_) {
     std::vector<Samples> stack;
-    for (const Step& step : program) {
+    for (const Step& step : program.steps) {
       switch (step.kind) {
         case Step::Kind::Number:
-        case Step::Kind::Property: stack.push_back({step.number}); break;
+        case Step::Kind::Property: stack.push_back({Sample{step.number}}); break;
         case Step::Kind::Event: stack.push_back(samples[step.event]); break;
-        case Step::Kind::Reduction: stack.back() = {reduce(step.word, stack.back())}; break;
+        case Step::Kind::Reduction: stack.back() = reduce(step.word, stack.back(), step.dimension); break;
+        case Step::Kind::Selection:
+          stack.back() = samplesAt(stack.back(), step.dimension.value_or(kXcc), step.indices);
+          break;
         case Step::Kind::Operator:
           stack.end()[-2] = combine(step.word[0], stack.end()[-2], stack.back());
           stack.pop_back();
       }
+      if (stack.back().empty()) {
+        fail("%s cannot be counted: this GPU has no samples of %s", program.name.c_str(), step.word.c_str());
+        return {};
+      }
     }
-    values.push_back(reduce("sum", stack.back()));
+    values.push_back(reduce("sum", stack.back())[0].value);
   }
   return values;
 }

@@ -5,19 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "gpu/counters/samples.h"
+
 namespace hipx::gpu::counters {
 
 struct Event {
   std::string block;
   uint32_t number;
+  // If set, this event adds up that one over time, and the hardware wants it in the next counter after that
+  // one.
+  std::optional<uint32_t> accumulated;
 };
-
-// One event's count in each instance of its block, and in each part of the GPU.
-using Samples = std::vector<double>;
 
 class Formulas {
  public:
-  // Nothing, with the reason in hipx_error, if the architecture lacks one or cannot hold them all.
+  // Nothing, with the reason in hipx_error, if the architecture lacks one.
   static std::optional<Formulas> compile(const std::vector<std::string>& names,
                                          const std::string& architecture);
 
@@ -29,22 +31,31 @@ class Formulas {
 
   const std::vector<Event>& events() const { return events_; }
 
-  // `samples` are in the order of events(), and the values in that of the names.
+  // `samples` are in the order of events(), and the values in that of the names. None, with the reason in
+  // hipx_error, if a formula selects a part that the GPU lacks.
   std::vector<double> evaluate(const std::vector<Samples>& samples) const;
 
  private:
   struct Step {
-    enum class Kind { Number, Property, Event, Reduction, Operator } kind;
+    enum class Kind { Number, Property, Event, Reduction, Selection, Operator } kind;
     std::string word;
     double number = 0;
     size_t event = 0;
+    std::optional<Dimension> dimension{};
+    std::vector<uint32_t> indices{};
+  };
+
+  struct Program {
+    std::string name;
+    std::vector<Step> steps;
   };
 
   bool addProgram(const std::string& name, const std::string& formula);
   Step stepFor(const std::string& word);
+  size_t addEvent(const std::string& word);
 
   std::vector<Event> events_;
-  std::vector<std::vector<Step>> programs_;
+  std::vector<Program> programs_;
 };
 
 }  // namespace hipx::gpu::counters

@@ -1,11 +1,11 @@
 #include "gpu/counters/profile.h"
 
 #include <algorithm>
-#include <hipx/generated/api.hpp>
+#include <cstring>
 
 #include "common/messages.h"
+#include "gpu/counters/profiler_lock.h"
 #include "gpu/devices/memory_pools.h"
-#include "hooks/function.h"
 
 namespace hipx::gpu::counters {
 namespace {
@@ -18,20 +18,23 @@ hsa_ext_amd_aql_pm4_packet_t* asPm4(Packet& packet) {
 
 struct Reading {
   const std::vector<AqlEvent>& events;
-  const std::vector<size_t>& formulaEvents;
-  std::vector<Samples> samples;
+  std::vector<std::vector<double>> counts;  // for each of the events
+  size_t position;                          // of the event that is being read
 };
 
+// aqlprofile goes through the events in their order, once for each XCC. It tells only which event a sample is
+// of, and a set can have the same accumulating event twice, so the next such event in the order is meant.
 hsa_status_t addSample(hsa_ven_amd_aqlprofile_info_type_t type, hsa_ven_amd_aqlprofile_info_data_t* info,
                        void* data) {
-  auto& reading = *static_cast<Reading*>(data);
-  const auto isIt = [&](const AqlEvent& event) {
-    return std::memcmp(&event, &info->pmc_data.event, sizeof event) == 0;
-  };
-  const size_t position =
-      std::find_if(reading.events.begin(), reading.events.end(), isIt) - reading.events.begin();
-  if (type == HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA && position < reading.events.size()) {
-    reading.samples[reading.formulaEvents[position]].push_back(static_cast<double>(info->pmc_data.result));
+  auto& [events, counts, position] = *static_cast<Reading*>(data);
+  if (type != HSA_VEN_AMD_AQLPROFILE_INFO_PMC_DATA) return HSA_STATUS_SUCCESS;
+  const size_t first = position + (info->sample_id == 0 ? 1 : 0);
+  for (size_t step = 0; step < events.size(); step++) {
+    const size_t candidate = (first + step) % events.size();
+    if (std::memcmp(&events[candidate], &info->pmc_data.event, sizeof(AqlEvent)) != 0) continue;
+    position = candidate;
+    counts[position].push_back(static_cast<double>(info->pmc_data.result));
+    break;
   }
   return HSA_STATUS_SUCCESS;
 }
@@ -46,20 +49,16 @@ Pass::~Pass() {
 std::unique_ptr<Profile> Profile::create(const std::vector<std::string>& names, const Device& gpu) {
   std::optional<Formulas> formulas = Formulas::compile(names, gpu.architecture);
   if (!formulas || !formulas->bindTo(gpu.node)) return nullptr;
-  std::unique_ptr<Profile> profile(new Profile(std::move(*formulas), gpu));
-  if (hooks::real<api::hsa_system_get_major_extension_table>()(
-          HSA_EXTENSION_AMD_AQLPROFILE, 1, sizeof library_, &profile->library_) != HSA_STATUS_SUCCESS) {
-    fail("counters are unavailable: HSA cannot load libhsa-amd-aqlprofile64.so; install AMD's aqlprofile");
-    return nullptr;
-  }
+  const std::optional<Aqlprofile> library = loadAqlprofile();
+  if (!library) return nullptr;
+  std::unique_ptr<Profile> profile(new Profile(std::move(*formulas), gpu, *library));
   if (profile->formulas_.events().empty()) {
     fail("the set holds only constants; add a counter that the GPU counts");
     return nullptr;
   }
-  // The first pass shows whether the hardware can hold the set.
+  // A pass that is read without having run shows whether the GPU can hold the set, and has what it selects.
   std::unique_ptr<Pass> first = profile->addEvents() ? profile->makePass() : nullptr;
-  if (first == nullptr) return nullptr;
-  profile->unused_.push_back(std::move(first));
+  if (first == nullptr || profile->finish(std::move(first)).empty()) return nullptr;
   return profile;
 }
 
@@ -81,6 +80,20 @@ hsa_ven_amd_aqlprofile_profile_t Profile::blankProfile() const {
   return profile;
 }
 
+bool Profile::fitsInBlock(const std::string& block, const AqlEvent& event) const {
+  auto profile = blankProfile();
+  profile.events = &event;
+  profile.event_count = 1;
+  uint32_t limit = 0;
+  const hsa_status_t status =
+      library_.hsa_ven_amd_aqlprofile_get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_COUNTERS, &limit);
+  if (!succeeded(status, ("tell the size of the block " + block).c_str())) return false;
+  const size_t needed = std::count_if(formulas_.events().begin(), formulas_.events().end(),
+                                      [&](const Event& each) { return each.block == block; });
+  return needed <= limit ||
+         fail("the set needs %zu %s counters, and the GPU has %u", needed, block.c_str(), limit) == 0;
+}
+
 bool Profile::addEvents() {
   for (size_t position = 0; position < formulas_.events().size(); position++) {
     const Event& event = formulas_.events()[position];
@@ -89,8 +102,10 @@ bool Profile::addEvents() {
     const hsa_status_t status =
         library_.hsa_ven_amd_aqlprofile_get_info(&profile, HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_ID, &block);
     if (!succeeded(status, ("find the block " + event.block).c_str())) return false;
+    const auto name = static_cast<hsa_ven_amd_aqlprofile_block_name_t>(block.id);
+    if (!fitsInBlock(event.block, {name, 0, event.number})) return false;
     for (uint32_t instance = 0; instance < block.instance_count; instance++) {
-      events_.push_back({static_cast<hsa_ven_amd_aqlprofile_block_name_t>(block.id), instance, event.number});
+      events_.push_back({name, instance, event.number});
       formulaEvents_.push_back(position);
     }
   }
@@ -123,6 +138,7 @@ std::unique_ptr<Pass> Profile::makePass() {
 }
 
 std::unique_ptr<Pass> Profile::takePass() {
+  lockForCounting(gpu_);
   const std::lock_guard lock(mutex_);
   if (unused_.empty()) return makePass();
   std::unique_ptr<Pass> pass = std::move(unused_.back());
@@ -132,12 +148,18 @@ std::unique_ptr<Pass> Profile::takePass() {
 
 std::vector<double> Profile::finish(std::unique_ptr<Pass> pass) {
   const std::lock_guard lock(mutex_);
-  Reading reading{events_, formulaEvents_, std::vector<Samples>(formulas_.events().size())};
+  Reading reading{events_, std::vector<std::vector<double>>(events_.size()), events_.size() - 1};
   const bool isRead = succeeded(
       library_.hsa_ven_amd_aqlprofile_iterate_data(&pass->profile, addSample, &reading), "read the counters");
   std::memset(pass->profile.output_buffer.ptr, 0, pass->profile.output_buffer.size);
   unused_.push_back(std::move(pass));
-  return isRead ? formulas_.evaluate(reading.samples) : std::vector<double>();
+  if (!isRead) return {};
+  std::vector<Samples> samples(formulas_.events().size());
+  for (size_t i = 0; i < events_.size(); i++)
+    shape_.place(events_[i].block_index, reading.counts[i], samples[formulaEvents_[i]]);
+  for (Samples& each : samples)
+    std::sort(each.begin(), each.end(), [](const Sample& a, const Sample& b) { return a.place < b.place; });
+  return formulas_.evaluate(samples);
 }
 
 void Profile::trim() {

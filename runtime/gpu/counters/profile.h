@@ -1,11 +1,10 @@
 // One set of counters on one GPU, as AMD's aqlprofile extension programs it.
 #pragma once
 
-#include <hsa/hsa_ven_amd_aqlprofile.h>
-
 #include <memory>
 #include <mutex>
 
+#include "gpu/counters/aqlprofile.h"
 #include "gpu/counters/formulas.h"
 #include "gpu/devices/devices.h"
 #include "gpu/devices/packet.h"
@@ -35,16 +34,19 @@ class Profile {
   void trim();
 
  private:
-  Profile(Formulas formulas, const Device& gpu) : formulas_(std::move(formulas)), gpu_(gpu) {}
+  Profile(Formulas formulas, const Device& gpu, const Aqlprofile& library)
+      : formulas_(std::move(formulas)), gpu_(gpu), shape_(GpuShape::of(gpu.node)), library_(library) {}
 
   bool addEvents();
+  bool fitsInBlock(const std::string& block, const hsa_ven_amd_aqlprofile_event_t& event) const;
   hsa_ven_amd_aqlprofile_profile_t blankProfile() const;
   std::unique_ptr<Pass> makePass();
   bool succeeded(hsa_status_t status, const char* doing) const;
 
   const Formulas formulas_;
   const Device& gpu_;
-  hsa_ven_amd_aqlprofile_1_00_pfn_t library_{};
+  const GpuShape shape_;
+  const Aqlprofile library_;
   std::vector<hsa_ven_amd_aqlprofile_event_t> events_;  // one for each instance of a block
   std::vector<size_t> formulaEvents_;                   // which of formulas_.events() each of those is
   std::mutex mutex_;

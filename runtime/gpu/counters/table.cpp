@@ -1,7 +1,6 @@
 #include "gpu/counters/table.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "attach/attach.h"
@@ -45,9 +44,7 @@ Table::Table() : path_(attach::ownPath()) {
   path_ = path_.substr(0, path_.rfind('/') + 1) + "../share/hipx/counters.tsv";
   for (const std::string& line : split(readFile(path_), '\n')) {
     const std::vector<std::string> fields = split(line, '\t');
-    if (fields.size() == 3 && fields[0] == "#limit")
-      limits_[fields[1]] = strtoul(fields[2].c_str(), nullptr, 10);
-    if (fields.size() != 4) continue;
+    if (fields.size() != 4 || fields[0] == "#limit") continue;
     // The space adds the empty architecture, which has every name.
     for (const std::string& architecture : split(fields[1] + " ", ' '))
       byArchitecture_[architecture][fields[0]] = fields[2];
@@ -67,13 +64,6 @@ const std::string* Table::formulaOf(const std::string& name, const std::string& 
          architecture.c_str(), suggestion(name, formulas->second).c_str());
   }
   return nullptr;
-}
-
-bool Table::isWithinLimit(const std::string& block, size_t events) const {
-  const auto limit = limits_.find(block);
-  if (limit == limits_.end() || events <= limit->second) return true;
-  fail("the set needs %zu %s counters, and the GPU has %zu", events, block.c_str(), limit->second);
-  return false;
 }
 
 std::vector<std::string> Table::architecturesWith(const std::vector<std::string>& names) const {

@@ -12,9 +12,8 @@ class Table {
  public:
   Table();
 
-  // Each of these is null, or false, with the reason in hipx_error. An empty `architecture` means any.
+  // Null, with the reason in hipx_error, if there is none. An empty `architecture` means any.
   const std::string* formulaOf(const std::string& name, const std::string& architecture) const;
-  bool isWithinLimit(const std::string& block, size_t events) const;
 
   // Those that define all of these names.
   std::vector<std::string> architecturesWith(const std::vector<std::string>& names) const;
@@ -24,7 +23,6 @@ class Table {
 
   std::string path_;
   std::map<std::string, Formulas> byArchitecture_;
-  std::map<std::string, size_t> limits_;
 };
 
 }  // namespace hipx::gpu::counters

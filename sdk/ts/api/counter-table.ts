@@ -1,7 +1,11 @@
 // counters.tsv has a line for each formula of a counter: name, architectures, formula and description, with tabs
-// between. A formula is in postfix order, of numbers, `+ - * /`, `sum avr min max`, events (`SQ:4`) and
-// properties of the GPU (`$simd_count`); or it is `!` and why the counter is unavailable.
-// A line `#limit BLOCK N` says how many events of a block can be counted at once.
+// between. A formula is `!` and why the counter is unavailable, or these words in postfix order:
+//   12.5  $simd_count   a number, or a property of the GPU
+//   SQ:4  SQ:5:185      an event, or one as a second event adds it up over time
+//   + - * /
+//   sum avr min max     over all samples, or as in sum/XCC over one dimension
+//   XCC=0,2             keeps the samples with these indices
+// A line `#limit`, architectures, block and number says how many events of that block can be counted at once.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -12,7 +16,7 @@ import { suggestion } from '../base/suggest.js';
 export interface CounterInfo {
   readonly name: string;
   readonly description: string;
-  /** The hardware events that it takes, as `BLOCK:NUMBER`. */
+  /** The hardware events that it takes, as formulas write them. */
   readonly events: readonly string[];
   /** Why hipx cannot count it, if so. */
   readonly unavailable?: string;
@@ -20,7 +24,7 @@ export interface CounterInfo {
 
 export class CounterTable {
   private readonly rows: (CounterInfo & { architectures: string[] })[] = [];
-  private readonly limits = new Map<string, number>();
+  private readonly limits: { architectures: string[]; block: string; limit: number }[] = [];
 
   static ofBuild(): CounterTable {
     return new CounterTable(readFileSync(join(currentBuild().prefix, 'share/hipx/counters.tsv'), 'utf8'));
@@ -28,15 +32,15 @@ export class CounterTable {
 
   constructor(text: string) {
     for (const line of text.split('\n').filter(Boolean)) {
-      const [name = '', second = '', third = '', description = ''] = line.split('\t');
+      const [name = '', second = '', third = '', fourth = ''] = line.split('\t');
       if (name === '#limit') {
-        this.limits.set(second, Number(third));
+        this.limits.push({ architectures: second.split(' '), block: third, limit: Number(fourth) });
         continue;
       }
       const use = third.startsWith('!')
         ? { events: [], unavailable: third.slice(1) }
-        : { events: [...new Set(third.match(/\w+:\d+/g))] };
-      this.rows.push({ name, architectures: second.split(' '), description, ...use });
+        : { events: [...new Set(third.match(/\w+(:\d+)+/g))] };
+      this.rows.push({ name, architectures: second.split(' '), description: fourth, ...use });
     }
   }
 
@@ -67,18 +71,23 @@ export class CounterTable {
     }
     const problems = (architecture ? [architecture] : this.architectures()).flatMap((each) => {
       const chosen = this.offeredBy(each).filter(({ name }) => names.includes(name));
-      return chosen.length === new Set(names).size ? [this.problemWith(chosen)] : [];
+      return chosen.length === new Set(names).size ? [this.problemWith(chosen, each)] : [];
     });
     if (!problems.includes(undefined))
       throw new HipxError(problems[0] ?? `no one GPU has all of ${names.join(', ')}`);
   }
 
-  private problemWith(chosen: readonly CounterInfo[]): string | undefined {
+  private problemWith(chosen: readonly CounterInfo[], architecture: string): string | undefined {
     const broken = chosen.find((each) => each.unavailable);
     if (broken) return `${broken.name} cannot be counted: ${broken.unavailable}`;
     const events = [...new Set(chosen.flatMap((each) => each.events))];
-    for (const [block, limit] of this.limits) {
-      const needed = events.filter((event) => event.startsWith(`${block}:`)).length;
+    // An accumulated event takes two counters, of which the first also gives the event by itself.
+    const counters = events.flatMap((event) => {
+      if (event.split(':').length > 2) return [event, event];
+      return events.some((other) => other.startsWith(`${event}:`)) ? [] : [event];
+    });
+    for (const { block, limit } of this.limits.filter((each) => each.architectures.includes(architecture))) {
+      const needed = counters.filter((event) => event.startsWith(`${block}:`)).length;
       if (needed > limit) return `the set needs ${needed} ${block} counters, and the GPU has ${limit}`;
     }
     return undefined;

@@ -195,7 +195,7 @@ describe('a set that cannot be counted', () => {
   });
 });
 
-describe("definitions from ROCm's counter_defs.yaml", () => {
+describe("ROCm's definitions", () => {
   /** An environment in which libhipx_sdk has the table that these counters of one architecture give. */
   function withDefinitions(architecture: string, counters: Record<string, string>): NodeJS.ProcessEnv {
     const listed = Object.entries(counters).map(
@@ -203,7 +203,7 @@ describe("definitions from ROCm's counter_defs.yaml", () => {
         `  - name: ${name}\n    definitions:\n    - { architectures: [${architecture}], ${body} }\n`,
     );
     const root = scratchDir({
-      'share/rocprofiler-sdk/counter_defs.yaml': `rocprofiler-sdk:\n  counters:\n${listed.join('')}`,
+      'share/rocprofiler-sdk/config.yaml': `rocprofiler-sdk:\n  counters:\n${listed.join('')}`,
       'share/hipx/counters.tsv': '',
     });
     writeFileSync(
@@ -232,6 +232,93 @@ describe("definitions from ROCm's counter_defs.yaml", () => {
     );
   });
 
+  async function valuesOf(
+    counters: Record<string, string>,
+    env: NodeJS.ProcessEnv,
+  ): Promise<Record<string, number>> {
+    const events = {
+      SQ_WAVES,
+      SQ_LEVEL_WAVES: 'block: SQ, event: 5',
+      SQ_INST_LEVEL_LDS: `block: SQ, event: ${gpu.gfx === 'gfx942' ? 74 : 69}`,
+    };
+    const derived = Object.entries(counters).map(([name, text]) => [name, `expression: "${text}"`] as const);
+    const { LD_PRELOAD } = withDefinitions(gpu.gfx, { ...events, ...Object.fromEntries(derived) });
+    const kernel = await compile('gpu/activity/known_counts.s');
+    const { stdout } = succeeded(
+      await linkedCase(['print', Object.keys(counters).join(), kernel], {
+        env: { ...env, LD_PRELOAD: `${LD_PRELOAD} ${env.LD_PRELOAD ?? ''}` },
+      }),
+    );
+    return Object.fromEntries(
+      [...stdout.matchAll(/^(\w+) (.+)$/gm)].map(([, name = '', value]) => [name, Number(value)]),
+    );
+  }
+
+  it.for(libraries)('select and reduce by dimension, through %s aqlprofile', async ([, env], context) => {
+    needsVirtualGpu(context);
+    if (!gpu.gfx.startsWith('gfx9')) context.skip('the events and the engines are those of gfx9');
+    const [xccs, engines] = gpu.gfx === 'gfx942' ? [4, 2] : [1, 4];
+    const inEngines = (indices: string): string => `select(SQ_WAVES,[DIMENSION_SHADER_ENGINE=[${indices}]])`;
+    const parts = Array.from({ length: xccs * engines }, (_, part) => `P${part}`);
+    const inPart = (part: number): string =>
+      `select(SQ_WAVES,[DIMENSION_XCC=[${Math.floor(part / engines)}],DIMENSION_SHADER_ENGINE=[${part % engines}]])`;
+    const values = await valuesOf(
+      {
+        ...Object.fromEntries(parts.map((name, part) => [name, inPart(part)])),
+        FIRST: inEngines('0'),
+        OTHERS: inEngines('1:3'),
+        BUSIEST: 'reduce(reduce(SQ_WAVES,sum,[DIMENSION_XCC]),max)',
+        MEAN: 'reduce(SQ_WAVES,avr,[DIMENSION_SHADER_ENGINE])',
+        SAMPLES: 'select(0*SQ_WAVES+1,[DIMENSION_XCC=[0],DIMENSION_INSTANCE=[0]])',
+      },
+      env,
+    );
+    const byEngine = Array.from({ length: engines }, (_, engine) =>
+      parts.reduce((sum, name, part) => sum + (part % engines === engine ? (values[name] ?? NaN) : 0), 0),
+    );
+    expect(byEngine.reduce((a, b) => a + b)).toBe(100);
+    expect(new Set(byEngine).size).toBeGreaterThan(1);
+    expect(values).toMatchObject({
+      FIRST: byEngine[0],
+      OTHERS: 100 - (byEngine[0] ?? NaN),
+      BUSIEST: Math.max(...byEngine),
+      MEAN: 100 / engines,
+      SAMPLES: engines,
+    });
+  });
+
+  it.for(libraries)('accumulate several levels at once, through %s aqlprofile', async ([, env], context) => {
+    needsVirtualGpu(context);
+    if (!gpu.gfx.startsWith('gfx9')) context.skip('the events and the engines are those of gfx9');
+    // 100 waves of 11 instructions, 2 of them for LDS. On the virtual GPU, an instruction takes four cycles.
+    const counters = {
+      WAVES: 'accumulate(SQ_WAVES, NONE)',
+      RESIDENT: 'reduce(accumulate(SQ_LEVEL_WAVES, HIGH_RES),sum)',
+      COARSE: 'accumulate(SQ_LEVEL_WAVES, LOW_RES)',
+      IN_LDS: 'accumulate(SQ_INST_LEVEL_LDS, HIGH_RES)',
+      AGAIN: 'accumulate(SQ_INST_LEVEL_LDS, HIGH_RES)/2',
+    };
+    expect(await valuesOf(counters, env)).toEqual({
+      WAVES: 100,
+      RESIDENT: 4400,
+      COARSE: 1100,
+      IN_LDS: 800,
+      AGAIN: 400,
+    });
+  });
+
+  it('refuse to select a part that the GPU lacks', async (context) => {
+    needsVirtualGpu(context);
+    const env = withDefinitions(gpu.gfx, {
+      SQ_WAVES,
+      FAR: 'expression: "select(SQ_WAVES,[DIMENSION_XCC=[9]])"',
+    });
+    expect(await linkedCase(['print', 'FAR'], { env })).toMatchObject({
+      status: 1,
+      stdout: 'FAR cannot be counted: this GPU has no samples of XCC=9\n',
+    });
+  });
+
   it('refuse a set that is too large, and a formula that cannot be counted', async (context) => {
     needsVirtualGpu(context);
     const nine = Object.fromEntries(
@@ -241,7 +328,7 @@ describe("definitions from ROCm's counter_defs.yaml", () => {
       ...nine,
       SQ_WAVES,
       SQ_INSTS_VALU: 'block: SQ, event: 26',
-      LEVEL: 'expression: "accumulate(SQ_WAVES, HIGH_RES)"',
+      LEVEL: 'expression: "accumulate(ELSEWHERE, HIGH_RES)"',
       ELSEWHERE: 'block: NOWHERE, event: 1',
     });
     const { stdout } = succeeded(

@@ -24,11 +24,15 @@ export async function linkedCase(args: readonly string[], options: RunOptions = 
     optimize: 1,
     flags: WAVES_OF_64,
   });
-  return run(program, args, {
+  const result = await run(program, args, {
     vgpu: 1,
     ...options,
     env: { LD_LIBRARY_PATH: ownAqlprofileDir, ...options.env },
   });
+  // On a physical GPU, the user who runs the tests may not be allowed to take the profiler lock.
+  return gpu.physical
+    ? { ...result, stderr: result.stderr.replace(/^hipx: cannot lock .*\n/gm, '') }
+    : result;
 }
 
 export async function expectCase(name: string, options: RunOptions = {}): Promise<RunResult> {

@@ -38,11 +38,24 @@ inline int keepsTheOldSet(char** arguments) {
   return 0;
 }
 
+inline void launchKnownCounts(const char* path) {
+  hipModule_t module = nullptr;
+  hipFunction_t kernel = nullptr;
+  OK(hipModuleLoad(&module, path));
+  OK(hipModuleGetFunction(&kernel, module, "known"));
+  OK(hipModuleLaunchKernel(kernel, 100, 1, 1, 64, 1, 1, 0, nullptr, nullptr, nullptr));
+}
+
+// Takes the counters' names, and perhaps the code of known_counts.s to run.
 inline int printsCounters(char** arguments) {
   Collector collector;
   const auto selection = hipx::counters::select({arguments[0]});
   if (!selection) return puts(selection.error.c_str()), 1;
-  launchWaves(10);
+  if (arguments[1] != nullptr) {
+    launchKnownCounts(arguments[1]);
+  } else {
+    launchWaves(10);
+  }
   const Counters counters = collector.take().at(0).counters;
   for (const auto& [name, value] : counters) printf("%s %g\n", name.c_str(), value);
   return 0;
