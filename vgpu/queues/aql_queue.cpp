@@ -6,11 +6,18 @@
 #include <cinttypes>
 
 #include "driver/settings.h"
+#include "shader/kernel_name.h"
 
 namespace vgpu {
 namespace {
 
 constexpr u32 kMaxOverlappingKernels = 4;
+
+void logDispatch(const GpuMemory& memory, const hsa_kernel_dispatch_packet_t& packet) {
+  logLine("dispatch of %u x %u x %u threads, in blocks of %u x %u x %u: %s", packet.grid_size_x,
+          packet.grid_size_y, packet.grid_size_z, packet.workgroup_size_x, packet.workgroup_size_y,
+          packet.workgroup_size_z, findKernelSymbol(memory, packet.kernel_object).c_str());
+}
 
 // AMD's barrier that waits until `signal & mask` compares true with `value`.
 struct BarrierValuePacket {
@@ -162,8 +169,7 @@ Job AqlQueue::kernelJob(const Packet& packet, u64 index) {
   dispatch.checked = settings().checks;
   dispatch.trapHandler = gpu_.trap.current();
   dispatch.cancelled = &stopped_;
-  logLine("dispatch %#" PRIx64 ", grid %u x %u x %u", dispatch.packet.kernel_object,
-          dispatch.packet.grid_size_x, dispatch.packet.grid_size_y, dispatch.packet.grid_size_z);
+  if (settings().log) logDispatch(gpu_.memory, dispatch.packet);
 
   runningKernels_++;
   gpu_.counters.kernelStarted();

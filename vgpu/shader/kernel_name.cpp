@@ -69,17 +69,21 @@ std::string demangle(const std::string& name) {
 
 }  // namespace
 
-std::string findKernelName(const GpuMemory& memory, u64 descriptorAddress) {
+std::string findKernelSymbol(const GpuMemory& memory, u64 descriptorAddress) {
   try {
     MemoryView view(memory);
-    const std::string name = findSymbol(view, descriptorAddress);
-    if (!name.empty()) return demangle(name);
+    std::string name = findSymbol(view, descriptorAddress);
+    if (!name.empty()) return name;
   } catch (const MemoryFault&) {
     // The runtime's own kernels are bare code, so the search runs off the mapping.
   }
   char text[32];
   snprintf(text, sizeof text, "at 0x%" PRIx64, descriptorAddress);
   return text;
+}
+
+std::string findKernelName(const GpuMemory& memory, u64 descriptorAddress) {
+  return demangle(findKernelSymbol(memory, descriptorAddress));
 }
 
 }  // namespace vgpu
