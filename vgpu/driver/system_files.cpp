@@ -37,13 +37,13 @@ void addText(Files& files, const std::string& path, const std::string& text) {
 }
 
 // What rocm-smi's library needs to find a GPU and tell it from others. There are no sensors.
-void addCard(Files& files, u32 index) {
+void addCard(Files& files, u32 index, const std::string& name) {
   const std::string minor = std::to_string(kFirstRenderMinor + index);
-  const std::string name = "/card" + std::to_string(index);
   const std::string card = std::string(kDisplayDevices) + name;
   char address[16];
   snprintf(address, sizeof address, "0000:%02x:00.0", kFirstPciBus + index);
   add(files, card).link = "../../devices/pci0000:00/" + std::string(address) + "/drm" + name;
+  add(files, card + "/device/drm/card" + std::to_string(index));
   add(files, card + "/device/drm/renderD" + minor);
   const std::pair<const char*, std::string> facts[] = {
       {"vendor", hexadecimal(kAmdVendorId)},
@@ -60,7 +60,11 @@ Files allFiles() {
   Files files;
   for (const auto& [name, text] : topologyFiles()) addText(files, std::string(kTopology) + "/" + name, text);
   add(files, std::string(kTopology) + "/nodes/0/io_links");  // which is there even if it is empty
-  for (u32 index = 0; index < settings().gpuCount; index++) addCard(files, index);
+  for (u32 index = 0; index < settings().gpuCount; index++) {
+    // ROCm 5's library goes by the first name, and ROCm 6's by the second.
+    addCard(files, index, "/card" + std::to_string(index));
+    addCard(files, index, "/renderD" + std::to_string(kFirstRenderMinor + index));
+  }
   return files;
 }
 

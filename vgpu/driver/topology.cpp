@@ -63,6 +63,7 @@ Node gpuNode(u32 index) {
   constexpr u32 kDoorbellHolds64Bits = 2 << 12;
   // Without this, ROCr 6.4 and later only half shut down, and cannot start again.
   constexpr u32 kFirmwareReportsExceptions = 1 << 29;
+  const u32 registerEcc = target().has(kRegisterEcc) ? 1 << 26 : 0;
   const u32 number = index + 1;
   const u32 firstSimd = 4096 * number;
   const bool inHive = settings().gpuCount > 1 && target().has(kXgmi);
@@ -90,7 +91,7 @@ Node gpuNode(u32 index) {
       {"unique_id", number},
       {"hive_id", inHive},
       {"drm_render_minor", kFirstRenderMinor + index},
-      {"capability", kDoorbellHolds64Bits | kFirmwareReportsExceptions},
+      {"capability", kDoorbellHolds64Bits | kFirmwareReportsExceptions | registerEcc},
       {"num_sdma_engines", 2},
       {"num_sdma_xgmi_engines", inHive ? 3 : 0},
       {"num_sdma_queues_per_engine", 8},

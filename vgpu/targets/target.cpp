@@ -19,7 +19,7 @@ constexpr Target gfx90a() {
   gpu.firmwareVersion = 78;
   gpu.xccCount = 1;
   gpu.enginesPerXcc = 4;
-  gpu.features = kUnfusedMultiplyAdd | kCdna2Matrices | kXgmi;
+  gpu.features = kUnfusedMultiplyAdd | kCdna2Matrices | kRegisterEcc | kXgmi;
   gpu.sqEvents = {4, 26, 53, 54, 56, 57, 58, 60};
   gpu.sqLevels = {5, 69, 1, 185};
   return gpu;
@@ -37,7 +37,8 @@ constexpr Target gfx942() {
   gpu.xccCount = 4;
   gpu.enginesPerXcc = 2;
   gpu.largeBar = true;  // with which HIP keeps kernel arguments in VRAM
-  gpu.features = kCdna3Matrices | kCdna3Instructions | kArchitectedScratch | kForwardingWaitStates | kXgmi;
+  gpu.features = kCdna3Matrices | kCdna3Instructions | kArchitectedScratch | kForwardingWaitStates |
+                 kRegisterEcc | kXgmi;
   gpu.sqEvents = {4, 26, 57, 58, 60, 61, 62, 65};
   gpu.sqLevels = {5, 74, 1, 184};
   return gpu;

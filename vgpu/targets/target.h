@@ -17,6 +17,7 @@ enum Feature : u32 {
   kCdna3Instructions = 1 << 3,     // 64-bit moves, 8-bit floats, more float atomics, global loads into LDS
   kArchitectedScratch = 1 << 4,    // waves get their scratch with no descriptor, and use scratch_load
   kForwardingWaitStates = 1 << 5,  // some results are not ready for the very next vector instruction
+  kRegisterEcc = 1 << 6,           // "sramecc": a load into half of a register clears the other half
   kRdna3Instructions = 1 << 16,    // its names, encodings, buffers, waits and hazards; dual issue and WMMA
   kNarrowCounters = 1 << 17,       // SQ's counters have 32 bits, and every other register selects an event
   kXgmi = 1 << 18,                 // links between GPUs, with copy engines of their own

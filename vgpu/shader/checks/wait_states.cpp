@@ -61,7 +61,10 @@ void afterForwardedResult(const Instruction& earlier, const Instruction& later, 
   demand.when(
       vectorResult && (partial || readsOneLane || (isTranscendental(earlier) && !isTranscendental(later))),
       1);
-  demand.when(readsResult(later, earlier, Kind::Scalar), 2);
+  // LLVM also waits before a result is read as a bit for each lane. ROCr's kernels and rocBLAS's do not.
+  const bool takesMask =
+      isNamedAny(later, {"v_addc_", "v_subb", "v_cndmask_"}) && writes(earlier, later.sources[2]);
+  demand.when(!takesMask && readsResult(later, earlier, Kind::Scalar), 2);
   demand.when(writes(earlier, kExecRegisters) && (readsOneLane || isNamed(later, "v_writelane")), 4);
 }
 

@@ -70,11 +70,7 @@ u64 createInfo() {
   return info;
 }
 
-}  // namespace
-
-void loadDisassembler() { comgr(); }
-
-Disassembly disassemble(const u8* code, u32 available) {
+Disassembly askComgr(const u8* code, u32 available) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   static const u64 info = createInfo();
@@ -82,6 +78,31 @@ Disassembly disassemble(const u8* code, u32 available) {
   u64 size = 0;
   if (comgr().disassemble(info, 0, &request, &size) != 0) return {};
   return {std::move(request.text), static_cast<u32>(size)};
+}
+
+// LLVM 21 cannot read gfx9's long form of v_cmpx unless it writes to exec alone, and rocBLAS's kernels have
+// others. The v_cmp with the same operands differs in one bit of the opcode.
+Disassembly disassembleCmpx(const u8* code, u32 available) {
+  constexpr u32 kLongCompare = 0xd0, kFirstClassTest = 0x10;
+  u32 words[2];
+  if (available < sizeof words) return {};
+  memcpy(words, code, sizeof words);
+  const u32 opcode = words[0] >> 16 & 0xff;
+  const u32 execBit = (opcode & 0xf0) == kFirstClassTest ? 0x01 : 0x10;
+  if (words[0] >> 24 != kLongCompare || !(opcode & execBit)) return {};
+  words[0] &= ~(execBit << 16);
+  Disassembly twin = askComgr(reinterpret_cast<const u8*>(words), sizeof words);
+  if (twin.size > 0) twin.text.insert(strlen("v_cmp"), "x");
+  return twin;
+}
+
+}  // namespace
+
+void loadDisassembler() { comgr(); }
+
+Disassembly disassemble(const u8* code, u32 available) {
+  Disassembly disassembly = askComgr(code, available);
+  return disassembly.size > 0 ? disassembly : disassembleCmpx(code, available);
 }
 
 }  // namespace vgpu

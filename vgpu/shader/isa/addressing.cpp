@@ -29,9 +29,18 @@ u32 usableBytes(u32 limit, u32 size, Access access) {
   return (limit + alignment - 1) & -alignment;
 }
 
+// Hardware lets a read beyond LDS pass. That is nearly always a mistake, but two of AMD's libraries rely on
+// it: rocBLAS clears registers by reading at one offset, and rocFFT's spare threads read what they then drop.
+[[gnu::cold]] bool mayReadBeyondLds(const Launch& launch, u32 offset) {
+  return offset == 0xF00000 || !launch.dispatch.checked || launch.kernelName().rfind("fft_rtc_", 0) == 0;
+}
+
 u8* ldsPlace(const Wave& wave, u32 offset, u32 size, Access access) {
-  if (u64{offset} + size > usableBytes(wave.ldsSize, size, access)) refuseLds(wave, offset, size);
-  return wave.lds + offset;
+  if (u64{offset} + size <= usableBytes(wave.ldsSize, size, access)) return wave.lds + offset;
+  if (access != Access::Read || !mayReadBeyondLds(wave.context->launch, offset))
+    refuseLds(wave, offset, size);
+  static u8 zeros[kWidestAccess];
+  return zeros;
 }
 
 u8* scratchPlace(const Wave& wave, u32 lane, u32 offset, u32 size, Access access) {
@@ -44,19 +53,18 @@ u8* scratchPlace(const Wave& wave, u32 lane, u32 offset, u32 size, Access access
 void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32 size, Access access,
                Places& places) {
   const u32* addresses = wave.v[instruction.sources[kAddress].index];
-  if (wave.exec() != wave.allLanes) {
-    forEachLane(wave.exec(), [&](u32 lane) {
-      places.lanes[lane] = ldsPlace(wave, addresses[lane] + offset, size, access);
-    });
-    return;
-  }
   u32 highest = 0;
   u32 irregular = 0;
   for (u32 lane = 0; lane < wave.laneCount; lane++) {
     highest = std::max(highest, addresses[lane] + offset);
     irregular |= addresses[lane] - addresses[0] - lane * size;
   }
-  ldsPlace(wave, highest, size, access);
+  if (wave.exec() != wave.allLanes || u64{highest} + size > wave.ldsSize) {
+    forEachLane(wave.exec(), [&](u32 lane) {
+      places.lanes[lane] = ldsPlace(wave, addresses[lane] + offset, size, access);
+    });
+    return;
+  }
   u8* const lds = wave.lds;
   if (irregular == 0) {
     places.consecutive = lds + (addresses[0] + offset);

@@ -1,5 +1,6 @@
 // Vector loads and stores: flat, global, scratch, buffer and LDS.
 #include "shader/isa/addressing.h"
+#include "targets/target.h"
 
 namespace vgpu {
 namespace {
@@ -93,10 +94,11 @@ void placeNarrowValues(u32* registers, u32* values, Form form, u64 exec) {
   const u32 unused = form.placement & kSigned ? 32 - 8 * form.size : 0;
   const u32 shift = form.placement & kHighHalf ? 16 : 0;
   const u32 field = form.placement & (kLowHalf | kHighHalf) ? 0xffffu << shift : ~0u;
+  const u32 kept = target().has(kRegisterEcc) ? 0 : ~field;
   VGPU_INDEPENDENT_LANES
   for (u32 lane = 0; lane < kLanes; lane++) {
     const u32 extended = static_cast<i32>(values[lane] << unused) >> unused;
-    values[lane] = (extended << shift & field) | (registers[lane] & ~field);
+    values[lane] = (extended << shift & field) | (registers[lane] & kept);
   }
   copyLanes(registers, values, exec);
 }

@@ -148,8 +148,10 @@ describe.skipIf(isRdna)('the order of instructions', () => {
 
   it("needs as many wait states as LLVM's hazard recogniser inserts, and no more", async () => {
     // LLVM takes EXEC for an operand of vector memory instructions. AMD's manuals do not, nor does rocBLAS's assembly.
+    // That assembly also selects by a comparison's mask at once.
     const pairs = (await pairsFromLlvm()).map((pair) =>
-      pair.earlier.startsWith('v_cmpx') && /^(global|buffer)_/.test(pair.later)
+      (pair.earlier.startsWith('v_cmpx') && /^(global|buffer)_/.test(pair.later)) ||
+      (pair.earlier.startsWith('v_cmp') && pair.later.startsWith('v_cndmask'))
         ? { ...pair, waitStates: 0 }
         : pair,
     );

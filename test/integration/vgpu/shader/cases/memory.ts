@@ -1,5 +1,7 @@
 // Loads and stores in every address space. Data come from v4 on, and go to v0 on.
+import { gpu } from '../../../../support/index.js';
 import type { Case, Machine } from '../machine.js';
+import { CDNA } from '../target.js';
 import type { Random } from '../values.js';
 import { field } from './bits.js';
 import { register, replaceHalf } from './operation.js';
@@ -73,10 +75,12 @@ function load(space: Space, [memoryName, ldsName, size]: readonly [string, strin
       return;
     }
     const value = field(machine.load(offsetOf(machine, lane), size), 0, 8 * size, ldsName.startsWith('i'));
+    // Where registers have error correction, the other half is cleared.
+    const kept = CDNA.includes(gpu.gfx) ? 0n : machine.v(0, lane);
     machine.setV(
       0,
       lane,
-      name.includes('d16') ? replaceHalf(machine.v(0, lane), Number(name.endsWith('hi')), value) : value,
+      name.includes('d16') ? replaceHalf(kept, Number(name.endsWith('hi')), value) : value,
     );
   });
 }
