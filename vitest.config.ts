@@ -11,6 +11,17 @@ const installProject = {
   test: { name: 'install', include: ['test/install/*.test.ts'] },
 };
 
+/** It needs gigabytes of other people's software, so only `npm run test:real` runs it. */
+const realProject = {
+  extends: true as const,
+  test: {
+    name: 'real',
+    include: ['test/real/*.test.ts'],
+    tags: [{ name: 'short', description: 'The cases that .ci/run takes' }],
+    testTimeout: 1_800_000,
+  },
+};
+
 export default defineConfig({
   // Not in node_modules, which checkouts may share.
   cacheDir: 'build/vitest',
@@ -25,6 +36,7 @@ export default defineConfig({
     projects: [
       { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } },
       ...(process.env.HIPX_TEST_INSTALL ? [installProject] : []),
+      ...(process.env.HIPX_TEST_REAL ? [realProject] : []),
       {
         extends: true,
         test: {

@@ -55,7 +55,8 @@ async function isClean(args: readonly string[]): Promise<boolean> {
 
 export async function clangTidy(files: readonly string[], build: Build, rocm: Rocm): Promise<number> {
   const databases = compilationDatabases(build);
-  const queue = files.filter((file) => extname(file) in LANGUAGE_FLAGS);
+  // The programs of test/real/ include headers that only `npm run test:real` downloads.
+  const queue = files.filter((file) => extname(file) in LANGUAGE_FLAGS && !file.startsWith('test/real/'));
   let status = 0;
   const work = async (): Promise<void> => {
     for (let file = queue.shift(); file !== undefined; file = queue.shift()) {

@@ -17,9 +17,11 @@ export interface SuiteRequest {
   optionalPackages?: readonly string[];
   /** Shell patterns for the files that are not unpacked. */
   leaveOut?: readonly string[];
+  /** The free space that downloading and unpacking take, where that is much. */
+  gigabytes?: number;
 }
 
-async function output(program: string, args: readonly string[]): Promise<string> {
+export async function output(program: string, args: readonly string[]): Promise<string> {
   try {
     const options = { timeout: TIME_LIMIT_MS, maxBuffer: 1 << 26, env: { ...process.env, LC_ALL: 'C' } };
     return (await promisify(execFile)(program, args, options)).stdout;

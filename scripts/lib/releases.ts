@@ -1,5 +1,5 @@
 // The ROCm releases that hipx is tested on besides the installed one, unpacked in the user's cache.
-import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statfsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { report } from '../../sdk/ts/setup/build-step.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
@@ -38,13 +38,24 @@ export function releaseBuild(name: string): Build {
   return buildIn(join(packageRoot, 'build', `rocm-${name}`));
 }
 
+export function requireRoom(title: string, gigabytes: number): void {
+  const { bavail, bsize } = statfsSync(userCacheDir());
+  const free = (bavail * bsize) / 1e9;
+  if (free >= gigabytes) return;
+  throw new DownloadError(
+    `no room for ${title}: it takes ${gigabytes} GB, and ${userCacheDir()} has ${free.toFixed(1)} GB free`,
+  );
+}
+
 async function download(title: string, request: SuiteRequest, dir: string): Promise<void> {
   report(`downloading ${title} from Debian ${request.suites.join(' and ')} into ${dir}`);
   const unfinished = `${dir}.unfinished`;
   rmSync(unfinished, { recursive: true, force: true });
+  requireRoom(title, request.gigabytes ?? 0);
   try {
     await unpackSuite(request, unfinished);
   } catch (error) {
+    rmSync(unfinished, { recursive: true, force: true });
     if (!(error instanceof HipxError)) throw error;
     throw new DownloadError(`cannot download ${title}: ${error.message}`);
   }
@@ -78,13 +89,17 @@ export async function fetchDeviceLibraries(gfx: string): Promise<void> {
   });
 }
 
-/** Downloads the release, unless the cache has it. */
-export async function fetchRelease(name: string): Promise<Rocm> {
-  const dir = await fetchPackages(name, `HIP ${name}`, {
+export function releaseRequest(name: string): SuiteRequest {
+  return {
     suites: SUITES.get(name) ?? [],
     packages: ['libamdhip64-dev', 'libhsa-runtime-dev'],
     optionalPackages: ['libroctx-dev', 'libhsa-amd-aqlprofile64-1-dev'],
-  });
+  };
+}
+
+/** Downloads the release, unless the cache has it. */
+export async function fetchRelease(name: string): Promise<Rocm> {
+  const dir = await fetchPackages(name, `HIP ${name}`, releaseRequest(name));
   const rocm = rocmAt(dir);
   if (!rocm) throw new HipxError(`${dir} holds no HIP headers; remove it to download it again`);
   const version = formatVersion(rocm.version);

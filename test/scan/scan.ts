@@ -3,15 +3,17 @@ import { once } from 'node:events';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { extractCodeObjects } from '../../sdk/ts/formats/code/extract.js';
-import { compile, gpu, start, succeeded, vgpuLibrary } from '../support/index.js';
+import { compile, gpu, type Release, start, succeeded, vgpuLibrary } from '../support/index.js';
 
 const TIME_LIMIT_MS = 3_600_000;
 /** What is taken from a folder. A file that is named itself may have any name. */
 const HOLDS_CODE = /\.(co|hsaco|hipfb|so[.\d]*)$/;
 
 export interface ScanOptions {
-  /** By default, the GPU under test. The release under test must know it. */
+  /** By default, the GPU under test. */
   gfx?: string;
+  /** Whose comgr reads the code, and must know the GPU. By default, the release under test. */
+  release?: Release;
   /** Also applies the strict checks, to the code from top to bottom and for a short way after each branch. */
   rules?: boolean;
   /** Takes one kernel in so many. */
@@ -44,9 +46,9 @@ function kernelsOfObject(listing: string): ScannedKernel[] {
 /** `paths` are programs, libraries, bundles, code objects, or folders. Code for other GPUs is left out. */
 export async function scanKernels(
   paths: readonly string[],
-  { gfx = gpu.gfx, rules = false, every = 1 }: ScanOptions = {},
+  { gfx = gpu.gfx, release, rules = false, every = 1 }: ScanOptions = {},
 ): Promise<ScannedKernel[]> {
-  const scanner = await compile('vgpu/shader/scan_code.cpp', { libraries: ['dl'] });
+  const scanner = await compile('vgpu/shader/scan_code.cpp', { libraries: ['dl'], release });
   const { child, finished } = start(scanner, [String(every), rules ? '1' : '0'], {
     env: { LD_PRELOAD: vgpuLibrary, HIPX_VGPU_GFX: gfx },
     timeout: TIME_LIMIT_MS,

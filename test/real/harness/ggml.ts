@@ -1,0 +1,29 @@
+// Starts the programs of llama.cpp and ggml.
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { LLAMA } from '../../../scripts/lib/software.js';
+import type { Release } from '../../support/index.js';
+import { onRelease, releaseWithin, tensileDir } from './programs.js';
+
+export const ggmlRelease: Release = releaseWithin(LLAMA);
+
+export const ggmlEnvironment: NodeJS.ProcessEnv = {
+  ROCBLAS_TENSILE_LIBPATH: tensileDir(ggmlRelease),
+  // The CPU back end's threads spin while they wait for each other, which is dear on a busy machine.
+  OMP_THREAD_LIMIT: '1',
+};
+
+export function backendPath(name: string): string {
+  return join(ggmlRelease.libDir, `ggml/backends0/libggml-${name}.so`);
+}
+
+/**
+ * ggml looks for its back ends in the working directory, so they are linked into `dir`. That for the CPU is the
+ * same on every machine, and needs what the virtual GPU needs.
+ */
+export function ggmlCommand(program: string, dir: string, device: 'cpu' | 'gpu'): [string, ...string[]] {
+  for (const name of ['cpu-haswell', ...(device === 'gpu' ? ['hip'] : [])]) {
+    symlinkSync(backendPath(name), join(dir, `libggml-${name}.so`));
+  }
+  return onRelease(ggmlRelease, join(ggmlRelease.root, program), ['llama']);
+}

@@ -1,0 +1,94 @@
+// The ways in which every workload is run, each with what it must have seen. A new feature adds an entry.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { crc32 } from 'node:zlib';
+import { expect } from 'vitest';
+import { type Dimensions, openTrace, type TraceActivity } from '../../../sdk/ts/core.js';
+import type { IndexEntry } from '../../../sdk/ts/tools/dump/dump-folder.js';
+import type { ToolReport } from './tool.js';
+import { type Kernel, nameOf, tally } from './witness.js';
+
+export const WAVE_SIZES = { gfx90a: 64, gfx942: 64, gfx1100: 32 } as const;
+export type Target = keyof typeof WAVE_SIZES;
+
+/** A run that has ended well, with the right results. */
+export interface FinishedRun {
+  /** Its working directory. */
+  dir: string;
+  target: Target;
+  /** The program's kernels, as the virtual GPU logged them. */
+  dispatches: Kernel[];
+}
+
+export interface Way {
+  /** What stands between `hipx` and `--vgpu`. With none, the program runs without hipx. */
+  verb?: readonly string[];
+  check?(run: FinishedRun): void | Promise<void>;
+}
+
+function checkTool({ dir, dispatches }: FinishedRun): void {
+  const seen = JSON.parse(readFileSync(join(dir, 'tool.json'), 'utf8')) as ToolReport;
+  expect(tally(seen.launched), 'launches').toEqual(tally(dispatches));
+  expect(tally(seen.finished), 'activity records').toEqual(tally(dispatches));
+  expect(seen.awaited, 'launches outside graphs').toBeGreaterThan(0);
+  expect(seen.endedWell, 'launches that ended well').toBe(seen.awaited);
+  expect(seen.knownPointers, 'pointers among the arguments').toBeGreaterThan(0);
+  expect(seen.allocatingCalls, 'calls that allocate').toBeGreaterThan(0);
+}
+
+/** The trace is whole, and has just the kernels that ran, each tied to the call that launched it. */
+function tracedKernels({ dir, dispatches }: FinishedRun): TraceActivity[] {
+  const trace = openTrace(join(dir, 'trace'));
+  const kernels = [...trace.activity()].filter(
+    ({ kind, name }) => kind === 'kernel' && !/^__amd_/.test(name),
+  );
+  expect(tally(kernels)).toEqual(tally(dispatches));
+  expect(trace.problems).toEqual([]);
+  expect(trace).toMatchObject({ complete: true, virtualGpu: true });
+  return kernels;
+}
+
+function checkTrace(run: FinishedRun): void {
+  const kernels = tracedKernels(run);
+  const calls = new Map<string, string>();
+  for (const { pid, callId, name } of openTrace(join(run.dir, 'trace')).calls())
+    calls.set(`${pid} ${callId}`, name);
+  for (const { pid, callId, name, duration } of kernels) {
+    expect(calls.get(`${pid} ${callId}`), `the call behind ${name}`).toMatch(/Launch/);
+    expect(duration, `the duration of ${name}`).toBeGreaterThan(0);
+  }
+}
+
+function checkCounters(run: FinishedRun): void {
+  const volume = ({ x, y, z }: Dimensions): number => x * y * z;
+  let vectorInstructions = 0;
+  for (const { name, grid, block, counters } of tracedKernels(run)) {
+    const waves = volume(grid) * Math.ceil(volume(block) / WAVE_SIZES[run.target]);
+    expect(counters.SQ_WAVES, `the waves of ${name}`).toBe(waves);
+    vectorInstructions += counters.SQ_INSTS_VALU ?? NaN;
+  }
+  expect(vectorInstructions).toBeGreaterThan(0);
+}
+
+function checkDump({ dir, target, dispatches }: FinishedRun): void {
+  const index = readFileSync(join(dir, 'dump/index.json'), 'utf8');
+  const { codeObjects } = JSON.parse(index) as { codeObjects: IndexEntry[] };
+  for (const entry of codeObjects) {
+    expect(entry.target?.split(':')[0], entry.file).toBe(target);
+    expect(crc32(readFileSync(join(dir, 'dump', entry.file))), entry.file).toBe(parseInt(entry.crc32, 16));
+  }
+  const saved = new Set(codeObjects.flatMap(({ kernels }) => kernels.map(nameOf)));
+  const unsaved = dispatches.map(nameOf).filter((name) => !saved.has(name));
+  expect(unsaved, 'kernels that ran and were not saved').toEqual([]);
+}
+
+export const WAYS = {
+  bare: {},
+  tool: { verb: ['run', fileURLToPath(new URL('tool.ts', import.meta.url))], check: checkTool },
+  trace: { verb: ['trace', '-o', 'trace'], check: checkTrace },
+  pmc: { verb: ['trace', '-o', 'trace', '--pmc', 'SQ_WAVES,SQ_INSTS_VALU'], check: checkCounters },
+  dump: { verb: ['dump', '-o', 'dump'], check: checkDump },
+} satisfies Record<string, Way>;
+
+export type WayName = keyof typeof WAYS;

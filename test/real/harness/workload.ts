@@ -1,0 +1,64 @@
+// Makes a case of a workload for each of its targets and each way of running.
+import { rmSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { hipxOnGpu, type Release, run, type RunResult, scratchDir, succeeded } from '../../support/index.js';
+import { type Target, type Way, type WayName, WAYS } from './ways.js';
+import { dispatchesIn, withoutLog } from './witness.js';
+
+export const TIME_LIMIT_MS = 900_000;
+
+export interface Job {
+  command: readonly [string, ...string[]];
+  env?: NodeJS.ProcessEnv;
+  /** Holds the program's results against the CPU's. */
+  check(result: RunResult): void;
+}
+
+export interface Workload {
+  name: string;
+  release: Release;
+  targets: readonly Target[];
+  /** Default: 1. */
+  gpus?: number;
+  /** Each must match the mangled name of a kernel that ran, so that work which stayed on the CPU fails. */
+  kernels: readonly RegExp[];
+  /** The cases that belong to the short set. */
+  short?: Partial<Record<Target, readonly WayName[]>>;
+  /** `dir` is empty, and becomes the program's working directory. */
+  prepare(target: Target, dir: string): Job | Promise<Job>;
+}
+
+async function runCase(workload: Workload, target: Target, way: Way): Promise<void> {
+  const dir = scratchDir();
+  const job = await workload.prepare(target, dir);
+  const options = {
+    cwd: dir,
+    vgpu: workload.gpus ?? 1,
+    timeout: TIME_LIMIT_MS,
+    env: {
+      HIPX_BUILD_DIR: workload.release.build.dir,
+      HIPX_VGPU_GFX: target,
+      HIPX_VGPU_LOG: '1',
+      ...job.env,
+    },
+  };
+  const [program, ...args] = job.command;
+  const result = await (way.verb ? hipxOnGpu(way.verb, job.command, options) : run(program, args, options));
+  job.check(succeeded({ ...result, stderr: withoutLog(result.stderr) }));
+
+  const dispatches = dispatchesIn(result.stderr);
+  const names = [...new Set(dispatches.map(({ mangledName }) => mangledName))].join('\n');
+  for (const pattern of workload.kernels) expect(names, 'the kernels that ran').toMatch(pattern);
+  await way.check?.({ dir, target, dispatches });
+  rmSync(dir, { recursive: true }); // dumps are large
+}
+
+/** Cases are named as in "GEMM in half on gfx90a, trace", for vitest's `-t`. */
+export function testWorkload(workload: Workload): void {
+  for (const target of workload.targets) {
+    for (const [name, way] of Object.entries<Way>(WAYS)) {
+      const tags = workload.short?.[target]?.some((short) => short === name) ? ['short'] : [];
+      it(`${workload.name} on ${target}, ${name}`, { tags }, () => runCase(workload, target, way));
+    }
+  }
+}

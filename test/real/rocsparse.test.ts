@@ -1,0 +1,15 @@
+import { compileWith, expectErrorsWithin, LIBRARIES, releaseWithin, testWorkload } from './harness/index.js';
+
+const release = releaseWithin(LIBRARIES);
+
+testWorkload({
+  name: 'rocSPARSE',
+  release,
+  targets: ['gfx90a', 'gfx942', 'gfx1100'],
+  kernels: [/csrmv/, /csrmm/, /rocprim/],
+  prepare: async () => ({
+    command: [await compileWith('rocsparse', 'sparse.cpp', release)],
+    check: (result) =>
+      expectErrorsWithin(result, { 'times a vector': 4e-15, 'times a matrix': 2e-6, transposed: 0 }),
+  }),
+});
