@@ -26,7 +26,7 @@ debug_scale:
   .amdhsa_kernarg_size 12
   .amdhsa_next_free_vgpr 2
   .amdhsa_next_free_sgpr 8
-  .if .amdgcn.gfx_generation_number < 10
-    .amdhsa_accum_offset 4
-  .endif
+#ifndef __gfx1100__
+  .amdhsa_accum_offset 4
+#endif
 .end_amdhsa_kernel

@@ -21,11 +21,11 @@ known:
   .amdhsa_group_segment_fixed_size 4
   .amdhsa_next_free_vgpr 4
   .amdhsa_next_free_sgpr 8
-  .if .amdgcn.gfx_generation_number < 10
-    .amdhsa_accum_offset 4
-  .else
-    .amdhsa_wavefront_size32 0
-  .endif
+#ifndef __gfx1100__
+  .amdhsa_accum_offset 4
+#else
+  .amdhsa_wavefront_size32 0
+#endif
 .end_amdhsa_kernel
 
 .amdgpu_metadata

@@ -33,7 +33,7 @@ handler:
   .amdhsa_kernarg_size 12
   .amdhsa_next_free_vgpr 4
   .amdhsa_next_free_sgpr 8
-  .if .amdgcn.gfx_generation_number < 10
-    .amdhsa_accum_offset 4
-  .endif
+#ifndef __gfx1100__
+  .amdhsa_accum_offset 4
+#endif
 .end_amdhsa_kernel

@@ -9,11 +9,11 @@
     .amdhsa_group_segment_fixed_size \lds
     .amdhsa_next_free_vgpr 4
     .amdhsa_next_free_sgpr 8
-    .if .amdgcn.gfx_generation_number < 10
-      .amdhsa_accum_offset 4
-    .else
-      .amdhsa_wavefront_size32 0
-    .endif
+#ifndef __gfx1100__
+    .amdhsa_accum_offset 4
+#else
+    .amdhsa_wavefront_size32 0
+#endif
   .end_amdhsa_kernel
   .text
   .globl \name
