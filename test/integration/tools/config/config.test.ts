@@ -46,7 +46,7 @@ function assembling(source: string, size: number): string {
     addr-env-name = "ADDRESS"
     [init-command]
     exec = """clang-19 -x assembler-with-cpp --target=amdgcn-amd-amdhsa -mcpu=$HIPX_GPU_ARCH -nogpulib \\
-      -mcode-object-version=4 ${LEAVE_UNDEFINED} -DBUFFER=$ADDRESS '${programsDir}/code/${source}' -o built.co"""
+      -mcode-object-version=4 ${LEAVE_UNDEFINED} -DBUFFER=$ADDRESS '${programsDir}/gpu/code/${source}' -o built.co"""
     required-return-code = 0
   `;
 }
