@@ -3,6 +3,7 @@ import '../sdk/ts/session/inheritance.js';
 
 import { Command, CommanderError } from 'commander';
 
+import { withLimit } from '../sdk/ts/base/limits.js';
 import { warn } from '../sdk/ts/base/messages.js';
 import { LaunchError } from '../sdk/ts/session/launch-error.js';
 import { useBlockingStreams } from '../sdk/ts/base/standard-streams.js';
@@ -61,9 +62,9 @@ let failureStatus = HIPX_FAILED;
 
 function statusFor(error: unknown): number {
   if (error instanceof CommanderError) return failureStatus;
-  warn(
-    error instanceof HipxError ? error.message : `internal error: ${(error as Error).stack ?? String(error)}`,
-  );
+  const { message = String(error), stack = message } = error as Partial<Error>;
+  const explained = withLimit(message);
+  warn(error instanceof HipxError || explained !== message ? explained : `internal error: ${stack}`);
   return error instanceof LaunchError ? error.status : failureStatus;
 }
 

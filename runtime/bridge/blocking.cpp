@@ -6,6 +6,7 @@
 
 #include "bridge/commands.h"
 #include "bridge/connection.h"
+#include "bridge/host_wait.h"
 #include "bridge/slot_lease.h"
 #include "bridge/spin.h"
 #include "bridge/subscriptions.h"
@@ -19,19 +20,27 @@ using namespace std::chrono_literals;
 
 constexpr uint32_t kHostIsGone = ~0U;
 
+void flagRequest(Channel& channel, size_t slot) {
+  channel.flaggedSlots[slot / 64] |= uint64_t{1} << slot % 64;
+  channel.flaggedWords |= uint64_t{1} << slot / 64;
+}
+
 // Hands the slot to the host, and gives the state in which it comes back.
-uint32_t handOver(Channel& channel, Message& message, uint32_t state) {
+uint32_t handOver(Channel& channel, Slot& slot, uint32_t state) {
+  Message& message = slot.message;
   const int cpu = message.cpu = sched_getcpu();
   message.state.store(state);
+  if (state == kRequest && &slot >= &channel.slots[kPolledSlots]) flagRequest(channel, &slot - channel.slots);
   wakeHost(channel);
   const auto isBack = [&] { return (message.state.load(std::memory_order_acquire) & kStateMask) != state; };
   // Spinning on the host's own core would only keep it from answering.
   if (channel.hostCpu.load(std::memory_order_relaxed) == cpu || !spinUntil(isBack, 20us)) {
     uint32_t expected = state;
     message.state.compare_exchange_strong(expected, state | kThreadAsleep);
-    while (!isBack()) {
-      if (!checkHost(channel)) return kHostIsGone;
-      futexWait(message.state, state | kThreadAsleep, 50ms);
+    for (HostWait wait(channel.lifeline); !isBack();) {
+      if (wait.sleep(message.state, state | kThreadAsleep)) continue;
+      giveUpOnHost(channel);
+      return kHostIsGone;
     }
   }
   return message.state.load(std::memory_order_relaxed) & kStateMask;
@@ -40,12 +49,12 @@ uint32_t handOver(Channel& channel, Message& message, uint32_t state) {
 // False if the host went away, in which case the message means nothing.
 bool runHook(Channel& channel, Slot& slot, void* subscription, hipx_call* call) {
   slot.message.subscription = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(subscription));
-  uint32_t state = handOver(channel, slot.message, kRequest);
+  uint32_t state = handOver(channel, slot, kRequest);
   if (state == kCommand) {
     CommandRunner runner(call);
     do {
-      runner.run(slot.command);
-      state = handOver(channel, slot.message, kReply);
+      runner.run(slot.command, channel.dataAreas[slot.command.area % kDataAreaCount]);
+      state = handOver(channel, slot, kReply);
     } while (state == kCommand);
   }
   return state == kDone;

@@ -15,26 +15,26 @@ constexpr size_t kMaxBytesForCall = size_t{1} << 30;
 
 }  // namespace
 
-void CommandRunner::run(Command& command) {
+void CommandRunner::run(Command& command, char* data) {
   bool hasSucceeded = false;
-  survives([&] { hasSucceeded = succeeds(command); });
+  survives([&] { hasSucceeded = succeeds(command, data); });
   command.failed = hasSucceeded ? 0 : 1;
 }
 
 void* CommandRunner::allocate(size_t size) { return allocations_.emplace_back(calloc(1, size + 1)).get(); }
 
-bool CommandRunner::succeeds(Command& command) {
+bool CommandRunner::succeeds(Command& command, char* data) {
   auto* address = reinterpret_cast<char*>(command.address);
-  auto* frame = reinterpret_cast<hipx_call*>(command.data);
+  auto* frame = reinterpret_cast<hipx_call*>(data);
   const size_t length = std::min<size_t>(command.length, kDataBytes);
   const auto answer = [&](void* memory) {
     return (command.address = reinterpret_cast<uintptr_t>(memory)) != 0;
   };
   switch (command.action) {
-    case Action::Read: return readGuarded(command.data, address, length);
-    case Action::Write: return writeGuarded(address, command.data, length);
+    case Action::Read: return readGuarded(data, address, length);
+    case Action::Write: return writeGuarded(address, data, length);
     case Action::ReadText:
-      command.length = readTextGuarded(command.data, address, length);
+      command.length = readTextGuarded(data, address, length);
       return command.length <= length;
     case Action::Allocate: return answer(allocate(command.length));
     case Action::AllocateForCall:

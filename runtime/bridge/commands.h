@@ -15,10 +15,10 @@ class CommandRunner {
   // `call` is null for an event.
   explicit CommandRunner(hipx_call* call) : call_(call) {}
 
-  void run(Command& command);
+  void run(Command& command, char* data);
 
  private:
-  bool succeeds(Command& command);
+  bool succeeds(Command& command, char* data);
   void* allocate(size_t size);
 
   hipx_call* call_;

@@ -61,7 +61,7 @@ Channel* mapChannel(const char* path) {
   }
   if (channel == nullptr && errno != 0) {
     reportGap(HIPX_GAP_HOOKS, "process %d runs without TypeScript hooks: cannot open %s: %s", getpid(), path,
-              strerror(errno));
+              describeError(errno));
     return nullptr;
   }
   if (channel != nullptr) munmap(channel, sizeof(Channel));
@@ -104,15 +104,18 @@ Channel* liveChannel() { return live.load(std::memory_order_acquire); }
 
 void disconnect() { live = nullptr; }
 
-bool checkHost(Channel& channel) {
-  const uint32_t state = channel.hostState.load();
-  if (state == kServing && hasLivingOwner(channel.hostAlive)) return true;
+void giveUpOnHost(Channel& channel) {
+  const Lifeline& host = channel.lifeline;
+  const uint32_t state = host.hostState;
   // A host that gave up on a hook has said so itself.
-  if (live.exchange(nullptr) != nullptr && state != kAbandoned) {
-    warn("Node has %s; process %d goes on without its TypeScript hooks",
-         state == kFinished ? "finished" : "died", getpid());
-  }
-  return false;
+  if (live.exchange(nullptr) == nullptr || state == kAbandoned) return;
+  const bool isStopped = state == kServing && hasLivingOwner(host.hostAlive);
+  const char* fate = isStopped            ? "been stopped for longer than HIPX_HOOK_TIMEOUT"
+                     : state == kFinished ? "finished"
+                                          : "died";
+  if (isStopped)
+    countGap(HIPX_GAP_HOOKS, 1, "a process went on without TypeScript hooks, as hipx was stopped");
+  warn("Node has %s; process %d goes on without its TypeScript hooks", fate, getpid());
 }
 
 void reportRuntime(attach::Library library, attach::Route route, const char* detail, const char* path) {

@@ -24,8 +24,8 @@ Channel* liveChannel();
 // From now on no hook goes to the host, and there is no warning when it ends.
 void disconnect();
 
-// Looks whether the host still serves. If not, says so once, and the program goes on unhooked.
-bool checkHost(Channel& channel);
+// For a host that was found not to serve. Says why, once, and the process goes on unhooked.
+void giveUpOnHost(Channel& channel);
 
 // Tells the host which runtime was found, and how it was reached. `detail` is HIP's version, or
 // whether HSA's queues can be intercepted; sdk/ts/session/attachments.ts reads it.

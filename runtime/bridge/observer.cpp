@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bridge/connection.h"
+#include "bridge/host_wait.h"
 #include "bridge/slot_lease.h"
 #include "bridge/subscriptions.h"
 #include "hooks/call/captures.h"
@@ -10,7 +11,6 @@
 namespace hipx::bridge {
 namespace {
 
-using namespace std::chrono_literals;
 using hooks::Moment;
 
 constexpr uint32_t kWorthWakingFor = kRingBytes / 4;
@@ -40,11 +40,14 @@ bool makeRoom(Channel& channel, Ring& ring, uint32_t size, bool mayWait) {
   const uint32_t written = ring.written.load(std::memory_order_relaxed);
   const auto fits = [&] { return written - ring.knownRead + size <= kRingBytes; };
   if (!fits()) ring.knownRead = ring.read.load(std::memory_order_acquire);
-  while (!fits()) {
-    if (!mayWait || !checkHost(channel)) return false;
+  for (HostWait wait(channel.lifeline); !fits();) {
+    if (!mayWait) return false;
     ring.writerAsleep.store(1);
     askHostToDrain(channel);
-    futexWait(ring.read, ring.knownRead, 50ms);
+    if (!wait.sleep(ring.read, ring.knownRead)) {
+      giveUpOnHost(channel);
+      return false;
+    }
     ring.knownRead = ring.read.load(std::memory_order_acquire);
   }
   return true;
@@ -68,9 +71,8 @@ int onEnter(hipx_call* call, const hipx_site* site) {
   if (channel == nullptr || hooks::capturedBytesLimit(function, Moment::BeforeCall) == 0) return 0;
 
   const detail::Preserved preserved(*call->thread);
-  const SlotLease lease(*channel);
-  if (lease.get() == nullptr) return 0;
-  char* scratch = lease.get()->command.data;
+  const RingLease lease(*channel);
+  char* scratch = lease.get().scratch;
   entry.captureBytes =
       writeCaptures(scratch, function, hooks::argumentsOf(call), Moment::BeforeCall, true) - scratch;
   void* kept = hipx_call_state(call, &entry, entry.captureBytes);
@@ -98,20 +100,23 @@ uint32_t writeRecord(char* record, hipx_call* call, const hipx_site* site, uint3
   return size;
 }
 
+void writeToRing(Channel& channel, hipx_call* call, const hipx_site* site) {
+  const auto& observer = *static_cast<const Observer*>(site->user);
+  const RingLease lease(channel);
+  Ring& ring = lease.get();
+  const uint32_t size = writeRecord(ring.scratch, call, site, observer.subscription);
+  if (makeRoom(channel, ring, size, observer.dropped == nullptr)) {
+    append(channel, ring, ring.scratch, size);
+  } else if (observer.dropped != nullptr) {
+    observer.dropped->fetch_add(1, std::memory_order_relaxed);
+  }
+}
+
 int onExit(hipx_call* call, const hipx_site* site) {
   Channel* channel = liveChannel();
   if (channel == nullptr) return 0;
   const detail::Preserved preserved(*call->thread);
-  const SlotLease lease(*channel);
-  if (lease.get() == nullptr) return 0;
-  const auto& observer = *static_cast<const Observer*>(site->user);
-  Slot& slot = *lease.get();
-  const uint32_t size = writeRecord(slot.command.data, call, site, observer.subscription);
-  if (makeRoom(*channel, slot.ring, size, observer.dropped == nullptr)) {
-    append(*channel, slot.ring, slot.command.data, size);
-  } else if (observer.dropped != nullptr) {
-    observer.dropped->fetch_add(1, std::memory_order_relaxed);
-  }
+  writeToRing(*channel, call, site);
   applySubscriptionChanges(*channel);  // the child of a fork has no thread yet that would
   return 0;
 }

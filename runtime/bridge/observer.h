@@ -1,4 +1,4 @@
-// The hook behind `observe`: it copies each call into its thread's ring, and does not wait for the host.
+// The hook behind `observe`: it copies each call into a ring, and does not wait for the host.
 #pragma once
 
 #include <atomic>

@@ -2,7 +2,10 @@
 //
 // A calling thread writes a message into its slot, sets kRequest and waits. The host runs the hook, may have
 // that thread carry out commands (kCommand, answered by kReply), and sets kDone. Observed calls go through
-// the slot's ring instead, and nobody waits. Both ends come from one build, which `digest` ensures.
+// a ring instead, and nobody waits. Both ends come from one build, which `digest` ensures.
+//
+// Slots are small, so that thousands of threads can have one each. The large buffers are few: threads share
+// the rings, and the data of commands lie in an area that the host lends to each hook that is running.
 #pragma once
 
 #include <pthread.h>
@@ -19,7 +22,11 @@ namespace hipx::bridge {
 constexpr const char* kChannelVariable = "HIPX_CHANNEL";
 constexpr uint32_t kProtocolVersion = 2;
 
-constexpr uint32_t kSlotCount = 512;
+constexpr uint32_t kSlotCount = 4096;
+// The host looks at these all the time, which is fastest. A request in any other slot must be flagged.
+constexpr uint32_t kPolledSlots = 16;
+constexpr uint32_t kRingCount = 24;
+constexpr uint32_t kDataAreaCount = 128;
 constexpr uint32_t kSubscriptionCount = 4096;
 constexpr size_t kMaxFunctions = 2048;
 constexpr size_t kOptionsBytes = 4096;
@@ -61,13 +68,13 @@ struct alignas(64) Message {
 
 enum class Action : uint32_t { Read, Write, ReadText, Allocate, AllocateForCall, Release, Call, CallNative };
 
-// `address` names the function for a call, and `data` holds a hipx_call with its arguments.
+// `address` names the function for a call, and the data area holds a hipx_call with its arguments.
 struct alignas(64) Command {
   Action action;
   uint32_t failed;
   uint64_t address;
   uint64_t length;
-  alignas(64) char data[kDataBytes];
+  uint32_t area;
 };
 
 // Followed by the arguments and the result, each padded to 8 bytes, and the captures of before and after.
@@ -87,6 +94,7 @@ struct Ring {
   alignas(64) std::atomic<uint32_t> read;
   std::atomic<uint32_t> writerAsleep;
   alignas(64) char bytes[kRingBytes];
+  char scratch[kDataBytes];  // where the writer puts a record together
 };
 
 struct Slot {
@@ -95,7 +103,6 @@ struct Slot {
   int32_t tid;
   uint32_t connection;  // tells a process from itself before exec, which had the same ids
   Command command;
-  Ring ring;
 };
 
 enum HostState : uint32_t { kServing, kFinished, kAbandoned };
@@ -106,26 +113,40 @@ enum StarterState : uint32_t { kNoStarter, kStarterRunning, kStarterExiting, kSt
 // The start of the channel, which a process can map by itself, whether or not it can use the rest.
 struct Lifeline {
   uint32_t protocolVersion;
-  GapTable<256> gaps;  // of all processes, with 0 as their owner
+  int32_t hostPid;
+  int32_t programPid;         // 0 if the host did not launch it
+  double giveUpSeconds;       // HIPX_HOOK_TIMEOUT
+  pthread_mutex_t hostAlive;  // robust, and held by the host
+  std::atomic<uint32_t> hostState;
+  std::atomic<uint32_t> heartbeat;      // rises several times a second, unless the host is stopped
+  std::atomic<uint32_t> lastHeartbeat;  // the one after which a process gave up waiting for the next
+  GapTable<256> gaps;                   // of all processes, with 0 as their owner
 };
 
 struct Channel {
   Lifeline lifeline;
-  uint64_t digest;            // of every function's name and layout
-  pthread_mutex_t hostAlive;  // robust, and held by the host
+  uint64_t digest;  // of every function's name and layout
 
-  pthread_mutex_t starterAlive;  // robust too
+  pthread_mutex_t starterAlive;  // robust
   std::atomic<uint32_t> starterState;
   std::atomic<int32_t> starterStatus;
 
-  alignas(64) std::atomic<uint32_t> hostState;
-  std::atomic<uint32_t> hostAsleep;
+  alignas(64) std::atomic<uint32_t> hostAsleep;
   std::atomic<int32_t> hostCpu;
   std::atomic<uint32_t> subscriptionsVersion;
   std::atomic<uint32_t> subscriptionsUsed;
-  std::atomic<uint32_t> slotsUsed;
+  std::atomic<uint32_t> polledSlotsUsed;
+  std::atomic<uint32_t> ringsUsed;
   std::atomic<uint32_t> ringIsFilling;
   std::atomic<uint32_t> connectionCount;
+
+  // A bit for each slot with a request, and one for each word of those bits that may have any.
+  alignas(64) std::atomic<uint64_t> flaggedWords;
+  std::atomic<uint64_t> flaggedSlots[kSlotCount / 64];
+  static_assert(kSlotCount <= 64 * 64);
+  std::atomic<uint32_t> slotsReturned;  // what a thread that found no slot waits on
+
+  alignas(64) std::atomic<uint32_t> hooksReturned;  // JavaScript counts those that are given a batch
 
   // A line for each runtime that a process found: pid, library, route, detail and path, with tabs between.
   alignas(64) std::atomic<uint32_t> reportLength;
@@ -135,7 +156,10 @@ struct Channel {
   alignas(64) std::atomic<uint64_t> dropped[kSubscriptionCount];  // by lossy observers
   // Robust, and held by each slot's thread, so that the kernel frees the slot at thread exit, exec or death.
   pthread_mutex_t slotOwners[kSlotCount];
+  pthread_mutex_t ringOwners[kRingCount];
   Slot slots[kSlotCount];
+  Ring rings[kRingCount];
+  alignas(64) char dataAreas[kDataAreaCount][kDataBytes];
 };
 
 // Reads the lock word, since trying to take the mutex would make the caller its owner.

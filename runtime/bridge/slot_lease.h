@@ -1,3 +1,4 @@
+// How a thread comes by a slot, and by a ring.
 #pragma once
 
 #include "bridge/protocol.h"
@@ -22,7 +23,23 @@ class SlotLease {
   bool isBorrowed_ = false;
 };
 
-// The child of a fork owns none of its parent's slots.
+// The use of a ring for one record. A thread always gets the same ring, which keeps its records in order. The
+// first threads have one to themselves, and the others take turns at the rest.
+class RingLease {
+ public:
+  explicit RingLease(Channel& channel);
+  ~RingLease();
+  RingLease(const RingLease&) = delete;
+  RingLease& operator=(const RingLease&) = delete;
+
+  Ring& get() const { return *ring_; }
+
+ private:
+  Ring* ring_;
+  pthread_mutex_t* turn_ = nullptr;
+};
+
+// The child of a fork owns none of its parent's slots and rings.
 void forgetOwnSlot();
 
 }  // namespace hipx::bridge

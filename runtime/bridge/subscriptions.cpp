@@ -5,6 +5,7 @@
 
 #include "bridge/blocking.h"
 #include "bridge/connection.h"
+#include "bridge/host_wait.h"
 #include "bridge/natives.h"
 #include "bridge/observer.h"
 #include "bridge/slot_lease.h"
@@ -97,10 +98,11 @@ void synchronize(Channel& channel, uint32_t lastTool) {
 // A hook that a timer adds must arrive although the program may never talk to the host.
 void* watch(void*) {
   Channel& channel = *connect();
-  while (checkHost(channel)) {
+  while (liveChannel() != nullptr && isServing(channel.lifeline)) {
     futexWait(channel.subscriptionsVersion, static_cast<uint32_t>(appliedVersion.load()), 1s);
     applySubscriptionChanges(channel);
   }
+  giveUpOnHost(channel);
   synchronize(channel, kAllTools);
   return nullptr;
 }

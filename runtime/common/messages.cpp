@@ -2,6 +2,7 @@
 
 #include <hipx/abi/common.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -59,6 +60,17 @@ void warn(const char* format, ...) {
   line[length] = '\n';
   writeToStderr(line, length + 1);
   errno = savedErrno;
+}
+
+const char* describeError(int error) {
+  const auto isLimited = [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  };
+  if (error == EMFILE) return "Too many open files; raise `ulimit -n`";
+  if (error == EFBIG && isLimited(RLIMIT_FSIZE)) return "File too large; raise `ulimit -f`";
+  if (error == ENOMEM && isLimited(RLIMIT_AS)) return "Cannot allocate memory; raise `ulimit -v`";
+  return strerror(error);
 }
 
 int fail(const char* format, ...) {

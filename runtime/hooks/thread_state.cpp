@@ -37,7 +37,8 @@ void onThreadExit(void* state) {
 
 ThreadState& takeUnusedOrNew() {
   for (ThreadState* state = firstThreadState(); state != nullptr; state = state->next) {
-    if (!__atomic_exchange_n(&state->inUse, true, __ATOMIC_ACQUIRE)) return *state;
+    const bool seemsFree = !__atomic_load_n(&state->inUse, __ATOMIC_RELAXED);
+    if (seemsFree && !__atomic_exchange_n(&state->inUse, true, __ATOMIC_ACQUIRE)) return *state;
   }
   auto* state = new ThreadState();
   state->next = firstThreadState();

@@ -96,7 +96,8 @@ void awaitHostsEnd() {
   channel.starterState = bridge::kStarterExiting;
   futexWakeAll(channel.starterState);
   WaitLimit limit;
-  while (bridge::hasLivingOwner(channel.hostAlive) && channel.hostState != bridge::kAbandoned) {
+  while (bridge::hasLivingOwner(channel.lifeline.hostAlive) &&
+         channel.lifeline.hostState != bridge::kAbandoned) {
     if (limit.hasRunOut()) {
       warn("the tools have not finished after %g s (HIPX_HOOK_TIMEOUT sets this limit)", limit.seconds());
       channel.starterState = bridge::kStarterGaveUp;

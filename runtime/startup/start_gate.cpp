@@ -13,7 +13,9 @@ std::atomic<uint32_t> phase{kNotStarted};
 // A child of fork notices by the pid. A fork handler would miss a fork that is already under way.
 std::atomic<pid_t> startingProcess{0};
 
-constexpr std::chrono::seconds kLongestLoaderWait{3};
+// Pauses are counted, not time, so that a suspended job does not run out of it.
+constexpr std::chrono::milliseconds kPause{100};
+constexpr int kMostPausesForLoader = 30;
 
 void enterPhase(uint32_t next) {
   phase.store(next);
@@ -21,10 +23,12 @@ void enterPhase(uint32_t next) {
 }
 
 void waitUntilStarted() {
+  int pauses = 0;
   for (uint32_t seen = phase.load(); seen != kStarted; seen = phase.load()) {
-    const auto deadline = std::chrono::steady_clock::now() + kLongestLoaderWait;
-    futexWait(phase, seen, kLongestLoaderWait);
-    if (seen == kInLoader && std::chrono::steady_clock::now() >= deadline) {
+    const auto deadline = std::chrono::steady_clock::now() + kPause;
+    futexWait(phase, seen, kPause);
+    if (seen != kInLoader || phase.load() != kInLoader) pauses = 0;
+    if (std::chrono::steady_clock::now() >= deadline && ++pauses >= kMostPausesForLoader) {
       reportGap(
           HIPX_GAP_CALLS,
           "a thread called the runtime while a tool was still loading; that tool misses its first calls");

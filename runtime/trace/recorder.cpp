@@ -69,9 +69,9 @@ void Recorder::open() {
   if (own.isDescribed) return;
   // A file that has a header counts its dropped records there.
   if (file.exists())
-    return warn("cannot write the trace %s: %s", file.path().c_str(), strerror(file.failure()));
+    return warn("cannot write the trace %s: %s", file.path().c_str(), describeError(file.failure()));
   reportGap(HIPX_GAP_PROCESS, "process %d, of user %u, cannot write the trace %s: %s", getpid(), geteuid(),
-            file.path().c_str(), strerror(file.failure()));
+            file.path().c_str(), describeError(file.failure()));
   if (own.ancestorsFile != nullptr) own.ancestorsFile->markUnnamedGaps();
 }
 
@@ -129,7 +129,7 @@ Tally Recorder::finish(uint64_t missing) {
   if (tally.dropped > 0) {
     warn("%" PRIu64 " records were written to %s, and %" PRIu64 " dropped: %s", tally.written,
          file.path().c_str(), tally.dropped,
-         file.failure() != 0 ? strerror(file.failure()) : "calls were nested too deeply");
+         file.failure() != 0 ? describeError(file.failure()) : "calls were nested too deeply");
   }
   return tally;
 }

@@ -87,9 +87,18 @@ void unsubscribe(const Arguments& arguments) {
   announceSubscriptions();
 }
 
-// Copies out all that a slot's ring holds, which makes room at once.
+void close(const Arguments&) {
+  Channel& channel = host->channel();
+  const bool isLauncher = channel.lifeline.programPid != 0;
+  if (isLauncher && std::any_of(std::begin(channel.slotOwners), std::end(channel.slotOwners), hasLivingOwner))
+    channel.lifeline.gaps.add(HIPX_GAP_HOOKS, 0, "a process outlived the program, and with it its hooks", 1);
+  channel.lifeline.hostState = kFinished;
+  announceSubscriptions();
+}
+
+// Copies out all that a ring holds, which makes room at once.
 Napi::Value takeObserved(const Arguments& arguments) {
-  Ring& ring = host->channel().slots[slotNumber(arguments[0])].ring;
+  Ring& ring = host->channel().rings[integer(arguments[0]) % kRingCount];
   const uint32_t read = ring.read.load();
   const uint32_t size = std::min(ring.written.load() - read, kRingBytes);
   if (size == 0) return arguments.Env().Undefined();
@@ -146,17 +155,16 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
     return Napi::Number::New(arguments.Env(),
                              host->awaitReply(slotNumber(arguments[0]), arguments[1].ToBoolean()));
   });
-  define("watch",
-         [](const Arguments& arguments) { watchdog->start(arguments[0].As<Napi::Number>().DoubleValue()); });
+  define("watch", [](const Arguments& arguments) {
+    return Napi::Boolean::New(arguments.Env(),
+                              watchdog->start(arguments[0].As<Napi::Number>().DoubleValue()));
+  });
   define("followStarter", [](const Arguments& arguments) {
     followStarter(host->channel(), static_cast<int>(integer(arguments[0])));
   });
   defineProcessFunctions(exports);
   define("pauseWatch", [](const Arguments& arguments) { watchdog->setPaused(arguments[0].ToBoolean()); });
-  define("close", [](const Arguments&) {
-    host->channel().hostState = kFinished;
-    announceSubscriptions();
-  });
+  define("close", close);
   napi_value function = nullptr;
   napi_create_function(env, "next", NAPI_AUTO_LENGTH, next, nullptr, &function);
   exports["next"] = Napi::Value(env, function);

@@ -38,17 +38,25 @@ Host::Host(uint64_t digest) {
       file >= 0 && fchmod(file, S_IRUSR | S_IWUSR) == 0 && ftruncate(file, sizeof(Channel)) == 0;
   void* memory =
       isSized ? mmap(nullptr, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
-  if (memory == MAP_FAILED)
-    throw std::system_error(errno, std::generic_category(), "cannot make shared memory");
+  if (memory == MAP_FAILED) {
+    const int error = errno;
+    throw std::system_error(
+        error, std::generic_category(),
+        "cannot make " + std::to_string((sizeof(Channel) >> 20) + 1) + " MiB of shared memory");
+  }
   path_ = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file);
 
   channel_ = static_cast<Channel*>(memory);
-  channel_->lifeline.protocolVersion = kProtocolVersion;
+  Lifeline& lifeline = channel_->lifeline;
+  lifeline.protocolVersion = kProtocolVersion;
+  lifeline.hostPid = getpid();
+  lifeline.heartbeat = 1;
   channel_->digest = digest;
-  initializeRobust(channel_->hostAlive);
-  pthread_mutex_lock(&channel_->hostAlive);
+  initializeRobust(lifeline.hostAlive);
+  pthread_mutex_lock(&lifeline.hostAlive);
   initializeRobust(channel_->starterAlive);
   for (pthread_mutex_t& owner : channel_->slotOwners) initializeRobust(owner);
+  for (pthread_mutex_t& owner : channel_->ringOwners) initializeRobust(owner);
 }
 
 void Host::noteProgress(uint32_t subscription) {
@@ -56,21 +64,40 @@ void Host::noteProgress(uint32_t subscription) {
   progress.store(progress.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }
 
-// Takes the slots in turns, so that no thread starves.
+bool Host::beginServing(uint32_t slot) {
+  const Message& message = channel_->slots[slot].message;
+  if (stateOf(channel_->slots[slot]) != kRequest || serving_[slot]) return false;
+  serving_[slot] = true;
+  requesterCpu_ = message.cpu;
+  noteProgress(message.subscription);
+  return true;
+}
+
+void Host::takeFlags() {
+  for (uint64_t words = channel_->flaggedWords.exchange(0); words != 0; words &= words - 1) {
+    const int word = __builtin_ctzll(words);
+    for (uint64_t bits = channel_->flaggedSlots[word].exchange(0); bits != 0; bits &= bits - 1)
+      flagged_.push_back(word * 64 + __builtin_ctzll(bits));
+  }
+}
+
+// Goes round the polled slots and then through all that are flagged, so that no thread starves.
 int32_t Host::findWork() {
   if (channel_->ringIsFilling.load() != 0) {
     channel_->ringIsFilling.store(0);
     return kRingFilling;
   }
-  const uint32_t used = channel_->slotsUsed.load();
-  for (uint32_t tried = 0; tried < used; tried++) {
-    cursor_ = cursor_ + 1 < used ? cursor_ + 1 : 0;
-    const Slot& slot = channel_->slots[cursor_];
-    if (stateOf(slot) != kRequest || serving_[cursor_]) continue;
-    serving_[cursor_] = true;
-    requesterCpu_ = slot.message.cpu;
-    noteProgress(slot.message.subscription);
-    return static_cast<int32_t>(cursor_);
+  const uint32_t polled = channel_->polledSlotsUsed.load();
+  for (uint32_t tried = 0;; tried++) {
+    while (!flagged_.empty()) {
+      const uint32_t slot = flagged_.front();
+      flagged_.pop_front();
+      if (beginServing(slot)) return static_cast<int32_t>(slot);
+    }
+    if (tried > polled) break;
+    cursor_ = cursor_ < polled ? cursor_ + 1 : 0;
+    if (cursor_ < polled && beginServing(cursor_)) return static_cast<int32_t>(cursor_);
+    if (cursor_ == polled && channel_->flaggedWords.load() != 0) takeFlags();
   }
   return kIdle;
 }
@@ -124,7 +151,7 @@ int32_t Host::next(int32_t doneSlot, uint8_t flags) {
     return outcome;
   }
   noteProgress(0);
-  return servedInSlice_ ? kSliceOver : kIdle;
+  return servedInSlice_ || !flagged_.empty() ? kSliceOver : kIdle;
 }
 
 void Host::sendCommand(uint32_t slot) { post(slot, kCommand); }
@@ -147,15 +174,22 @@ int32_t Host::awaitReply(uint32_t slot, bool serveOthers) {
 
 // Whether a hook further down JavaScript's stack has got its reply, and only waits for this hook to return.
 bool Host::hasOtherReply(uint32_t slot) const {
-  for (uint32_t other = 0; other < channel_->slotsUsed.load(); other++) {
+  for (uint32_t other = 0; other < kSlotCount; other++) {
     if (other != slot && serving_[other] && stateOf(channel_->slots[other]) == kReply) return true;
   }
   return false;
 }
 
+bool Host::hasNewWork() const {
+  for (uint32_t slot = 0; slot < channel_->polledSlotsUsed.load(); slot++) {
+    if (stateOf(channel_->slots[slot]) == kRequest) return true;
+  }
+  return channel_->flaggedWords.load() != 0 || channel_->ringIsFilling.load() != 0;
+}
+
 bool Host::isAwaited() const {
-  for (uint32_t slot = 0; slot < channel_->slotsUsed.load(); slot++) {
-    if (stateOf(channel_->slots[slot]) != kDone) return true;
+  for (uint32_t slot = 0; slot < kSlotCount; slot++) {
+    if (hasLivingOwner(channel_->slotOwners[slot]) && stateOf(channel_->slots[slot]) != kDone) return true;
   }
   return channel_->ringIsFilling.load() != 0;
 }

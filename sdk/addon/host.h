@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bitset>
+#include <deque>
 #include <string>
 
 #include "bridge/protocol.h"
@@ -39,7 +40,9 @@ class Host {
   // With `serveOthers`, also returns for other work, which the command may be waiting for.
   int32_t awaitReply(uint32_t slot, bool serveOthers);
 
-  // Whether a thread of the program waits for the host. Any thread may ask.
+  // Any thread may ask these. The first is quick, and enough while no hook runs. The second tells whether
+  // any thread of the program waits for the host.
+  bool hasNewWork() const;
   bool isAwaited() const;
 
   // For the watchdog.
@@ -48,6 +51,8 @@ class Host {
 
  private:
   int32_t findWork();
+  bool beginServing(uint32_t slot);
+  void takeFlags();
   bool hasOtherReply(uint32_t slot) const;
   void post(uint32_t slot, uint32_t state);
   void noteProgress(uint32_t subscription);
@@ -58,6 +63,7 @@ class Host {
   bridge::Channel* channel_ = nullptr;
   std::string path_;
   std::bitset<bridge::kSlotCount> serving_;
+  std::deque<uint32_t> flagged_;
   uint32_t cursor_ = 0;
   int32_t requesterCpu_ = -1;
   int quickAnswersLeft_ = 0;

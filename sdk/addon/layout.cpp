@@ -16,8 +16,10 @@ Napi::Object describeLayout(Napi::Env env) {
 #define IN_SLOT(part, field) {#field, offsetof(Slot, part.field)}
 #define NUMBER(Enum, name) {#name, static_cast<uint32_t>(Enum::name)}
   Napi::Object layout = Napi::Object::New(env);
-  layout["channel"] = group({AT(Channel, slots), AT(Channel, slotsUsed), AT(Channel, report),
-                             AT(Channel, reportLength), AT(Channel, dropped)});
+  layout["channel"] =
+      group({AT(Channel, slots), AT(Channel, ringsUsed), AT(Channel, report), AT(Channel, dataAreas),
+             AT(Channel, hooksReturned), AT(Channel, reportLength), AT(Channel, dropped)});
+  layout["lifeline"] = group({AT(Lifeline, programPid)});
   layout["slot"] = group({{"size", sizeof(Slot)},
                           AT(Slot, pid),
                           AT(Slot, tid),
@@ -32,7 +34,8 @@ Napi::Object describeLayout(Napi::Env env) {
                           IN_SLOT(command, failed),
                           IN_SLOT(command, address),
                           IN_SLOT(command, length),
-                          IN_SLOT(command, data),
+                          IN_SLOT(command, area),
+                          {"areaCount", kDataAreaCount},
                           {"dataBytes", kDataBytes}});
   layout["observed"] = group({{"headerBytes", sizeof(ObservedCall)},
                               AT(ObservedCall, size),

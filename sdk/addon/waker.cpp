@@ -27,7 +27,7 @@ void Waker::run() {
     armedChanged_.wait(lock, [this] { return isArmed_; });
     isArmed_ = false;
     lock.unlock();
-    for (asleep.store(1); !host_.isAwaited(); asleep.store(1)) futexWait(asleep, 1, 1h);
+    for (asleep.store(1); !host_.hasNewWork(); asleep.store(1)) futexWait(asleep, 1, 1h);
     asleep.store(0);
   } while (onWork_.NonBlockingCall() == napi_ok);
 }

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "common/background_thread.h"
 #include "program_end.h"
@@ -24,10 +25,10 @@ bool isWaitingToPrint() {
 
 }  // namespace
 
-void Watchdog::start(double giveUpSeconds) {
-  giveUpSeconds_ = giveUpSeconds;
+bool Watchdog::start(double giveUpSeconds) {
+  giveUpSeconds_ = host_.channel().lifeline.giveUpSeconds = giveUpSeconds;
   const auto body = [](void* self) -> void* { return static_cast<Watchdog*>(self)->run(), nullptr; };
-  startBackgroundThread("hipx-watchdog", body, this);
+  return startBackgroundThread("hipx-watchdog", body, this);
 }
 
 void Watchdog::describe(uint32_t subscription, std::string description) {
@@ -48,7 +49,7 @@ void Watchdog::complain(const char* what, double seconds) {
 }
 
 void Watchdog::judge(double stuckSeconds) {
-  std::atomic<uint32_t>& state = host_.channel().hostState;
+  std::atomic<uint32_t>& state = host_.channel().lifeline.hostState;
   const bool isOverdue = giveUpSeconds_ > 0 && stuckSeconds >= giveUpSeconds_;
   if (const std::optional<ProgramEnd> end = programEnd()) {
     if (state == bridge::kAbandoned) endLike(*end);
@@ -75,9 +76,10 @@ void Watchdog::run() {
   uint64_t progress = 0;
   for (double stuck = 0;;) {
     std::this_thread::sleep_for(std::chrono::duration<double>(kTickSeconds));
-    if (host_.channel().hostState == bridge::kFinished) return;
-    const bool hasMoved = host_.progress.load() != progress;
-    progress = host_.progress.load();
+    host_.channel().lifeline.heartbeat++;
+    if (host_.channel().lifeline.hostState == bridge::kFinished) return;
+    const uint64_t before = std::exchange(progress, host_.progress + host_.channel().hooksReturned);
+    const bool hasMoved = progress != before;
     if (hasMoved || pauses_ > 0 || !(host_.isAwaited() || programEnd())) {
       stuck = 0;
     } else if (!isWaitingToPrint()) {

@@ -13,11 +13,14 @@ export type Action =
 
 /** Byte offsets and the protocol's numbers, as the compiler has them. */
 export interface Layout {
-  readonly channel: Numbers<'slots' | 'slotsUsed' | 'report' | 'reportLength' | 'dropped'>;
+  readonly channel: Numbers<
+    'slots' | 'ringsUsed' | 'report' | 'reportLength' | 'dropped' | 'dataAreas' | 'hooksReturned'
+  >;
+  readonly lifeline: Numbers<'programPid'>;
   readonly slot: Numbers<
     'size' | 'pid' | 'tid' | 'connection' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'
   > &
-    Numbers<'payload' | 'action' | 'failed' | 'address' | 'length' | 'data' | 'dataBytes'>;
+    Numbers<'payload' | 'action' | 'failed' | 'address' | 'length' | 'area' | 'areaCount' | 'dataBytes'>;
   readonly observed: Numbers<
     'headerBytes' | 'size' | 'subscription' | 'callId' | 'pid' | 'tid' | 'function' | 'flags'
   >;
@@ -54,10 +57,11 @@ export interface Addon extends ProcessFunctions {
   wakeOnWork(): void;
   sendCommand(slot: number): void;
   awaitReply(slot: number, serveOthers: boolean): number;
-  takeObserved(slot: number): ArrayBuffer | undefined;
+  takeObserved(ring: number): ArrayBuffer | undefined;
   /** Those of the program's processes. `kind` is a hipx_gap_kind. */
   readGaps(): { kind: number; reason: string; count: number }[];
-  watch(giveUpSeconds: number): void;
+  /** False if its thread cannot be started. */
+  watch(giveUpSeconds: number): boolean;
   pauseWatch(paused: boolean): void;
 }
 

@@ -20,6 +20,7 @@ export class Host {
   readonly path: string;
   readonly receivers = new Map<number, Receiver>();
   private isDelivering = false;
+  private hooksReturned = 0;
 
   constructor() {
     try {
@@ -33,12 +34,12 @@ export class Host {
   }
 
   /** Has a waiting thread carry out the command in its slot. False if the thread has died. */
-  runCommand(slot: number, mayBlock: boolean): boolean {
+  runCommand(slot: number, serveOthers: boolean): boolean {
     const { replied, threadDied, ringFilling } = this.layout.outcomes;
     this.addon.sendCommand(slot);
     for (;;) {
       // A real function may wait for another thread, whose hooks must then run meanwhile.
-      const outcome = this.addon.awaitReply(slot, mayBlock);
+      const outcome = this.addon.awaitReply(slot, serveOthers);
       if (outcome === replied || outcome === threadDied) return outcome === replied;
       if (outcome === ringFilling) {
         this.deliverObserved();
@@ -46,6 +47,11 @@ export class Host {
         this.addon.finish(outcome, this.answer(outcome));
       }
     }
+  }
+
+  /** Between the records of a batch, so that the time limit is for each run of a hook and not for all. */
+  noteProgress(): void {
+    this.view.setUint32(this.layout.channel.hooksReturned, ++this.hooksReturned, true);
   }
 
   deliverObserved(): void {
@@ -58,13 +64,14 @@ export class Host {
 
   private deliverRings(): void {
     const { observed, channel } = this.layout;
-    const slotsUsed = this.view.getUint32(channel.slotsUsed, true);
-    for (let slot = 0; slot < slotsUsed; slot++) {
-      const taken = this.addon.takeObserved(slot);
+    const ringsUsed = this.view.getUint32(channel.ringsUsed, true);
+    for (let ring = 0; ring < ringsUsed; ring++) {
+      const taken = this.addon.takeObserved(ring);
       if (!taken) continue;
       const batch = new DataView(taken);
       for (let at = 0; at < taken.byteLength; at += batch.getUint32(at + observed.size, true) || Infinity) {
         this.receivers.get(batch.getUint32(at + observed.subscription, true))?.observe?.(batch, at);
+        this.noteProgress();
       }
     }
   }

@@ -36,6 +36,8 @@ export class WaitingThread implements Memory {
   /** It is in a real function, and other threads' hooks run meanwhile. */
   private isBusy = false;
   private readonly outer = current;
+  /** Its commands' data area. Hooks that run at once lie on one stack, and each has the next. */
+  private readonly area: number = current ? current.area + 1 : 0;
   /** Blocks that `allocate` has made and `releaseSince` has not freed. */
   allocationCount = 0;
 
@@ -153,7 +155,8 @@ export class WaitingThread implements Memory {
 
   private data(length: number): Uint8Array {
     this.checkValid();
-    return bytesOf(this.host.view, this.at + this.host.layout.slot.data, length);
+    const { channel, slot } = this.host.layout;
+    return bytesOf(this.host.view, channel.dataAreas + this.area * slot.dataBytes, length);
   }
 
   private reply(field: 'address' | 'length'): bigint {
@@ -167,8 +170,10 @@ export class WaitingThread implements Memory {
     view.setUint32(this.at + layout.slot.action, layout.actions[action], true);
     view.setBigUint64(this.at + layout.slot.address, address, true);
     view.setBigUint64(this.at + layout.slot.length, BigInt(length), true);
+    view.setUint32(this.at + layout.slot.area, this.area, true);
+    const mayBlock = action === 'Call' || action === 'CallNative';
     this.isBusy = true;
-    const hasReplied = this.host.runCommand(this.slot, action === 'Call' || action === 'CallNative');
+    const hasReplied = this.host.runCommand(this.slot, mayBlock && this.area + 1 < layout.slot.areaCount);
     this.isBusy = false;
     if (!hasReplied) throw new ThreadEnded();
     return view.getUint32(this.at + layout.slot.failed, true) === 0;

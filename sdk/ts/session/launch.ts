@@ -5,6 +5,7 @@ import { getSystemErrorMap } from 'node:util';
 import { HipxError } from '../base/error.js';
 import { currentBuild } from '../base/installation.js';
 import { loadAddon } from '../bridge/addon.js';
+import { host } from '../bridge/host.js';
 import { commandBytes, environmentBytes, type Inheritance, inheritance } from './inheritance.js';
 import { LaunchError } from './launch-error.js';
 import { isPipeOrSocket } from '../base/standard-streams.js';
@@ -34,7 +35,7 @@ function closeOwnEndsOfPipes(descriptors: readonly number[], command: readonly s
 }
 
 export function launch(command: readonly string[], env: NodeJS.ProcessEnv): void {
-  const addon = loadAddon();
+  const { addon, view, layout } = host();
   // A script may have printed already, for which Node makes a pipe non-blocking.
   if (!inheritance) for (const descriptor of FROM_A_SCRIPT.descriptors) addon.makeBlocking(descriptor);
   let pid: number;
@@ -49,5 +50,6 @@ export function launch(command: readonly string[], env: NodeJS.ProcessEnv): void
     throw new HipxError((error as Error).message);
   }
   if (pid < 0) throw launchError(command[0] ?? '', pid);
+  view.setInt32(layout.lifeline.programPid, pid, true);
   closeOwnEndsOfPipes(inheritance?.descriptors ?? [], command);
 }

@@ -44,7 +44,7 @@ function reportStrayFailure(error: unknown): void {
  */
 export function beginServing(): () => void {
   useBlockingStreams(() => undefined);
-  host().addon.watch(hookTimeoutSeconds());
+  if (!host().addon.watch(hookTimeoutSeconds())) throw new HipxError('cannot start a thread');
   process.on('uncaughtException', reportStrayFailure);
   return () => process.off('uncaughtException', reportStrayFailure);
 }

@@ -14,6 +14,7 @@ import {
   onShutdown,
 } from '../../core.js';
 import { gapText } from '../../api/gap.js';
+import { withLimit } from '../../base/limits.js';
 import { warn } from '../../base/messages.js';
 import { counted } from '../../base/counted.js';
 import { RecordingWriter, type WriterOptions } from '../../formats/recording/recording-writer.js';
@@ -102,7 +103,8 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
 
   onFinish((end) => {
     writer.close(end, gaps());
-    if (writer.failure) return warn(`the recording in ${directory} is cut short: ${writer.failure}`);
+    if (writer.failure)
+      return warn(`the recording in ${directory} is cut short: ${withLimit(writer.failure)}`);
     summarize(directory, session, launches);
     if (options.budget && writer.contents.chunksOverBudget > 0) {
       warn(
