@@ -1,13 +1,11 @@
 // Prints a program's events while it runs.
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
 
 import { warn } from '../../sdk/ts/base/messages.js';
 import type { StoredEvent } from '../../sdk/ts/formats/trace/decode.js';
 import { TraceFollower } from '../../sdk/ts/formats/trace/follow.js';
-import type { TraceCall, TracedProcess } from '../../sdk/ts/core.js';
-import { HipxError } from '../../sdk/ts/base/error.js';
+import { onFinish, type TraceCall, type TracedProcess } from '../../sdk/ts/core.js';
+import { makeTemporaryFolder } from '../../sdk/ts/session/temporary-folder.js';
 import { eventText } from '../../sdk/ts/tools/export/lines.js';
 import { TextOutput } from '../../sdk/ts/base/text-output.js';
 
@@ -17,22 +15,11 @@ const SLOW_CALL_MS = 2000;
 /** A pipe keeps a write of this size whole, so the program's own output cannot split a line. */
 const ATOMIC_WRITE = 4000;
 
-function temporaryFolder(): string {
-  let reason = '';
-  for (const parent of [tmpdir(), '/dev/shm']) {
-    try {
-      return mkdtempSync(join(parent, 'hipx-trace-'));
-    } catch (error) {
-      reason ||= (error as Error).message;
-    }
-  }
-  throw new HipxError(`cannot make a temporary folder: ${reason}`);
-}
-
 export class LivePrinter {
   /** The program writes its trace here. Space that has been read is given back as it goes. */
-  readonly directory = temporaryFolder();
-  printed = 0;
+  readonly directory = makeTemporaryFolder();
+  /** Nothing has been printed, and nothing was dropped. */
+  isEmpty = true;
   private readonly follower = new TraceFollower(this.directory);
   private readonly output = TextOutput.to(2, ATOMIC_WRITE);
   // The timers must not keep Node running, or an onFinish hook that is stuck would never be noticed.
@@ -42,15 +29,22 @@ export class LivePrinter {
   private inFlight = new Map<string, boolean>();
   private first?: TracedProcess;
   private isMuted = false;
+  private isFinished = false;
 
-  constructor(private readonly withDurations: boolean) {}
+  constructor(private readonly withDurations: boolean) {
+    // Before the tools' hooks, one of which may never end.
+    onFinish(() => this.finish());
+  }
 
   /** Prints the rest, with the calls that never returned, and removes the folder. */
   finish(): void {
+    if (this.isFinished) return;
+    this.isFinished = true;
     clearTimeout(this.timer);
     clearInterval(this.slowTimer);
     this.print(() => this.follower.takeNew());
     this.print(() => this.follower.callsInFlight().filter((call) => !this.inFlight.get(keyOf(call))));
+    this.isEmpty &&= !this.follower.hasDropped;
     rmSync(this.directory, { recursive: true, force: true });
   }
 
@@ -71,7 +65,7 @@ export class LivePrinter {
   private print(take: () => readonly StoredEvent[]): number {
     try {
       const events = take();
-      this.printed += events.length;
+      this.isEmpty &&= events.length === 0;
       if (this.isMuted) return events.length;
       for (const event of events)
         this.output.add(`${this.prefix(event)}${eventText(event, this.withDurations)}\n`);

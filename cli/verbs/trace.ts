@@ -101,7 +101,7 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
   const result = await run(printer.directory, String(process.pid)).finally(() => {
     printer.finish();
   });
-  if (readAttachments().length > 0 && printer.printed + gapsOfTrace(hasDeviceWork).length === 0)
+  if (readAttachments().length > 0 && printer.isEmpty && gapsOfTrace(hasDeviceWork).length === 0)
     warn(nothing);
   return result;
 }

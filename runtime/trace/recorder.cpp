@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cinttypes>
 #include <hipx/gaps.hpp>
 #include <map>
@@ -57,6 +58,11 @@ Recorder::Output& Recorder::output() {
   return *output_.load();
 }
 
+// The follower's folder has gone with it.
+bool Recorder::hasOutlivedFollower(const TraceFile& file) const {
+  return settings_.follower != 0 && file.failure() == ENOENT;
+}
+
 void Recorder::open() {
   Output& own = output();
   const std::string process = describeProcess(settings_.selection);  // takes the loader's lock
@@ -66,7 +72,7 @@ void Recorder::open() {
   own.isDescribed = file.define(RecordKind::Description, process) &&
                     file.define(RecordKind::Description, describeRuntimes()) &&
                     file.define(RecordKind::Schema, packedSchema());
-  if (own.isDescribed) return;
+  if (own.isDescribed || hasOutlivedFollower(file)) return;
   // A file that has a header counts its dropped records there.
   if (file.exists())
     return warn("cannot write the trace %s: %s", file.path().c_str(), describeError(file.failure()));
@@ -126,7 +132,7 @@ Tally Recorder::finish(uint64_t missing) {
 
   Tally tally{0, file.dropped()};
   for (const auto& [thread, log] : own->logs) tally.written += log.written();
-  if (tally.dropped > 0) {
+  if (tally.dropped > 0 && !hasOutlivedFollower(file)) {
     warn("%" PRIu64 " records were written to %s, and %" PRIu64 " dropped: %s", tally.written,
          file.path().c_str(), tally.dropped,
          file.failure() != 0 ? describeError(file.failure()) : "calls were nested too deeply");

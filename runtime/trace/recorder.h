@@ -63,6 +63,7 @@ class Recorder {
   Output* ownOutput() const;
   Output& output();
   Log& findLog();
+  bool hasOutlivedFollower(const TraceFile& file) const;
   bool lacks(const hipx_gap& gap) const;
 
   const uint64_t serial_;

@@ -12,9 +12,10 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <utility>
 
+#include "bridge/connection.h"
+#include "bridge/host_wait.h"
 #include "common/page.h"
 #include "trace/description.h"
 
@@ -68,6 +69,8 @@ std::unique_lock<std::mutex> spinThenLock(std::mutex& mutex) {
 }  // namespace
 
 TraceFile::TraceFile(const std::string& directory, pid_t follower) : follower_(follower) {
+  bridge::Lifeline* host = follower != 0 ? bridge::lifeline() : nullptr;
+  if (host != nullptr && host->hostPid == follower) followingHost_ = host;
   if (!create(directory)) return;
   char* header = appendMapped(std::string(bytesOf(&unmappedHeader_, sizeof unmappedHeader_)));
   if (header != nullptr) {
@@ -84,7 +87,7 @@ TraceFile::~TraceFile() {
 }
 
 bool TraceFile::create(const std::string& directory) {
-  makeDirectories(directory);
+  if (follower_ == 0) makeDirectories(directory);  // nobody would remove a follower's folder again
   const std::string stem = directory + '/' + fileStem();
   // One process has several files after an exec, or if it starts tracing again.
   for (int count = 1; descriptor_ < 0; count++) {
@@ -144,15 +147,23 @@ bool TraceFile::write(std::string_view first, std::string_view second) {
   return true;
 }
 
+// On a small disk, what the follower has yet to read may be all that is in the way.
+bool TraceFile::writeWhenThereIsRoom(std::string_view first, std::string_view second) {
+  if (write(first, second)) return true;
+  if (unreleased_.empty() || (failure() != ENOSPC && failure() != EDQUOT)) return false;
+  keepPaceWithFollower(0);
+  return write(first, second);
+}
+
 bool TraceFile::append(uint32_t log, uint32_t sequence, Contents contents, const char* records) {
   ChunkHeader chunk(sizeof chunk + contents.used, log, ChunkRole::Sealed);
   chunk.contents = contents;
   chunk.sequence = sequence;
   const auto lock = spinThenLock(mutex_);
-  if (!write(bytesOf(&chunk, sizeof chunk), bytesOf(records, contents.used))) return false;
+  if (!writeWhenThereIsRoom(bytesOf(&chunk, sizeof chunk), bytesOf(records, contents.used))) return false;
   if (follower_ != 0 && log != kDescriptionLog) {
     unreleased_.push_back({length_ - chunk.size, chunk.size});
-    keepPaceWithFollower();
+    keepPaceWithFollower(kMostUnreadBytes);
   }
   return true;
 }
@@ -167,7 +178,7 @@ bool TraceFile::define(RecordKind kind, std::string_view payload) {
 
 char* TraceFile::appendMapped(const std::string& bytes) {
   const std::lock_guard lock(mutex_);
-  return write(bytes, {}) ? map(length_ - bytes.size(), bytes.size()) : nullptr;
+  return writeWhenThereIsRoom(bytes, {}) ? map(length_ - bytes.size(), bytes.size()) : nullptr;
 }
 
 char* TraceFile::map(uint64_t position, size_t size) {
@@ -182,14 +193,24 @@ char* TraceFile::map(uint64_t position, size_t size) {
   return static_cast<char*>(start) + lead;
 }
 
-void TraceFile::keepPaceWithFollower() {
+void TraceFile::keepPaceWithFollower(uint64_t mostUnread) {
   const auto consumed = [&] { return __atomic_load_n(&header_->consumed, __ATOMIC_ACQUIRE); };
-  const auto isFollowed = [&] { return kill(follower_, 0) == 0 && access(path_.c_str(), F_OK) == 0; };
-  while (length_ > consumed() + kMostUnreadBytes && isFollowed()) usleep(1000);
-  const uint64_t readTo = isFollowed() ? consumed() : length_;
+  const auto isRemoved = [&] { return access(path_.c_str(), F_OK) != 0; };
+  const auto isBehind = [&] { return unreleased_.back().start >= consumed() + mostUnread; };
+  if (followingHost_ != nullptr) {
+    bridge::HostWait wait(*followingHost_);
+    while (isBehind() && bridge::isServing(*followingHost_) && !isRemoved())
+      wait.pause(std::chrono::milliseconds(1));
+  }
+  const bool hasDied = followingHost_ != nullptr && !bridge::hasLivingOwner(followingHost_->hostAlive);
+  const uint64_t readTo = hasDied || isRemoved() ? length_ : consumed();
   for (; !unreleased_.empty() && unreleased_.front().start < readTo; unreleased_.pop_front()) {
-    fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-              static_cast<off_t>(unreleased_.front().start), static_cast<off_t>(unreleased_.front().size));
+    // Only whole pages come free, so the hole takes in the chunks just before this one.
+    const Extent chunk = unreleased_.front();
+    if (released_.start + released_.size != chunk.start) released_.start = chunk.start;
+    released_.size = chunk.start + chunk.size - released_.start;
+    fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(released_.start),
+              static_cast<off_t>(released_.size));
   }
 }
 

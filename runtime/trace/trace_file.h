@@ -8,14 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "bridge/protocol.h"
 #include "trace/format.h"
 
 namespace hipx::trace {
 
 class TraceFile {
  public:
-  // Never takes the place of another file. `follower` is a process that reads the file as it grows, or 0:
-  // the file then waits for it, and gives back the space of what it has read.
+  // Never takes the place of another file. `follower` is a process that reads the file as it grows, or 0.
+  // The file gives back the space of what that has read, and waits for it if it is this process's host.
   TraceFile(const std::string& directory, pid_t follower);
   ~TraceFile();
   TraceFile(const TraceFile&) = delete;
@@ -57,7 +58,8 @@ class TraceFile {
   bool ensureOpen();
   bool write(std::string_view first, std::string_view second);
   char* map(uint64_t position, size_t size);
-  void keepPaceWithFollower();
+  bool writeWhenThereIsRoom(std::string_view first, std::string_view second);
+  void keepPaceWithFollower(uint64_t mostUnread);
   bool failWith(int error);
 
   std::string path_;
@@ -71,7 +73,9 @@ class TraceFile {
   FileHeader unmappedHeader_;  // counts what is dropped if there is no file
   FileHeader* header_ = &unmappedHeader_;
   std::vector<std::pair<void*, size_t>> mappings_;
+  bridge::Lifeline* followingHost_ = nullptr;
   std::deque<Extent> unreleased_;
+  Extent released_{};  // the last run of chunks whose space was given back
 };
 
 }  // namespace hipx::trace

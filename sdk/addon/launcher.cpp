@@ -10,7 +10,6 @@
 #include "common/background_thread.h"
 #include "program_end.h"
 #include "signal_catcher.h"
-#include "witness_link.h"
 
 namespace hipx::addon {
 namespace {
@@ -97,20 +96,20 @@ class Launcher {
   bool isReaped_ = false;
 };
 
-Witness prepareForSignals(const std::string& witnessPath) {
+Witness prepareForSignals(const WitnessPlan& witnessPlan) {
   try {
-    const Witness witness(witnessPath);
+    const Witness witness(witnessPlan);
     catchSignals();
     return witness;
   } catch (const std::system_error& error) {
-    throw std::runtime_error("cannot start " + witnessPath + ": " + error.what());
+    throw std::runtime_error("cannot start " + witnessPlan.path + ": " + error.what());
   }
 }
 
 }  // namespace
 
-pid_t launch(const SpawnPlan& plan, const std::string& witnessPath) {
-  const Witness witness = prepareForSignals(witnessPath);
+pid_t launch(const SpawnPlan& plan, const WitnessPlan& witnessPlan) {
+  const Witness witness = prepareForSignals(witnessPlan);
   pid_t program = 0;
   try {
     program = spawn(plan);

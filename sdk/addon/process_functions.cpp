@@ -1,6 +1,7 @@
 #include "process_functions.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -45,8 +46,9 @@ SpawnPlan planOf(const Napi::Object& request) {
 Napi::Value launchProgram(const Arguments& arguments) {
   const auto request = arguments[0].As<Napi::Object>();
   try {
-    return Napi::Number::New(arguments.Env(),
-                             launch(planOf(request), request.Get("witness").As<Napi::String>()));
+    const WitnessPlan witness{request.Get("witness").As<Napi::String>(),
+                              request.Get("temporaryFolder").As<Napi::String>()};
+    return Napi::Number::New(arguments.Env(), launch(planOf(request), witness));
   } catch (const std::system_error& error) {
     return Napi::Number::New(arguments.Env(), -error.code().value());
   } catch (const std::runtime_error& error) {
@@ -78,6 +80,10 @@ void makeBlocking(const Arguments& arguments) {
   fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
 }
 
+Napi::Value tryToLock(const Arguments& arguments) {
+  return Napi::Boolean::New(arguments.Env(), flock(intOf(arguments[0]), LOCK_EX | LOCK_NB) == 0);
+}
+
 void endNow(const Arguments& arguments) { endLike({intOf(arguments[0]), intOf(arguments[1])}); }
 
 }  // namespace
@@ -87,6 +93,7 @@ void defineProcessFunctions(Napi::Object exports) {
   exports["onProgramEnd"] = Napi::Function::New(exports.Env(), listenForEnd);
   exports["redirectToNull"] = Napi::Function::New(exports.Env(), redirectToNull);
   exports["makeBlocking"] = Napi::Function::New(exports.Env(), makeBlocking);
+  exports["tryToLock"] = Napi::Function::New(exports.Env(), tryToLock);
   exports["endNow"] = Napi::Function::New(exports.Env(), endNow);
 }
 

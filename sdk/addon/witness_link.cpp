@@ -11,14 +11,16 @@
 
 namespace hipx::addon {
 
-Witness::Witness(const std::string& path) {
+Witness::Witness(const WitnessPlan& witnessPlan) {
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0) {
     throw std::system_error(errno, std::generic_category());
   }
   socket_ = sockets[0];
   SpawnPlan plan;
-  plan.file = path;
+  plan.file = witnessPlan.path;
+  if (!witnessPlan.temporaryFolder.empty())
+    plan.environment = {std::string(witness::kFolderVariable) + '=' + witnessPlan.temporaryFolder};
   plan.arguments = {"signal-witness"};  // a name that `pkill -f hipx` does not match
   plan.input = sockets[1];
   plan.blockedSignals = ~uint64_t{0};

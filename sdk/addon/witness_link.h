@@ -7,10 +7,15 @@
 
 namespace hipx::addon {
 
+struct WitnessPlan {
+  std::string path;
+  std::string temporaryFolder;  // to remove if this process is killed; may be empty
+};
+
 class Witness {
  public:
   // Throws std::system_error.
-  explicit Witness(const std::string& path);
+  explicit Witness(const WitnessPlan& witnessPlan);
 
   pid_t pid() const { return pid_; }
 

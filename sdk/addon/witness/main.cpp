@@ -2,15 +2,19 @@
 //
 // A signal does not say whether it was sent to one process or to a whole group. If the witness got it too,
 // so did the program, and the launcher must not pass it on. The witness also wakes a launcher that has
-// stopped with its program, if only the program is continued. It ends with the launcher's end of the socket.
+// stopped with its program, if only the program is continued. It ends with the launcher's end of the socket,
+// and clears up after a launcher that was killed.
+#include <dirent.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
 
@@ -94,7 +98,20 @@ void serve() {
   }
 }
 
+// The program goes on, and may add a file meanwhile.
+void removeFolder(const char* path) {
+  for (int attempt = 0; attempt < 10 && rmdir(path) != 0 && errno == ENOTEMPTY; attempt++) {
+    DIR* folder = opendir(path);
+    if (folder == nullptr) return;
+    while (const dirent* entry = readdir(folder)) unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+  }
+}
+
 }  // namespace
 }  // namespace hipx::witness
 
-int main() { hipx::witness::serve(); }
+int main() {
+  hipx::witness::serve();
+  if (const char* folder = getenv(hipx::witness::kFolderVariable)) hipx::witness::removeFolder(folder);
+}

@@ -5,6 +5,9 @@
 
 namespace hipx::witness {
 
+// Names a folder that the witness removes if the launcher is killed.
+constexpr const char* kFolderVariable = "FOLDER";
+
 enum class Ask : int {
   DidYouGetIt,  // `signal` from the process `pid`? The answer is one byte, 0 or 1.
   WakeMe,       // send SIGCONT once the process `pid` is no longer stopped

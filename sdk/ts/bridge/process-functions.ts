@@ -13,6 +13,8 @@ export interface LaunchRequest {
   readonly openFileLimit: number;
   /** The path of the signal-witness program. */
   readonly witness: string;
+  /** The witness removes it if this process is killed. May be empty. */
+  readonly temporaryFolder: string;
 }
 
 export interface ProcessFunctions {
@@ -25,6 +27,8 @@ export interface ProcessFunctions {
   /** Points a descriptor at /dev/null. */
   redirectToNull(descriptor: number): void;
   makeBlocking(descriptor: number): void;
+  /** Locks an open file for as long as it is open. False if another process has. */
+  tryToLock(descriptor: number): boolean;
   /** Without Node's clean-up, which would undo the program's changes to the terminal. */
   endNow(status: number, signal: number): never;
 }

@@ -9,6 +9,7 @@ import { host } from '../bridge/host.js';
 import { commandBytes, environmentBytes, type Inheritance, inheritance } from './inheritance.js';
 import { LaunchError } from './launch-error.js';
 import { isPipeOrSocket } from '../base/standard-streams.js';
+import { temporaryFolderInUse } from './temporary-folder.js';
 
 const FROM_A_SCRIPT: Inheritance = {
   descriptors: [0, 1, 2],
@@ -45,6 +46,7 @@ export function launch(command: readonly string[], env: NodeJS.ProcessEnv): void
       command: commandBytes(command),
       environment: environmentBytes(env),
       witness: join(currentBuild().prefix, 'lib/signal-witness'),
+      temporaryFolder: temporaryFolderInUse() ?? '',
     });
   } catch (error) {
     throw new HipxError((error as Error).message);

@@ -1,5 +1,5 @@
-// Reads the files in a folder while their processes write them.
-import { statSync, writeSync } from 'node:fs';
+// Reads the files in a folder while their processes write them, and removes each when its process has ended.
+import { existsSync, rmSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { withFile } from '../../base/files.js';
@@ -12,7 +12,7 @@ import type { RecordedCall } from './events.js';
 import { logsOf } from './merge.js';
 import { type SharedTables, Source } from './source.js';
 
-// The files of processes that have ended stay, and may be many.
+// The files of processes that are idle, or were killed, stay and may be many.
 const IDLE_AFTER_LOOKS = 100;
 const IDLE_LOOK_INTERVAL = 10;
 
@@ -25,6 +25,10 @@ interface Bookmark {
 interface Unread {
   readonly chunk: Chunk;
   readonly from: number;
+}
+
+function isRunning(pid: number): boolean {
+  return existsSync(`/proc/${pid}`);
 }
 
 class FollowedFile {
@@ -52,6 +56,15 @@ class FollowedFile {
         if (event) into.push(event);
       }
     }
+  }
+
+  callsInFlight(): RecordedCall[] {
+    return logsOf(this.source).flatMap((log) => callsInFlight(this.source, log, 0));
+  }
+
+  /** Its process has ended in good order. */
+  get hasEnded(): boolean {
+    return this.source.file.finished && !isRunning(this.source.process.pid);
   }
 
   private unreadOf(log: Log): Unread[] {
@@ -83,6 +96,8 @@ export class TraceFollower {
   private readonly files = new Map<string, FollowedFile>();
   private readonly tables: SharedTables = new Map();
   private origin?: bigint;
+  /** Some process had no room for its records. */
+  hasDropped = false;
 
   constructor(private readonly directory: string) {}
 
@@ -90,23 +105,28 @@ export class TraceFollower {
   takeNew({ fromIdleFiles = true } = {}): StoredEvent[] {
     for (const name of traceFileNames(this.directory)) if (!this.files.has(name)) this.tryToFollow(name);
     const events: StoredEvent[] = [];
-    for (const file of this.files.values()) {
+    for (const [name, file] of this.files) {
       const looks = file.idleLooks++;
-      if (fromIdleFiles || looks < IDLE_AFTER_LOOKS || looks % IDLE_LOOK_INTERVAL === 0) file.takeNew(events);
+      if (!fromIdleFiles && looks >= IDLE_AFTER_LOOKS && looks % IDLE_LOOK_INTERVAL !== 0) continue;
+      const { hasEnded } = file;
+      file.takeNew(events);
+      this.hasDropped ||= file.source.file.dropped > 0;
+      if (!hasEnded || file.callsInFlight().length > 0) continue;
+      rmSync(file.source.file.path);
+      this.files.delete(name);
     }
     return events.sort((a, b) => a.time + a.duration - (b.time + b.duration));
   }
 
   callsInFlight(): RecordedCall[] {
-    return [...this.files.values()].flatMap(({ source }) =>
-      logsOf(source).flatMap((log) => callsInFlight(source, log, 0)),
-    );
+    return [...this.files.values()].flatMap((file) => file.callsInFlight());
   }
 
   private tryToFollow(name: string): void {
     const path = join(this.directory, name);
     if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) < FILE_HEADER.bytes) return;
     const source = new Source(new TraceFile(path), this.tables);
+    this.hasDropped ||= source.file.dropped > 0;
     // Its writer is still describing it.
     if (!source.table) return;
     source.startAt((this.origin ??= source.describedTime('started')));
