@@ -1,24 +1,15 @@
 // What a runtime's or a program's file tells without being run.
-import { existsSync, fstatSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import { withFile } from '../../sdk/ts/base/files.js';
-import { dynamicSymbolsOf, ELF_MAGIC, type Section, sectionsOf } from '../../sdk/ts/formats/code/elf.js';
-import { Region } from '../../sdk/ts/formats/code/region.js';
+import {
+  dynamicNamesOfFile,
+  dynamicSymbolsOf,
+  readSections,
+  type Section,
+} from '../../sdk/ts/formats/code/elf.js';
 
 const FUNCTION = 2;
-
-/** Undefined if the file is gone, damaged or no ELF file. */
-function readSections<T>(path: string, read: (sections: readonly Section[]) => T): T | undefined {
-  try {
-    return withFile(path, 'r', (descriptor) => {
-      const file = Region.ofFile(descriptor, fstatSync(descriptor).size, path);
-      return file.startsWith(ELF_MAGIC) ? read(sectionsOf(file)) : undefined;
-    });
-  } catch {
-    return undefined;
-  }
-}
 
 export function exportedFunctions(path: string): Set<string> | undefined {
   return readSections(path, (sections) => {
@@ -36,13 +27,9 @@ export function isStaticProgram(path: string): boolean {
 }
 
 function newestSymbolVersion(path: string): string | undefined {
-  const names = readSections(path, (sections) => {
-    const table = sections.find(({ name }) => name === '.dynstr')?.content();
-    return table?.peek(0, table.size).toString('latin1');
-  });
-  const majors = [...(names ?? '').matchAll(/\0(?:libamdhip64\.so\.|hip_)(\d+)/g)].map(([, major]) =>
-    Number(major),
-  );
+  const majors = (dynamicNamesOfFile(path) ?? [])
+    .flatMap((name) => /^(?:libamdhip64\.so\.|hip_)(\d+)/.exec(name)?.[1] ?? [])
+    .map(Number);
   return majors.length > 0 ? String(Math.max(...majors)) : undefined;
 }
 

@@ -72,15 +72,26 @@ Elf64_Sym* LoadedObject::definition(const char* name, const Elf64_Sym* after) co
 
 void* LoadedObject::find(const char* name) const {
   const Elf64_Sym* symbol = definition(name, nullptr);
-  return symbol != nullptr ? reinterpret_cast<void*>(base_ + symbol->st_value) : nullptr;
+  return symbol != nullptr ? addressOf(*symbol) : nullptr;
+}
+
+Elf64_Sym* LoadedObject::defaultDefinition(const char* name) const {
+  constexpr uint16_t kOlderVersion = 0x8000;
+  const auto* versions = tagPointer<uint16_t>(DT_VERSYM);
+  Elf64_Sym* symbol = definition(name, nullptr);
+  while (symbol != nullptr && versions != nullptr && (versions[symbol - symbols_] & kOlderVersion) != 0)
+    symbol = definition(name, symbol);
+  return symbol;
 }
 
 void LoadedObject::redirect(const char* name, const void* to) const {
+  for (Elf64_Sym* symbol = nullptr; (symbol = definition(name, symbol)) != nullptr;) redirect(*symbol, to);
+}
+
+void LoadedObject::redirect(Elf64_Sym& symbol, const void* to) const {
   // The loader adds the base again, so wrapping round is harmless.
-  const auto* relative = reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(to) - base_);
-  for (Elf64_Sym* symbol = nullptr; (symbol = definition(name, symbol)) != nullptr;) {
-    store(reinterpret_cast<void**>(&symbol->st_value), relative);
-  }
+  store(reinterpret_cast<void**>(&symbol.st_value),
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(to) - base_));
 }
 
 void LoadedObject::store(void** where, const void* value) const {

@@ -34,8 +34,13 @@ class LoadedObject {
   // Where `name` is defined, or null.
   void* find(const char* name) const;
 
+  // The definition that a newly linked program gets, where `name` has several versions. May be null.
+  Elf64_Sym* defaultDefinition(const char* name) const;
+  void* addressOf(const Elf64_Sym& symbol) const { return reinterpret_cast<void*>(base_ + symbol.st_value); }
+
   // Makes every later look-up of `name` (relocation, lazy binding, dlsym) give `to`.
   void redirect(const char* name, const void* to) const;
+  void redirect(Elf64_Sym& symbol, const void* to) const;
 
   // One atomic store, leaving the page with the protection that the loader gave it.
   void store(void** where, const void* value) const;

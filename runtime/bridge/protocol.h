@@ -121,6 +121,8 @@ struct Lifeline {
   std::atomic<uint32_t> heartbeat;      // rises several times a second, unless the host is stopped
   std::atomic<uint32_t> lastHeartbeat;  // the one after which a process gave up waiting for the next
   GapTable<256> gaps;                   // of all processes, with 0 as their owner
+  // Programs that were started without hipx. Each reason is why, a tab, and the program.
+  GapTable<256> unhookedPrograms;
 };
 
 struct Channel {

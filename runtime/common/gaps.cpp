@@ -12,7 +12,7 @@ namespace hipx {
 namespace {
 
 // Each entry's owner is a process id, so that the child of a fork does not count its parent's again.
-GapTable<64> ownGaps;
+GapTable<kMostOwnGaps - 1> ownGaps;
 
 }  // namespace
 

@@ -47,8 +47,13 @@ void dispatchUnusual(size_t index, hipx_call* call) {
 
   const ActivityScope scope(thread);
   if (scope.isHidden()) return runHidden(thread, function, call);
-  if (!function.underLocks && !prepareForHip(thread)) return runBeforeHipStarts(thread, function, call);
-  runHooked(thread, routes[index], call, function.invoke);
+  UnwindingWatch<false> watch;
+  if (function.underLocks || prepareForHip(thread)) {
+    runHooked(thread, routes[index], call, function.invoke);
+  } else {
+    runBeforeHipStarts(thread, function, call);
+  }
+  watch.hasReturned = true;
 }
 
 }  // namespace hipx::hooks

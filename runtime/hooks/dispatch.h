@@ -1,6 +1,7 @@
 // The dispatcher that every wrapper calls.
 #pragma once
 
+#include "hooks/call/abandoned_calls.h"
 #include "hooks/call/last_error.h"
 #include "hooks/chain.h"
 

@@ -26,6 +26,7 @@ void identify(ThreadState& state) {
 void release(ThreadState& state) {
   state.becomeIdle();
   state.depth = 0;
+  state.innermostScope = nullptr;
   __atomic_store_n(&state.inUse, false, __ATOMIC_RELEASE);
 }
 

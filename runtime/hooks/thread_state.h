@@ -15,6 +15,8 @@ constexpr uintptr_t kIdle = 0;
 constexpr uintptr_t kInRuntime = 1;  // between a call's hooks, where further calls are seen
 constexpr uintptr_t kInHipx = 2;     // hipx's own work
 
+class ActivityScope;
+
 // Never freed, as other threads look at it; a new thread takes over that of one that has ended.
 struct alignas(64) ThreadState : hipx_thread {
   uintptr_t activity = kIdle;
@@ -23,6 +25,7 @@ struct alignas(64) ThreadState : hipx_thread {
 
   int unknownError = 0;  // used as HIP's last errors until they have been found
   uint32_t depth = 0;    // of the innermost call; 0 for the outermost
+  const ActivityScope* innermostScope = nullptr;
   CallStorage storage;
   ThreadState* next = nullptr;
   bool inUse = true;
@@ -65,14 +68,22 @@ void forgetOtherThreads();
 // Keeps alive the hooks that the thread looks at, and puts its activity back afterwards.
 class ActivityScope {
  public:
-  explicit ActivityScope(ThreadState& thread) : thread_(thread), outer_(thread.activity) {
+  explicit ActivityScope(ThreadState& thread)
+      : thread_(thread), outer_(thread.activity), outerScope_(thread.innermostScope) {
+    thread_.innermostScope = this;
     if (outer_ == kIdle) {
       publish(thread_.activity, kInRuntime);
     } else {
       thread_.depth++;
     }
   }
-  ~ActivityScope() {
+  ~ActivityScope() { leave(); }
+  ActivityScope(const ActivityScope&) = delete;
+  ActivityScope& operator=(const ActivityScope&) = delete;
+
+  // Stands in for the destructor when a longjmp passes the scope by.
+  void leave() const {
+    thread_.innermostScope = outerScope_;
     if (outer_ == kIdle) {
       thread_.becomeIdle();
     } else {
@@ -80,8 +91,6 @@ class ActivityScope {
       publish(thread_.activity, outer_);
     }
   }
-  ActivityScope(const ActivityScope&) = delete;
-  ActivityScope& operator=(const ActivityScope&) = delete;
 
   // Whether the thread was in a hook, or in hipx, when the scope began.
   bool isHidden() const { return outer_ > kInRuntime; }
@@ -89,6 +98,7 @@ class ActivityScope {
  private:
   ThreadState& thread_;
   const uintptr_t outer_;
+  const ActivityScope* const outerScope_;
 };
 
 // While one lives, the thread's calls are hidden from tools. errno and HIP's last error are put back

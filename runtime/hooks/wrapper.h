@@ -18,7 +18,9 @@ struct Wrapper<Api, Index, UnderLocks, Result(Parameters...)> {
     ThreadState& thread = *threadPointers.prepared[UnderLocks];
     if (__builtin_expect(thread.activity == kIdle, 1)) {
       publish(thread.activity, kInRuntime);
+      UnwindingWatch<true> watch;
       runHooked(thread, routes[Index], &frame.call, invokeInline<Api>);
+      watch.hasReturned = true;
       thread.becomeIdle();
     } else {
       dispatchUnusual(Index, &frame.call);

@@ -13,6 +13,7 @@
 #include "hooks/dispatch.h"
 #include "hooks/registry.h"
 #include "startup/own_host.h"
+#include "startup/process_calls.h"
 #include "startup/start_gate.h"
 #include "startup/tools.h"
 #include "startup/version_check.h"
@@ -59,6 +60,7 @@ void attach::onAttached(Library library) {
   hooks::refreshSlots(library);
   if (library == Library::Hip) hooks::forgetLastErrorLocation();
   startup::ensureHostBeforeFork();
+  startup::watchLibc();
 }
 
 void attach::onFound(Library library, Route route, const char* path) {

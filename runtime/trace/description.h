@@ -16,6 +16,12 @@ std::string fileStem();
 std::string describeProcess(std::string_view selection);
 std::string describeRuntimes();
 
+// Gaps of the other kinds concern only hooks.
+inline bool concernsTrace(const hipx_gap& gap, bool hasDeviceWork) {
+  return gap.kind == HIPX_GAP_PROCESS || gap.kind == HIPX_GAP_CALLS ||
+         (gap.kind == HIPX_GAP_DEVICE_WORK && hasDeviceWork);
+}
+
 std::string describeGaps(const std::vector<hipx_gap>& gaps);
 
 // The generator's schema, compressed by zlib.

@@ -13,6 +13,7 @@
 #include "common/gaps.h"
 #include "common/messages.h"
 #include "trace/description.h"
+#include "trace/sudden_end.h"
 
 namespace hipx::trace {
 namespace {
@@ -29,6 +30,7 @@ struct Recorder::Output {
   const pid_t pid = getpid();
   std::mutex mutex;
   std::optional<TraceFile> file;
+  std::optional<SuddenEndListing> listing;
   TraceFile* ancestorsFile = nullptr;  // whose header is still mapped
   bool isDescribed = false;
   // A new thread takes over the state of one that has ended, and with it the log.
@@ -69,6 +71,7 @@ void Recorder::open() {
   const std::lock_guard lock(own.mutex);
   if (own.file) return;
   TraceFile& file = own.file.emplace(settings_.directory, settings_.follower);
+  own.listing.emplace(file, settings_.hasDeviceWork);
   own.isDescribed = file.define(RecordKind::Description, process) &&
                     file.define(RecordKind::Description, describeRuntimes()) &&
                     file.define(RecordKind::Schema, packedSchema());
@@ -111,12 +114,6 @@ uint32_t Recorder::nameId(std::string_view name, std::string_view symbol) {
   return own.names.emplace(key, numbers[0]).first->second;
 }
 
-// Gaps of the other kinds concern only hooks.
-bool Recorder::lacks(const hipx_gap& gap) const {
-  return gap.kind == HIPX_GAP_PROCESS || gap.kind == HIPX_GAP_CALLS ||
-         (gap.kind == HIPX_GAP_DEVICE_WORK && settings_.hasDeviceWork);
-}
-
 Tally Recorder::finish(uint64_t missing) {
   Output* own = ownOutput();
   if (own == nullptr) return {};
@@ -125,7 +122,8 @@ Tally Recorder::finish(uint64_t missing) {
   TraceFile& file = *own->file;
   if (own->isDescribed) file.define(RecordKind::Description, describeRuntimes());
   std::vector<Gap> missed = gaps();
-  missed.erase(std::remove_if(missed.begin(), missed.end(), [&](const Gap& gap) { return !lacks(gap); }),
+  missed.erase(std::remove_if(missed.begin(), missed.end(),
+                              [&](const Gap& gap) { return !concernsTrace(gap, settings_.hasDeviceWork); }),
                missed.end());
   if (!missed.empty() && !file.define(RecordKind::Description, describeGaps(missed))) file.markUnnamedGaps();
   file.markFinished(missing);

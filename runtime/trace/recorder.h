@@ -1,7 +1,6 @@
 // Gives each thread its log, in a file that each process makes when it first has something to record.
 #pragma once
 
-#include <hipx/abi/gaps.h>
 #include <hipx/abi/hooks.h>
 
 #include <atomic>
@@ -64,7 +63,6 @@ class Recorder {
   Output& output();
   Log& findLog();
   bool hasOutlivedFollower(const TraceFile& file) const;
-  bool lacks(const hipx_gap& gap) const;
 
   const uint64_t serial_;
   const RecorderSettings settings_;

@@ -42,6 +42,8 @@ class TraceFile {
   void markUnnamedGaps() { __atomic_store_n(&header_->hasUnnamedGaps, 1, __ATOMIC_RELAXED); }
 
   void markFinished(uint64_t missing);
+  void markRunning() { __atomic_store_n(&header_->finished, 0, __ATOMIC_RELEASE); }
+  bool isFinished() const { return __atomic_load_n(&header_->finished, __ATOMIC_RELAXED) != 0; }
 
   const std::string& path() const { return path_; }
 

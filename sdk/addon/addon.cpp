@@ -112,9 +112,10 @@ Napi::Value takeObserved(const Arguments& arguments) {
   return taken;
 }
 
+template <auto Table>
 Napi::Value readGaps(const Arguments& arguments) {
   Napi::Array gaps = Napi::Array::New(arguments.Env());
-  host->channel().lifeline.gaps.forEach(0, [&](uint32_t kind, const char* reason, uint64_t count) {
+  (host->channel().lifeline.*Table).forEach(0, [&](uint32_t kind, const char* reason, uint64_t count) {
     Napi::Object gap = Napi::Object::New(arguments.Env());
     gap["kind"] = kind;
     gap["reason"] = std::string(reason, strnlen(reason, kGapReasonBytes));
@@ -145,7 +146,8 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define("subscribe", subscribe);
   define("unsubscribe", unsubscribe);
   define("takeObserved", takeObserved);
-  define("readGaps", readGaps);
+  define("readGaps", readGaps<&Lifeline::gaps>);
+  define("readUnhookedPrograms", readGaps<&Lifeline::unhookedPrograms>);
   define("beginSlice", [](const Arguments&) { host->beginSlice(); });
   define("wakeOnWork", [](const Arguments&) { waker->arm(); });
   define("finish",

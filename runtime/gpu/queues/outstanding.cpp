@@ -1,5 +1,8 @@
 #include "gpu/queues/outstanding.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <condition_variable>
 #include <map>
 
@@ -11,7 +14,15 @@ namespace {
 // No number is used twice, so the child of a fork waits for none of its parent's work.
 uint64_t lastPeriod = 0;
 
+std::atomic<uint64_t> total{0};
+std::atomic<pid_t> countingProcess{0};
+
 struct Periods {
+  Periods() {
+    total = 0;
+    countingProcess = getpid();
+  }
+
   std::condition_variable emptied;
   std::map<uint64_t, uint64_t> counts;  // of outstanding work, by period
   uint64_t current = ++lastPeriod;
@@ -20,10 +31,13 @@ Guarded<Periods> periods{InChild::Fresh};
 
 }  // namespace
 
+uint64_t OutstandingWork::count() { return countingProcess == getpid() ? total.load() : 0; }
+
 OutstandingWork OutstandingWork::begin() {
   const auto all = periods.lock();
   OutstandingWork outstanding;
   all->counts[outstanding.period_ = all->current]++;
+  total.store(total + 1, std::memory_order_relaxed);
   return outstanding;
 }
 
@@ -31,7 +45,9 @@ OutstandingWork::~OutstandingWork() {
   if (period_ == 0) return;
   const auto all = periods.lock();
   const auto period = all->counts.find(period_);
-  if (period == all->counts.end() || --period->second != 0 || period_ == all->current) return;
+  if (period == all->counts.end()) return;
+  total.store(total - 1, std::memory_order_release);
+  if (--period->second != 0 || period_ == all->current) return;
   all->counts.erase(period);
   all->emptied.notify_all();
 }

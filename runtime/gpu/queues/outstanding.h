@@ -13,6 +13,9 @@ class OutstandingWork {
  public:
   OutstandingWork() = default;
   static OutstandingWork begin();
+  // Of all pieces. It takes no lock, so a signal handler may ask.
+  static uint64_t count();
+
   OutstandingWork(OutstandingWork&& other) noexcept : period_(std::exchange(other.period_, 0)) {}
   OutstandingWork& operator=(OutstandingWork&& other) noexcept {
     std::swap(period_, other.period_);

@@ -60,6 +60,8 @@ export interface Addon extends ProcessFunctions {
   takeObserved(ring: number): ArrayBuffer | undefined;
   /** Those of the program's processes. `kind` is a hipx_gap_kind. */
   readGaps(): { kind: number; reason: string; count: number }[];
+  /** Each reason is why a program was started without hipx, a tab, and the program. */
+  readUnhookedPrograms(): { reason: string; count: number }[];
   /** False if its thread cannot be started. */
   watch(giveUpSeconds: number): boolean;
   pauseWatch(paused: boolean): void;

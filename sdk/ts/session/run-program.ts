@@ -10,6 +10,7 @@ import { launch } from './launch.js';
 import { programEnd } from './program-end.js';
 import { beginServing, claimOnlyProgram, stopServing } from './serving.js';
 import { loadTools } from './tools.js';
+import { reportUnhookedPrograms } from './unhooked-programs.js';
 
 export interface RunOptions {
   /** The program and its arguments. */
@@ -55,7 +56,7 @@ export async function runProgram(options: RunOptions): Promise<ProgramEnd> {
     const end = await programEnd();
 
     stopServing();
-    if (readAttachments().length === 0) {
+    if (!reportUnhookedPrograms() && readAttachments().length === 0) {
       warn(
         `nothing was hooked: ${command[0]} loaded neither HIP nor HSA. \`hipx doctor -- PROGRAM\` tells more.`,
       );

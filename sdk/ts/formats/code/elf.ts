@@ -1,5 +1,8 @@
 // The sections and symbols of a 64-bit ELF file, for a CPU or a GPU.
-import { readUint64, type Region } from './region.js';
+import { fstatSync } from 'node:fs';
+
+import { withFile } from '../../base/files.js';
+import { readUint64, Region } from './region.js';
 
 export const ELF_MAGIC = '\x7fELF';
 
@@ -87,4 +90,27 @@ export function dynamicSymbolsOf(sections: readonly Section[]): ElfSymbol[] {
       peek: (length: number) => (home && offset >= 0 ? home.content().peek(offset, length) : Buffer.alloc(0)),
     };
   }).filter(({ name }) => name !== '');
+}
+
+/** Undefined if the file is gone, damaged or no ELF file. */
+export function readSections<T>(path: string, read: (sections: readonly Section[]) => T): T | undefined {
+  try {
+    return withFile(path, 'r', (descriptor) => {
+      const file = Region.ofFile(descriptor, fstatSync(descriptor).size, path);
+      return file.startsWith(ELF_MAGIC) ? read(sectionsOf(file)) : undefined;
+    });
+  } catch {
+    return undefined;
+  }
+}
+
+/** The libraries, symbols and versions that a program or a library names for the loader. */
+export function dynamicNamesOfFile(path: string): string[] | undefined {
+  return readSections(path, (sections) => {
+    const table = bytesOf(
+      sections.find(({ name }) => name === '.dynstr'),
+      'the table of symbol names',
+    );
+    return table.toString('latin1').split('\0').filter(Boolean);
+  });
 }

@@ -1,0 +1,61 @@
+#include "attach/libc.h"
+
+#include <cstring>
+
+#include "attach/loaded_object.h"
+#include "common/background_thread.h"
+
+namespace hipx::attach {
+namespace {
+
+LoadedObject objectNamed(const char* soname) {
+  LoadedObject found;
+  LoadedObject::any([&](const LoadedObject& object) {
+    if (strcmp(object.soname(), soname) == 0) found = object;
+    return static_cast<bool>(found);
+  });
+  return found;
+}
+
+// A sanitizer must know every thread that runs instrumented code, as a tool's callback may be.
+bool hasSanitizer() {
+  return LoadedObject::any([](const LoadedObject& object) {
+    return object.find("__interceptor_pthread_create") != nullptr ||
+           object.find("__sanitizer_set_report_path") != nullptr;
+  });
+}
+
+}  // namespace
+
+void divertLibc(std::initializer_list<Diversion> diversions) {
+  const LoadedObject libc = objectNamed("libc.so.6");
+  for (const Diversion& each : diversions) {
+    Elf64_Sym* symbol = libc.defaultDefinition(each.name);
+    if (symbol == nullptr) continue;
+    *each.real = libc.addressOf(*symbol);
+    libc.redirect(*symbol, each.replacement);
+  }
+  LoadedObject::any([&](const LoadedObject& object) {
+    object.forEachReference([&](void** word, const char* name) {
+      const bool isAligned = reinterpret_cast<uintptr_t>(word) % sizeof *word == 0;
+      const void* bound = isAligned ? __atomic_load_n(word, __ATOMIC_RELAXED) : nullptr;
+      if (bound == nullptr) return;
+      for (const Diversion& each : diversions) {
+        if (bound == *each.real && strcmp(name, each.name) == 0) object.store(word, each.replacement);
+      }
+    });
+    return false;
+  });
+}
+
+void bypassThreadWrappers() {
+  if (hasSanitizer()) return;
+  // It is in libpthread before glibc 2.34.
+  for (const char* soname : {"libc.so.6", "libpthread.so.0"}) {
+    const LoadedObject library = objectNamed(soname);
+    if (const Elf64_Sym* symbol = library.defaultDefinition("pthread_create"))
+      createThread = reinterpret_cast<decltype(createThread)>(library.addressOf(*symbol));
+  }
+}
+
+}  // namespace hipx::attach
