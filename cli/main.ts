@@ -7,6 +7,7 @@ import { withLimit } from '../sdk/ts/base/limits.js';
 import { warn } from '../sdk/ts/base/messages.js';
 import { LaunchError } from '../sdk/ts/session/launch-error.js';
 import { useBlockingStreams } from '../sdk/ts/base/standard-streams.js';
+import { askedStatus, exitNow } from '../sdk/ts/base/tool-status.js';
 import { HIPX_FAILED, HipxError } from '../sdk/ts/base/error.js';
 import { packageVersion } from '../sdk/ts/base/installation.js';
 import { missingProgram, type Verb } from './verb.js';
@@ -65,7 +66,7 @@ function statusFor(error: unknown): number {
   const { message = String(error), stack = message } = error as Partial<Error>;
   const explained = withLimit(message);
   warn(error instanceof HipxError || explained !== message ? explained : `internal error: ${stack}`);
-  return error instanceof LaunchError ? error.status : failureStatus;
+  return error instanceof LaunchError ? error.status : askedStatus() || failureStatus;
 }
 
 async function main(words: readonly string[]): Promise<void> {
@@ -89,7 +90,10 @@ async function main(words: readonly string[]): Promise<void> {
   } catch (error) {
     // Help has been printed, and whether that failed is not known yet.
     if (error instanceof CommanderError && error.exitCode === 0) return;
-    process.exit(statusFor(error));
+    const status = statusFor(error);
+    // A tool's listener must not have the last word.
+    process.on('exit', () => (process.exitCode = status));
+    exitNow(status);
   }
 }
 
@@ -98,7 +102,7 @@ useBlockingStreams((stream, error) => {
   // A reader that leaves early, as in `hipx list | head`, does not change the status.
   if (error.code === 'EPIPE') process.exit();
   warn(`cannot write the output: ${error.message}`);
-  process.exit(failureStatus);
+  exitNow(failureStatus);
 });
 
 void main(process.argv.slice(2));

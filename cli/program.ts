@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { HipxError } from '../sdk/ts/base/error.js';
+import { interceptExit } from '../sdk/ts/base/tool-status.js';
 import { type RunOptions, runProgram } from '../sdk/ts/core.js';
 import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../sdk/ts/setup/build.js';
@@ -47,6 +48,7 @@ export async function prepareToRun(command: Command, program: readonly string[])
   if (!program[0]) throw missingProgram(command);
   checkRunnable(program[0]);
   await ensureBuilt();
+  interceptExit();
 }
 
 /** Runs the program, and ends as it did. */

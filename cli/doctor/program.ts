@@ -5,6 +5,7 @@ import { constants, tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 
 import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
+import { interceptExit } from '../../sdk/ts/base/tool-status.js';
 import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { launchError } from '../../sdk/ts/session/launch.js';
@@ -22,6 +23,7 @@ export interface Trial {
 }
 
 export async function runUnderHipx(command: readonly string[], vgpu: number | undefined): Promise<Trial> {
+  interceptExit();
   const end = await runProgram({ command, vgpu });
   const runtimes = new Map<string, Runtime>();
   for (const each of readAttachments()) {

@@ -108,7 +108,7 @@ struct Slot {
 enum HostState : uint32_t { kServing, kFinished, kAbandoned };
 
 // Of the process that started its own host, for want of a launcher.
-enum StarterState : uint32_t { kNoStarter, kStarterRunning, kStarterExiting, kStarterGaveUp };
+enum StarterState : uint32_t { kNoStarter, kStarterRunning, kStarterExiting };
 
 // The start of the channel, which a process can map by itself, whether or not it can use the rest.
 struct Lifeline {
@@ -118,6 +118,7 @@ struct Lifeline {
   double giveUpSeconds;       // HIPX_HOOK_TIMEOUT
   pthread_mutex_t hostAlive;  // robust, and held by the host
   std::atomic<uint32_t> hostState;
+  std::atomic<uint32_t> hasToolFailed;  // a C++ tool did not load
   std::atomic<uint32_t> heartbeat;      // rises several times a second, unless the host is stopped
   std::atomic<uint32_t> lastHeartbeat;  // the one after which a process gave up waiting for the next
   GapTable<256> gaps;                   // of all processes, with 0 as their owner

@@ -66,6 +66,10 @@ hipx_handle refuse(const hipx_origin& origin, void* user, void (*destroy)(void*)
   return 0;
 }
 
+static thread_local uint32_t caughtExceptions = 0;
+
+uint32_t caughtExceptionCount() { return caughtExceptions; }
+
 void keepLoaded(const void* code) {
   const char* path = nullptr;
   attach::LoadedObject::any([&](const attach::LoadedObject& object) {
@@ -98,6 +102,7 @@ void hipx_remove(hipx_handle handle) {
 }
 
 void hipx_report_exception(const hipx_origin* origin, const char* message) {
+  hipx::hooks::caughtExceptions++;
   struct Reported : std::set<std::pair<const char*, int>> {};
   {
     const hipx::hooks::RegistryLock lock;

@@ -46,6 +46,9 @@ bool isWhole(const Request* request) {
   return false;
 }
 
+// How many of tools' exceptions this thread has caught.
+uint32_t caughtExceptionCount();
+
 // A tool's library must outlive its callbacks, whatever the program closes.
 void keepLoaded(const void* code);
 

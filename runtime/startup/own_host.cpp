@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "bridge/connection.h"
+#include "bridge/host_wait.h"
 #include "common/background_thread.h"
 #include "common/forks.h"
 #include "common/messages.h"
@@ -34,7 +35,8 @@ bool needsHost() {
   return std::any_of(tools.begin(), tools.end(), [](const NamedTool& tool) { return tool.isScript; });
 }
 
-// The limit on a wait for the host. Counts pauses, not time, so that a stopped job is not taken for a hang.
+// The limit on the wait for the tools to load. Counts pauses, not time, so that a stopped job is not taken
+// for a hang.
 class WaitLimit {
  public:
   WaitLimit() {
@@ -95,17 +97,10 @@ void awaitHostsEnd() {
   channel.starterStatus = hooks::exitStatus();
   channel.starterState = bridge::kStarterExiting;
   futexWakeAll(channel.starterState);
-  WaitLimit limit;
-  while (bridge::hasLivingOwner(channel.lifeline.hostAlive) &&
-         channel.lifeline.hostState != bridge::kAbandoned) {
-    if (limit.hasRunOut()) {
-      warn("the tools have not finished after %g s (HIPX_HOOK_TIMEOUT sets this limit)", limit.seconds());
-      channel.starterState = bridge::kStarterGaveUp;
-      return;
-    }
-    usleep(std::chrono::microseconds(kPause).count());
-    limit.spend(kPause);
-  }
+  // The host's watchdog ends a tool that does not finish.
+  bridge::HostWait wait(channel.lifeline);
+  while (bridge::isResponsive(channel.lifeline) && channel.lifeline.hostState != bridge::kAbandoned)
+    wait.pause(kPause);
 }
 
 bool adopt(const std::string& channelPath) {

@@ -7,9 +7,10 @@
 #include <string>
 
 #include "attach/loaded_object.h"
+#include "bridge/connection.h"
 #include "bridge/subscriptions.h"
+#include "common/gaps.h"
 #include "common/immortal.h"
-#include "common/messages.h"
 #include "hooks/handles.h"
 #include "hooks/registry_lock.h"
 #include "startup/start_gate.h"
@@ -47,7 +48,13 @@ void runLinkedTools() {
 
 void loadLibrary(const std::string& path) {
   const NeedsLoaderLock marker;
-  if (dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE) == nullptr) warn("cannot load a tool: %s", dlerror());
+  const uint32_t exceptionsBefore = hooks::caughtExceptionCount();
+  if (dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE) == nullptr) {
+    reportGap(HIPX_GAP_HOOKS, "cannot load a tool: %s", dlerror());
+  } else if (hooks::caughtExceptionCount() == exceptionsBefore) {
+    return;
+  }
+  if (bridge::Lifeline* host = bridge::lifeline()) host->hasToolFailed = 1;
 }
 
 }  // namespace

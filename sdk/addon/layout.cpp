@@ -19,7 +19,7 @@ Napi::Object describeLayout(Napi::Env env) {
   layout["channel"] =
       group({AT(Channel, slots), AT(Channel, ringsUsed), AT(Channel, report), AT(Channel, dataAreas),
              AT(Channel, hooksReturned), AT(Channel, reportLength), AT(Channel, dropped)});
-  layout["lifeline"] = group({AT(Lifeline, programPid)});
+  layout["lifeline"] = group({AT(Lifeline, programPid), AT(Lifeline, hasToolFailed)});
   layout["slot"] = group({{"size", sizeof(Slot)},
                           AT(Slot, pid),
                           AT(Slot, tid),

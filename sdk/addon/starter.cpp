@@ -22,8 +22,6 @@ void follow(Channel& channel, int socket) {
   }
   announceProgramEnd(channel.starterState == kStarterRunning ? ProgramEnd{}
                                                              : ProgramEnd{channel.starterStatus});
-  while (channel.starterState != kStarterGaveUp) futexWait(channel.starterState, channel.starterState, 100ms);
-  endLike({});
 }
 
 }  // namespace

@@ -23,6 +23,22 @@ bool isWaitingToPrint() {
   return call == std::to_string(SYS_write) && (descriptor == "0x1" || descriptor == "0x2");
 }
 
+// A tool that is writing its results is not stuck, however long that takes.
+uint64_t bytesWritten() {
+  std::ifstream counts("/proc/self/io");
+  std::string name;
+  uint64_t count = 0;
+  while (counts >> name >> count && name != "wchar:") {
+  }
+  return count;
+}
+
+// The tools' results are lost, so the program's success is not the whole story.
+[[noreturn]] void endUnfinished(ProgramEnd end) {
+  constexpr int kHipxFailed = 125;
+  endLike(end.status == 0 ? ProgramEnd{kHipxFailed, 0} : end);
+}
+
 }  // namespace
 
 bool Watchdog::start(double giveUpSeconds) {
@@ -53,11 +69,18 @@ void Watchdog::judge(double stuckSeconds) {
   const bool isOverdue = giveUpSeconds_ > 0 && stuckSeconds >= giveUpSeconds_;
   if (const std::optional<ProgramEnd> end = programEnd()) {
     if (state == bridge::kAbandoned) endLike(*end);
+    if (state == bridge::kFinished) {
+      if (!isOverdue) return;
+      dprintf(STDERR_FILENO,
+              "hipx: the tools have not finished after %g s (HIPX_HOOK_TIMEOUT sets this limit)\n",
+              giveUpSeconds_);
+      endUnfinished(*end);
+    }
     // A hook's answer is of no use now, so it gets little time. Other code may be writing the tool's output.
     const bool isInHook = host_.runningSubscription.load() != 0;
     if (!isOverdue && !(isInHook && stuckSeconds >= kSecondsToOutliveProgram)) return;
     complain("the program has ended", stuckSeconds);
-    endLike(*end);
+    endUnfinished(*end);
   }
   if (state == bridge::kAbandoned) return;
   if (isOverdue) {
@@ -77,8 +100,8 @@ void Watchdog::run() {
   for (double stuck = 0;;) {
     std::this_thread::sleep_for(std::chrono::duration<double>(kTickSeconds));
     host_.channel().lifeline.heartbeat++;
-    if (host_.channel().lifeline.hostState == bridge::kFinished) return;
-    const uint64_t before = std::exchange(progress, host_.progress + host_.channel().hooksReturned);
+    const uint64_t output = host_.channel().lifeline.hostState == bridge::kFinished ? bytesWritten() : 0;
+    const uint64_t before = std::exchange(progress, host_.progress + host_.channel().hooksReturned + output);
     const bool hasMoved = progress != before;
     if (hasMoved || pauses_ > 0 || !(host_.isAwaited() || programEnd())) {
       stuck = 0;

@@ -14,7 +14,8 @@ class Watchdog {
   explicit Watchdog(Host& host) : host_(host) {}
 
   // After `giveUpSeconds` the program goes on unhooked; 0 means never. If JavaScript is stuck when the
-  // program has ended, this process ends as the program did. False if no thread can be started.
+  // program has ended, or onFinish is, this process ends as the program did. False if no thread can be
+  // started.
   bool start(double giveUpSeconds);
 
   // While paused, JavaScript may take as long as it likes. Pauses nest.

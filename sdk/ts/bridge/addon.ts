@@ -16,7 +16,7 @@ export interface Layout {
   readonly channel: Numbers<
     'slots' | 'ringsUsed' | 'report' | 'reportLength' | 'dropped' | 'dataAreas' | 'hooksReturned'
   >;
-  readonly lifeline: Numbers<'programPid'>;
+  readonly lifeline: Numbers<'programPid' | 'hasToolFailed'>;
   readonly slot: Numbers<
     'size' | 'pid' | 'tid' | 'connection' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'
   > &

@@ -1,4 +1,5 @@
 import { describeFailure, userFrames, warn } from '../base/messages.js';
+import { ToolExit } from '../base/tool-status.js';
 import type { SubscriptionKind } from './addon.js';
 import { host, type Receiver } from './host.js';
 
@@ -67,6 +68,12 @@ export class Subscription implements HookHandle {
   }
 
   reportFailure(error: unknown): void {
+    if (error instanceof ToolExit) {
+      warn(
+        `${describeFailure('', error, this.place)}, which removes the ${this.terms.title} hook; hipx ends when the program does`,
+      );
+      return this.remove();
+    }
     if (!this.hasFailed) warn(describeFailure(`the ${this.terms.title} hook threw`, error, this.place));
     this.hasFailed = true;
   }

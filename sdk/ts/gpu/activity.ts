@@ -6,6 +6,8 @@ import { type Activity, directionOf, gridInBlocks, type Work } from '../api/acti
 import { ACTIVITY_KINDS } from '../api/enums.js';
 import { LocalStorage, type Memory } from '../api/storage.js';
 import type { Frozen } from '../api/values.js';
+import { ToolExit } from '../base/tool-status.js';
+import { host } from '../bridge/host.js';
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import type { WaitingThread } from '../bridge/waiting-thread.js';
 import { buildCodecs } from '../api/build-schema.js';
@@ -94,8 +96,10 @@ export function onActivity(hook: (activity: Activity) => Synchronous): HookHandl
       try {
         hook(toActivity(codec.read(storage, index * stride) as hipx_activity, thread.pid));
       } catch (error) {
+        if (error instanceof ToolExit) throw error;
         failures.push(error);
       }
+      host().noteProgress();
     }
     if (failures.length > 0) throw failures[0];
   });

@@ -1,3 +1,5 @@
+import { awaitTool, NeverSettles, noteToolFailure, ToolExit } from '../base/tool-status.js';
+import { hasHost, host } from '../bridge/host.js';
 import type { HookHandle } from '../bridge/subscription.js';
 import { describeFailure, warn } from '../base/messages.js';
 
@@ -21,26 +23,17 @@ export function onFinish(callback: (end: ProgramEnd) => unknown): HookHandle {
   };
 }
 
-/** Node would end with a status of its own if a callback waited for something that can no longer happen. */
-async function unlessStuck(outcome: unknown): Promise<void> {
-  let giveUp = (): void => undefined;
-  const stuck = new Promise((resolve) => {
-    giveUp = () => {
-      warn('an onFinish hook waits for a promise that can never settle');
-      // Only if its loop has run again does Node give the next 'beforeExit'.
-      setImmediate(resolve);
-    };
-  });
-  process.once('beforeExit', giveUp);
-  await Promise.race([outcome, stuck]).finally(() => process.off('beforeExit', giveUp));
-}
-
 export async function runFinishCallbacks(end: ProgramEnd): Promise<void> {
   for (const { run } of callbacks) {
     try {
-      await unlessStuck(run(end));
+      await awaitTool(() => run(end));
     } catch (error) {
-      warn(describeFailure('the onFinish hook threw', error));
+      if (error instanceof NeverSettles) warn('an onFinish hook waits for a promise that can never settle');
+      else if (!(error instanceof ToolExit)) warn(describeFailure('the onFinish hook threw', error));
+      if (!(error instanceof ToolExit)) noteToolFailure();
     }
+    if (hasHost()) host().noteProgress();
   }
+  // Node reports a rejection that nobody handles only once its loop has run.
+  await new Promise((resolve) => setImmediate(resolve));
 }

@@ -1,6 +1,8 @@
 // Learning how the program ended, and ending in the same way.
 import { constants } from 'node:os';
 
+import { describeFailure, warn } from '../base/messages.js';
+import { noteToolFailure, ToolExit, toolStatus } from '../base/tool-status.js';
 import { loadAddon } from '../bridge/addon.js';
 import type { ProgramEnd } from '../hooks/finish.js';
 
@@ -22,8 +24,20 @@ export function programEnd(): Promise<ProgramEnd> {
   });
 }
 
-/** Ends this process as the program ended, once the listeners for 'exit' have run. */
+/**
+ * Ends this process as the program ended, once the listeners for 'exit' have run. Only if the program succeeded
+ * does a tool's status count.
+ */
 export function endLike({ status, signal }: ProgramEnd): never {
-  process.on('exit', (code) => loadAddon().endNow(code, signal ? signalNumber(signal) : 0));
-  process.exit(status ?? 1);
+  const finalStatus = (): number => (status ?? 1) || toolStatus();
+  for (const listener of process.listeners('exit')) {
+    try {
+      listener.call(process, finalStatus());
+    } catch (error) {
+      if (error instanceof ToolExit) continue;
+      warn(describeFailure("a listener for 'exit' threw", error));
+      noteToolFailure();
+    }
+  }
+  return loadAddon().endNow(finalStatus(), signal ? signalNumber(signal) : 0);
 }

@@ -64,6 +64,7 @@ export async function runProgram(options: RunOptions): Promise<ProgramEnd> {
     await runFinishCallbacks(end);
     return end;
   } finally {
+    host().addon.pauseWatch(true); // a script goes on
     stopCatching();
   }
 }

@@ -5,8 +5,12 @@ import { HipxError } from '../base/error.js';
 import { hasHost, host } from '../bridge/host.js';
 import { describeFailure, warn } from '../base/messages.js';
 import { useBlockingStreams } from '../base/standard-streams.js';
+import { awaitTool, NeverSettles, noteToolFailure, ToolExit } from '../base/tool-status.js';
 
 const DEFAULT_HOOK_TIMEOUT_SECONDS = 30;
+/** Compiling a tool counts as loading it. */
+const LEAST_LOADING_SECONDS = 5;
+const TICK_MS = 250;
 
 function isUnderDebugger(): boolean {
   if (![...process.execArgv, process.env.NODE_OPTIONS ?? ''].join(' ').includes('--inspect')) return false;
@@ -34,8 +38,48 @@ export function claimOnlyProgram(): void {
   hasProgram = true;
 }
 
+/** A tool may have reason to wait before the program starts, so only a limit that the user has set applies. */
+function limitLoading(fail: (error: Error) => void): NodeJS.Timeout | undefined {
+  const seconds = process.env.HIPX_HOOK_TIMEOUT ? hookTimeoutSeconds() : 0;
+  if (seconds === 0) return undefined;
+  // Ticks are counted, so that neither a suspended job nor a tool's own slow work uses up the time.
+  let ticks = 0;
+  return setInterval(() => {
+    if (++ticks * TICK_MS < 1000 * Math.max(seconds, LEAST_LOADING_SECONDS)) return;
+    fail(new HipxError(`a tool's top-level await has not settled (HIPX_HOOK_TIMEOUT sets this limit)`));
+  }, TICK_MS).unref();
+}
+
+/** Throws a HipxError for whatever keeps the tools from loading, so that the program is not run without them. */
+export async function whileToolsLoad(load: () => Promise<unknown>): Promise<void> {
+  let fail: (error: Error) => void = () => undefined;
+  const failed = new Promise((_, reject) => (fail = reject));
+  const timer = limitLoading(fail);
+  process.on('uncaughtException', fail);
+  try {
+    await awaitTool(() => Promise.race([failed, load()]));
+  } catch (error) {
+    if (error instanceof HipxError) throw error;
+    if (error instanceof NeverSettles) throw new HipxError('a tool awaits a promise that can never settle');
+    throw new HipxError(
+      `${describeFailure('', error)}${error instanceof ToolExit ? ' before the program had started' : ''}`,
+    );
+  } finally {
+    clearInterval(timer);
+    process.off('uncaughtException', fail);
+  }
+}
+
+let hasToldOfExit = false;
+
 function reportStrayFailure(error: unknown): void {
-  warn(describeFailure('a tool threw outside its hooks', error));
+  if (!(error instanceof ToolExit)) {
+    warn(describeFailure('a tool threw outside its hooks', error));
+    noteToolFailure();
+  } else if (!hasToldOfExit) {
+    warn(`${describeFailure('', error)}, but hipx ends when the program does`);
+    hasToldOfExit = true;
+  }
 }
 
 /**
@@ -50,6 +94,9 @@ export function beginServing(): () => void {
 }
 
 export function stopServing(): void {
-  host().addon.close();
+  const { addon, view, layout } = host();
+  addon.close();
+  hasToldOfExit = true; // the program has ended
+  if (view.getUint32(layout.lifeline.hasToolFailed, true) !== 0) noteToolFailure();
   host().deliverObserved();
 }

@@ -7,6 +7,7 @@ import { asTool } from '../bridge/subscription.js';
 import { ELF_MAGIC } from '../formats/code/elf.js';
 import { describeFailure } from '../base/messages.js';
 import { importModule } from './import-module.js';
+import { whileToolsLoad } from './serving.js';
 import { bundleTool } from './tool-bundle.js';
 
 export const SCRIPT = /\.[cm]?[jt]s$/;
@@ -44,6 +45,6 @@ export async function loadScripts(paths: readonly string[]): Promise<void> {
 /** Gives the value of HIPX_TOOLS for them. */
 export async function loadTools(tools: readonly string[]): Promise<string> {
   const paths = tools.map(checkedPath);
-  await loadScripts(paths);
+  if (paths.length > 0) await whileToolsLoad(() => loadScripts(paths));
   return paths.join(':');
 }
