@@ -6,8 +6,10 @@ import {
   compile,
   hipxOnGpu,
   instructionsPerIteration,
+  interleavedMedians,
   release,
   type Row,
+  scratchFile,
   succeeded,
 } from './harness/index.js';
 
@@ -87,7 +89,30 @@ async function typeScriptRows(): Promise<Row[]> {
   ];
 }
 
+async function crowdRows(): Promise<Row[]> {
+  const CALLS = 200_000;
+  const program = await compile('session/crowd.cpp', { link: ['hip'] });
+  const tool = scratchFile('tool.ts', `import { onEnter } from 'hipx'; onEnter('hipApiName', () => {});`);
+  const timeOf = (processes: number, threads: number) => async (): Promise<number> => {
+    const crowd = [processes, threads, CALLS / (processes * threads)].map(String);
+    return Number(succeeded(await hipxOnGpu(['run', tool], [program, ...crowd])).stdout) / CALLS;
+  };
+  const { few, together, apart } = await interleavedMedians(
+    { few: timeOf(1, 8), together: timeOf(1, 2000), apart: timeOf(50, 40) },
+    { rounds: 3, warmUp: 0 },
+  );
+  const against = { unit: 'ns a call', peer: { name: '8 threads', value: few }, aim: { ratioAtMost: 2 } };
+  return [
+    { figure: 'Blocking TypeScript hook, 2,000 threads calling', ours: together, ...against },
+    { figure: 'The same, in 50 processes', ours: apart, ...against },
+  ];
+}
+
 export default async function hooks(): Promise<Row[]> {
   // Pinning each side to a core takes two.
-  return [...(await nativeRows()), ...(availableParallelism() > 1 ? await typeScriptRows() : [])];
+  return [
+    ...(await nativeRows()),
+    ...(availableParallelism() > 1 ? await typeScriptRows() : []),
+    ...(await crowdRows()),
+  ];
 }

@@ -102,6 +102,29 @@ it.for(['512k', '64k', '8k'])('finishes on a disk of %s, and counts what it drop
   expect(trace.problems).toEqual([expect.stringMatching(/dropped/)]);
 });
 
+it.for([
+  ['that is small', '', 100000],
+  ['that is full', 'head -c 2000000 /dev/zero >"$1/filler" || true;', 100],
+] as const)('prints every call with a TMPDIR %s', async ([, fill, calls], context) => {
+  const script = `${fill} TMPDIR="$1" "$3" trace -- "$4" count ${calls}`;
+  const [, stderr] = await onSmallDisk(context, 'size=1m', script, hipxCommand, await callsProgram());
+  expect(stderr.match(/^roctxRangeStop/gm)).toHaveLength(calls);
+  expect(stderr).not.toContain('hipx:');
+});
+
+it('prints every call of many processes, whose folder has little room', async (context) => {
+  const [, stderr] = await onSmallDisk(
+    context,
+    'size=1g',
+    `TMPDIR="$1" "$3" trace -- sh -ec 'mount -o remount,size=1m "$1"
+      for round in 1 2 3 4 5 6 7 8; do "$0" count 30000; while ls "$1"/*/*.hipx >/dev/null 2>&1; do sleep 0.05; done; done' "$4" "$1"`,
+    hipxCommand,
+    await callsProgram(),
+  );
+  expect(stderr).not.toContain('hipx:');
+  expect(stderr.match(/^(\[pid \d+\] )?roctxRangeStop/gm)).toHaveLength(240000);
+});
+
 it('finishes on a read-only disk, and counts what it drops', async (context) => {
   const [, stderr] = await onSmallDisk(
     context,
