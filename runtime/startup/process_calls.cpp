@@ -1,4 +1,4 @@
-// The replacements here may run in a signal handler, or in the child of a vfork, which shares its parent's
+// Most replacements here may run in a signal handler, or in the child of a vfork, which shares its parent's
 // memory. So they take no lock and allocate nothing.
 #include "startup/process_calls.h"
 
@@ -13,11 +13,14 @@
 #include <cstdio>
 
 #include "attach/libc.h"
+#include "common/exception_barrier.h"
 #include "common/gaps.h"
 #include "gpu/queues/outstanding.h"
 #include "hooks/call/abandoned_calls.h"
+#include "hooks/thread_state.h"
 #include "startup/unhooked_programs.h"
 #include "trace/sudden_end.h"
+#include "trace/tracer.h"
 
 namespace hipx::startup {
 namespace {
@@ -35,6 +38,8 @@ struct RealFunctions {
   int (*fexecve)(int, Words, Words);
   int (*execveat)(int, const char*, Words, Words, int);
   Spawn *spawn, *spawnp;
+  int (*setuid)(uid_t), (*seteuid)(uid_t), (*setreuid)(uid_t, uid_t), (*setresuid)(uid_t, uid_t, uid_t);
+  int (*chroot)(const char*);
   int (*system)(const char*);
   FILE* (*popen)(const char*, const char*);
 };
@@ -151,6 +156,18 @@ FILE* openShell(const char* command, const char* mode) {
   return real.popen(command, mode);
 }
 
+// A worker that gives up its rights can go on writing a trace file only if that is open already.
+template <auto Real, class... Arguments>
+int giveUpRights(Arguments... arguments) {
+  const hooks::ThreadState* thread = hooks::threadPointers.own;
+  // In the child of a vfork the state is still the parent's.
+  if (thread != nullptr && thread->pid == getpid() && thread->activity == hooks::kIdle) {
+    const hooks::HiddenCalls hidden;
+    survives(trace::openFiles);
+  }
+  return (real.*Real)(arguments...);
+}
+
 bool isWatching = false;
 
 // A shell between the launcher and the program never loads a runtime, but it does start programs.
@@ -183,6 +200,11 @@ void watchLibc() {
       diversion("execveat", execInFolder, real.execveat),
       diversion("posix_spawn", spawn<false>, real.spawn),
       diversion("posix_spawnp", spawn<true>, real.spawnp),
+      diversion("setuid", giveUpRights<&RealFunctions::setuid, uid_t>, real.setuid),
+      diversion("seteuid", giveUpRights<&RealFunctions::seteuid, uid_t>, real.seteuid),
+      diversion("setreuid", giveUpRights<&RealFunctions::setreuid, uid_t, uid_t>, real.setreuid),
+      diversion("setresuid", giveUpRights<&RealFunctions::setresuid, uid_t, uid_t, uid_t>, real.setresuid),
+      diversion("chroot", giveUpRights<&RealFunctions::chroot, const char*>, real.chroot),
       diversion("system", runInShell, real.system),
       diversion("popen", openShell, real.popen),
   });

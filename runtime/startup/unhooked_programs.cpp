@@ -41,6 +41,7 @@ const char* valueIn(char* const* environment, std::string_view name) {
 }
 
 bool changesIdentity(const char* path) {
+  if (geteuid() != getuid() || getegid() != getgid()) return true;
   struct stat status{};
   return stat(path, &status) == 0 && (((status.st_mode & S_ISUID) != 0 && status.st_uid != getuid()) ||
                                       ((status.st_mode & S_ISGID) != 0 && status.st_gid != getgid()));

@@ -195,7 +195,7 @@ char* TraceFile::map(uint64_t position, size_t size) {
 
 void TraceFile::keepPaceWithFollower(uint64_t mostUnread) {
   const auto consumed = [&] { return __atomic_load_n(&header_->consumed, __ATOMIC_ACQUIRE); };
-  const auto isRemoved = [&] { return access(path_.c_str(), F_OK) != 0; };
+  const auto isRemoved = [&] { return access(path_.c_str(), F_OK) != 0 && errno == ENOENT; };
   const auto isBehind = [&] { return unreleased_.back().start >= consumed() + mostUnread; };
   if (followingHost_ != nullptr) {
     bridge::HostWait wait(*followingHost_);

@@ -123,14 +123,14 @@ std::optional<hipx_trace_counts> stop(hipx_handle handle, uint64_t limitNanoseco
   return finishFile(*session, missing);
 }
 
+Running copyOfRunning() {
+  const hooks::RegistryLock lock;
+  return immortal<Running>();
+}
+
 // Device activity has had its wait by now. The hooks stay, as other threads may still be making calls.
 void finishAtExit() {
-  Running running;
-  {
-    const hooks::RegistryLock lock;
-    running = immortal<Running>();
-  }
-  for (const auto& [handle, session] : running)
+  for (const auto& [handle, session] : copyOfRunning())
     finishFile(*session, session->listener != 0 ? hipx_flush_activity(0) : 0);
 }
 
@@ -176,6 +176,12 @@ const char* setting(const char* name) {
 }
 
 }  // namespace
+
+void openFiles() {
+  for (const auto& [handle, session] : copyOfRunning()) {
+    if (session->recorder != nullptr) session->recorder->open();
+  }
+}
 
 void startFromEnvironment() {
   hipx_tracer tool{};

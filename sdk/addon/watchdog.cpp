@@ -23,14 +23,15 @@ bool isWaitingToPrint() {
   return call == std::to_string(SYS_write) && (descriptor == "0x1" || descriptor == "0x2");
 }
 
-// A tool that is writing its results is not stuck, however long that takes.
-uint64_t bytesWritten() {
+// A tool that is writing its results is not stuck, however long that takes. Node's own housekeeping writes
+// a few bytes each second.
+uint64_t kibibytesWritten() {
   std::ifstream counts("/proc/self/io");
   std::string name;
   uint64_t count = 0;
   while (counts >> name >> count && name != "wchar:") {
   }
-  return count;
+  return count >> 10;
 }
 
 // The tools' results are lost, so the program's success is not the whole story.
@@ -100,7 +101,7 @@ void Watchdog::run() {
   for (double stuck = 0;;) {
     std::this_thread::sleep_for(std::chrono::duration<double>(kTickSeconds));
     host_.channel().lifeline.heartbeat++;
-    const uint64_t output = host_.channel().lifeline.hostState == bridge::kFinished ? bytesWritten() : 0;
+    const uint64_t output = host_.channel().lifeline.hostState == bridge::kFinished ? kibibytesWritten() : 0;
     const uint64_t before = std::exchange(progress, host_.progress + host_.channel().hooksReturned + output);
     const bool hasMoved = progress != before;
     if (hasMoved || pauses_ > 0 || !(host_.isAwaited() || programEnd())) {

@@ -85,8 +85,8 @@ void watchLongJumps() {
 
 void abandonCall(bool isOnQuickPath) {
   if (isOnQuickPath) threadPointers.own->becomeIdle();
-  countGap(HIPX_GAP_CALLS, 1,
-           "a call never returned, as it was left by longjmp, an exception or the end of its thread");
+  reportGap(HIPX_GAP_CALLS,
+            "a call never returned, as it was left by longjmp, an exception or the end of its thread");
 }
 
 }  // namespace hipx::hooks

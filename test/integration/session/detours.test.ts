@@ -102,7 +102,7 @@ describe('a program that starts without hipx', () => {
   it.for([
     ['posix_spawn', /detours.* ran without hipx, as .* removed LD_PRELOAD/],
     ['system', /^\/bin\/sh ran without hipx, as .* removed LD_PRELOAD/],
-    ['setuid', /of user 65534, cannot write the trace .*Permission denied/],
+    ['setuid-bare', /of user 65534, cannot write the trace .*Permission denied/],
     ['setuid-exec', /^\/bin\/sh ran without hipx, as .* changed to a user/],
   ] as const)('by %s is a gap in the trace', async ([way, reason], context) => {
     context.skip(way.startsWith('setuid') && process.getuid?.() !== 0, 'only root can become another user');
@@ -110,14 +110,14 @@ describe('a program that starts without hipx', () => {
     expect(trace.gaps).toEqual([
       { kind: 'process', reason: expect.stringMatching(reason) as string, count: 1 },
     ]);
-    expect([trace.complete, trace.processes.length]).toEqual([false, 1]);
+    expect([trace.complete, trace.processes.length]).toEqual([false, way === 'setuid-exec' ? 2 : 1]);
   });
 
   it('as another user is one even with no launcher', async (context) => {
     context.skip(process.getuid?.() !== 0, 'only root can become another user');
     const folder = newFolder();
     succeeded(
-      await run(program, ['starts', 'setuid'], { env: { LD_PRELOAD: sdkLibrary, HIPX_TRACE: folder } }),
+      await run(program, ['starts', 'setuid-bare'], { env: { LD_PRELOAD: sdkLibrary, HIPX_TRACE: folder } }),
     );
     expect(openTrace(folder)).toMatchObject({ complete: false, gaps: [{ kind: 'process' }] });
   });
@@ -130,6 +130,12 @@ describe('a program that starts without hipx', () => {
       `${program} ran without hipx, as env removed or changed HIPX_CHANNEL`,
     ]);
   });
+});
+
+it('a worker that becomes another user is traced', async (context) => {
+  context.skip(process.getuid?.() !== 0, 'only root can become another user');
+  const { trace } = await traced([program, 'starts', 'setuid']);
+  expect([new Set([...trace.calls()].map(({ pid }) => pid)).size, trace.problems]).toEqual([2, []]);
 });
 
 it("a library with kernels loads while another tool holds its pthread_create's lock", async () => {

@@ -94,7 +94,7 @@ describe('a tool that later', () => {
     needsInstalledRelease(context, "it is the launcher's work");
     const tool = scriptTool(`import { withoutTimeLimit } from 'hipx';
       import { setTimeout } from 'node:timers/promises';
-      onFinish(async () => { for (let line = 0; line < 30; line++) await setTimeout(100, console.error(line)); });
+      onFinish(async () => { for (let line = 0; line < 30; line++) await setTimeout(100, console.error('.'.repeat(1024))); });
       onFinish(() => withoutTimeLimit(() => setTimeout(3000)));`);
     expect((await under(tool, 0, { HIPX_HOOK_TIMEOUT: '2' })).status).toBe(0);
   });

@@ -23,6 +23,7 @@ import { PATIENTLY, processState } from './support.js';
 const ON_SIGNAL = `#include <hip/hip_runtime_api.h>
   #include <csignal>
   #include <cstdio>
+  #include <cstdlib>
   #include <unistd.h>
   int main(int, char** argv) {
     sigset_t go;

@@ -3,6 +3,7 @@
 #include <hip/hip_runtime_api.h>
 #include <hsa/hsa.h>
 #include <spawn.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,7 +85,7 @@ int once(char**) {
   return 0;
 }
 
-// Makes a call itself, and then has a child make one that hipx cannot see.
+// Makes a call itself, and then has a child make one out of hipx's easy reach.
 int starts(char** arguments) {
   way = arguments[0];
   mark(0);
@@ -97,7 +98,7 @@ int starts(char** arguments) {
     CHECK(unsetenv("LD_PRELOAD") == 0 && system((std::string(words[0]) + " once").c_str()) == 0);
     return 0;
   } else if (fork() == 0) {
-    CHECK(setgid(65534) == 0 && setuid(65534) == 0);
+    CHECK(setgid(65534) == 0 && (way == "setuid-bare" ? syscall(SYS_setuid, 65534) : setuid(65534)) == 0);
     if (way == "setuid-exec") execl("/bin/sh", "sh", "-c", ":", nullptr);
     mark(0);
     exit(0);
