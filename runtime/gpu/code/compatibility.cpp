@@ -23,7 +23,7 @@ std::string describe(const KernelArgument& argument) {
 
 // "(float*, int)", since const makes no difference to the bytes. Empty for a name that is not mangled.
 std::string parameterTypes(const std::string& name) {
-  std::string types = "(" + std::string(splitName(name).parameters) + ")";
+  std::string types = "(" + splitName(name).parameters + ")";
   for (const std::string_view qualifier : {" const", " volatile", " restrict"}) {
     for (size_t at = types.find(qualifier); at != std::string::npos; at = types.find(qualifier, at + 1)) {
       if (std::strchr(" *&,)>", types[at + qualifier.size()]) != nullptr) types.erase(at--, qualifier.size());

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "attach/attach.h"
-#include "common/demangle.h"
 #include "common/messages.h"
 #include "gpu/code/compatibility.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/substitutes.h"
+#include "gpu/elf/kernel_symbols.h"
 #include "gpu/elf/target.h"
 #include "gpu/kernels/kernel_names.h"
 #include "hooks/handles.h"
@@ -117,8 +117,8 @@ hipx_handle hipx_on_code_object(const hipx_listener* listener) {
 int hipx_code_object_find_kernel(void* load, const char* name, uint32_t from) {
   const auto& entries = loadOf(load).table().entries();
   for (uint32_t index = from; index < entries.size(); index++) {
-    const std::string mangled(entries[index].mangledName);
-    if (name == nullptr || isNamed(mangled, hipx::demangle(mangled), name)) return static_cast<int>(index);
+    const std::string_view mangled = entries[index].mangledName;
+    if (name == nullptr || isNamed(mangled, demangleKernel(mangled), name)) return static_cast<int>(index);
   }
   return -1;
 }

@@ -1,10 +1,10 @@
-#include "common/demangle.h"
 #include "gpu/code/tool_code.h"
 
 #include <algorithm>
 #include <hipx/generated/api.hpp>
 
 #include "common/messages.h"
+#include "gpu/elf/kernel_symbols.h"
 #include "gpu/elf/kernel_table.h"
 #include "gpu/elf/target.h"
 #include "gpu/kernels/kernel_names.h"
@@ -64,7 +64,7 @@ std::string namesOf(const std::vector<Candidate>& kernels) {
   constexpr size_t kMostNamed = 8;
   std::string names;
   for (size_t i = 0; i < kernels.size() && i <= kMostNamed; i++) {
-    append(names, i < kMostNamed ? demangle(kernels[i].mangledName) : "...");
+    append(names, i < kMostNamed ? demangleKernel(kernels[i].mangledName) : "...");
   }
   return names.empty() ? "none" : names;
 }
@@ -73,7 +73,7 @@ std::vector<Candidate> named(const std::vector<Candidate>& kernels, std::string_
   std::vector<Candidate> found;
   for (const Candidate& kernel : kernels) {
     if (kernel.mangledName == name) return {kernel};
-    if (isNamed(kernel.mangledName, demangle(kernel.mangledName), name)) found.push_back(kernel);
+    if (isNamed(kernel.mangledName, demangleKernel(kernel.mangledName), name)) found.push_back(kernel);
   }
   return found;
 }

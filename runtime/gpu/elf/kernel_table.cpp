@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/demangle.h"
+#include "gpu/elf/kernel_symbols.h"
 #include "gpu/elf/msgpack.h"
 
 namespace hipx::gpu::elf {
@@ -119,7 +119,7 @@ KernelDescription KernelTable::describe(const Entry& entry) {
   if (!std::exchange(isMetadataIndexed_, true)) indexMetadata();
   KernelDescription kernel;
   kernel.mangledName = entry.mangledName;
-  kernel.name = demangle(kernel.mangledName);
+  kernel.name = demangleKernel(kernel.mangledName);
   readDescriptor(image_.from(entry.address), entry.isVersion2, kernel);
   if (!entry.metadata.empty()) readMetadata(MessagePack(entry.metadata), kernel);
   return kernel;

@@ -37,6 +37,7 @@ constexpr ScalarType kScalars[] = {
     {"hip_bfloat16", HIPX_VALUE_BFLOAT16, 2},
     {"__hip_bfloat16", HIPX_VALUE_BFLOAT16, 2},
     {"std::bfloat16_t", HIPX_VALUE_BFLOAT16, 2},
+    {"__bf16", HIPX_VALUE_BFLOAT16, 2},
     {"c10::BFloat16", HIPX_VALUE_BFLOAT16, 2},
 };
 
@@ -60,7 +61,7 @@ hipx_value_type elementNamed(string_view name) {
     if (name.rfind(vector, 0) == 0)
       name = name.substr(vector.size(), name.find_first_of(",>") - vector.size());
   }
-  return scalarNamed(name.substr(0, name.find(" __vector("))).type;
+  return scalarNamed(name.substr(0, std::min(name.find(" __vector("), name.find(" vector[")))).type;
 }
 
 void assignType(hipx_parameter& parameter, const KernelArgument& argument, string_view type) {

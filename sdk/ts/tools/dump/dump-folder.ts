@@ -1,5 +1,4 @@
 // A folder of code objects, each saved once as <crc32>.co, with index.json.
-import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -9,6 +8,7 @@ import { makePrivateFolder, PRIVATE_FILE, replaceFile } from '../../base/files.j
 import { withTemporaryLock } from '../../base/lock.js';
 import { jsonText } from '../../base/json.js';
 import { crcText } from '../../base/crc-text.js';
+import { demangleAll } from './demangle.js';
 
 const INDEX = 'index.json';
 
@@ -18,26 +18,6 @@ export interface IndexEntry {
   readonly size: number;
   readonly target: string | null;
   readonly kernels: readonly (StoredKernel & { readonly name?: string })[];
-}
-
-/** Where neither program is installed, the names stay mangled. */
-function demangleAll(names: readonly string[]): Map<string, string> {
-  const mangled = [...new Set(names.filter((name) => /^_Z[\w.$]+$/.test(name)))];
-  for (const program of mangled.length > 0 ? ['c++filt', 'llvm-cxxfilt'] : []) {
-    try {
-      const input = `${mangled.join('\n')}\n`;
-      const lines = execFileSync(program, {
-        input,
-        encoding: 'utf8',
-        maxBuffer: Infinity,
-        stdio: 'pipe',
-      }).split('\n');
-      return new Map(mangled.map((name, index) => [name, lines[index] || name]));
-    } catch {
-      // Try the next.
-    }
-  }
-  return new Map();
 }
 
 function isIndexEntry(entry: unknown): entry is IndexEntry {

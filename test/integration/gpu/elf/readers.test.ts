@@ -4,10 +4,11 @@ import { expect, it } from 'vitest';
 import { extractCodeObjects } from '../../../../sdk/ts/formats/code/extract.js';
 import { compile, run, scratchDir, succeeded } from '../../../support/index.js';
 import { assembled, codeObject } from '../../../unit/formats/code/files.js';
+import { WITH_RUNTIME_SOURCES } from './support.js';
 
 /** For each file: its target, and its kernel's LDS, scratch, arguments and vector registers. */
 async function readByBoth(corpus: readonly Buffer[]): Promise<unknown[][]> {
-  const program = await compile('gpu/elf/describe.cpp', { flags: ['-Iruntime'], optimize: 0 });
+  const program = await compile('gpu/elf/describe.cpp', WITH_RUNTIME_SOURCES);
   const files = Object.fromEntries(corpus.entries());
   const { stdout } = succeeded(await run(program, Object.keys(files), { cwd: scratchDir(files) }));
   const bySdk = corpus

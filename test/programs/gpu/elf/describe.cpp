@@ -3,8 +3,10 @@
 #include <iostream>
 #include <sstream>
 
+#include "attach/loaded_object.cpp"
 #include "common/demangle.cpp"
 #include "gpu/elf/image.cpp"
+#include "gpu/elf/kernel_symbols.cpp"
 #include "gpu/elf/kernel_table.cpp"
 #include "gpu/elf/msgpack.cpp"
 #include "gpu/elf/target.cpp"
