@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "attach/loaded_object.h"
 #include "common/guarded.h"
 #include "common/guarded_memory.h"
 #include "gpu/calls/streams.h"
@@ -18,6 +19,10 @@ using Executable = uint64_t;
 
 enum class FunctionKind { HostStub, Handle, Either };
 
+// From HIP 7 on, what hipLaunchKernel does not know as a host stub it takes for a handle.
+constexpr bool kStubMayBeHandle = HIP_VERSION_MAJOR >= 7;
+
+// Or a library, which is a module that is loaded when it is first asked about.
 struct Module {
   Executable executable = 0;
   std::set<const void*> functions;
@@ -36,6 +41,12 @@ struct Known {
     byFunctionAndDevice.erase(byFunctionAndDevice.lower_bound({function, INT32_MIN}),
                               byFunctionAndDevice.upper_bound({function, INT32_MAX}));
   }
+
+  void addFunction(const void* function, const void* module) {
+    forget(function);  // the handle may have been that of a function which is gone
+    executables[function] = modules[module].executable;
+    modules[module].functions.insert(function);
+  }
 };
 Guarded<Known> knownKernels;
 
@@ -47,35 +58,71 @@ int noteFreeze(hipx_call* call, const hipx_site*) {
   return 0;
 }
 
-int beforeModuleLoad(hipx_call*, const hipx_site*) {
+int beforePossibleLoad(hipx_call*, const hipx_site*) {
   lastFrozen = 0;
   return 0;
 }
 
-// Each of these functions has the module as its first parameter.
-int afterModuleLoad(hipx_call* call, const hipx_site*) {
-  if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
+// Older headers lack the functions of libraries, so their arguments are read by position.
+template <class Value = const void*>
+Value argumentAt(hipx_call* call, size_t position) {
+  return *reinterpret_cast<Value*>(hooks::argumentsOf(call) + position * sizeof(void*));
+}
+
+void noteLoadOf(const void* module) {
+  if (lastFrozen == 0) return;
   const auto known = knownKernels.lock();
-  known->modules[*hooks::argumentsOf<api::hipModuleLoad>(call).module] = {lastFrozen, {}};
+  known->modules[module].executable = lastFrozen;
   known->ofModules.insert(lastFrozen);
+}
+
+// (&module, ...)
+int afterModuleLoad(hipx_call* call, const hipx_site*) {
+  if (succeeded(call)) noteLoadOf(*argumentAt<const void**>(call, 0));
   return 0;
 }
 
+// (&count, library)
+int afterCountKernels(hipx_call* call, const hipx_site*) {
+  noteLoadOf(argumentAt(call, 1));
+  return 0;
+}
+
+// (&function, module, name)
 int afterGetFunction(hipx_call* call, const hipx_site*) {
-  if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
-  const auto& [function, module, name] = hooks::argumentsOf<api::hipModuleGetFunction>(call);
+  noteLoadOf(argumentAt(call, 1));
+  if (succeeded(call))
+    knownKernels.lock()->addFunction(*argumentAt<const void**>(call, 0), argumentAt(call, 1));
+  return 0;
+}
+
+// (kernels, room, library). It does not say how many it has given.
+int afterEnumerateKernels(hipx_call* call, const hipx_site*) {
+  const void* library = argumentAt(call, 2);
+  noteLoadOf(library);
+  const hooks::HiddenCalls hidden;
+  auto* countKernels = reinterpret_cast<hipError_t (*)(unsigned*, const void*)>(
+      attach::realFunction(hooks::indexOf("hipLibraryGetKernelCount")));
+  unsigned count = 0;
+  if (!succeeded(call) || countKernels(&count, library) != hipSuccess) return 0;
+  for (unsigned i = 0; i < std::min(count, argumentAt<unsigned>(call, 1)); i++)
+    knownKernels.lock()->addFunction(argumentAt<const void**>(call, 0)[i], library);
+  return 0;
+}
+
+// (&function, stub)
+int afterGetFunctionOfStub(hipx_call* call, const hipx_site*) {
+  if (!succeeded(call)) return 0;
   const auto known = knownKernels.lock();
-  known->forget(*function);  // the handle may have been that of a function which is gone
-  known->executables[*function] = known->modules[module].executable;
-  known->modules[module].functions.insert(*function);
+  Executable& executable = known->executables[*argumentAt<const void**>(call, 0)];
+  if (lastFrozen != 0) executable = lastFrozen;
   return 0;
 }
 
 // Before the call, since afterwards another thread may be given the same handles.
 int beforeModuleUnload(hipx_call* call, const hipx_site*) {
-  const auto& [module] = hooks::argumentsOf<api::hipModuleUnload>(call);
   const auto known = knownKernels.lock();
-  const auto unloaded = known->modules.extract(module);
+  const auto unloaded = known->modules.extract(argumentAt(call, 0));
   if (!unloaded) return 0;
   known->ofModules.erase(unloaded.mapped().executable);
   for (const void* function : unloaded.mapped().functions) known->forget(function);
@@ -95,6 +142,12 @@ const char* nameOfHandle(const void* function) {
   return real<api::hipKernelNameRef>()(static_cast<hipFunction_t>(const_cast<void*>(function)));
 }
 
+// A handle that was made before hipx followed them is on the heap, where no host function is.
+bool mayBeUnseenHandle(const void* function) {
+  return kStubMayBeHandle && !attach::LoadedObject::any(
+                                 [&](const attach::LoadedObject& each) { return each.contains(function); });
+}
+
 const Kernel* load(const void* function, FunctionKind kind, int device) {
   const hooks::HiddenCalls hidden;
   const CurrentDevice current(device);
@@ -108,9 +161,9 @@ const Kernel* load(const void* function, FunctionKind kind, int device) {
     name = nameOfHandle(function);
   } else if (real<api::hipFuncGetAttributes>()(&attributes, function) == hipSuccess) {
     name = real<api::hipKernelNameRefByPtr>()(function, nullptr);
-  } else if (kind == FunctionKind::Either) {
-    name = nameOfHandle(function);
   }
+  if (name == nullptr && (kind == FunctionKind::Either || mayBeUnseenHandle(function)))
+    name = nameOfHandle(function);
   if (name == nullptr || gpu == nullptr) return nullptr;
 
   const Executable likeliest = ofModule.value_or(lastFrozen);
@@ -143,9 +196,17 @@ const LaunchedKernel* resolve(const void* function, FunctionKind kind, int devic
 void trackModules() {
   [[maybe_unused]] static const bool isTracking = [] {
     hooks::track<nullptr, noteFreeze>({hooks::indexOf(api::hsa_executable_freeze::name)});
-    hooks::track<beforeModuleLoad, afterModuleLoad>(hooks::findFunctions("hipModuleLoad*"));
-    hooks::track<nullptr, afterGetFunction>({hooks::indexOf(api::hipModuleGetFunction::name)});
-    hooks::track<beforeModuleUnload, nullptr>({hooks::indexOf(api::hipModuleUnload::name)});
+    using hooks::functionsNamed, hooks::track;
+    track<beforePossibleLoad, afterModuleLoad>(hooks::findFunctions("hipModuleLoad*"));
+    for (const char* name : {"hipLibraryLoadData", "hipLibraryLoadFromFile"})
+      track<beforePossibleLoad, afterModuleLoad>(functionsNamed(name));
+    for (const char* name : {"hipModuleGetFunction", "hipLibraryGetKernel"})
+      track<beforePossibleLoad, afterGetFunction>(functionsNamed(name));
+    track<beforePossibleLoad, afterCountKernels>(functionsNamed("hipLibraryGetKernelCount"));
+    track<beforePossibleLoad, afterEnumerateKernels>(functionsNamed("hipLibraryEnumerateKernels"));
+    track<beforePossibleLoad, afterGetFunctionOfStub>(functionsNamed("hipGetFuncBySymbol"));
+    for (const char* name : {"hipModuleUnload", "hipLibraryUnload"})
+      track<beforeModuleUnload, nullptr>(functionsNamed(name));
     return true;
   }();
 }

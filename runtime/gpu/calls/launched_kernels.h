@@ -16,7 +16,7 @@ struct LaunchedKernel {
   const Signature& signature;
 };
 
-// Starts following modules, whose kernels may share a name.
+// Starts following modules and libraries, whose kernels may share a name.
 void trackModules();
 
 // Has HIP load the kernel if it has not yet. Null if HIP knows no such function.

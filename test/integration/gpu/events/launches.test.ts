@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 
-import { release } from '../../../support/index.js';
+import { release, skipBefore } from '../../../support/index.js';
 import { cppTool, functionsThat, launches, script } from './harness.js';
 
 const FUNCTIONS = [
@@ -67,6 +67,13 @@ it('sees the kernels of a graph, and says once that it misses those of one from 
     notes: GRAPH_FUNCTIONS.map((name) => ['hipGraphLaunch', 10, streamOf(name)]),
     messages: 'hipx: onLaunch misses the kernels of graphs that were instantiated before its first use',
   });
+});
+
+it('counts each launch that it misses as a gap', async () => {
+  const tool = script(`import { gaps, onFinish } from 'hipx';
+    const first = onEnter('hipGraphLaunch', () => { first.remove(); onLaunch(() => {}); });
+    onFinish(() => note(gaps().map(({ kind, count }) => [kind, count > 0])));`);
+  expect((await launches('two-graphs', tool)).notes).toEqual([[['operations', true]]]);
 });
 
 it('runs hooks of both languages and kinds in order, each seeing the changes before it', async () => {
@@ -203,4 +210,22 @@ it("leaves the last error alone, and gives `after` a launch's result", async () 
   expect(output).toEqual(['hipSuccess', refusal, 'hipErrorLaunchFailure', '0']);
   const notLaunched = 'the kernel was not launched';
   expect(notes).toEqual(['hipSuccess', 'taken', refusal, notLaunched, 'hipErrorLaunchFailure', notLaunched]);
+});
+
+it.for([
+  ['from the start', (hook: string): string => hook],
+  [
+    'after the handles were made',
+    (hook: string): string => `onEnter('hipDeviceSynchronize', once(() => { ${hook} }));`,
+  ],
+] as const)('sees launches by each kind of handle, with a hook %s', async ([when, install], context) => {
+  skipBefore(context, '7.2', 'HIP launches only host stubs by these functions');
+  const hook = `onLaunch(({ args }) => note([Buffer.isBuffer(args[1]) ? args[1].readInt32LE() : args[1], args.length]));`;
+  const once = 'const once = (action) => () => { action?.(); action = undefined; };';
+  const { output, notes, messages } = await launches('handles', script(once + install(hook)));
+  const seen = (notes as number[][]).map((each) => each.join(' of '));
+  expect(output.length).toBeGreaterThanOrEqual(12);
+  if (when === 'from the start') expect(seen).toEqual(expect.arrayContaining(output));
+  else expect(seen.length).toBeGreaterThanOrEqual(output.length);
+  expect(messages).toBe('');
 });

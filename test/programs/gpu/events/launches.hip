@@ -273,6 +273,60 @@ void lastError() {
   print(out, 1);
 }
 
+#if HIP_AT_LEAST(7, 2)
+// Each kind of handle goes to each function that takes a host stub, and the program says where HIP took it.
+void handles() {
+  hipLibrary_t libraries[2];
+  hipJitOption* const noOptions = nullptr;
+  for (int i = 0; i < 2; i++)
+    CHECK(hipLibraryLoadFromFile(&libraries[i], arguments[i], noOptions, {}, 0, {}, {}, 0));
+  hipKernel_t twin = nullptr;
+  hipKernel_t listed[4] = {};
+  hipFunction_t ofSymbol = nullptr;
+  CHECK(hipLibraryGetKernel(&twin, libraries[0], "twin"));
+  CHECK(hipLibraryEnumerateKernels(listed, 4, libraries[1]));
+  CHECK(hipGetFuncBySymbol(&ofSymbol, kMark));
+  const char* first = nullptr;
+  CHECK(hipKernelGetName(&first, listed[0]));
+  void* otherTwin = listed[std::string(first) == "twin" ? 0 : 1];
+  void* ofModule = functionIn(arguments[0], "twin");
+  CHECK(hipDeviceSynchronize());
+
+  int* out = upload<int>({0});
+  int value = 0;
+  long unused = 0;
+  void* usual[] = {&out, &value};
+  void* other[] = {&unused, &value, &out};
+  hipStream_t stream = newStream();
+  for (void* handle : {static_cast<void*>(twin), otherTwin, static_cast<void*>(ofSymbol), ofModule}) {
+    void** params = handle == otherTwin ? other : usual;
+    const size_t count = handle == otherTwin ? 3 : 2;
+    const auto report = [&](hipError_t result) {
+      if (result == hipSuccess) std::printf("%d of %zu\n", value, count);
+      value++;
+    };
+    CHECK(hipLaunchKernel(handle, 1, 1, params, 0, stream));
+    report(hipSuccess);
+    report(hipExtLaunchKernel(handle, 1, 1, params, 0, stream, nullptr, nullptr, 0));
+    report(hipLaunchCooperativeKernel(handle, 1, 1, params, 0, stream));
+    const hipLaunchConfig_t config{1, 1, 0, stream, nullptr, 0};
+    report(hipLaunchKernelExC(&config, handle, params));
+    hipLaunchParams list{handle, 1, 1, params, 0, stream};
+    report(hipExtLaunchMultiKernelMultiDevice(&list, 1, 0));
+    report(hipModuleLaunchKernel(static_cast<hipFunction_t>(handle), 1, 1, 1, 1, 1, 1, 0, stream, params,
+                                 nullptr));
+    hipGraph_t graph = nullptr;
+    hipGraphNode_t node = nullptr;
+    hipGraphExec_t executable = nullptr;
+    const hipKernelNodeParams described{1, nullptr, handle, 1, params, 0};
+    CHECK(hipGraphCreate(&graph, 0));
+    CHECK(hipGraphAddKernelNode(&node, graph, nullptr, 0, &described));
+    CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    report(hipGraphLaunch(executable, stream));
+  }
+}
+#endif
+
 void notANumber() {
   float* values = upload<float>({1, 2, 0, 4});
   float* out = upload(std::vector<float>(4));
@@ -318,6 +372,9 @@ int main(int, char** argv) {
                         {"edited-graph", editedGraph},
                         {"threads", threads},
                         {"last-error", lastError},
+#if HIP_AT_LEAST(7, 2)
+                        {"handles", handles},
+#endif
                         {"nan", notANumber},
                         {"bad-arguments", badArguments}});
 }
