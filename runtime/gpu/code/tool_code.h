@@ -19,7 +19,8 @@ struct ToolKernel {
 
 // Each of these gives nothing when it fails, with the reason in hipx_error.
 
-// Those code objects in `code`, which is one or a plain bundle, that the GPU can run.
+// Those code objects in `code`, which is one or a plain bundle, that the GPU can run. Generic ones come last.
+// If one of them is damaged, there are none.
 std::vector<std::string_view> codeObjectsFor(hsa_agent_t agent, std::string_view code);
 
 // Without `name` it is the kernel that is named like `original`, or else the only one.

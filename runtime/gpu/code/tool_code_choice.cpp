@@ -1,9 +1,12 @@
 #include "gpu/code/tool_code.h"
 
 #include <algorithm>
+#include <functional>
 #include <hipx/generated/api.hpp>
+#include <set>
 
 #include "common/messages.h"
+#include "gpu/elf/damage.h"
 #include "gpu/elf/kernel_symbols.h"
 #include "gpu/elf/kernel_table.h"
 #include "gpu/elf/target.h"
@@ -47,10 +50,9 @@ std::vector<std::string_view> entriesOf(std::string_view code) {
   return entries;
 }
 
-// ROCr's loader is not told the size, and would read past the end.
-bool isWhole(std::string_view bytes, const Elf64_Ehdr& header) {
-  return header.e_shoff <= bytes.size() &&
-         header.e_shnum * sizeof(Elf64_Shdr) <= bytes.size() - header.e_shoff;
+// A GPU runs the code of its family's generic target too, but HIP prefers that for the processor itself.
+bool isGeneric(std::string_view code) {
+  return elf::targetOf(Image(code, Image::Layout::File)).find("-generic") != std::string::npos;
 }
 
 void append(std::string& list, std::string_view item) { list.append(list.empty() ? "" : ", ").append(item); }
@@ -88,19 +90,24 @@ std::vector<std::string_view> codeObjectsFor(hsa_agent_t agent, std::string_view
   for (const std::string_view entry : entriesOf(code)) {
     const Image image(entry, Image::Layout::File);
     if (!image.isGpuCode()) continue;
-    if (image.header().e_type != ET_DYN || !isWhole(entry, image.header())) {
-      fail("%s", image.header().e_type != ET_DYN ? "the code is not linked; link it with `ld.lld -shared`"
-                                                 : "the code object is cut off");
+    if (image.header().e_type != ET_DYN) {
+      fail("the code is not linked; link it with `ld.lld -shared`");
       return {};
     }
-    const std::string target = elf::targetOf(image);
+    // ROCr goes by the header. The metadata also names processors that are newer than hipx.
+    std::string target = elf::targetInHeader(image.header());
+    if (target.empty()) target = elf::targetOf(image);
     const auto canRun = [&](const std::string& gpu) { return elf::runsOn(target, gpu); };
-    if (target.empty() || std::any_of(own.begin(), own.end(), canRun)) {
-      suitable.push_back(entry);
-    } else {
+    if (!target.empty() && std::none_of(own.begin(), own.end(), canRun)) {
       append(others, target);
+    } else if (const std::string damage = elf::damageIn(entry); !damage.empty()) {
+      fail("the code object is damaged: %s", damage.c_str());
+      return {};
+    } else {
+      suitable.push_back(entry);
     }
   }
+  std::stable_partition(suitable.begin(), suitable.end(), std::not_fn(isGeneric));
   if (!suitable.empty()) return suitable;
   if (!others.empty()) {
     fail("the code is for %s, and the GPU is %s", others.c_str(), own.empty() ? "unknown" : own[0].c_str());
@@ -117,9 +124,14 @@ std::optional<ToolKernel> chooseKernel(hsa_agent_t agent, std::string_view code,
   const std::vector<std::string_view> objects = codeObjectsFor(agent, code);
   if (objects.empty()) return {};
   std::vector<Candidate> all;
+  std::set<std::string_view> seen;
   for (const std::string_view object : objects) {
+    const bool isSecondChoice = isGeneric(object);
     const elf::KernelTable table(Image(object, Image::Layout::File));
-    for (const auto& entry : table.entries()) all.push_back({object, std::string(entry.mangledName)});
+    for (const auto& entry : table.entries()) {
+      if (seen.insert(entry.mangledName).second || !isSecondChoice)
+        all.push_back({object, std::string(entry.mangledName)});
+    }
   }
 
   std::string wanted = name != nullptr ? name : "";

@@ -116,10 +116,15 @@ void KernelTable::indexMetadata() {
 }
 
 KernelDescription KernelTable::describe(const Entry& entry) {
+  KernelDescription kernel = describeWithoutName(entry);
+  kernel.name = demangleKernel(entry.mangledName);
+  return kernel;
+}
+
+KernelDescription KernelTable::describeWithoutName(const Entry& entry) {
   if (!std::exchange(isMetadataIndexed_, true)) indexMetadata();
   KernelDescription kernel;
   kernel.mangledName = entry.mangledName;
-  kernel.name = demangleKernel(kernel.mangledName);
   readDescriptor(image_.from(entry.address), entry.isVersion2, kernel);
   if (!entry.metadata.empty()) readMetadata(MessagePack(entry.metadata), kernel);
   return kernel;

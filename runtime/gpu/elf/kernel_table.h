@@ -27,6 +27,8 @@ class KernelTable {
   const Entry* named(std::string_view mangledName) const;
 
   KernelDescription describe(const Entry& entry);
+  // Demangling is most of the cost of that.
+  KernelDescription describeWithoutName(const Entry& entry);
 
  private:
   void indexMetadata();

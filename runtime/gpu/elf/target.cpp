@@ -20,6 +20,8 @@ constexpr std::string_view kProcessors[] = {
     "1153", "12-generic", "1251",         "12-5-generic", "1172",       "1170", "1171", "9-4-generic",
     "",     "",           "11-7-generic", "13-generic"};
 
+}  // namespace
+
 std::string targetInHeader(const Elf64_Ehdr& header) {
   constexpr uint8_t kAbiOfVersion4 = 2;
   const unsigned position = (header.e_flags & 0xff) - kFirstMachine;
@@ -36,8 +38,6 @@ std::string targetInHeader(const Elf64_Ehdr& header) {
   }
   return target;
 }
-
-}  // namespace
 
 std::string_view targetIn(std::string_view triple) {
   return triple.substr(std::min(triple.find("gfx"), triple.size()));

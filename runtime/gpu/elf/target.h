@@ -10,6 +10,9 @@ namespace hipx::gpu::elf {
 // "gfx90a:xnack-". Empty if neither the metadata nor the header tells.
 std::string targetOf(const Image& image);
 
+// The same from the header alone.
+std::string targetInHeader(const Elf64_Ehdr& header);
+
 // The same from "amdgcn-amd-amdhsa--gfx90a:xnack-".
 std::string_view targetIn(std::string_view triple);
 
