@@ -4,6 +4,8 @@
 #include <map>
 
 #include "common/guarded.h"
+#include "common/polling.h"
+#include "gpu/calls/device_memory.h"
 #include "gpu/calls/operations.h"
 #include "gpu/devices/devices.h"
 #include "hooks/registry.h"
@@ -16,7 +18,14 @@ using hooks::real;
 struct Entry : Allocation {
   // HIP still knows memory that has gone back to a pool, so it must not be asked about it.
   bool isPooled = false;
+
+  // Of a mapped piece: a bit for each device that has the access, and the highest for the host.
+  uint64_t readers = 0;
+  uint64_t writers = 0;
+  uint32_t uses = 0;  // by PieceInUse
+  bool isBeingUnmapped = false;
 };
+constexpr int kHostBit = 63;
 
 // Ranges never overlap.
 struct Ranges : std::map<uint64_t, Entry> {
@@ -31,19 +40,56 @@ struct Ranges : std::map<uint64_t, Entry> {
     const Entry* first = at(address);
     erase(lower_bound(first != nullptr ? first->address : address), lower_bound(address + size));
   }
+
+  // Those that start within the range.
+  template <class Visit>
+  void forEachIn(uint64_t address, uint64_t size, Visit visit) {
+    for (auto each = lower_bound(address); each != end() && each->first - address < size; ++each)
+      visit(each->second);
+  }
+
+  void put(uint64_t start, uint64_t end) {
+    if (start < end) (*this)[start] = {{start, end - start, 0, -1, MemoryKind::Mapped}};
+  }
+
+  // Unlike drop, it keeps what lies outside the range.
+  void cut(uint64_t address, uint64_t size) {
+    const Entry* first = at(address);
+    const Entry* last = at(address + size - 1);
+    const uint64_t start = first != nullptr ? first->address : address;
+    const uint64_t end = last != nullptr ? last->address + last->size : 0;
+    drop(address, size);
+    put(start, address);
+    put(address + size, end);
+  }
 };
 
 struct Tracked {
   Ranges ranges;
   std::map<uint64_t, Allocation> arrays;
   uint64_t lastId = 0;
+  Ranges reservations;
+  Ranges joined;  // what `join` has found since the mappings last changed
+
+  const Entry& join(const Entry& piece) {
+    if (piece.kind != MemoryKind::Mapped || piece.readers == 0) return piece;
+    if (const Entry* known = joined.at(piece.address)) return *known;
+    const auto neighbourAt = [&](uint64_t address) {
+      const Entry* other = ranges.at(address);
+      const bool belongs = other != nullptr && other->readers != 0 &&
+                           reservations.at(address) == reservations.at(piece.address);
+      return belongs ? other : nullptr;
+    };
+    Entry whole = piece;
+    while (const Entry* before = neighbourAt(whole.address - 1)) whole = *before;
+    while (const Entry* after = neighbourAt(whole.address + whole.size)) whole.size += after->size;
+    return joined[whole.address] = whole;
+  }
 };
 Guarded<Tracked> allocations;
 
-std::optional<Entry> entryAt(uint64_t address) {
-  const auto tracked = allocations.lock();
-  const Entry* entry = tracked->ranges.at(address);
-  return entry != nullptr ? std::optional(*entry) : std::nullopt;
+std::optional<Allocation> ifLive(const Entry* entry) {
+  return entry != nullptr && !entry->isPooled ? std::optional<Allocation>(*entry) : std::nullopt;
 }
 
 std::optional<Allocation> askHip(uint64_t address) {
@@ -90,6 +136,7 @@ int noteAllocation(hipx_call* call, const hipx_site* site) {
   } else {
     tracked->ranges.drop(entry.address, entry.size);
     tracked->ranges[entry.address] = entry;
+    tracked->joined.drop(entry.address, entry.size);
   }
   return 0;
 }
@@ -106,6 +153,73 @@ int beforeFree(hipx_call* call, const hipx_site*) {
   return 0;
 }
 
+int beforeUnmap(hipx_call* call, const hipx_site*) {
+  const detail::Preserved preserved(*call->thread);
+  const auto& args = hooks::argumentsOf<api::hipMemUnmap>(call);
+  const auto areUnused = [&] {
+    uint32_t uses = 0;
+    allocations.lock()->ranges.forEachIn(reinterpret_cast<uint64_t>(args.ptr), args.size, [&](Entry& piece) {
+      piece.isBeingUnmapped = true;
+      uses += piece.uses;
+    });
+    return uses == 0;
+  };
+  pollUntil(areUnused, std::chrono::seconds(10));
+  return 0;
+}
+
+// If the call has failed, the pieces are still there.
+int afterUnmap(hipx_call* call, const hipx_site*) {
+  const auto& [address, size] = hooks::argumentsOf<api::hipMemUnmap>(call);
+  if (succeeded(call)) return 0;
+  allocations.lock()->ranges.forEachIn(reinterpret_cast<uint64_t>(address), size,
+                                       [](Entry& piece) { piece.isBeingUnmapped = false; });
+  return 0;
+}
+
+int afterSetAccess(hipx_call* call, const hipx_site*) {
+  if (!succeeded(call)) return 0;
+  const auto& [address, size, descriptions, count] = hooks::argumentsOf<api::hipMemSetAccess>(call);
+  const auto tracked = allocations.lock();
+  tracked->joined.clear();
+  for (const hipMemAccessDesc* each = descriptions; each != descriptions + count; each++) {
+    const bool isDevice = each->location.type == hipMemLocationTypeDevice;
+    const uint64_t bit = uint64_t{1} << (isDevice ? each->location.id % kHostBit : kHostBit);
+    tracked->ranges.forEachIn(reinterpret_cast<uint64_t>(address), size, [&](Entry& piece) {
+      if (piece.kind != MemoryKind::Mapped) return;
+      piece.readers = (piece.readers & ~bit) | (each->flags != hipMemAccessFlagsProtNone ? bit : 0);
+      piece.writers = (piece.writers & ~bit) | (each->flags == hipMemAccessFlagsProtReadWrite ? bit : 0);
+    });
+  }
+  return 0;
+}
+
+// Two reservations that meet by chance stay apart. One that the program has placed beside another extends it.
+int afterReserve(hipx_call* call, const hipx_site*) {
+  if (!succeeded(call)) return 0;
+  const auto& [reserved, size, alignment, wanted, flags] =
+      hooks::argumentsOf<api::hipMemAddressReserve>(call);
+  const auto address = reinterpret_cast<uint64_t>(*reserved);
+  const auto tracked = allocations.lock();
+  Ranges& reservations = tracked->reservations;
+  reservations.cut(address, size);
+  const Entry* before = *reserved == wanted ? reservations.at(address - 1) : nullptr;
+  const Entry* after = *reserved == wanted ? reservations.at(address + size) : nullptr;
+  const uint64_t start = before != nullptr ? before->address : address;
+  const uint64_t end = after != nullptr ? after->address + after->size : address + size;
+  reservations.drop(start, end - start);
+  reservations.put(start, end);
+  return 0;
+}
+
+// Before the call, since afterwards another thread may be given the same addresses.
+int beforeAddressFree(hipx_call* call, const hipx_site*) {
+  const auto& [pointer, size] = hooks::argumentsOf<api::hipMemAddressFree>(call);
+  const auto address = reinterpret_cast<uint64_t>(pointer);
+  if (size != 0 && address + size > address) allocations.lock()->reservations.cut(address, size);
+  return 0;
+}
+
 int afterFree(hipx_call* call, const hipx_site* site) {
   if (!succeeded(call)) return 0;
   const Operands operands(hooks::functionOf(*site), call);
@@ -119,6 +233,7 @@ int afterFree(hipx_call* call, const hipx_site* site) {
   for (auto each = tracked->ranges.lower_bound(address); each != tracked->ranges.end() && each != end;) {
     const bool isFreed = each->second.id <= lastId;
     if (isFreed) each->second.isPooled = true;
+    if (each->second.kind == MemoryKind::Mapped) tracked->joined.clear();
     each = isFreed && !operands.traits().isAsync && !each->second.isStreamOrdered
                ? tracked->ranges.erase(each)
                : std::next(each);
@@ -140,6 +255,7 @@ int afterReset(hipx_call* call, const hipx_site*) {
   for (const uint64_t address : candidates) {
     if (!askHip(address)) allocations.lock()->ranges.erase(address);
   }
+  allocations.lock()->joined.clear();
   return 0;
 }
 
@@ -149,20 +265,33 @@ void trackAllocations() {
   [[maybe_unused]] static const bool isTracking = [] {
     hooks::track<nullptr, noteAllocation>(functionsThat(Meaning::Alloc));
     hooks::track<beforeFree, afterFree>(functionsThat(Meaning::Free));
+    hooks::track<beforeUnmap, afterUnmap>({hooks::indexOf(api::hipMemUnmap::name)});
+    hooks::track<nullptr, afterSetAccess>({hooks::indexOf(api::hipMemSetAccess::name)});
+    hooks::track<nullptr, afterReserve>({hooks::indexOf(api::hipMemAddressReserve::name)});
+    hooks::track<beforeAddressFree, nullptr>({hooks::indexOf(api::hipMemAddressFree::name)});
     hooks::track<nullptr, afterReset>({hooks::indexOf(api::hipDeviceReset::name)});
     return true;
   }();
 }
 
 std::optional<Allocation> trackedAllocationAt(uint64_t address) {
-  const std::optional<Entry> entry = entryAt(address);
-  return entry && !entry->isPooled ? std::optional<Allocation>(*entry) : std::nullopt;
+  const auto tracked = allocations.lock();
+  const Entry* entry = tracked->ranges.at(address);
+  return ifLive(entry != nullptr ? &tracked->join(*entry) : nullptr);
+}
+
+std::optional<Allocation> allocationAsMade(uint64_t address) {
+  return ifLive(allocations.lock()->ranges.at(address));
 }
 
 std::optional<Allocation> allocationAt(uint64_t address) {
-  const std::optional<Entry> entry = entryAt(address);
-  if (!entry) return askHip(address);
-  return entry->isPooled ? std::nullopt : std::optional<Allocation>(*entry);
+  {
+    const auto tracked = allocations.lock();
+    if (const Entry* entry = tracked->ranges.at(address)) return ifLive(&tracked->join(*entry));
+    // HIP may take the whole of a reservation for an allocation.
+    if (tracked->reservations.at(address) != nullptr) return {};
+  }
+  return askHip(address);
 }
 
 std::optional<Allocation> arrayWithHandle(uint64_t handle) {
@@ -171,4 +300,43 @@ std::optional<Allocation> arrayWithHandle(uint64_t handle) {
   return array != tracked->arrays.end() ? std::optional(array->second) : std::nullopt;
 }
 
+PieceInUse::PieceInUse(uint64_t address, bool isWrite) {
+  const auto tracked = allocations.lock();
+  const Entry* piece = tracked->ranges.at(address);
+  const uint64_t allowed = piece == nullptr || piece->isBeingUnmapped ? 0
+                           : isWrite                                  ? piece->writers
+                                                                      : piece->readers;
+  if (allowed == 0) return;
+  const int bit = piece->device >= 0 && (allowed >> piece->device % kHostBit & 1) != 0
+                      ? piece->device
+                      : __builtin_ctzll(allowed);
+  start = piece->address;
+  end = start + piece->size;
+  device = bit == kHostBit ? -1 : bit;
+  tracked->ranges[start].uses++;
+}
+
+PieceInUse::~PieceInUse() {
+  if (end != 0)
+    allocations.lock()->ranges.forEachIn(start, 1,
+                                         [](Entry& piece) { piece.uses -= piece.uses != 0 ? 1 : 0; });
+}
+
 }  // namespace hipx::gpu
+
+void hipx_reservation_at(uint64_t address, hipx_allocation* reservation) {
+  using namespace hipx::gpu;
+  *reservation = toAbi(ifLive(allocations.lock()->reservations.at(address)).value_or(Allocation{}));
+}
+
+void hipx_first_mapped_in(uint64_t address, uint64_t size, hipx_allocation* allocation) {
+  using namespace hipx::gpu;
+  *allocation = toAbi({});
+  const auto tracked = allocations.lock();
+  for (auto each = tracked->ranges.lower_bound(address);
+       each != tracked->ranges.end() && each->first - address < size; ++each) {
+    if (each->second.readers == 0) continue;
+    *allocation = toAbi(tracked->join(each->second));
+    return;
+  }
+}

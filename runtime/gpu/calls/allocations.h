@@ -26,12 +26,31 @@ struct Allocation {
 // Starts following allocations and frees, those of hooks too.
 void trackAllocations();
 
-// The live allocation that holds `address`, among those that were followed. Calls neither HIP nor HSA.
+// The live allocation that holds `address`, among those that were followed. Calls neither HIP nor HSA. Pieces
+// that hipMemMap has put side by side in one reservation are one allocation, with the id and the device of
+// the first, as soon as they can be accessed.
 std::optional<Allocation> trackedAllocationAt(uint64_t address);
 
-// The same, but asks HIP about other addresses, so HIP's locks must not be held.
+// The same as one call has made it, so only one piece of mapped memory.
+std::optional<Allocation> allocationAsMade(uint64_t address);
+
+// As trackedAllocationAt, but asks HIP about other addresses, so HIP's locks must not be held.
 std::optional<Allocation> allocationAt(uint64_t address);
 
 std::optional<Allocation> arrayWithHandle(uint64_t handle);
+
+// Keeps the piece of mapped memory at an address from being unmapped while it lives, since a copy that
+// touched unmapped memory would end the program.
+class PieceInUse {
+ public:
+  PieceInUse(uint64_t address, bool isWrite);
+  ~PieceInUse();
+  PieceInUse(const PieceInUse&) = delete;
+  PieceInUse& operator=(const PieceInUse&) = delete;
+
+  uint64_t start = 0;
+  uint64_t end = 0;     // 0 if it is gone, or if hipMemSetAccess has allowed nobody that access
+  int32_t device = -1;  // one that has the access, or -1 for the host
+};
 
 }  // namespace hipx::gpu

@@ -53,14 +53,16 @@ bool copyOn(const Device& gpu, void* to, const void* from, size_t size) {
 struct Home {
   const Device* gpu = nullptr;  // null if the host can copy it
   uint64_t end = UINT64_MAX;
+  MemoryKind kind = MemoryKind::Unknown;
 };
 
 Home homeOf(uint64_t address) {
   const std::optional<Allocation> tracked = trackedAllocationAt(address);
   Home home;
-  if (tracked) home.end = tracked->address + tracked->size;
-  if (!isHsaRunning() || (tracked && (tracked->isOnHost() || tracked->kind == MemoryKind::Managed)))
-    return home;
+  if (tracked) home = {nullptr, tracked->address + tracked->size, tracked->kind};
+  // The parts of managed or mapped memory may each be somewhere else.
+  const bool isInParts = home.kind == MemoryKind::Managed || home.kind == MemoryKind::Mapped;
+  if (!isHsaRunning() || isInParts || (tracked && tracked->isOnHost())) return home;
 
   hsa_amd_pointer_info_t info{};
   info.size = sizeof info;
@@ -78,6 +80,17 @@ Home homeOf(uint64_t address) {
   return home;
 }
 
+bool copyThroughStaging(const Device& gpu, char* host, char* device, size_t size, bool isWrite) {
+  void* staging = takeStaging();
+  if (staging == nullptr) return fail("cannot reach device memory: there is no pinned memory left"), false;
+  if (isWrite) std::memcpy(staging, host, size);
+  // After a failure the buffer is given up, as the GPU may use it yet.
+  if (!copyOn(gpu, isWrite ? device : staging, isWrite ? staging : device, size)) return false;
+  if (!isWrite) std::memcpy(host, staging, size);
+  idleStaging.lock()->push_back(staging);
+  return true;
+}
+
 bool transfer(char* host, uint64_t address, uint64_t size, bool isWrite) {
   if (size == 0) return true;
   const hooks::HiddenCalls hidden;
@@ -89,29 +102,24 @@ bool transfer(char* host, uint64_t address, uint64_t size, bool isWrite) {
          home.end - address);
     return false;
   }
-  if (home.gpu == nullptr) {
-    // The kernel copies at most 2 GiB at a time.
-    for (uint64_t done = 0; done < size; done += kStagingBytes) {
-      const size_t piece = std::min(size - done, kStagingBytes);
-      if (isWrite ? writeGuarded(device + done, host + done, piece)
-                  : readGuarded(host + done, device + done, piece))
-        continue;
-      return fail("cannot %s %" PRIu64 " bytes at %p: nothing is allocated there", verb, size, device), false;
+  const auto refuse = [&](const char* reason) {
+    return fail("cannot %s %" PRIu64 " bytes at %p: %s", verb, size, device, reason), false;
+  };
+  for (uint64_t done = 0, length = 0; done < size; done += length) {
+    length = std::min(size - done, kStagingBytes);
+    const Device* gpu = home.gpu;
+    std::optional<PieceInUse> piece;
+    if (home.kind == MemoryKind::Mapped) {
+      if (piece.emplace(address + done, isWrite).end == 0) return refuse("not all of it is mapped with that access");
+      length = std::min(length, piece->end - address - done);
+      gpu = deviceWithOrdinal(piece->device);
     }
-    return true;
+    if (gpu != nullptr) {
+      if (!copyThroughStaging(*gpu, host + done, device + done, length, isWrite)) return false;
+    } else if (isWrite ? !writeGuarded(device + done, host + done, length) : !readGuarded(host + done, device + done, length)) {
+      return refuse("nothing is allocated there");
+    }
   }
-
-  void* staging = takeStaging();
-  if (staging == nullptr) return fail("cannot %s device memory: there is no pinned memory left", verb), false;
-  for (uint64_t done = 0; done < size; done += kStagingBytes) {
-    const size_t piece = std::min(size - done, kStagingBytes);
-    if (isWrite) std::memcpy(staging, host + done, piece);
-    // After a failure the buffer is given up, as the GPU may use it yet.
-    if (!copyOn(*home.gpu, isWrite ? device + done : staging, isWrite ? staging : device + done, piece))
-      return false;
-    if (!isWrite) std::memcpy(host + done, staging, piece);
-  }
-  idleStaging.lock()->push_back(staging);
   return true;
 }
 

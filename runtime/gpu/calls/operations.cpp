@@ -185,7 +185,8 @@ Allocation describeAllocation(const Operands& operands) {
 Allocation describeFree(const Operands& operands) {
   const uint64_t address = operands.get(Role::Address);
   const bool isArray = operands.traits().memory == MemoryKind::Array;
-  const std::optional<Allocation> known = isArray ? arrayWithHandle(address) : allocationAt(address);
+  std::optional<Allocation> known = isArray ? arrayWithHandle(address) : allocationAsMade(address);
+  if (!known && !isArray) known = allocationAt(address);
   return known && known->address == address ? *known : Allocation{address};
 }
 

@@ -55,7 +55,7 @@ class AllocListener : public OperationListener {
     if (made.address == 0) return;
     // A hook that skipped the call may have given the program memory of another kind.
     const std::optional<Allocation> tracked =
-        made.kind == MemoryKind::Array ? arrayWithHandle(made.address) : trackedAllocationAt(made.address);
+        made.kind == MemoryKind::Array ? arrayWithHandle(made.address) : allocationAsMade(made.address);
     hipx_allocation_event event =
         makeEvent(operands, tracked && tracked->address == made.address ? *tracked : made);
     deliver(event.operation, HIPX_PHASE_END);
@@ -66,8 +66,16 @@ class FreeListener : public OperationListener {
   using OperationListener::OperationListener;
 
   bool enter(const Operands& operands) override {
-    return operands.get(Role::Address) != 0 &&
-           begin(operands, std::make_unique<PendingAllocation>(operands, describeFree(operands)));
+    const uint64_t start = operands.get(Role::Address);
+    if (start == 0) return false;
+    // One hipMemUnmap can free several pieces.
+    for (std::optional<Allocation> freed = describeFree(operands); freed;) {
+      if (begin(operands, std::make_unique<PendingAllocation>(operands, *freed))) return true;
+      const uint64_t next = freed->address + freed->size;
+      freed =
+          freed->size != 0 && next - start < operands.get(Role::Size) ? allocationAsMade(next) : std::nullopt;
+    }
+    return false;
   }
 };
 

@@ -44,6 +44,26 @@ inline std::optional<Allocation> allocationAt(uint64_t address) {
   return detail::ifKnown(allocation);
 }
 
+/// The range of hipMemAddressReserve that holds the address.
+inline std::optional<Allocation> reservationAt(uint64_t address) {
+  Allocation reservation{};
+  hipx_reservation_at(address, &reservation);
+  return detail::ifKnown(reservation);
+}
+
+/// The accessible memory that is mapped in a reservation.
+inline std::vector<Allocation> mappedIn(const Allocation& reservation) {
+  std::vector<Allocation> all;
+  const uint64_t end = reservation.address + reservation.size;
+  for (uint64_t from = reservation.address; from < end; from = all.back().address + all.back().size) {
+    Allocation found{};
+    hipx_first_mapped_in(from, end - from, &found);
+    if (found.kind == HIPX_MEMORY_UNKNOWN) break;
+    all.push_back(found);
+  }
+  return all;
+}
+
 }  // namespace deviceMemory
 }  // namespace v1
 }  // namespace hipx

@@ -25,8 +25,17 @@ typedef struct hipx_allocation {
   uint64_t reserved[2];
 } hipx_allocation;
 
-/** The live allocation that holds an address, or one of the kind HIPX_MEMORY_UNKNOWN. It may call HIP. */
+/**
+ * The live allocation that holds an address, or one of the kind HIPX_MEMORY_UNKNOWN. It may call HIP.
+ * Accessible pieces that are mapped side by side in one reservation count as one, with the first one's id.
+ */
 HIPX_API void hipx_allocation_at(uint64_t address, hipx_allocation* allocation);
+
+/** Likewise the range of hipMemAddressReserve that holds it, with those that were placed beside that. */
+HIPX_API void hipx_reservation_at(uint64_t address, hipx_allocation* reservation);
+
+/** Likewise the allocation of the first accessible piece that is mapped from an address within the range. */
+HIPX_API void hipx_first_mapped_in(uint64_t address, uint64_t size, hipx_allocation* allocation);
 
 /**
  * Copy at once, without waiting for any stream, from or to any kind of memory. They do not call HIP, so they

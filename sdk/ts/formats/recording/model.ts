@@ -60,6 +60,8 @@ export interface Allocation extends Common {
   readonly address: number;
   readonly size: number;
   readonly device: number;
+  /** For mapped memory: where its range of `hipMemAddressReserve` starts. */
+  readonly reservation?: number;
   /** What it held before anything wrote to it. Without this, all of it counts as written. */
   readonly initial?: Content;
 }
@@ -117,11 +119,19 @@ export interface Argument {
   readonly pointees: readonly Pointee[];
 }
 
+/** Where mapped memory starts that no pointer leads into, as bytes from a pointer into the same reservation. */
+export interface Reach {
+  readonly argument: number;
+  readonly field: number;
+  readonly distance: number;
+}
+
 /** A whole allocation, just before and just after a kernel. */
 export interface Effect {
   readonly allocation: number;
   readonly before: Captured;
   readonly after: Captured;
+  readonly reach?: Reach;
 }
 
 export interface Launch extends Queued {

@@ -34,6 +34,8 @@ const isContent = shaped({
 const isLeftOut = shaped({ leftOut: isText });
 const isCaptured: Check = (value) => isContent(value) || isLeftOut(value);
 
+const isReach = shaped({ argument: isCount, field: isCount, distance: Number.isSafeInteger });
+
 export const isFailure = shaped({ reason: isText });
 
 export const isEnding = shaped({
@@ -75,7 +77,16 @@ export function recordChecks(operations: readonly Operation[]): {
     pointees: listOf(shaped({ ...place, field: isCount })),
   });
   const byKind = new Map<unknown, Check>([
-    ['alloc', shaped({ memory: isText, address: isCount, size: isCount, initial: optional(isContent) })],
+    [
+      'alloc',
+      shaped({
+        memory: isText,
+        address: isCount,
+        size: isCount,
+        reservation: optional(isCount),
+        initial: optional(isContent),
+      }),
+    ],
     ['free', shaped({ allocation: isAllocation })],
     ['copy', shaped({ ...transfer, direction: isText, source: optional(shaped(place)) })],
     ['fill', shaped({ ...transfer, pattern: isHex })],
@@ -97,7 +108,11 @@ export function recordChecks(operations: readonly Operation[]): {
     overlaps: work.overlaps,
     error: work.error,
     data: optional(isCaptured),
-    effects: optional(listOf(shaped({ allocation: isAllocation, before: isCaptured, after: isCaptured }))),
+    effects: optional(
+      listOf(
+        shaped({ allocation: isAllocation, before: isCaptured, after: isCaptured, reach: optional(isReach) }),
+      ),
+    ),
   });
   return {
     isOperation: (value): value is Operation =>

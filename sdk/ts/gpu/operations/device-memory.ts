@@ -7,7 +7,7 @@ import { waitingThread } from '../../bridge/waiting-thread.js';
 import { checkNative, native } from '../../hooks/functions.js';
 import { type Address, checkedAddress, checkedBytes } from '../../hooks/memory.js';
 import { allocationOf } from './allocation.js';
-import type { Allocation } from './types.js';
+import type { Allocation, MemoryRange } from './types.js';
 
 /** How much is in transit at a time, in the program's own memory. */
 const PIECE_BYTES = 4 * 2 ** 20;
@@ -35,6 +35,12 @@ export function readDeviceBytes(address: bigint, into: Uint8Array): void {
     checkNative(native.hipx_device_read(staging, address + at, BigInt(piece.length)));
     waitingThread('deviceMemory.read').read(staging, piece);
   });
+}
+
+function lookUp(find: (found: { value: object }) => void): Allocation | undefined {
+  const found = { value: {} };
+  find(found);
+  return allocationOf(found.value as hipx_allocation);
 }
 
 /** These copy at once, without waiting for any stream, and work in every hook that the program waits for. */
@@ -67,8 +73,25 @@ export const deviceMemory = {
         `deviceMemory.allocationAt could deadlock here: HIP may hold its locks during ${holdsLocksFor}`,
       );
     }
-    const found = { value: {} };
-    native.hipx_allocation_at(checkedAddress(address), found);
-    return allocationOf(found.value as hipx_allocation);
+    return lookUp((found) => native.hipx_allocation_at(checkedAddress(address), found));
+  },
+
+  /** The range of `hipMemAddressReserve` that holds the address. */
+  reservationAt(address: Address): MemoryRange | undefined {
+    const range = lookUp((found) => native.hipx_reservation_at(checkedAddress(address), found));
+    return range && { address: range.address, size: range.size };
+  },
+
+  /** The accessible memory that is mapped in a reservation. */
+  mappedIn(reservation: MemoryRange): Allocation[] {
+    const all: Allocation[] = [];
+    const end = reservation.address + reservation.size;
+    for (let from = reservation.address; from < end;) {
+      const next = lookUp((found) => native.hipx_first_mapped_in(from, end - from, found));
+      if (!next) break;
+      all.push(next);
+      from = next.address + next.size;
+    }
+    return all;
   },
 };

@@ -1,5 +1,5 @@
 // Compares two launches that correspond.
-import { type Content, isLeftOut, type Launch } from '../../formats/recording/model.js';
+import { allocationOf, type Content, gapsIn, isLeftOut, type Launch } from '../../formats/recording/model.js';
 import {
   argumentLabel,
   effectOf,
@@ -13,7 +13,7 @@ import type { Context } from './context.js';
 import type { Side } from './memory/cursor.js';
 import { type LaunchFinding, type MemoryFinding, setting } from './findings.js';
 import { rangesWrittenBy, statesSeenBy } from './interleaving.js';
-import { addMismatch, type Mismatch } from './memory/mismatch.js';
+import { addMismatch, differs, type Mismatch } from './memory/mismatch.js';
 import type { Run } from './run.js';
 
 /** One run's launch, and the memory behind one of its pointers. */
@@ -92,6 +92,43 @@ function pairedRegions(a: Launch, b: Launch, context: Context): [Region, Region]
   return [...pairs.values()].sort(([x], [y]) => x.argument - y.argument || x.field - y.field);
 }
 
+/** The mapped memory that a launch reaches across a gap, by where that is. Its pointer lies outside it. */
+function acrossGaps(launch: Launch, run: Run): Map<string, Half> {
+  const halves = launch.effects.flatMap(({ allocation, reach }, effect): [string, Half][] => {
+    if (!reach) return [];
+    const { argument, field, distance } = reach;
+    const length = distance + allocationOf(run.recording, allocation).size;
+    const region = { argument, field, allocation, effect, offset: -distance, length, lead: 0 };
+    return [[`${argument} ${field} ${distance} ${length}`, { run, launch, region }]];
+  });
+  return new Map(halves);
+}
+
+/** The kernel was not given that memory, so only what it changed there counts. */
+function compareAcrossGaps(a: Launch, b: Launch, context: Context, leftOut: Set<string>): MemoryFinding[] {
+  const [inA, inB] = [acrossGaps(a, context.a), acrossGaps(b, context.b)];
+  for (const [key, half] of [...inA, ...inB]) {
+    const { before, after } = effectOf(half);
+    if (isLeftOut(before) || isLeftOut(after))
+      for (const reason of gapsIn([before, after])) leftOut.add(reason);
+    else if (before.hash !== after.hash && !(inA.has(key) && inB.has(key)))
+      leftOut.add('a kernel wrote memory that is mapped otherwise in the other run');
+  }
+  return [...inA].flatMap(([key, left]) => {
+    const right = inB.get(key);
+    const [x, y] = [effectOf(left).after, right && effectOf(right).after];
+    if (!right || !y || isLeftOut(x) || isLeftOut(y)) return [];
+    const { argument, allocation, offset, length } = left.region;
+    const type = context.typing.ofRegion(a, left.region);
+    const start = Math.ceil(-offset / (type?.size ?? 1)) * (type?.size ?? 1);
+    const span = { a: sideOf(left, x), b: sideOf(right, y), type, start, end: length };
+    const after = context.spans.compare({ ...span, isOutput: true, onlyChanged: true });
+    if (!differs(after) && after.tolerated + after.unknownBytes === 0) return [];
+    const allocations = { a: allocation, b: right.region.allocation };
+    return [{ argument, field: fieldOf(a, left.region), allocations, before: undefined, after }];
+  });
+}
+
 export function compareLaunches(a: Launch, b: Launch, context: Context): LaunchFinding {
   const { settings, doubts } = compareSettings(a, b, context);
   const leftOut = new Set([...argumentGaps(a), ...argumentGaps(b)]);
@@ -108,10 +145,13 @@ export function compareLaunches(a: Launch, b: Launch, context: Context): LaunchF
     for (const captured of [inA, inB].map(effectOf).flatMap(({ before, after }) => [before, after])) {
       if (isLeftOut(captured)) leftOut.add(captured.leftOut);
     }
+    if ([inA, inB].some(({ run, region }) => run.unjoinedPieces.has(region.allocation)))
+      leftOut.add('an earlier hipx saved only the first of adjacent mapped pieces');
     const before = compareMoment(inA, inB, 'before', context);
     const after = compareMoment(inA, inB, 'after', context);
     const allocations = { a: left.allocation, b: right.allocation };
     if (before ?? after) memory.push({ argument, field, allocations, before, after });
   }
+  memory.push(...compareAcrossGaps(a, b, context, leftOut));
   return { kind: 'launch', a, b, settings, doubts, memory, leftOut: [...leftOut] };
 }

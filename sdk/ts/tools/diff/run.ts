@@ -1,6 +1,7 @@
 // One of the two recordings, with what a comparison needs to look up in it.
 import { addTo, countLeading } from '../../base/group.js';
 import {
+  type Allocation,
   allocationsUsedBy,
   isWork,
   type Recording,
@@ -14,6 +15,8 @@ export type RunName = 'a' | 'b';
 export class Run {
   readonly coverage: Coverage;
   readonly work: readonly Work[];
+  /** Mapped pieces that another follows, in a recording from before such pieces were saved as one. */
+  readonly unjoinedPieces: ReadonlySet<number>;
   private readonly uses = new Map<number, Work[]>();
   private readonly overlapping = new Map<Work, Work[]>();
 
@@ -24,6 +27,14 @@ export class Run {
     const { operations } = recording;
     this.coverage = new Coverage(operations);
     this.work = operations.filter(isWork);
+    const pieces = operations.filter(
+      (each): each is Allocation =>
+        each.kind === 'alloc' && each.memory === 'mapped' && each.reservation === undefined,
+    );
+    const starts = new Set(pieces.map(({ address }) => address));
+    this.unjoinedPieces = new Set(
+      pieces.filter(({ address, size }) => starts.has(address + size)).map(({ id }) => id),
+    );
     for (const work of this.work) {
       for (const allocation of allocationsUsedBy(work)) addTo(this.uses, allocation, work);
       for (const id of work.overlaps ?? []) {

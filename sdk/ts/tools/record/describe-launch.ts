@@ -1,6 +1,12 @@
 // A live launch, in the terms of a recording.
-import type { KernelArgument, KernelParameter, KernelSignature, Launch as LiveLaunch } from '../../core.js';
-import type { Argument, Draft, Launch, Pointee } from '../../formats/recording/model.js';
+import {
+  deviceMemory,
+  type KernelArgument,
+  type KernelParameter,
+  type KernelSignature,
+  type Launch as LiveLaunch,
+} from '../../core.js';
+import type { Argument, Draft, Launch, Pointee, Reach } from '../../formats/recording/model.js';
 import type { KnownAllocation, Session } from './session.js';
 
 /** With its scope and template arguments, but neither its result nor its parameters. */
@@ -24,24 +30,43 @@ function bytesOf(value: KernelArgument, { type, size }: KernelParameter): Buffer
   return bytes.subarray(0, size);
 }
 
+/** The memory that a kernel is given, each with its `reach` if no pointer leads into it. */
+type GivenMemory = Map<KnownAllocation, Reach | undefined>;
+
+/** A kernel may index across the gaps between the mapped parts of a reservation. */
+function addOtherMappedParts(launch: LiveLaunch, session: Session, given: GivenMemory): void {
+  const seen = new Set<bigint>();
+  for (const { allocation, address, argument, fieldOffset: field } of launch.pointers) {
+    const reservation =
+      address && (allocation?.kind ?? 'mapped') === 'mapped' && deviceMemory.reservationAt(address);
+    if (!reservation || seen.has(reservation.address)) continue;
+    seen.add(reservation.address);
+    for (const part of deviceMemory.mappedIn(reservation)) {
+      const known = session.allocation(launch, part);
+      if (!given.has(known)) given.set(known, { argument, field, distance: Number(part.address - address) });
+    }
+  }
+}
+
 export function describeLaunch(
   launch: LiveLaunch,
   session: Session,
-): { draft: Draft<Launch>; allocations: KnownAllocation[] } {
-  const allocations = new Set<KnownAllocation>();
+): { draft: Draft<Launch>; allocations: GivenMemory } {
+  const allocations = new Map<KnownAllocation, Reach | undefined>();
   const pointees = launch.kernel.parameters.map((): Pointee[] => []);
   for (const { allocation, address, argument, fieldOffset } of launch.pointers) {
-    const known = allocation
-      ? session.allocation(launch, allocation)
-      : session.allocationEndingAt(launch, address);
-    if (!known) continue;
-    allocations.add(known);
+    // A pointer may lead just past the end of its allocation.
+    const home = allocation ?? (address ? deviceMemory.allocationAt(address - 1n) : undefined);
+    if (!home) continue;
+    const known = session.allocation(launch, home);
+    allocations.set(known, undefined);
     pointees[argument]?.push({
       field: fieldOffset,
       allocation: known.id,
       offset: Number(address - known.address),
     });
   }
+  addOtherMappedParts(launch, session, allocations);
   const args = launch.kernel.parameters.map((parameter, index): Argument => {
     const { type, typeName, element, isConst } = parameter;
     return {
@@ -65,5 +90,5 @@ export function describeLaunch(
     inGraph: launch.inGraph || undefined,
     args,
   };
-  return { draft, allocations: [...allocations] };
+  return { draft, allocations };
 }

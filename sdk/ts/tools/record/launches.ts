@@ -1,7 +1,7 @@
 // Records launches, with their memory from just before and just after the kernel.
 import type { KeptSnapshot, Launch as LiveLaunch, MemoryRange, Snapshot } from '../../core.js';
 import { matchesKernel } from '../../base/kernel-matcher.js';
-import type { Effect, LeftOut } from '../../formats/recording/model.js';
+import type { Effect, LeftOut, Reach } from '../../formats/recording/model.js';
 import { describeLaunch } from './describe-launch.js';
 import { GraphSnapshots } from './graph-snapshots.js';
 import { errorOf, NOT_READY, type WaitLimits } from './wait-limits.js';
@@ -9,6 +9,7 @@ import { contentOf, type KnownAllocation, type Session } from './session.js';
 
 interface Range extends MemoryRange {
   readonly known: KnownAllocation;
+  readonly reach: Reach | undefined;
 }
 
 /** A launch whose record still lacks its memory. */
@@ -20,8 +21,8 @@ interface OpenLaunch {
   readonly graph?: GraphSnapshots;
 }
 
-function omit({ id }: KnownAllocation, reason: LeftOut): Effect {
-  return { allocation: id, before: reason, after: reason };
+function omit({ known, reach }: Range, reason: LeftOut): Effect {
+  return { allocation: known.id, before: reason, after: reason, reach };
 }
 
 export class LaunchRecorder {
@@ -49,12 +50,13 @@ export class LaunchRecorder {
     const isChosen = this.chooses(launch);
     const ranges: Range[] = [];
     const omitted: Effect[] = [];
-    for (const known of allocations) {
+    for (const [known, reach] of allocations) {
+      const range = { address: known.address, size: BigInt(known.size), known, reach };
       let refusal = isChosen ? session.capture.refusal(known.size) : { leftOut: 'not chosen by --kernel' };
       if (!refusal && graph?.reserve(known.size) === false)
         refusal = { leftOut: "its graph's snapshots passed 4 GiB" };
-      if (refusal) omitted.push(omit(known, refusal));
-      else ranges.push({ address: known.address, size: BigInt(known.size), known });
+      if (refusal) omitted.push(omit(range, refusal));
+      else ranges.push(range);
     }
 
     const open: OpenLaunch = { id: session.begin(draft), pid: launch.pid, ranges, omitted, graph };
@@ -97,12 +99,12 @@ export class LaunchRecorder {
     const { session } = this;
     if (error) return session.end(id, { error });
     const saved = snapshot.error
-      ? ranges.map(({ known }) => omit(known, { leftOut: snapshot.error as string }))
-      : snapshot.buffers.map(({ range: { known }, ...copies }) => {
+      ? ranges.map((range) => omit(range, { leftOut: snapshot.error as string }))
+      : snapshot.buffers.map(({ range: { known, reach }, ...copies }) => {
           const before = session.capture.saved(copies.before, known.size, known.latest);
           const after = session.capture.saved(copies.after, known.size, contentOf(before));
           known.latest = contentOf(after);
-          return { allocation: known.id, before, after };
+          return { allocation: known.id, before, after, reach };
         });
     session.end(id, { effects: [...saved, ...omitted], overlaps: graph?.overlapsOf(id, saved) });
   }

@@ -1,5 +1,9 @@
 // What the recorder knows of the running program: its allocations, its threads and streams, and the work that has not ended.
-import type { Allocation as LiveAllocation, Operation as LiveOperation } from '../../core.js';
+import {
+  type Allocation as LiveAllocation,
+  deviceMemory,
+  type Operation as LiveOperation,
+} from '../../core.js';
 import { ThreadEnded, warn } from '../../base/messages.js';
 import {
   allocationsUsedBy,
@@ -31,6 +35,15 @@ export function contentOf(captured: Captured): Content | undefined {
   return isLeftOut(captured) ? undefined : captured;
 }
 
+function reservationOf({ kind, address }: LiveAllocation): number | undefined {
+  return kind === 'mapped' ? Number(deviceMemory.reservationAt(address)?.address ?? address) : undefined;
+}
+
+/** Mapped memory is known both as its pieces and as each whole that they have made up, which may start alike. */
+function keyOf({ pid }: Caller, allocation: LiveAllocation): string {
+  return `${pid} ${allocation.address} ${allocation.size} ${reservationOf(allocation)}`;
+}
+
 /** Gives numbers from 0 to keys, in the order in which they appear. */
 class Numbering {
   private readonly numbers = new Map<string, number>();
@@ -54,7 +67,6 @@ export class Session {
   private readonly threads = new Numbering();
   private readonly streams = new Numbering();
   private readonly allocations = new Map<string, KnownAllocation>();
-  private readonly ends = new Map<string, KnownAllocation>();
   private readonly running = new Map<number, Draft<Work>>();
 
   constructor(
@@ -97,11 +109,9 @@ export class Session {
     this.streams.forget(`${pid} ${stream}`);
   }
 
-  addAllocation(
-    operation: Caller,
-    { address, size, kind, device }: LiveAllocation,
-    initial?: Content,
-  ): KnownAllocation {
+  addAllocation(operation: Caller, allocation: LiveAllocation, initial?: Content): KnownAllocation {
+    const { address, size, kind, device } = allocation;
+    const [key, reservation] = [keyOf(operation, allocation), reservationOf(allocation)];
     const id = this.add({
       kind: 'alloc',
       ...this.originOf(operation),
@@ -109,22 +119,17 @@ export class Session {
       address: Number(address),
       size: Number(size),
       device,
+      reservation,
       initial,
     });
     const known = { id, address, size: Number(size), latest: initial };
-    this.allocations.set(`${operation.pid} ${address}`, known);
-    this.ends.set(`${operation.pid} ${address + size}`, known);
+    this.allocations.set(key, known);
     return known;
   }
 
-  /** One that nobody saw made, such as a `__device__` variable, is recorded when it is first used. */
+  /** One that nobody saw made, such as a `__device__` variable or mapped pieces side by side, is recorded when it is first used. */
   allocation(operation: Caller, allocation: LiveAllocation): KnownAllocation {
-    const known = this.allocations.get(`${operation.pid} ${allocation.address}`);
-    return known?.size === Number(allocation.size) ? known : this.addAllocation(operation, allocation);
-  }
-
-  allocationEndingAt({ pid }: Caller, address: bigint): KnownAllocation | undefined {
-    return this.ends.get(`${pid} ${address}`);
+    return this.allocations.get(keyOf(operation, allocation)) ?? this.addAllocation(operation, allocation);
   }
 
   addFree(operation: Caller, allocation: LiveAllocation): void {
@@ -133,8 +138,7 @@ export class Session {
       ...this.originOf(operation),
       allocation: this.allocation(operation, allocation).id,
     });
-    this.allocations.delete(`${operation.pid} ${allocation.address}`);
-    this.ends.delete(`${operation.pid} ${allocation.address + allocation.size}`);
+    this.allocations.delete(keyOf(operation, allocation));
   }
 
   /** Records work before it is submitted, so that a crash in it leaves its record. Gives its id. */

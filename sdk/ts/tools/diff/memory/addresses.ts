@@ -13,6 +13,8 @@ const MAX_CANDIDATES = 64;
 interface Range {
   readonly address: number;
   readonly end: number;
+  /** What places in it count from: for mapped memory, the start of its reservation. */
+  readonly origin: number;
   readonly ids: number[];
   /** The greatest end of this range and all before it. */
   reach: number;
@@ -23,8 +25,14 @@ class AddressSpace {
 
   constructor(operations: readonly Operation[]) {
     const ranges = new Map<string, Range>();
-    for (const { id, address, size } of operations.filter((each) => each.kind === 'alloc')) {
-      const make = (): Range => ({ address, end: address + size, ids: [], reach: 0 });
+    for (const { id, address, size, reservation } of operations.filter((each) => each.kind === 'alloc')) {
+      const make = (): Range => ({
+        address,
+        end: address + size,
+        origin: reservation ?? address,
+        ids: [],
+        reach: 0,
+      });
       entryOf(ranges, `${address}+${size}`, make).ids.push(id);
     }
     this.ranges = [...ranges.values()].sort((a, b) => a.address - b.address);
@@ -108,7 +116,7 @@ export class Addresses {
       );
     }
     return inA.some((left) =>
-      inB.some((right) => a - left.address === b - right.address && this.mayCorrespond(left, right)),
+      inB.some((right) => a - left.origin === b - right.origin && this.mayCorrespond(left, right)),
     );
   }
 
