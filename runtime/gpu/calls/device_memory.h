@@ -7,8 +7,11 @@
 
 namespace hipx::gpu {
 
+// Whether the GPU's caches may hold newer data than its memory, or a barrier has just written them back.
+enum class Caches : uint8_t { InUse, Flushed };
+
 // Each returns false, with the reason in hipx_error, for a range that is not within one allocation.
-bool readDeviceMemory(void* to, uint64_t address, uint64_t size);
+bool readDeviceMemory(void* to, uint64_t address, uint64_t size, Caches caches = Caches::InUse);
 bool writeDeviceMemory(uint64_t address, const void* from, uint64_t size);
 
 inline hipx_allocation toAbi(const Allocation& allocation) {

@@ -10,7 +10,6 @@
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "common/polling.h"
-#include "gpu/calls/device_memory.h"
 #include "gpu/devices/completions.h"
 #include "gpu/queues/packets.h"
 #include "hooks/registry.h"
@@ -55,7 +54,7 @@ class Hold {
   Hold& operator=(const Hold&) = delete;
 
   void take(Snapshot::Moment moment) const {
-    for (const auto& snapshot : snapshots_) snapshot->take(moment);
+    for (const auto& snapshot : snapshots_) snapshot->take(moment, Caches::Flushed);
   }
 
  private:
@@ -156,13 +155,13 @@ void Snapshot::withdraw() {
 
 Snapshot::~Snapshot() { withdraw(); }
 
-void Snapshot::take(Moment moment) {
+void Snapshot::take(Moment moment, Caches caches) {
   for (Range& range : ranges_) {
     if (!failure_.empty()) break;
     range.copies[moment].reset(std::malloc(std::max<uint64_t>(range.size, 1)));
     if (range.copies[moment] == nullptr) {
       failure_ = "the host has no memory for " + std::to_string(range.size) + " more bytes";
-    } else if (!readDeviceMemory(range.copies[moment].get(), range.address, range.size)) {
+    } else if (!readDeviceMemory(range.copies[moment].get(), range.address, range.size, caches)) {
       failure_ = hipx_error();
     }
   }

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "common/malloced.h"
+#include "gpu/calls/device_memory.h"
 #include "gpu/queues/awaited_dispatch.h"
 
 namespace hipx::gpu {
@@ -27,7 +28,7 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   void withdraw();
 
   // Copies at once.
-  void take(Moment moment);
+  void take(Moment moment, Caches caches = Caches::InUse);
 
   // No more copies will be made.
   void abandon(const char* reason);

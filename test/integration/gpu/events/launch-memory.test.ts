@@ -164,3 +164,18 @@ it('keeps the snapshots of many threads, streams and devices apart', async (cont
   expect(notes.sort(([a], [b]) => a - b).map((each) => each.slice(0, 4))).toEqual(expected);
   expect(new Set(notes.map((each) => each[4]))).toEqual(new Set(expected.keys()));
 });
+
+it("reads and writes a few bytes with a kernel, as an SDMA engine would pass by the GPU's caches", async (context) => {
+  needsVirtualGpu(context, 'it reads the log of the virtual GPU');
+  const tool = script(`onLaunch('add', ({ args: [values] }) => {
+    console.error('from here');
+    deviceMemory.write(values, Float32Array.of(5));
+    note(deviceMemory.readArray(Float32Array, values, 1));
+    console.error('to here');
+  });`);
+  const { notes, messages } = await launches('nan', tool, { env: { HIPX_VGPU_LOG: '1' } });
+  const [log] = /from here[^]*to here/.exec(messages) ?? [];
+  expect(notes).toEqual([[5]]);
+  expect(log).toContain('dispatch');
+  expect(log).not.toContain('SDMA');
+});
