@@ -21,6 +21,18 @@ void dropImpossibleRequests(PendingOperation& operation) {
     header.requests &= operation.requestsInGraph() | HIPX_REQUEST_WAIT_LIMIT;
 }
 
+// A limit is meant for the program's work, so the time that hipx spends on snapshots is added to it.
+int waitForEnd(const hipx_operation& header, const std::vector<std::unique_ptr<PendingOperation>>& operations) {
+  WaitLimit limit = waitLimitOf(header);
+  for (std::chrono::nanoseconds added{};; added += *limit) {
+    const int result = waitForStream(static_cast<Stream>(header.stream), limit);
+    if (result != kNotReady || !limit || header.wait_limit_ns == 0) return result;
+    limit = -added;
+    for (const auto& each : operations) *limit += each ? each->delay() : std::chrono::nanoseconds();
+    if (limit->count() <= 0) return result;
+  }
+}
+
 }  // namespace
 
 OperationListener::~OperationListener() {
@@ -120,7 +132,7 @@ void OperationListener::exit(const Operands& operands) {
     header.result = result;
     if (wasMade && (header.requests & kNeedsTheEnd) != 0) {
       const auto [wait, isFirst] = waited.emplace(header.stream, 0);
-      if (isFirst) wait->second = waitForStream(static_cast<Stream>(header.stream), waitLimitOf(header));
+      if (isFirst) wait->second = waitForEnd(header, operations);
       header.result = wait->second;
     }
     operation->afterCall(wasMade);

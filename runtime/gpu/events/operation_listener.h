@@ -26,6 +26,9 @@ class PendingOperation {
   // What a listener may ask for when the operation is part of a graph's launch.
   virtual uint32_t requestsInGraph() const { return 0; }
 
+  // How long hipx's own work for it has held up its stream.
+  virtual std::chrono::nanoseconds delay() const { return {}; }
+
   // After each phase that can change it: puts the event's changes into the call, or says why not.
   virtual const char* applyChanges() = 0;
 

@@ -17,6 +17,9 @@ class PendingLaunch : public PendingOperation {
 
   hipx_operation& header() override { return event.operation; }
   uint32_t requestsInGraph() const override { return HIPX_REQUEST_SNAPSHOT | HIPX_REQUEST_REPLACE; }
+  std::chrono::nanoseconds delay() const override {
+    return snapshot_ ? snapshot_->timeCopying() : std::chrono::nanoseconds();
+  }
   const char* applyChanges() override;
   void beforeCall() override;
   void afterCall(bool wasMade) override;

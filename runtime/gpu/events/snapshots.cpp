@@ -26,6 +26,10 @@ struct Request {
 Guarded<std::list<Request>> allRequests;
 std::atomic<size_t> requestCount{0};
 
+int64_t nowNs() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 struct SnapshotWatcher : SignalWatcher {
   SnapshotWatcher() : SignalWatcher("hipx-snapshots") {}
 };
@@ -156,6 +160,7 @@ void Snapshot::withdraw() {
 Snapshot::~Snapshot() { withdraw(); }
 
 void Snapshot::take(Moment moment, Caches caches) {
+  copyingNs_ -= nowNs();
   for (Range& range : ranges_) {
     if (!failure_.empty()) break;
     range.copies[moment].reset(std::malloc(std::max<uint64_t>(range.size, 1)));
@@ -165,7 +170,13 @@ void Snapshot::take(Moment moment, Caches caches) {
       failure_ = hipx_error();
     }
   }
+  copyingNs_ += nowNs();
   momentsTaken_++;
+}
+
+std::chrono::nanoseconds Snapshot::timeCopying() const {
+  const int64_t sum = copyingNs_;
+  return std::chrono::nanoseconds(sum < 0 ? sum + nowNs() : sum);
 }
 
 void Snapshot::abandon(const char* reason) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 
 #include "common/malloced.h"
@@ -29,6 +30,9 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
 
   // Copies at once.
   void take(Moment moment, Caches caches = Caches::InUse);
+
+  // How long `take` has run so far.
+  std::chrono::nanoseconds timeCopying() const;
 
   // No more copies will be made.
   void abandon(const char* reason);
@@ -55,6 +59,8 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   std::string failure_;
   std::atomic<const char*> abandoned_{nullptr};
   std::atomic<int> momentsTaken_{0};
+  // Each copy subtracts the time of its start and adds that of its end, so this is negative during one.
+  std::atomic<int64_t> copyingNs_{0};
   hipx_handle submitters_ = 0;
 };
 

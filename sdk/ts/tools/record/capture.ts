@@ -1,5 +1,6 @@
 // Moves memory from the program into the content store, a block at a time.
 import { deviceMemory, type Readable, withoutTimeLimit } from '../../core.js';
+import { warn } from '../../base/messages.js';
 import type { ByteSource, ContentWriter } from '../../formats/recording/content-writer.js';
 import {
   byteCount,
@@ -12,6 +13,9 @@ import {
 } from '../../formats/recording/model.js';
 
 const BLOCK_BYTES = 2 * 2 ** 20;
+/** Once this much has been read of buffers that are large, the user is told why recording is slow. */
+const SLOW_BYTES = 256 * 2 ** 20;
+const LARGE_BYTES = 4 * 2 ** 20;
 
 /** The program's memory could not be read, which, unlike a failure to write, costs only that memory. */
 class ReadFailure extends Error {}
@@ -53,6 +57,8 @@ function packedRows(
 }
 
 export class Capture {
+  private bytesOfLarge = 0;
+
   constructor(
     private readonly store: ContentWriter,
     private readonly maxBufferBytes: number,
@@ -78,11 +84,21 @@ export class Capture {
     return this.add(size, (offset, length) => copy.read(Uint8Array, length, offset), earlier);
   }
 
+  private countLarge(size: number): void {
+    if (size < LARGE_BYTES || this.bytesOfLarge >= SLOW_BYTES || (this.bytesOfLarge += size) < SLOW_BYTES)
+      return;
+    warn(
+      `recording is slow: a buffer of ${Math.round(size / 2 ** 20)} MiB is read whole, twice for each launch that points into it. ` +
+        "If it is a pool, turn the program's pooling off. Or choose kernels with --kernel, or leave large buffers out with --max-buffer.",
+    );
+  }
+
   private add(size: number, fetch: ByteSource, earlier?: Content): Captured {
+    const refusal = this.refusal(size);
+    if (refusal) return refusal;
+    this.countLarge(size);
     try {
-      return (
-        this.refusal(size) ?? withoutTimeLimit(() => this.store.add(size, inBlocks(size, fetch), earlier))
-      );
+      return withoutTimeLimit(() => this.store.add(size, inBlocks(size, fetch), earlier));
     } catch (error) {
       if (error instanceof ReadFailure) return { leftOut: `it could not be read: ${error.message}` };
       throw error;

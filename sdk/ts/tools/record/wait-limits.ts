@@ -9,7 +9,7 @@ const MAX_UNAWAITED = 8;
 export class WaitLimits {
   private readonly slow = new Set<string>();
 
-  constructor(private readonly milliseconds: number) {}
+  constructor(readonly milliseconds: number) {}
 
   /** What has outlasted the limit once is not waited for again, unless too much is outstanding. */
   limitFor(name: string, outstanding: number): number {
