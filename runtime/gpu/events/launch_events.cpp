@@ -11,6 +11,7 @@ namespace {
 constexpr const char* kGraphIsTooOld =
     "onLaunch misses the kernels of graphs that were instantiated before its first use";
 constexpr const char* kKernelNotFound = "onLaunch missed a launch, as hipx could not find its kernel";
+constexpr const char* kNoMetadata = "onLaunch cannot show the arguments of a kernel that has no metadata";
 
 // The first listener to see a launch counts it, and the others find its number in the call.
 class LaunchNumbers {
@@ -72,7 +73,7 @@ class LaunchListener : public OperationListener {
         continue;
       }
       const uint64_t index = numbers.of(position, *kernel, header);
-      if (!filter_.selects(kernel->signature)) continue;
+      if (!selects(*kernel, operands)) continue;
       auto pending =
           std::make_unique<PendingLaunch>(one, header, *kernel, launch, argumentsOf(kernel->signature, one));
       pending->event.index = index;
@@ -91,7 +92,7 @@ class LaunchListener : public OperationListener {
       if (step.kind == NodeKind::Kernel && step.kernel == nullptr) noteMissed(operands, kKernelNotFound);
       if (step.kernel == nullptr) continue;
       const uint64_t index = numbers.of(position, *step.kernel, header);
-      if (!filter_.selects(step.kernel->signature)) continue;
+      if (!selects(*step.kernel, operands)) continue;
       auto pending =
           std::make_unique<PendingLaunch>(operands, header, *step.kernel, step.launch, step.arguments);
       pending->event.index = index;
@@ -99,6 +100,12 @@ class LaunchListener : public OperationListener {
       pending->identicalBefore = step.identicalBefore;
       begin(operands, std::move(pending));
     }
+  }
+
+  bool selects(const LaunchedKernel& launched, const Operands& operands) const {
+    if (!filter_.selects(launched.signature)) return false;
+    if (!launched.kernel.hasMetadata && launched.kernel.kernargSize != 0) noteMissed(operands, kNoMetadata);
+    return true;
   }
 
   const KernelFilter filter_;

@@ -1,7 +1,6 @@
 #include "gpu/events/operation_listener.h"
 
-#include "common/guarded.h"
-#include "common/messages.h"
+#include "common/gaps.h"
 #include "hooks/handles.h"
 #include "hooks/registry.h"
 
@@ -9,8 +8,6 @@ namespace hipx::gpu {
 namespace {
 
 constexpr uint32_t kNeedsTheEnd = HIPX_REQUEST_AFTER | HIPX_REQUEST_SNAPSHOT;
-
-Guarded<std::set<const char*>> reportedMisses;
 
 // Waiting for a stream that is being captured would ruin the capture.
 void dropImpossibleRequests(PendingOperation& operation) {
@@ -22,7 +19,8 @@ void dropImpossibleRequests(PendingOperation& operation) {
 }
 
 // A limit is meant for the program's work, so the time that hipx spends on snapshots is added to it.
-int waitForEnd(const hipx_operation& header, const std::vector<std::unique_ptr<PendingOperation>>& operations) {
+int waitForEnd(const hipx_operation& header,
+               const std::vector<std::unique_ptr<PendingOperation>>& operations) {
   WaitLimit limit = waitLimitOf(header);
   for (std::chrono::nanoseconds added{};; added += *limit) {
     const int result = waitForStream(static_cast<Stream>(header.stream), limit);
@@ -116,8 +114,7 @@ bool OperationListener::begin(const Operands& operands, std::unique_ptr<PendingO
 
 void OperationListener::exit(const Operands& operands) {
   const char* missed = missedIn(operands);
-  if (missed != nullptr && succeeded(operands.call()) && reportedMisses.lock()->insert(missed).second)
-    warn("%s", missed);
+  if (missed != nullptr && succeeded(operands.call())) reportGap(HIPX_GAP_OPERATIONS, "%s", missed);
   if (!hasPending(operands)) return;
   Operations operations;
   {

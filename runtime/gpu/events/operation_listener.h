@@ -59,7 +59,7 @@ class OperationListener {
 
   void deliver(hipx_operation& header, hipx_phase phase) const;
 
-  // The call does something that the listener cannot be shown. That is said only if the call succeeds, since
+  // The call does something that the listener cannot be shown. That is a gap only if the call succeeds, since
   // what hipx cannot make out is mostly what HIP refuses too.
   void noteMissed(const Operands& operands, const char* message) const { missedIn(operands) = message; }
 
