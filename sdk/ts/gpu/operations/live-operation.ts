@@ -139,7 +139,7 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
 
   protected checkChangeable(): void {
     if (this.has(OPERATION_FLAG.isInGraph))
-      throw new TypeError("a graph's kernel cannot be changed, nor can its copy or fill");
+      throw new TypeError(`a graph's ${'kernel' in this ? 'kernel' : 'copy or fill'} cannot be changed`);
     if (this.phase === PHASE.end) throw new TypeError('the call has been made already');
   }
 
