@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { describe, expect, it } from 'vitest';
+import { beforeEach, describe, expect, it } from 'vitest';
 
 import { findProgram } from '../../../sdk/ts/setup/programs.js';
 import {
@@ -17,6 +17,7 @@ import {
   scratchFile,
   succeeded,
 } from '../../support/index.js';
+import { ownAqlprofileDir } from '../gpu/activity/support.js';
 import { linkedProgram } from './programs.js';
 import { messagesOf } from './support.js';
 
@@ -133,11 +134,14 @@ describe.each(['thread', 'address'])('under -fsanitize=%s', (sanitizer) => {
     return join(dir, 'prefix/lib');
   }
 
-  it('threads and changing hooks are clean', { timeout: BUILD_TIME_LIMIT_MS }, async (context) => {
+  beforeEach(async (context) => {
     needsInstalledRelease(context, "the compiler's sanitizers belong to this machine's glibc");
     // Older sanitizers cannot start with the address randomisation of newer kernels.
     const isRefused = (await run('setarch', ['-R', 'true'])).status !== 0;
     context.skip(isRefused, "`setarch -R` is refused here, as by Docker's default seccomp profile");
+  });
+
+  it('threads and changing hooks are clean', { timeout: BUILD_TIME_LIMIT_MS }, async () => {
     const program = await stressProgram([`-fsanitize=${sanitizer}`]);
     const env = { LD_LIBRARY_PATH: await buildLibrary(), HIPX_TOOLS: scratchFile('tool.ts', CHURNING_TOOL) };
     expect((await run('ldd', [program], { env })).stdout).toContain(
@@ -146,5 +150,30 @@ describe.each(['thread', 'address'])('under -fsanitize=%s', (sanitizer) => {
     for (const args of [['churn', '50'], ['short-threads']]) {
       expectEveryCallSeen(await run('setarch', ['-R', program, ...args], { env }));
     }
+  });
+
+  it('launches, activity, snapshots and counters are clean', { timeout: BUILD_TIME_LIMIT_MS }, async () => {
+    const flags = [`-fsanitize=${sanitizer}`];
+    const program = await compile('gpu/activity/every_feature.hip', {
+      link: ['hipx', 'hip'],
+      flags,
+      optimize: 1,
+    });
+    // The virtual GPU is ordered by doorbells and signals, in code that is not instrumented.
+    const env = {
+      LD_LIBRARY_PATH: `${await buildLibrary()}:${ownAqlprofileDir}`,
+      TSAN_OPTIONS: `suppressions=${scratchFile('suppressions', 'race:libhipx_vgpu.so\n')}`,
+      // The virtual GPU is preloaded, and HIP and ROCr leak.
+      ASAN_OPTIONS: 'verify_asan_link_order=0:detect_leaks=0',
+    };
+    expect(await run('setarch', ['-R', program], { vgpu: 1, env })).toMatchObject({
+      status: 0,
+      stdout: '192 snapshots, 192 counted\n',
+      stderr: '',
+    });
+    const faulty = await run('setarch', ['-R', program, 'faulty'], { vgpu: 1, env });
+    expect(faulty.stderr).toMatch(
+      sanitizer === 'thread' ? /data race[^]*unguardedCount/ : /heap-use-after-free/,
+    );
   });
 });
