@@ -1,9 +1,11 @@
 // Ties the parts together: what happens when a runtime is attached, and before the first intercepted call.
 #include <cstdio>
+#include <cstdlib>
 
 #include "attach/dispatch_tables.h"
 #include "bridge/connection.h"
 #include "common/exception_barrier.h"
+#include "gpu/activity/batch_copies.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/loads.h"
 #include "gpu/devices/lifecycle.h"
@@ -32,11 +34,23 @@ void reportHsaTable() {
   bridge::reportRuntime(attach::Library::Hsa, hsa.route, isFound ? "queues" : "no queues", hsa.object.path());
 }
 
+// Before HSA starts no other tool has its table yet, and after a shutdown the table has been reset.
+void takeHsaSlots() {
+  const bool interceptsQueues = gpu::takeQueueSlots();
+  gpu::takeTimeQuerySlots();
+  const bool isNewerRuntime = gpu::takeBatchCopySlot();
+  // The rocprofiler-sdk of such a runtime otherwise keeps a write index of its own, which it hands over when
+  // a doorbell rings. It does not recognise the doorbell of an intercepted queue, so the program would hang.
+  if (interceptsQueues && isNewerRuntime) setenv("ROCPROFILER_QUEUE_INTERPOSITION", "0", 1);
+}
+
 void start() {
   attach::awaitAttaching();
   startup::ensureHost();
   attach::rebindLateRuntimes();
   gpu::watchHsaLifecycle();
+  takeHsaSlots();
+  gpu::onHsaPhase(gpu::HsaPhase::BeforeStart, takeHsaSlots);
   gpu::interceptQueues();
   gpu::answerTimeQueries();
   gpu::trackKernels();
@@ -76,6 +90,6 @@ void attach::onFound(Library library, Route route, const char* path) {
 
 // For HSA_TOOLS_LIB. Being loaded has attached hipx. Tools must not start yet, since hsa_init holds its lock.
 HIPX_API bool OnLoad(void*, uint64_t, uint64_t, const char* const*) {
-  hipx::gpu::takeQueueSlots();
+  hipx::takeHsaSlots();
   return true;
 }

@@ -45,6 +45,7 @@ ActivityRecord fixedPartOf(const hipx_activity& work) {
   record.agprs = work.agprs;
   record.sgprs = work.sgprs;
   record.direction = work.direction;
+  record.streamId = work.stream_id;
   return record;
 }
 

@@ -104,8 +104,9 @@ struct ActivityRecord {
   uint32_t agprs;
   uint32_t sgprs;
   uint32_t direction;
+  uint64_t streamId;
 };
-static_assert(sizeof(ActivityRecord) == 176);
+static_assert(sizeof(ActivityRecord) == 184);
 
 struct CounterValue {
   uint32_t name;

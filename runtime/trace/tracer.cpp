@@ -11,6 +11,7 @@
 #include "common/exception_barrier.h"
 #include "common/immortal.h"
 #include "common/messages.h"
+#include "gpu/activity/delivery.h"
 #include "gpu/calls/operations.h"
 #include "hooks/call/captures.h"
 #include "hooks/handles.h"
@@ -73,7 +74,8 @@ void takeActivity(void* event, void* user) {
   if (session.tool.activity == nullptr || wanted.empty()) return;
   const hipx_activity_batch own{sizeof own, static_cast<uint32_t>(wanted.size()), sizeof(hipx_activity),
                                 wanted.data()};
-  session.tool.activity(&own, session.tool.user);
+  gpu::deliverToTool(
+      own, [&](const hipx_activity_batch& part) { session.tool.activity(&part, session.tool.user); });
 }
 
 bool submitsWork(size_t function) {

@@ -2,10 +2,10 @@
 #include <cstdlib>
 
 #include "common/guarded.h"
-#include "common/messages.h"
 #include "gpu/activity/copies.h"
 #include "gpu/activity/counting.h"
 #include "gpu/activity/delivery.h"
+#include "gpu/activity/gate.h"
 #include "gpu/activity/transfers.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/kernels/kernels.h"
@@ -16,8 +16,6 @@
 namespace hipx::gpu {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::string_view kHipKernelPrefix = "__amd_rocclr_";
 
 // HIP copies and fills by kernels of its own. In a graph, only their names tell.
@@ -27,6 +25,14 @@ hipx_activity_kind kindOf(const Kernel* kernel) {
   const std::string_view verb = name.substr(kHipKernelPrefix.size(), 4);
   if (verb == "copy") return HIPX_ACTIVITY_COPY;
   return verb == "fill" ? HIPX_ACTIVITY_FILL : HIPX_ACTIVITY_KERNEL;
+}
+
+// HIP's kernels that wait for a value in memory, or write one. Counted, they would run alone and never end.
+bool synchronizes(const Kernel* kernel) {
+  if (kernel == nullptr || kernel->name.compare(0, kHipKernelPrefix.size(), kHipKernelPrefix) != 0)
+    return false;
+  const std::string_view verb = std::string_view(kernel->name).substr(kHipKernelPrefix.size());
+  return verb.substr(0, 9) == "streamOps" || verb == "batchMemOp" || verb == "scheduler";
 }
 
 void describe(const hsa_kernel_dispatch_packet_t& packet, const Kernel* kernel, ActivityRecord& record) {
@@ -56,41 +62,44 @@ void describe(const hsa_kernel_dispatch_packet_t& packet, const Kernel* kernel, 
   record.sgprs = kernel->sgprCount;
 }
 
-std::shared_ptr<ActivityRecord> recordFor(Submission& submission) {
+std::shared_ptr<ActivityRecord> recordFor(Submission& submission, const Kernel* kernel) {
   Reservation& reservation = submission.reservation;
   if (reservation.submitter == nullptr) reservation.submitter = unknownSubmitter();
   if (reservation.submitter->transfer != nullptr) return reservation.submitter->transfer;
-  const Kernel* kernel = kernelAt(submission.packet.dispatch.kernel_object);
   auto record =
       ActivityRecord::open(kindOf(kernel), *reservation.submitter, std::move(reservation.outstanding));
-  describe(submission.packet.dispatch, kernel, *record);
+  for (const auto& [device, stream] : reservation.submitter->streamsByDevice) {
+    if (device == submission.queue.device->hipOrdinal) record->setStream(stream);
+  }
+  describe(submission.packet.asPlainDispatch(), kernel, *record);
   return record;
 }
 
 void followDispatch(Submission& submission) {
   if (!submission.isDispatch()) return;
-  if (submission.isHidden()) return counters::count(submission, nullptr);
-  auto record = recordFor(submission);
+  const Kernel* kernel = kernelAt(submission.packet.dispatch.kernel_object);
+  const auto count = [&](const std::shared_ptr<ActivityRecord>& record) {
+    synchronizes(kernel) ? counters::Gate::passExempt(submission) : counters::count(submission, record);
+  };
+  if (submission.isHidden()) return count(nullptr);
+  auto record = recordFor(submission, kernel);
   record->gpu = submission.queue.device;
   record->queue_id = submission.queue.id;
   record->addPiece();
   submission.whenEnded.reserve(2);  // the counters' action, and this record's
-  counters::count(submission, record->kind == HIPX_ACTIVITY_KERNEL ? record : nullptr);
+  count(record->kind == HIPX_ACTIVITY_KERNEL ? record : nullptr);
   const auto endPiece = [ended = record.get()](const DeviceTimes& times) { ended->endPiece(times); };
   submission.whenEnded.push_back({endPiece, std::move(record)});
 }
 
-// Without hipx a program may exit while a kernel runs, so this waits only a while, and in full only once.
-void flushBeforeEnd() {
-  static std::atomic<uint64_t> reported{0};
-  const uint64_t missing = activityListeners.empty() ? 0 : flushActivity(reported == 0 ? 5s : 100ms);
-  if (missing <= reported) return;
-  reported = missing;
-  warn("%llu kernels or copies had not ended, and have no record", static_cast<unsigned long long>(missing));
+int enterSubmittingHsaCall(hipx_call* call, const hipx_site* site) {
+  const detail::Preserved preserved(*call->thread);
+  awaitRoomOutsideHipCalls(isHiddenCall(site));
+  return 0;
 }
 
 void install() {
-  hooks::track<awaitRoomOutsideHipCalls, nullptr>(
+  hooks::track<enterSubmittingHsaCall, nullptr>(
       hooks::findFunctions("hsa_queue_add_write_index_*, hsa_queue_cas_write_index_*, "
                            "hsa_queue_store_write_index_*, hsa_amd_memory_async_copy*"));
   timeEngineCopies();
@@ -116,7 +125,7 @@ hipx_handle hipx_on_activity(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
   [[maybe_unused]] static const bool isInstalled = (install(), true);
   const hipx_handle tracking = trackSubmitters();
-  const hipx_handle listening = activityListeners.add(*listener);
+  const hipx_handle listening = addActivityListener(*listener);
   countListeners(1);
   return hipx::hooks::issueHandle([tracking, listening] {
     hipx_remove(listening);

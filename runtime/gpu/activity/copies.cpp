@@ -2,6 +2,7 @@
 
 #include <hipx/generated/api.hpp>
 
+#include "common/gaps.h"
 #include "gpu/activity/delivery.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/queues/dispatch_timing.h"
@@ -17,21 +18,9 @@ using Rectangle = api::hsa_amd_memory_async_copy_rect;
 
 std::atomic<bool> areTimestampsOn{false};
 
-struct Copy {
-  std::shared_ptr<Submitter> submitter;
-  std::shared_ptr<TimingSignal> timing;
-  hsa_signal_t programs;
-};
+CopyEnds endsOf(const Linear::Args& args) { return {args.dst, args.src, args.size}; }
 
-struct Ends {
-  const void* destination;
-  const void* source;
-  uint64_t bytes;
-};
-
-Ends endsOf(const Linear::Args& args) { return {args.dst, args.src, args.size}; }
-
-Ends endsOf(const Rectangle::Args& args) {
+CopyEnds endsOf(const Rectangle::Args& args) {
   return {args.dst->base, args.src->base, uint64_t{args.range->x} * args.range->y * args.range->z};
 }
 
@@ -45,66 +34,33 @@ const Device* gpuHolding(const void* address) {
   return owner != nullptr && owner->isGpu ? owner : nullptr;
 }
 
-// Within a HIP copy it is one piece of that. In a graph, or in a plain HSA program, it stands alone.
-std::shared_ptr<ActivityRecord> recordFor(const Submitter& submitter, const Ends& ends, hipx_call* call,
-                                          const hipx_site* site) {
-  const Device* source = gpuHolding(ends.source);
-  const Device* destination = gpuHolding(ends.destination);
-  std::shared_ptr<ActivityRecord> record = submitter.transfer;
-  if (record == nullptr) {
-    record = ActivityRecord::open(HIPX_ACTIVITY_COPY, submitter, {});
-    record->name = record->mangled_name = site->function->name;
-    if (submitter.callId == 0) record->call_id = hipx_call_id(call);
-    record->bytes = ends.bytes;
-    record->direction = (source != nullptr ? 2 : 0) + (destination != nullptr ? 1 : 0);
-    if (source != nullptr) record->source_agent = static_cast<int32_t>(source->node);
-    if (source != nullptr) record->source_device = source->hipOrdinal;
-    if (destination != nullptr) record->destination_agent = static_cast<int32_t>(destination->node);
-    if (destination != nullptr) record->destination_device = destination->hipOrdinal;
-  }
-  const Device* none = nullptr;
-  record->gpu.compare_exchange_strong(none, source != nullptr ? source : destination);
-  return record;
+TimedCopy*& timedCopyOf(hipx_call* call, const hipx_site* site) {
+  return *static_cast<TimedCopy**>(hipx_call_state(call, site->user, sizeof(TimedCopy*)));
 }
 
-// A copy has no barrier that could pass the signal on, so the host does that.
 template <class Api>
 int enterCopy(hipx_call* call, const hipx_site* site) {
-  hsa_signal_t& signal = hooks::argumentsOf<Api>(call).completion_signal;
-  forgetTimingSignal(signal);
-  if (activityListeners.empty() || signal.handle == 0) return 0;
   const detail::Preserved preserved(*call->thread);
-  auto submitter = currentSubmitter(site);
-  if (submitter->isHidden) return 0;
-  if (!areTimestampsOn.exchange(true)) real<api::hsa_amd_profiling_async_copy_enable>()(true);
-  auto timing = std::make_shared<TimingSignal>(nullptr);
-  if (timing->signal().handle == 0) return 0;
-  Copy*& copy = *static_cast<Copy**>(hipx_call_state(call, site->user, sizeof(Copy*)));
-  copy = new Copy{std::move(submitter), std::move(timing), signal};
-  signal = copy->timing->signal();
+  hsa_signal_t& signal = hooks::argumentsOf<Api>(call).completion_signal;
+  if (std::optional<TimedCopy> timed = TimedCopy::prepare(signal, 1, isHiddenCall(site)))
+    signal = (timedCopyOf(call, site) = new TimedCopy(std::move(*timed)))->signal();
   return 0;
 }
 
 template <class Api>
 int leaveCopy(hipx_call* call, const hipx_site* site) {
   const detail::Preserved preserved(*call->thread);
-  const std::unique_ptr<Copy> copy(*static_cast<Copy**>(hipx_call_state(call, site->user, sizeof(Copy*))));
-  if (copy == nullptr) return 0;
+  const std::unique_ptr<TimedCopy> timed(timedCopyOf(call, site));
+  if (timed == nullptr) return 0;
   auto& args = hooks::argumentsOf<Api>(call);
-  const hsa_signal_t own = std::exchange(args.completion_signal, copy->programs);
+  args.completion_signal = timed->programsSignal();
   // HSA does not touch the signal for a copy that it refuses, nor for an empty one.
   if (hooks::resultOf<hsa_status_t>(*call) != HSA_STATUS_SUCCESS || endsOf(args).bytes == 0) {
-    recycleSignal(own);
+    recycleSignal(timed->signal());
     return 0;
   }
-  auto record = recordFor(*copy->submitter, endsOf(args), call, site);
-  record->addPiece();
-  rememberTimingSignal(copy->programs, copy->timing);
-  timingWatcher().watch(own, 0, [record, timing = copy->timing, programs = copy->programs] {
-    record->endPiece(timing->finish());
-    real<api::hsa_signal_subtract_screlease>()(programs, 1);
-  });
-  timingWatcher().hurry();
+  survives([&] { timed->addRecord(endsOf(args), site->function->name, hipx_call_id(call)); });
+  timed->follow();
   return 0;
 }
 
@@ -119,6 +75,57 @@ void hook(const std::vector<size_t>& functions) {
 }
 
 }  // namespace
+
+std::optional<TimedCopy> TimedCopy::prepare(hsa_signal_t programs, int copies, bool isHidden) {
+  forgetTimingSignal(programs);
+  if (activityListeners.empty() || programs.handle == 0 || isHidden) return {};
+  TimedCopy timed;
+  timed.submitter_ = currentSubmitter(isHidden);
+  const hooks::HiddenCalls hidden;
+  if (!areTimestampsOn.exchange(true)) real<api::hsa_amd_profiling_async_copy_enable>()(true);
+  timed.timing_ = std::make_shared<TimingSignal>(nullptr);
+  if (timed.signal().handle == 0) {
+    timed.submitter_->hasUnseenWork = true;
+    reportGap(HIPX_GAP_DEVICE_WORK, "some copies are not seen: HSA has no signals left");
+    return {};
+  }
+  storeSignal(timed.signal(), copies);
+  timed.programs_ = programs;
+  timed.copies_ = copies;
+  return timed;
+}
+
+void TimedCopy::addRecord(const std::optional<CopyEnds>& ends, const char* function, uint64_t callId) {
+  const Device* source = ends ? gpuHolding(ends->source) : nullptr;
+  const Device* destination = ends ? gpuHolding(ends->destination) : nullptr;
+  std::shared_ptr<ActivityRecord> record = submitter_->transfer;
+  if (record == nullptr) {
+    record = ActivityRecord::open(HIPX_ACTIVITY_COPY, *submitter_, {});
+    record->name = record->mangled_name = function;
+    if (submitter_->callId == 0) record->call_id = callId;
+    if (ends) record->bytes = ends->bytes;
+    if (!ends) record->flags |= HIPX_ACTIVITY_SIZE_UNKNOWN;
+    record->direction = (source != nullptr ? 2 : 0) + (destination != nullptr ? 1 : 0);
+    if (source != nullptr) record->source_agent = static_cast<int32_t>(source->node);
+    if (source != nullptr) record->source_device = source->hipOrdinal;
+    if (destination != nullptr) record->destination_agent = static_cast<int32_t>(destination->node);
+    if (destination != nullptr) record->destination_device = destination->hipOrdinal;
+  }
+  const Device* none = nullptr;
+  record->gpu.compare_exchange_strong(none, source != nullptr ? source : destination);
+  records_.emplace_back(std::move(record))->addPiece();
+}
+
+void TimedCopy::follow() {
+  rememberTimingSignal(programs_, timing_);
+  timingWatcher().watch(
+      signal(), 0, [records = std::move(records_), timing = timing_, programs = programs_, copies = copies_] {
+        const DeviceTimes times = timing->finish();
+        for (const auto& record : records) record->endPiece(times);
+        real<api::hsa_signal_subtract_screlease>()(programs, copies);
+      });
+  timingWatcher().hurry();
+}
 
 void timeEngineCopies() {
   hook<Linear>(hooks::findFunctions(Linear::name));

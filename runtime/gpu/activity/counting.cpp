@@ -1,5 +1,6 @@
 #include "gpu/activity/counting.h"
 
+#include "common/gaps.h"
 #include "common/messages.h"
 #include "gpu/activity/gate.h"
 #include "gpu/counters/selection.h"
@@ -10,7 +11,8 @@ namespace hipx::gpu::counters {
 namespace {
 
 void reportFailure(const CounterSet& set) {
-  if (!set.hasFailed.exchange(true)) warn("kernels go without their counters: %s", hipx_error());
+  if (!set.hasFailed.exchange(true))
+    reportGap(HIPX_GAP_DEVICE_WORK, "kernels go without their counters: %s", hipx_error());
 }
 
 void keepValues(const CounterSet& set, const std::vector<double>& values, ActivityRecord& record) {

@@ -10,6 +10,12 @@ namespace hipx::gpu {
 
 extern hooks::Listeners activityListeners;
 
+hipx_handle addActivityListener(const hipx_listener& listener);
+
+// Gives a batch to a tool's C++ code. It goes in parts, which stay small while the tool is slow, so that the
+// end of the process can tell a slow tool from one that hangs.
+void deliverToTool(const hipx_activity_batch& batch, const std::function<void(hipx_activity_batch&)>& hook);
+
 void deliverActivity(Activity&& record);
 
 // Work that was dropped unfinished, as HSA shut down under it. The next flush counts it as missing.
@@ -18,10 +24,13 @@ void noteLostActivity();
 // Holds the program up while listeners are far behind, which keeps memory flat. For a second at most.
 void awaitRoomForActivity();
 
-// The same as an enter hook on the HSA calls that submit work. A HIP launch, copy or fill has waited already.
-int awaitRoomOutsideHipCalls(hipx_call* call, const hipx_site* site);
+// The same for an HSA call that submits work. A HIP launch, copy or fill has waited already.
+void awaitRoomOutsideHipCalls(bool isHidden);
 
 // Waits until all that was submitted before has been delivered. Gives how many records are missing.
 uint64_t flushActivity(std::chrono::nanoseconds limit);
+
+// As the process ends or HSA shuts down: waits a while for the GPU, and for listeners as long as they take.
+void flushBeforeEnd();
 
 }  // namespace hipx::gpu

@@ -30,18 +30,18 @@ std::atomic<int> turnsWaiting{0};
 
 class Gate::Turn {
  public:
-  Turn(Gate& gate, hsa_signal_t go, std::function<void()> onOverlap)
-      : go(go), onOverlap(std::move(onOverlap)), gate_(gate) {
-    if (isAlone()) gate_.counted_++;
+  Turn(Gate& gate, const Queue& queue, hsa_signal_t go, std::function<void()> onOverlap)
+      : gate(gate), queue(queue), go(go), onOverlap(std::move(onOverlap)) {
+    if (isAlone()) gate.counted_++;
   }
 
   ~Turn() {
-    if (isAlone()) gate_.counted_--;
+    if (isAlone()) gate.counted_--;
     if (!isAdmitted) return;
-    const std::lock_guard lock(gate_.mutex_);
-    if (isAlone()) gate_.isTaken_ = false;
-    if (!isAlone()) gate_.sharing_--;
-    gate_.lastProgress_ = Clock::now();
+    const std::lock_guard lock(gate.mutex_);
+    if (isAlone()) gate.isTaken_ = false;
+    if (!isAlone()) gate.sharing_--;
+    gate.lastProgress_ = Clock::now();
   }
 
   Turn(const Turn&) = delete;
@@ -49,12 +49,12 @@ class Gate::Turn {
 
   bool isAlone() const { return onOverlap != nullptr; }
 
+  Gate& gate;
+  const Queue& queue;
   const hsa_signal_t go;
   const std::function<void()> onOverlap;
   bool isAdmitted = false;
-
- private:
-  Gate& gate_;
+  uint64_t exemptEndedBefore = 0;  // on other queues, when it was admitted
 };
 
 Gate& Gate::of(const Device& gpu) { return immortal<Gates>()[gpu.node % immortal<Gates>().size()]; }
@@ -67,7 +67,7 @@ std::shared_ptr<Gate::Turn> Gate::guard(Submission& submission, std::function<vo
     recycleSignal(go);
     return nullptr;
   }
-  auto turn = std::make_shared<Turn>(*this, go, std::move(onOverlap));
+  auto turn = std::make_shared<Turn>(*this, submission.queue, go, std::move(onOverlap));
   timingWatcher().afterEachCheck(admitAtAllGates);
   submission.before.reserve(submission.before.size() + 2);
   timingWatcher().watch(reached, submission.queue.id, [this, reached, turn] {
@@ -78,7 +78,26 @@ std::shared_ptr<Gate::Turn> Gate::guard(Submission& submission, std::function<vo
   return turn;
 }
 
-void Gate::leave(const Turn& turn) { recycleSignal(turn.go); }
+void Gate::leave(const Turn& turn) {
+  recycleSignal(turn.go);
+  if (turn.isAlone() && turn.gate.sumOverOtherQueues(turn, &Queue::exemptSubmitted) != turn.exemptEndedBefore)
+    turn.onOverlap();
+}
+
+void Gate::passExempt(Submission& submission) {
+  Queue& queue = submission.queue;
+  submission.whenEnded.push_back({[&queue](const DeviceTimes&) { queue.exemptEnded++; }});
+  queue.exemptSubmitted++;
+}
+
+uint64_t Gate::sumOverOtherQueues(const Turn& turn, std::atomic<uint64_t> Queue::* total) const {
+  uint64_t sum = 0;
+  for (const Queue* queue = firstQueue(); queue != nullptr; queue = queue->next) {
+    if (queue != &turn.queue && queue->exemptSubmitted != 0 && &of(*queue->device) == this)
+      sum += queue->*total;
+  }
+  return sum;
+}
 
 void Gate::passUnguarded(Submission& submission) {
   Queue& queue = submission.queue;
@@ -135,6 +154,7 @@ void Gate::admit() {
     Turn& turn = *ready_.front();
     turn.isAdmitted = true;
     isTaken_ = turn.isAlone();
+    if (isTaken_) turn.exemptEndedBefore = sumOverOtherQueues(turn, &Queue::exemptEnded);
     if (!isTaken_) sharing_++;
     storeSignal(turn.go, 0);
     admitted.splice(admitted.end(), ready_, ready_.begin());

@@ -30,6 +30,10 @@ class Gate {
   // While nothing is counted, a kernel needs no turn. A counted kernel that comes later still waits for it.
   static void passUnguarded(Submission& submission);
 
+  // For a kernel that waits for other work, or that other work waits for. It takes no turn, and a counted
+  // kernel that it may have run beside is told so.
+  static void passExempt(Submission& submission);
+
   // For when HSA has shut down, which frees the signals of the turns that still wait.
   void dropWaiting();
 
@@ -40,6 +44,7 @@ class Gate {
   void arrive(std::shared_ptr<Turn> turn);
   void admit();
   bool hasUnguardedKernels() const;
+  uint64_t sumOverOtherQueues(const Turn& turn, std::atomic<uint64_t> Queue::* total) const;
   bool mayStart(const Turn& turn);
 
   std::mutex mutex_;

@@ -53,7 +53,7 @@ std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, co
   record->annotation = submitter.annotation != nullptr ? submitter.annotation->c_str() : "";
   record->call_id = submitter.callId;
   record->thread = submitter.thread;
-  record->stream = reinterpret_cast<uintptr_t>(submitter.stream);
+  record->setStream(submitter.stream);
   record->submitted = submitter.time;
   record->device = record->source_device = record->destination_device = kNoOrdinal;
   record->agent = record->source_agent = record->destination_agent = -1;

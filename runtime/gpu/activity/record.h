@@ -21,6 +21,11 @@ struct ActivityRecord : Activity {
   // Delivers it, provided that there was work and it has ended.
   ~ActivityRecord();
 
+  void setStream(const KnownStream& known) {
+    stream = reinterpret_cast<uintptr_t>(known.handle);
+    stream_id = known.id;
+  }
+
   // HIP may split one copy or fill into several pieces, from any threads. The record spans them all.
   void addPiece() {
     piecesLeft++;

@@ -9,6 +9,7 @@ namespace hipx::gpu {
 namespace {
 
 void begin(Submitter& submitter, hipx_call* call, const hooks::Function& function) {
+  if (traitsOf(function) == nullptr) return;
   const Meaning meaning = traitsOf(function)->meaning;
   if (meaning != Meaning::Copy && meaning != Meaning::Fill) return;
   const Operands first(function, call);
@@ -26,16 +27,16 @@ void begin(Submitter& submitter, hipx_call* call, const hooks::Function& functio
 }
 
 // If no piece of the transfer reaches a GPU, HIP did it on the CPU, and the record gets the call's own times.
+// One whose pieces hipx could not see has no record.
 void finish(const Submitter& submitter, hipx_call* call, const hooks::Function& function) {
   ActivityRecord& record = *submitter.transfer;
   const bool mayBeOnHost = !record.hasPieces && record.bytes != 0 && hooks::hasSucceeded(function, *call);
-  if (!mayBeOnHost || !callsSubmitTheirOwnWork()) return;
+  if (!mayBeOnHost || submitter.hasUnseenWork || !callsSubmitTheirOwnWork()) return;
   const uint64_t now = bootTime();
-  if (isCapturing(static_cast<Stream>(submitter.stream))) return;
+  if (isCapturing(submitter.stream.handle)) return;
   record.callEnd = now;
   const Device* none = nullptr;
-  record.gpu.compare_exchange_strong(none,
-                                     deviceWithOrdinal(deviceOf(static_cast<Stream>(submitter.stream))));
+  record.gpu.compare_exchange_strong(none, deviceWithOrdinal(deviceOf(submitter.stream.handle)));
 }
 
 }  // namespace

@@ -82,8 +82,9 @@ bool rebuildKernargs(Submission& submission, const KernelDescription& original,
     if (const KernelArgument* filled = original.hiddenArgument(argument.kind)) {
       put(argument, old, filled->offset);
     } else {
-      const uint64_t value =
-          workOut(argument.kind, packet, original.ldsSize, submission.queue.handle).value_or(0);
+      const uint64_t value = workOut(argument.kind, submission.packet.asPlainDispatch(), original.ldsSize,
+                                     submission.queue.handle)
+                                 .value_or(0);
       put(argument, {reinterpret_cast<const char*>(&value), sizeof value}, 0);
     }
   }

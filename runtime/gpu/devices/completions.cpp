@@ -8,8 +8,8 @@
 
 #include "common/background_thread.h"
 #include "common/exception_barrier.h"
+#include "common/gaps.h"
 #include "common/guarded.h"
-#include "common/messages.h"
 #include "gpu/devices/lifecycle.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
@@ -123,7 +123,9 @@ void SignalWatcher::watch(hsa_signal_t signal, uint64_t queueId, std::function<v
   state->byQueue[queueId].push_back({signal, std::move(action)});
   if (!state->hasThread) {
     state->hasThread = startBackgroundThread(threadName_, persistently<runThread>, this);
-    if (!state->hasThread) warn("cannot start the thread %s, so device work is not followed", threadName_);
+    if (!state->hasThread)
+      reportGap(HIPX_GAP_DEVICE_WORK, "cannot start the thread %s, so device work is not followed",
+                threadName_);
   }
   if (state->mode != Mode::Asleep) return;
   state->mode = Mode::Awake;

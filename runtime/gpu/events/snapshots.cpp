@@ -10,6 +10,7 @@
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "common/polling.h"
+#include "gpu/activity/batch_copies.h"
 #include "gpu/devices/completions.h"
 #include "gpu/queues/packets.h"
 #include "hooks/registry.h"
@@ -68,9 +69,8 @@ class Hold {
 
 // ROCr may put a copy of the program's in the queue that ours need, and there it would wait for a kernel that
 // is waiting for ours. So it is not submitted until the dispatches before it have been let through.
-int awaitEarlierHolds(hipx_call* call, const hipx_site*) {
+void awaitEarlierHolds() {
   using namespace std::chrono_literals;
-  const detail::Preserved preserved(*call->thread);
   uint64_t latest = UINT64_MAX;
   const auto haveEnded = [&] {
     const auto holds = allHolds.lock();
@@ -78,6 +78,11 @@ int awaitEarlierHolds(hipx_call* call, const hipx_site*) {
     return holds->empty() || *holds->begin() > latest;
   };
   pollUntil(haveEnded, 60s);  // the kernel may in turn be waiting for this very copy
+}
+
+int enterCopy(hipx_call* call, const hipx_site*) {
+  const detail::Preserved preserved(*call->thread);
+  awaitEarlierHolds();
   return 0;
 }
 
@@ -141,7 +146,8 @@ void Snapshot::await(AwaitedDispatch dispatch) {
   submitters_ = trackSubmitters();
   [[maybe_unused]] static const bool isInstalled = [] {
     setPacketHandler(PacketStage::Snapshot, holdAroundDispatch);
-    hooks::track<awaitEarlierHolds, nullptr>(hooks::findFunctions("hsa_amd_memory_async_copy*"));
+    hooks::track<enterCopy, nullptr>(hooks::findFunctions("hsa_amd_memory_async_copy*"));
+    beforeBatchCopies(awaitEarlierHolds);
     return true;
   }();
   const auto requests = allRequests.lock();

@@ -2,6 +2,7 @@
 
 #include "common/exception_barrier.h"
 #include "common/futex.h"
+#include "common/gaps.h"
 #include "common/immortal.h"
 
 namespace hipx::gpu {
@@ -19,7 +20,10 @@ std::atomic<uint32_t> queuesBeingDestroyed{0};
 bool time(Submission& submission, hsa_signal_t programs) {
   auto timing = std::make_shared<TimingSignal>(submission.queue.device);
   const hsa_signal_t own = timing->signal();
-  if (own.handle == 0) return false;
+  if (own.handle == 0) {
+    reportGap(HIPX_GAP_DEVICE_WORK, "some kernels are not seen: HSA has no signals left");
+    return false;
+  }
   if (programs.handle != 0) rememberTimingSignal(programs, timing);
 
   Queue& queue = submission.queue;

@@ -52,10 +52,15 @@ OutstandingWork::~OutstandingWork() {
   all->emptied.notify_all();
 }
 
-uint64_t awaitOutstanding(std::chrono::nanoseconds limit) {
-  auto all = periods.lock();
+uint64_t endPeriod() {
+  const auto all = periods.lock();
   const uint64_t last = std::exchange(all->current, ++lastPeriod);
   if (all->counts[last] == 0) all->counts.erase(last);
+  return last;
+}
+
+uint64_t awaitOutstanding(uint64_t last, std::chrono::nanoseconds limit) {
+  auto all = periods.lock();
   const auto left = [&] {
     uint64_t count = 0;
     for (const auto& [period, inPeriod] : all->counts) count += period <= last ? inPeriod : 0;

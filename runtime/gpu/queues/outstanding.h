@@ -29,7 +29,10 @@ class OutstandingWork {
   uint64_t period_ = 0;  // between two flushes
 };
 
-// Waits for the work that is outstanding now. Gives how much of it is left at the limit.
-uint64_t awaitOutstanding(std::chrono::nanoseconds limit);
+// Stands for all the work that has been submitted so far.
+uint64_t endPeriod();
+
+// Waits for that work. Gives how much of it is left at the limit.
+uint64_t awaitOutstanding(uint64_t last, std::chrono::nanoseconds limit);
 
 }  // namespace hipx::gpu

@@ -27,7 +27,20 @@ void process(Submission& submission) {
   for (const auto& slot : handlers) {
     if (const Handler handler = slot.load(std::memory_order_acquire)) survives([&] { handler(submission); });
   }
-  survives([&] { timeAndForward(submission); });
+  survives([&] {
+    // What is added in front belongs to the kernel's start, which may be waiting for another queue.
+    if (submission.packet.isExtendedDispatch() && !submission.before.empty())
+      submission.before.insert(submission.before.begin(),
+                               makeBarrier(submission.packet.extended.dependency, {}));
+    timeAndForward(submission);
+  });
+}
+
+Reservation reservationFor(Queue& queue, const Packet& packet, uint64_t index) {
+  if (!queue.inOtherTools) return queue.claim(index);
+  Reservation& programs = *queue.inOtherTools;
+  return {programs.index, programs.submitter,
+          packet.isDispatch() ? std::move(programs.outstanding) : OutstandingWork()};
 }
 
 void writeOutgoing(Queue& queue, uint32_t ringSize, PacketWriter write) {
@@ -36,6 +49,27 @@ void writeOutgoing(Queue& queue, uint32_t ringSize, PacketWriter write) {
     survives([&] { out.push_back(queue.room.waitForRoom(out.size(), ringSize)); });
   write(out.data(), out.size());
   out.clear();
+}
+
+void passOn(Queue& queue, const Packet* first, uint64_t count, uint64_t firstIndex, PacketWriter write) {
+  const uint32_t ringSize = queue.handle.load(std::memory_order_relaxed)->size;
+  const bool mustProcess = isWanted(queue);
+  if (!mustProcess && queue.room.tryToPass(count, ringSize)) return write(first, count);
+
+  // With its additions, a batch can outgrow the ring, so it goes in pieces. One packet's are never parted:
+  // ROCr 5, which gives just one at a time, crashes on a second write.
+  const size_t pieceSize = std::min<size_t>(ringSize / 4, kMostPacketsAtOnce - 1);
+  std::vector<Packet>& out = queue.outgoing;
+  for (uint64_t i = 0; i < count; i++) {
+    Submission submission{queue, first[i], reservationFor(queue, first[i], firstIndex + i), {}, {}, {}};
+    if (mustProcess) process(submission);
+    const size_t added = submission.before.size() + 1 + submission.after.size();
+    if (!out.empty() && out.size() + added > pieceSize) writeOutgoing(queue, ringSize, write);
+    out.insert(out.end(), submission.before.begin(), submission.before.end());
+    out.push_back(submission.packet);
+    out.insert(out.end(), submission.after.begin(), submission.after.end());
+  }
+  writeOutgoing(queue, ringSize, write);
 }
 
 }  // namespace
@@ -48,25 +82,21 @@ void setPacketHandler(PacketStage stage, Handler handler) {
 void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* data,
                       PacketWriter write) {
   auto& queue = *static_cast<Queue*>(data);
-  const auto* first = static_cast<const Packet*>(packets);
-  const uint32_t ringSize = queue.handle.load(std::memory_order_relaxed)->size;
-  const bool mustProcess = isWanted(queue);
-  if (!mustProcess && queue.room.tryToPass(count, ringSize)) return write(packets, count);
+  passOn(queue, static_cast<const Packet*>(packets), count, firstIndex, write);
+  if (!queue.inOtherTools) queue.writeIndex.notePassedOn(firstIndex, firstIndex + count);
+}
 
-  // With its additions, a batch can outgrow the ring, so it goes in pieces. One packet's are never parted:
-  // ROCr 5, which gives just one at a time, crashes on a second write.
-  const size_t pieceSize = std::min<size_t>(ringSize / 4, kMostPacketsAtOnce - 1);
-  std::vector<Packet>& out = queue.outgoing;
-  for (uint64_t i = 0; i < count; i++) {
-    Submission submission{queue, first[i], queue.claim(firstIndex + i), {}, {}, {}};
-    if (mustProcess) process(submission);
-    const size_t added = submission.before.size() + 1 + submission.after.size();
-    if (!out.empty() && out.size() + added > pieceSize) writeOutgoing(queue, ringSize, write);
-    out.insert(out.end(), submission.before.begin(), submission.before.end());
-    out.push_back(submission.packet);
-    out.insert(out.end(), submission.after.begin(), submission.after.end());
+void interceptBeforeOtherTools(const void* packets, uint64_t count, uint64_t firstIndex, void* data,
+                               PacketWriter write) {
+  auto& queue = *static_cast<Queue*>(data);
+  if (queue.inOtherTools) return write(packets, count);  // between two tools
+  const uint64_t step = queue.hasReservations.load(std::memory_order_acquire) ? 1 : count;
+  for (uint64_t i = 0; i < count; i += step) {
+    queue.inOtherTools = queue.claim(firstIndex + i);
+    write(static_cast<const Packet*>(packets) + i, step);
   }
-  writeOutgoing(queue, ringSize, write);
+  queue.inOtherTools.reset();
+  queue.writeIndex.notePassedOn(firstIndex, firstIndex + count);
 }
 
 }  // namespace hipx::gpu

@@ -36,7 +36,7 @@ struct Submission {
   void addBefore(std::initializer_list<Packet> packets) { before.insert(before.end(), packets); }
   void addAfter(std::initializer_list<Packet> packets) { after.insert(after.begin(), packets); }
 
-  bool isDispatch() const { return packet.type() == HSA_PACKET_TYPE_KERNEL_DISPATCH; }
+  bool isDispatch() const { return packet.isDispatch(); }
   bool isHidden() const { return reservation.submitter != nullptr && reservation.submitter->isHidden; }
 
   std::vector<Packet> before;
@@ -56,5 +56,10 @@ constexpr size_t kMostPacketsAtOnce = 256;
 using PacketWriter = void (*)(const void* packets, uint64_t count);
 void interceptPackets(const void* packets, uint64_t count, uint64_t firstIndex, void* queue,
                       PacketWriter write);
+
+// Runs before the interceptors of other tools, which may add packets but pass the old index on. It gives them
+// one packet at a time, so that interceptPackets knows which call made whatever comes out.
+void interceptBeforeOtherTools(const void* packets, uint64_t count, uint64_t firstIndex, void* queue,
+                               PacketWriter write);
 
 }  // namespace hipx::gpu

@@ -4,14 +4,15 @@
 #include <hipx/generated/api.hpp>
 #include <map>
 
-#include "attach/dispatch_tables.h"
 #include "common/exception_barrier.h"
 #include "common/forks.h"
+#include "common/gaps.h"
 #include "common/guarded.h"
-#include "common/messages.h"
 #include "gpu/devices/lifecycle.h"
+#include "gpu/queues/described_queues.h"
 #include "gpu/queues/dispatch_timing.h"
 #include "gpu/queues/packets.h"
+#include "gpu/queues/table_slots.h"
 #include "hooks/registry.h"
 
 namespace hipx::gpu {
@@ -25,9 +26,10 @@ using RegisterInterceptor = hsa_status_t(hsa_queue_t*, decltype(&interceptPacket
 std::atomic<Queue*> allQueues{nullptr};
 Guarded<uint64_t> lastQueueId;  // its lock is held while a record is claimed
 
-// ROCr's own, from the slots that hipx has taken.
-std::atomic<CreateQueue*> createPlain{nullptr};
-std::atomic<CreateQueue*> createInterceptible{nullptr};
+// ROCr's own.
+auto& createPlain = displaced<api::hsa_queue_create>;
+Displaced<CreateQueue> createInterceptible;
+Displaced<RegisterInterceptor> registerInterceptor;
 
 // HSA gives every caller the same cooperative queue, and destroying an intercepted queue destroys what it
 // wraps. So each GPU's is wrapped once, and kept.
@@ -40,20 +42,17 @@ UntilShutdown<std::map<uint64_t, CooperativeQueue>> cooperativeQueues{InChild::F
 std::atomic<const char*> whyUnseen{nullptr};
 std::atomic<bool> areRequired{false};
 
-void warnIfUnseen() {
-  static std::atomic<bool> hasWarned{false};
+void reportIfUnseen() {
+  static std::atomic<const char*> reported{nullptr};
   const char* reason = whyUnseen;
-  if (reason != nullptr && areRequired && !hasWarned.exchange(true))
-    warn("some device work is not seen: %s", reason);
+  if (reason != nullptr && areRequired && reported.exchange(reason) != reason)
+    reportGap(HIPX_GAP_DEVICE_WORK, "some device work is not seen: %s", reason);
 }
 
-void noteUnseen(const char* reason) {
-  const char* none = nullptr;
-  whyUnseen.compare_exchange_strong(none, reason);
-  warnIfUnseen();
+bool areLeftAlone() {
+  const char* setting = secure_getenv("HIPX_QUEUES");
+  return setting != nullptr && strcmp(setting, "0") == 0;
 }
-
-const attach::LoadedObject& runtime() { return attach::attachmentOf(attach::Library::Hsa).object; }
 
 Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
   const Device* device = deviceOf(agent);
@@ -61,7 +60,9 @@ Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
   Queue* queue = findQueue(nullptr);
   const bool isNew = queue == nullptr;
   if (isNew) queue = new Queue();
-  queue->outgoing.reserve(kMostPacketsAtOnce);  // so that packets can be passed on when memory has run out
+  // These allocate, so that packets can be passed on when memory has run out.
+  queue->outgoing.reserve(kMostPacketsAtOnce);
+  queue->writeIndex.reset(nullptr);
   queue->device = device;
   queue->id = ++*lastId;
   queue->handle = handle;
@@ -77,6 +78,8 @@ hsa_signal_t releaseRecord(Queue& queue) {
   queue.claim(UINT64_MAX);
   const hsa_signal_t signal = queue.room.reset();
   queue.timedDispatches = queue.unguardedDispatches = 0;
+  queue.exemptEnded = queue.exemptSubmitted.load();
+  queue.writeIndex.reset(nullptr);
   queue.handle = nullptr;
   return signal;
 }
@@ -84,24 +87,31 @@ hsa_signal_t releaseRecord(Queue& queue) {
 // Fails, harmlessly, for a queue that is not interceptible.
 bool adopt(hsa_agent_t agent, hsa_queue_t* handle) {
   const hooks::HiddenCalls hidden;
-  void** slot = attach::findTableSlot(runtime(), release::slots::hsa_amd_queue_intercept_register);
-  if (slot == nullptr || *slot == nullptr) return false;
+  if (!registerInterceptor.isTaken()) return false;
   Queue* queue = nullptr;
   if (!survives([&] { queue = &claimRecord(agent, handle); })) return false;
-  if (reinterpret_cast<RegisterInterceptor*>(*slot)(handle, interceptPackets, queue) != HSA_STATUS_SUCCESS) {
+  if (registerInterceptor(handle, interceptPackets, queue) != HSA_STATUS_SUCCESS) {
     releaseRecord(*queue);
     return false;
   }
+  queue->writeIndex.reset(handle);
   // A GPU reads this setting when it first takes up the queue, so it cannot wait until times are wanted.
   real<api::hsa_amd_profiling_set_profiler_enabled>()(handle, 1);
   return true;
+}
+
+// In the slot of hsa_amd_queue_intercept_register. ROCr runs the interceptor that was registered last first.
+hsa_status_t registerOtherTool(hsa_queue_t* handle, decltype(&interceptPackets) interceptor, void* data) {
+  const hsa_status_t status = registerInterceptor(handle, interceptor, data);
+  Queue* queue = status == HSA_STATUS_SUCCESS ? findQueue(handle) : nullptr;
+  return queue != nullptr ? registerInterceptor(handle, interceptBeforeOtherTools, queue) : status;
 }
 
 // In the slot of hsa_amd_queue_intercept_create, so that another tool's queues are seen too.
 hsa_status_t createAndAdopt(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type, OnQueueError onError,
                             void* data, uint32_t scratchBytes, uint32_t ldsBytes, hsa_queue_t** queue) {
   const hsa_status_t status =
-      createInterceptible.load()(agent, size, type, onError, data, scratchBytes, ldsBytes, queue);
+      createInterceptible(agent, size, type, onError, data, scratchBytes, ldsBytes, queue);
   if (status == HSA_STATUS_SUCCESS) adopt(agent, *queue);
   return status;
 }
@@ -110,10 +120,10 @@ hsa_status_t createAndAdopt(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t
 hsa_status_t createIntercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type,
                                OnQueueError onError, void* data, uint32_t scratchBytes, uint32_t ldsBytes,
                                hsa_queue_t** queue) {
-  const auto create = [&](CreateQueue* function) {
+  const auto create = [&](const auto& function) {
     return function(agent, size, type, onError, data, scratchBytes, ldsBytes, queue);
   };
-  if (createInterceptible == nullptr || queue == nullptr) return create(createPlain);
+  if (!createInterceptible.isTaken() || queue == nullptr) return create(createPlain);
   if (type != HSA_QUEUE_TYPE_COOPERATIVE) return create(createAndAdopt);
 
   const auto cooperative = cooperativeQueues.lock();
@@ -126,34 +136,15 @@ hsa_status_t createIntercepted(hsa_agent_t agent, uint32_t size, hsa_queue_type3
   return HSA_STATUS_SUCCESS;
 }
 
-void takeSlot(release::Slot place, std::atomic<CreateQueue*>& original, CreateQueue* own) {
-  void** slot = attach::findTableSlot(runtime(), place);
-  if (slot == nullptr || !runtime().contains(*slot)) return;
-  original = reinterpret_cast<CreateQueue*>(*slot);
-  runtime().store(slot, reinterpret_cast<void*>(own));
-}
-
-// Before HSA starts no other tool has the table yet, and after a shutdown it has been reset.
-void takeSlots() {
-  const size_t create = hooks::indexOf(api::hsa_queue_create::name);
-  takeSlot(release::slots::hsa_amd_queue_intercept_create, createInterceptible, createAndAdopt);
-  takeSlot(attach::kExports[create].tableSlot, createPlain, createIntercepted);
-}
-
 hsa_status_t onQueueCreate(hsa_agent_t agent, uint32_t size, hsa_queue_type32_t type, OnQueueError onError,
                            void* data, uint32_t scratchBytes, uint32_t ldsBytes, hsa_queue_t** queue) {
-  CreateQueue* create = real<api::hsa_queue_create>();
-  // Having arrived late, hipx holds the slot itself, and the real function is what was in it.
-  const bool holdsSlot = attach::attachmentOf(attach::Library::Hsa).route == attach::Route::Table;
-  if (holdsSlot && runtime().contains(reinterpret_cast<void*>(create))) {
-    createPlain = create;
-    create = createIntercepted;
-  }
-  const hsa_status_t status = create(agent, size, type, onError, data, scratchBytes, ldsBytes, queue);
+  const hsa_status_t status =
+      real<api::hsa_queue_create>()(agent, size, type, onError, data, scratchBytes, ldsBytes, queue);
   if (status != HSA_STATUS_SUCCESS || findQueue(*queue) != nullptr || adopt(agent, *queue)) return status;
-  noteUnseen(createInterceptible == nullptr
-                 ? "HSA's table is laid out otherwise than this build expects; run `hipx build --rocm DIR`"
-                 : "another HSA tool, loaded before hipx, makes the queues");
+  noteUnseenQueue(
+      !createInterceptible.isTaken()
+          ? "HSA's table is laid out otherwise than this build expects; run `hipx build --rocm DIR`"
+          : "another HSA tool, loaded before hipx, makes the queues");
   return status;
 }
 
@@ -194,8 +185,7 @@ void releaseCooperativeQueues() {
     hsa_queue_t* wrapper = cooperative->extract(current).mapped().wrapper;
     if (Queue* queue = findQueue(wrapper)) finishWork(*queue);
     hsa_queue_t* shared = nullptr;
-    if (createPlain.load()(agent, wrapper->size, HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0,
-                           &shared) != 0)
+    if (createPlain(agent, wrapper->size, HSA_QUEUE_TYPE_COOPERATIVE, nullptr, nullptr, 0, 0, &shared) != 0)
       continue;
     real<api::hsa_queue_destroy>()(shared);
     real<api::hsa_queue_destroy>()(shared);
@@ -250,22 +240,36 @@ Queue* findQueue(const hsa_queue_t* handle) {
 
 void requireQueues() {
   areRequired = true;
-  warnIfUnseen();
+  reportIfUnseen();
+}
+
+void noteUnseenQueue(const char* reason) {
+  whyUnseen = reason;
+  reportIfUnseen();
 }
 
 bool areSomeQueuesUnseen() { return whyUnseen != nullptr; }
 
+// If hipx saw such a queue being made, it has given a better reason already.
 void noteForeignQueue() {
-  noteUnseen("its queue was made before hipx arrived; preload or link hipx instead");
+  if (areSomeQueuesUnseen()) return;
+  noteUnseenQueue(attach::attachmentOf(attach::Library::Hsa).route != attach::Route::Exports
+                      ? "its queue was made before hipx arrived; preload or link hipx instead"
+                      : "its queue was made neither by hsa_queue_create nor by hsa_amd_queue_create");
 }
 
-void takeQueueSlots() { takeSlots(); }
+bool takeQueueSlots() {
+  if (areLeftAlone()) return false;
+  registerInterceptor.take(release::slots::hsa_amd_queue_intercept_register, registerOtherTool);
+  createInterceptible.take(release::slots::hsa_amd_queue_intercept_create, createAndAdopt);
+  takeSlot<api::hsa_queue_create>(createIntercepted);
+  takeWriteIndexSlots();
+  takeDescribedQueueSlot();
+  return true;
+}
 
 void interceptQueues() {
-  const char* setting = secure_getenv("HIPX_QUEUES");
-  if (setting != nullptr && strcmp(setting, "0") == 0) return noteUnseen("HIPX_QUEUES is 0");
-  takeSlots();
-  onHsaPhase(HsaPhase::BeforeStart, takeSlots);
+  if (areLeftAlone()) return noteUnseenQueue("HIPX_QUEUES is 0");
   onHsaPhase(HsaPhase::BeforeShutdown, releaseCooperativeQueues);
   onHsaPhase(HsaPhase::ShutDown, forgetQueues);
   inForkedChild(ForkStage::Queues, forgetParentsWork);

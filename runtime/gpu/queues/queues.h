@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "common/guarded.h"
@@ -13,6 +14,7 @@
 #include "gpu/queues/outstanding.h"
 #include "gpu/queues/ring_room.h"
 #include "gpu/queues/submitter.h"
+#include "gpu/queues/write_index.h"
 
 namespace hipx::gpu {
 
@@ -34,12 +36,17 @@ struct Queue {
   // Has no submitter if the packet was written while none were tracked.
   Reservation claim(uint64_t index);
 
-  RingRoom room;  // these two are used only in the interceptor
+  WriteIndex writeIndex;
+  RingRoom room;  // these three are used only in the interceptor
   std::vector<Packet> outgoing;
+  std::optional<Reservation> inOtherTools;  // that of the packet that other tools' interceptors have now
   Guarded<std::deque<Reservation>> reserved{InChild::Fresh};  // by index
   std::atomic<bool> hasReservations{false};
   std::atomic<uint32_t> timedDispatches{0};  // in flight
   std::atomic<int> unguardedDispatches{0};   // of those, the ones that did not wait at activity/gate.h
+  // Totals of the kernels that activity/gate.h never holds back.
+  std::atomic<uint64_t> exemptSubmitted{0};
+  std::atomic<uint64_t> exemptEnded{0};
 };
 
 // The head of the list of all records, in use or not.
@@ -51,13 +58,16 @@ Queue* findQueue(const hsa_queue_t* handle);
 // Says once why, if some queue's packets cannot be seen. For a feature that needs them.
 void requireQueues();
 
+// A queue was made that cannot be intercepted. `reason` lives for ever.
+void noteUnseenQueue(const char* reason);
+
 bool areSomeQueuesUnseen();
 
 // A packet was written to a queue that findQueue does not know.
 void noteForeignQueue();
 
-// Gets beneath the HSA tools that have yet to be given the table. Harmless if that is done already.
-void takeQueueSlots();
+// See table_slots.h. False if queues are to be left alone.
+bool takeQueueSlots();
 
 // Called once, at start-up.
 void interceptQueues();

@@ -6,7 +6,7 @@
 
 #include "common/boot_time.h"
 #include "common/exception_barrier.h"
-#include "gpu/calls/operations.h"
+#include "gpu/calls/stream_ids.h"
 #include "gpu/counters/selection.h"
 #include "gpu/queues/annotations.h"
 #include "gpu/queues/queues.h"
@@ -15,6 +15,8 @@
 
 namespace hipx::gpu {
 namespace {
+
+using Reserve = api::hsa_queue_add_write_index_screlease;  // all its forms have this layout
 
 // Lives in the state of a HIP call, which is only zeroed memory.
 struct OpenCall {
@@ -26,26 +28,42 @@ thread_local OpenCall* innermost = nullptr;
 std::atomic<int> users{0};
 std::atomic<SubmitterObserver> observer{nullptr};
 
-std::shared_ptr<Submitter> newSubmitter(const hipx_site* site) {
-  const hooks::ThreadState& thread = hooks::currentThread();
+std::shared_ptr<Submitter> newSubmitter(bool isHidden) {
   auto submitter = unknownSubmitter();
-  submitter->thread = thread.tid;
+  submitter->thread = hooks::currentThread().tid;
   submitter->annotation = currentAnnotation();
-  // In a call that a tool's hook makes, the thread's activity names that hook and not this site.
-  submitter->isHidden = thread.activity != reinterpret_cast<uintptr_t>(site);
+  submitter->isHidden = isHidden;
   return submitter;
+}
+
+KnownStream identify(Stream stream) { return {stream, streamIdOf(stream)}; }
+
+void noteStreams(Submitter& submitter, const hooks::Function& function, hipx_call* call) {
+  if (traitsOf(function) == nullptr) {
+    // The functions that wait for a value or write one all have their stream first.
+    submitter.stream = identify(hooks::argumentsOf<api::hipStreamWaitValue32>(call).stream);
+    return;
+  }
+  const Operands first(function, call);
+  submitter.stream = identify(streamOf(first));
+  if (first.traits().meaning != Meaning::Launch || first.count() < 2) return;
+  // HIP refuses more launches than there are GPUs.
+  for (size_t i = 0; i < std::min(first.count(), devices().size()); i++) {
+    Stream stream = streamOf(first.at(i));
+    submitter.streamsByDevice.emplace_back(deviceOf(stream), identify(stream));
+  }
 }
 
 int enterHipCall(hipx_call* call, const hipx_site* site) {
   if (users.load(std::memory_order_relaxed) == 0) return 0;
   const detail::Preserved preserved(*call->thread);
   if (hooks::currentThread().knowsLastError) learnHipOrdinals();
-  innermost =
-      new (hipx_call_state(call, site->user, sizeof(OpenCall))) OpenCall{newSubmitter(site), innermost};
+  innermost = new (hipx_call_state(call, site->user, sizeof(OpenCall)))
+      OpenCall{newSubmitter(isHiddenCall(site)), innermost};
   Submitter& submitter = *innermost->submitter;
   submitter.callId = hipx_call_id(call);
   submitter.function = site->function;
-  submitter.stream = streamOf(Operands(hooks::functionOf(*site), call));
+  noteStreams(submitter, hooks::functionOf(*site), call);
   if (const SubmitterObserver observe = observer) observe(submitter, call, site, false);
   return 0;
 }
@@ -64,15 +82,25 @@ int leaveHipCall(hipx_call* call, const hipx_site* site) {
   return 0;
 }
 
-// All forms of hsa_queue_add_write_index have this layout.
+// Every function that changes a write index has the queue first.
+int leaveChangeOfIndex(hipx_call* call, const hipx_site* site) {
+  if (users.load(std::memory_order_relaxed) == 0) return 0;
+  const detail::Preserved preserved(*call->thread);
+  const hsa_queue_t* queue = hooks::argumentsOf<Reserve>(call).queue;
+  if (findQueue(queue) != nullptr || (queue->features & HSA_QUEUE_FEATURE_KERNEL_DISPATCH) == 0) return 0;
+  currentSubmitter(isHiddenCall(site))->hasUnseenWork = true;
+  noteForeignQueue();
+  return 0;
+}
+
 int leaveReservation(hipx_call* call, const hipx_site* site) {
   if (users.load(std::memory_order_relaxed) == 0) return 0;
   const detail::Preserved preserved(*call->thread);
-  const auto& args = hooks::argumentsOf<api::hsa_queue_add_write_index_screlease>(call);
+  const auto& args = hooks::argumentsOf<Reserve>(call);
   Queue* queue = findQueue(args.queue);
-  if (queue == nullptr) noteForeignQueue();
-  if (queue == nullptr || args.value > args.queue->size) return 0;
-  const auto submitter = currentSubmitter(site);
+  if (queue == nullptr) return leaveChangeOfIndex(call, site);
+  if (args.value > args.queue->size) return 0;
+  const auto submitter = currentSubmitter(isHiddenCall(site));
   for (uint64_t i = 0; i < args.value; i++) {
     queue->reserve({hooks::resultOf<uint64_t>(*call) + i, submitter,
                     submitter->isHidden ? OutstandingWork() : OutstandingWork::begin()});
@@ -81,7 +109,11 @@ int leaveReservation(hipx_call* call, const hipx_site* site) {
 }
 
 std::vector<size_t> functionsThatSubmit() {
-  std::vector<size_t> all;
+  // HIP waits for a value, and writes one, by kernels of its own.
+  std::vector<size_t> all = hooks::findFunctions("hipStreamWaitValue*, hipStreamWriteValue*");
+  for (size_t index = 0; index < release::kFunctionCount; index++) {
+    if (strcmp(hooks::kFunctions[index].name, "hipStreamBatchMemOp") == 0) all.push_back(index);
+  }
   for (const Meaning meaning : {Meaning::Launch, Meaning::Copy, Meaning::Fill}) {
     const std::vector<size_t> functions = functionsThat(meaning);
     all.insert(all.end(), functions.begin(), functions.end());
@@ -95,19 +127,28 @@ std::vector<size_t> functionsThatSubmit() {
 hipx_handle trackSubmitters() {
   [[maybe_unused]] static const bool areHooked = [] {
     trackOperations();
+    trackStreams();
     hooks::track<enterHipCall, leaveHipCall>(functionsThatSubmit(), &users);
     hooks::track<nullptr, leaveReservation>(hooks::findFunctions("hsa_queue_add_write_index_*"));
+    hooks::track<nullptr, leaveChangeOfIndex>(
+        hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*"));
     return true;
   }();
   users++;
   return hooks::issueHandle([] { users--; });
 }
 
-std::shared_ptr<Submitter> currentSubmitter(const hipx_site* site) {
+// In a call that a tool's hook makes, the thread's activity names that hook and not this site.
+bool isHiddenCall(const hipx_site* site) {
+  return hooks::currentThread().activity != reinterpret_cast<uintptr_t>(site);
+}
+
+std::shared_ptr<Submitter> currentSubmitter(bool isHidden) {
   // A hook on one of the HSA calls that HIP makes may submit work of its own.
-  const bool isHidden = hooks::currentThread().activity != reinterpret_cast<uintptr_t>(site);
-  const bool isPartOfCall = innermost != nullptr && innermost->submitter->isHidden == isHidden;
-  return isPartOfCall ? innermost->submitter : newSubmitter(site);
+  if (innermost != nullptr && innermost->submitter->isHidden == isHidden) return innermost->submitter;
+  auto submitter = newSubmitter(isHidden);
+  if (!callsSubmitTheirOwnWork()) submitter->stream.id = streamIdOfWorker();
+  return submitter;
 }
 
 std::shared_ptr<Submitter> unknownSubmitter() {

@@ -8,6 +8,9 @@
 
 #include <memory>
 #include <string>
+#include <vector>
+
+#include "gpu/calls/operations.h"
 
 namespace hipx::gpu {
 
@@ -16,15 +19,22 @@ class CounterSet;
 }
 struct ActivityRecord;
 
+struct KnownStream {
+  Stream handle = nullptr;
+  uint64_t id = 0;  // 0 if the work is no stream's, or its stream is not known
+};
+
 // Shared by all the packets and copies of one call, and released when the last of them is done with.
 struct Submitter {
-  uint64_t callId = 0;  // 0 outside a HIP launch, copy or fill, as in a plain HSA program
+  uint64_t callId = 0;  // 0 outside a HIP call that submits work, as in a plain HSA program
   const hipx_function* function = nullptr;
   int32_t thread = 0;
-  void* stream = nullptr;
+  KnownStream stream;
+  std::vector<std::pair<int, KnownStream>> streamsByDevice;  // for a launch on several GPUs
   std::shared_ptr<const std::string> annotation;
-  bool isHidden = false;  // the work is a tool's or hipx's own, and no tool is told of it
-  uint64_t time = 0;      // when the call began, by bootTime()
+  bool isHidden = false;       // the work is a tool's or hipx's own, and no tool is told of it
+  bool hasUnseenWork = false;  // some went where hipx cannot follow it. Only for the calling thread
+  uint64_t time = 0;           // when the call began, by bootTime()
   counters::CounterSet* counters = nullptr;
   std::shared_ptr<ActivityRecord> transfer;  // for a copy or a fill, if activity is wanted
 };
@@ -32,9 +42,11 @@ struct Submitter {
 // Submitters are known while at least one of these handles has not been removed.
 hipx_handle trackSubmitters();
 
-// That of the HIP call that this thread is in, or else a new one for the thread alone. Call it from a
-// Stage::Track hook, whose site this is.
-std::shared_ptr<Submitter> currentSubmitter(const hipx_site* site);
+// From a Stage::Track hook, whose site this is: whether a tool's hook or hipx itself made the call.
+bool isHiddenCall(const hipx_site* site);
+
+// That of the HIP call that this thread is in, or else a new one for the thread alone.
+std::shared_ptr<Submitter> currentSubmitter(bool isHidden);
 
 // For a packet whose writer was not seen.
 std::shared_ptr<Submitter> unknownSubmitter();

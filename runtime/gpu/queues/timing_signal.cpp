@@ -5,6 +5,7 @@
 
 #include "gpu/devices/completions.h"
 #include "gpu/devices/lifecycle.h"
+#include "gpu/queues/table_slots.h"
 #include "hooks/registry.h"
 
 namespace hipx::gpu {
@@ -31,20 +32,31 @@ bool answer(hsa_signal_t signal, Times* times) {
   return true;
 }
 
+// Where a call is caught decides which function is next.
+enum class Caught { AtExport, InTable };
+
+template <Caught Where, class Api, class... Arguments>
+hsa_status_t callNext(Arguments... arguments) {
+  return Where == Caught::InTable ? displaced<Api>(arguments...) : real<Api>()(arguments...);
+}
+
+template <Caught Where>
 hsa_status_t getDispatchTime(hsa_agent_t agent, hsa_signal_t signal,
                              hsa_amd_profiling_dispatch_time_t* times) {
-  return answer(signal, times) ? HSA_STATUS_SUCCESS
-                               : real<api::hsa_amd_profiling_get_dispatch_time>()(agent, signal, times);
+  if (answer(signal, times)) return HSA_STATUS_SUCCESS;
+  return callNext<Where, api::hsa_amd_profiling_get_dispatch_time>(agent, signal, times);
 }
 
+template <Caught Where>
 hsa_status_t getCopyTime(hsa_signal_t signal, hsa_amd_profiling_async_copy_time_t* times) {
-  return answer(signal, times) ? HSA_STATUS_SUCCESS
-                               : real<api::hsa_amd_profiling_get_async_copy_time>()(signal, times);
+  if (answer(signal, times)) return HSA_STATUS_SUCCESS;
+  return callNext<Where, api::hsa_amd_profiling_get_async_copy_time>(signal, times);
 }
 
+template <Caught Where>
 hsa_status_t destroySignal(hsa_signal_t signal) {
   forgetTimingSignal(signal);
-  return real<api::hsa_signal_destroy>()(signal);
+  return callNext<Where, api::hsa_signal_destroy>(signal);
 }
 
 uint64_t toNanoseconds(uint64_t ticks) {
@@ -96,9 +108,15 @@ void forgetTimingSignal(hsa_signal_t programs) {
 bool hasTimingSignals() { return areAnyRemembered.load(std::memory_order_acquire); }
 
 void answerTimeQueries() {
-  hooks::wrapReal<api::hsa_amd_profiling_get_dispatch_time>(getDispatchTime);
-  hooks::wrapReal<api::hsa_amd_profiling_get_async_copy_time>(getCopyTime);
-  hooks::wrapReal<api::hsa_signal_destroy>(destroySignal);
+  hooks::wrapReal<api::hsa_amd_profiling_get_dispatch_time>(getDispatchTime<Caught::AtExport>);
+  hooks::wrapReal<api::hsa_amd_profiling_get_async_copy_time>(getCopyTime<Caught::AtExport>);
+  hooks::wrapReal<api::hsa_signal_destroy>(destroySignal<Caught::AtExport>);
+}
+
+void takeTimeQuerySlots() {
+  takeSlot<api::hsa_amd_profiling_get_dispatch_time>(getDispatchTime<Caught::InTable>);
+  takeSlot<api::hsa_amd_profiling_get_async_copy_time>(getCopyTime<Caught::InTable>);
+  takeSlot<api::hsa_signal_destroy>(destroySignal<Caught::InTable>);
 }
 
 }  // namespace hipx::gpu

@@ -37,7 +37,10 @@ void rememberTimingSignal(hsa_signal_t programs, std::shared_ptr<TimingSignal> t
 void forgetTimingSignal(hsa_signal_t programs);
 bool hasTimingSignals();
 
-// Called once, at start-up.
+// For the program, which asks through the exports. Called once, at start-up.
 void answerTimeQueries();
+
+// For other profilers, which put their own signals on dispatches and ask through HSA's table.
+void takeTimeQuerySlots();
 
 }  // namespace hipx::gpu

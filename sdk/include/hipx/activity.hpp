@@ -63,6 +63,9 @@ Handle onActivity(Callback callback, Origin origin = Origin()) {
   return detail::listen<hipx_activity_batch>(hipx_on_activity, std::move(deliver), nullptr, origin);
 }
 
+/// The `stream_id` of the work that this thread would now submit to a hipStream_t.
+inline uint64_t streamIdOf(void* stream) { return hipx_stream_id(stream); }
+
 /// Waits until hooks have had all the work that was submitted so far. Gives how many records are missing at
 /// `limit`.
 inline uint64_t flushActivity(std::chrono::nanoseconds limit = std::chrono::seconds(10)) {

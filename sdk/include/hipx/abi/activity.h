@@ -49,7 +49,7 @@ typedef struct hipx_activity {
   uint64_t submitted;
   uint64_t start;
   uint64_t end;
-  /** The call's hipStream_t. */
+  /** The call's hipStream_t. Several streams can have the same, so tell them apart by `stream_id`. */
   uint64_t stream;
   /** hipx's number for the HSA queue, from 1. 0 for a copy engine. */
   uint64_t queue_id;
@@ -82,6 +82,9 @@ typedef struct hipx_activity {
   uint32_t sgprs;
   uint32_t counter_count;
   const hipx_counter_value* counters;
+
+  /** As hipx_stream_id gives it. 0 for work that is no stream's, as in a plain HSA program. */
+  uint64_t stream_id;
 } hipx_activity;
 
 typedef struct hipx_activity_batch {
@@ -95,6 +98,13 @@ typedef struct hipx_activity_batch {
 /** The listener runs on a thread of hipx's. It may also get work that was submitted while only others
  * listened. */
 HIPX_API hipx_handle hipx_on_activity(const hipx_listener* listener);
+
+/**
+ * The identity of the stream that a hipStream_t means to this thread now: a number from 1 that no other
+ * stream of the process ever has. Each GPU has a default stream of its own, and so has each thread on each
+ * GPU.
+ */
+HIPX_API uint64_t hipx_stream_id(void* stream);
 
 /**
  * Waits until listeners have had the records of all the work that was submitted before this call, but no

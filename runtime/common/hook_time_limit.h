@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdlib>
+
+namespace hipx {
+
+// How long a tool may keep the program waiting without progress. 0 means for ever.
+inline double hookTimeLimitSeconds() {
+  const char* setting = getenv("HIPX_HOOK_TIMEOUT");
+  return setting != nullptr && *setting != 0 ? strtod(setting, nullptr) : 30;
+}
+
+}  // namespace hipx
