@@ -1,7 +1,7 @@
 // All of `import ... from 'hipx'` that does not depend on the ROCm release. A name here can never be taken back,
 // and that holds for every type in the modules that are exported whole.
 export { HipxError } from './base/error.js';
-export { onActivity } from './gpu/activity.js';
+export { onActivity, streamIdOf } from './gpu/activity.js';
 export type { Activity, KernelActivity, TransferActivity } from './api/activity-record.js';
 export type { Direction, MemoryKind } from './api/enums.js';
 export type { Gap, GapKind } from './api/gap.js';

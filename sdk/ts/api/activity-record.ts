@@ -16,7 +16,10 @@ export interface Work {
   readonly callId: bigint;
   readonly pid: number;
   readonly thread: number;
+  /** The call's handle. Several streams can have the same, so tell them apart by `streamId`. */
   readonly stream: bigint;
+  /** As `streamIdOf` gives it. 0n for work that is no stream's, and in a trace that holds no identities. */
+  readonly streamId: bigint;
   /** HIP's ordinal, or -1. */
   readonly device: number;
   /** The node in the driver's topology, where CPUs are numbered too, or -1. */

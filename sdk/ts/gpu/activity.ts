@@ -12,6 +12,7 @@ import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import type { WaitingThread } from '../bridge/waiting-thread.js';
 import { buildCodecs } from '../api/build-schema.js';
 import { listen } from '../hooks/events.js';
+import { native } from '../hooks/functions.js';
 import type { Dimensions } from '../api/kernel-types.js';
 
 /** The same names recur all through a batch, and each would be a trip to the program. */
@@ -47,6 +48,7 @@ function toActivity(raw: Frozen<hipx_activity>, pid: number): Activity {
     pid,
     thread: raw.thread,
     stream: raw.stream,
+    streamId: raw.stream_id,
     device: raw.device,
     agentId: raw.agent,
     annotation: raw.annotation ?? '',
@@ -75,6 +77,14 @@ function toActivity(raw: Frozen<hipx_activity>, pid: number): Activity {
     scratch: raw.scratch,
     countersShared: has('countersShared'),
   };
+}
+
+/**
+ * In a hook: the identity of the stream that a handle means to the calling thread now. It is a number from 1
+ * that no other stream of the process ever has.
+ */
+export function streamIdOf(stream: bigint): bigint {
+  return native.hipx_stream_id(stream);
 }
 
 /** Calls `hook` for each kernel, copy and fill, soon after it has ended. The record is plain data to keep. */

@@ -65,6 +65,15 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
     return this.long(ACTIVITY.stream);
   }
 
+  /** False in a trace that tells streams apart only by their handles. */
+  hasStreamId(): boolean {
+    return this.count(ACTIVITY.fixedSize) >= ACTIVITY.streamId + BigUint64Array.BYTES_PER_ELEMENT;
+  }
+
+  get streamId(): bigint {
+    return this.hasStreamId() ? this.long(ACTIVITY.streamId) : 0n;
+  }
+
   get queueId(): bigint {
     return this.long(ACTIVITY.queueId);
   }

@@ -30,7 +30,9 @@ export const ACTIVITY = {
   agprs: 164,
   sgprs: 168,
   direction: 172,
+  /** What every record has. Those of early traces end here. */
   bytes: 176,
+  streamId: 176,
 } as const;
 export const COUNTER = { value: 8, bytes: 16 } as const;
 /** An activity's flag, beside those of the C ABI. */

@@ -1,4 +1,5 @@
 // Counts and times by name.
+import { formatAddress } from '../../api/storage.js';
 import { entryOf } from '../../base/group.js';
 import type { RecordedActivity } from './activity.js';
 import type { Chunk } from '../container/chunk.js';
@@ -43,8 +44,9 @@ export class Tally {
 export class Tallies {
   private readonly byName = new Map<string, Tally>();
 
-  of(name: string): Tally {
-    return entryOf(this.byName, name, () => new Tally(name));
+  /** `key` is for things that may share a name. */
+  of(name: string, key = name): Tally {
+    return entryOf(this.byName, key, () => new Tally(name));
   }
 
   /** Longest first. */
@@ -59,11 +61,16 @@ export class Summary {
   /** By direction. */
   readonly copies = new Tallies();
   readonly fills = new Tallies();
+  /** All device work that has a stream. */
+  readonly streams = new Tallies();
   /** The names of the calls that never returned. They are in no tally. */
   readonly unfinished: string[] = [];
 
+  private sources = 0;
+
   /** Order does not matter here, so each log is read by itself, and no object is made for a call. */
   add(source: Source, { onProgress }: ReadOptions = {}): void {
+    this.sources++;
     const byFunction: (Tally | undefined)[] = Array.from(source.table?.functions ?? [], () => undefined);
     for (const log of logsOf(source)) {
       for (const chunk of source.file.chunksOf(log, true)) {
@@ -106,5 +113,9 @@ export class Summary {
     tally.bytes += Number(work.bytes ?? 0);
     for (const [name, value] of Object.entries(work.counters))
       tally.counters.set(name, (tally.counters.get(name) ?? 0) + value);
+    const { streamId, stream, process } = work;
+    if (streamId === 0n) return;
+    const name = `stream_id=${streamId} stream=${formatAddress(stream)} pid=${process.pid}`;
+    this.streams.of(name, `${this.sources} ${streamId}`).add(work.duration);
   }
 }

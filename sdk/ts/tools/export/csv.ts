@@ -8,6 +8,7 @@ import { mergedEvents } from '../../formats/trace/merge.js';
 import { Tallies } from '../../formats/trace/summary.js';
 import { HipxError } from '../../base/error.js';
 import { rowsOf } from './stats-report.js';
+import { StreamNumbers } from './stream-numbers.js';
 import { type Cell, CsvTable } from './csv-table.js';
 import { byProcess, type ExportJob } from './exporter.js';
 import type { OutputFiles } from './output-files.js';
@@ -53,7 +54,7 @@ const agentText = (node: number): string => (node < 0 ? '' : `Agent ${node}`);
 class ProcessTables {
   private readonly tables = new Map<TableName, CsvTable>();
   private readonly tallies = new Map<TableName, Tallies>();
-  private readonly streamIds = new Map<bigint, number>([[0n, 0]]);
+  private readonly streams = new StreamNumbers();
 
   constructor(
     private readonly files: OutputFiles,
@@ -113,7 +114,7 @@ class ProcessTables {
   private addKernel(kernel: TraceActivity): void {
     const { name, pid, thread, callId, queueId, dispatchId, kernelId, start, end } = kernel;
     const agent = agentText(kernel.agentId);
-    const where = ['KERNEL_DISPATCH', agent, queueId, this.streamId(kernel), thread];
+    const where = ['KERNEL_DISPATCH', agent, queueId, this.streams.of(kernel), thread];
     const what = [dispatchId, kernelId, name, callId];
     const resources = [kernel.lds, kernel.scratch, kernel.vgprs, kernel.agprs, kernel.sgprs];
     const sizes = [kernel.block, kernel.workItems].flatMap(({ x, y, z }) => [x, y, z]);
@@ -127,7 +128,7 @@ class ProcessTables {
 
   private addTransfer(transfer: TraceActivity): void {
     const { callId, start, end } = transfer;
-    const stream = this.streamId(transfer);
+    const stream = this.streams.of(transfer);
     if (transfer.kind === 'fill') {
       const what = ['MEMORY_FILL', agentText(transfer.agentId), stream, transfer.bytes ?? ''];
       return this.row('memory_fill_trace', [...what, callId, start, end]);
@@ -136,11 +137,6 @@ class ProcessTables {
     const agents = [transfer.sourceAgentId, transfer.destinationAgentId].map(agentText);
     this.row('memory_copy_trace', ['MEMORY_COPY', direction, stream, ...agents, callId, start, end]);
     this.count('memory_copy_stats', direction, transfer.duration);
-  }
-
-  /** The default stream is 0, and the others count up in the order of their first work. */
-  private streamId({ stream }: TraceActivity): number {
-    return entryOf(this.streamIds, stream, () => this.streamIds.size);
   }
 
   private count(table: TableName, name: string, duration: number): void {

@@ -32,6 +32,7 @@ function activityText(work: TraceActivity): string {
         ]
       : [...(work.direction ? [work.direction] : []), `bytes=${bytes ?? '?'}`];
   words.push(`device=${work.device}`, `stream=${formatAddress(work.stream)}`);
+  if (work.streamId !== 0n) words.push(`stream_id=${work.streamId}`);
   if (annotation) words.push(`in=${quoted(annotation)}`);
   for (const [name, value] of Object.entries(work.counters)) words.push(`${printable(name)}=${value}`);
   return `${kind} ${words.join(' ')} <${durationText(work.duration)}${work.corrected ? ', corrected' : ''}>`;

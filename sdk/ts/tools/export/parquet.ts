@@ -33,6 +33,7 @@ const COLUMNS = {
   device: 'int',
   agent: 'int',
   stream: 'long',
+  stream_id: 'long',
   annotation: 'text',
   corrected: 'flag',
   direction: 'text',
@@ -87,7 +88,7 @@ function allocationRow({ device, agentId, size, address, memoryKind }: TraceAllo
 function activityRow(work: TraceActivity): Row {
   const { device, agentId, corrected, direction, bytes } = work;
   const [stream, annotation] = [signed(work.stream), work.annotation || null];
-  const common = { device, agent: agentId, stream, annotation, corrected };
+  const common = { device, agent: agentId, stream, stream_id: work.streamId || null, annotation, corrected };
   if (work.kind !== 'kernel')
     return { ...common, direction, bytes: bytes === undefined ? null : signed(bytes) };
   const { grid, block, counters } = work;

@@ -4,7 +4,13 @@ import type { Trace } from '../../core.js';
 import type { Summary, Tally } from '../../formats/trace/summary.js';
 import { durationText, sizeText } from '../../base/units.js';
 
-const SECTIONS = { calls: 'Calls', kernels: 'Kernels', copies: 'Copies', fills: 'Fills' } as const;
+const SECTIONS = {
+  calls: 'Calls',
+  kernels: 'Kernels',
+  copies: 'Copies',
+  fills: 'Fills',
+  streams: 'Streams',
+} as const;
 type Section = keyof typeof SECTIONS;
 
 const BAR_WIDTH = 12;
@@ -30,7 +36,8 @@ export function rowsOf(tallies: readonly Tally[], section: Section): StatsRow[] 
   const all = tallies.reduce((sum, { total }) => sum + total, 0);
   return tallies.map((tally) => {
     const { name, count, total, min, max, failed, bytes, counters } = tally;
-    const extras = { calls: { failed }, kernels: { counters: Object.fromEntries(counters) } };
+    const kernels = { counters: Object.fromEntries(counters) };
+    const extras = { calls: { failed }, kernels, copies: { bytes }, fills: { bytes }, streams: {} };
     return {
       name,
       count,
@@ -40,7 +47,7 @@ export function rowsOf(tallies: readonly Tally[], section: Section): StatsRow[] 
       minNs: min,
       maxNs: max,
       stdDevNs: tally.deviation(),
-      ...(section === 'calls' || section === 'kernels' ? extras[section] : { bytes }),
+      ...extras[section],
     };
   });
 }
@@ -109,8 +116,9 @@ function table(section: Section, rows: readonly StatsRow[], terminalWidth: numbe
 
 /** On a terminal it has bars, and long names are cut. */
 export function statsText(trace: Trace, summary: Summary, terminalWidth?: number): string {
+  // A single stream would only repeat the totals.
   const parts = sectionsOf(summary).flatMap(([section, rows]) =>
-    rows.length > 0 ? table(section, rows, terminalWidth) : [],
+    rows.length > (section === 'streams' ? 1 : 0) ? table(section, rows, terminalWidth) : [],
   );
   if (summary.unfinished.length > 0) parts.push(`In flight at the end: ${summary.unfinished.join(', ')}\n`);
   if (parts.length === 0) parts.push('The trace holds no calls and no device work.\n');

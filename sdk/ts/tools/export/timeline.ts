@@ -9,6 +9,7 @@ import type { RecordedCall } from '../../formats/trace/events.js';
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
 import { dimensionsText, processText } from './lines.js';
 import { byProcess, type ExportJob } from './exporter.js';
+import { StreamNumbers } from './stream-numbers.js';
 
 /** Above any id that Linux gives. */
 const FIRST_MADE_UP_ID = 1 << 23;
@@ -65,6 +66,7 @@ function activityDetails(work: TraceActivity): Details {
     ...(bytes !== undefined && { bytes: Number(bytes) }),
     device: work.device,
     stream: formatAddress(work.stream),
+    ...(work.streamId !== 0n && { stream_id: Number(work.streamId) }),
     thread: work.thread,
     ...(annotation && { annotation }),
     ...(work.corrected && { corrected: true }),
@@ -77,7 +79,7 @@ class ProcessTimeline {
   private readonly tracks = new Map<string | number, Track>();
   /** Slices that overlap cannot share a track, so each name may have several. These are their ends. */
   private readonly rowEnds = new Map<string, number[]>();
-  private readonly streamNumbers = new Map<bigint, number>();
+  private readonly streams = new StreamNumbers();
   private readonly allocated = new Map<string, number>();
 
   constructor(
@@ -117,10 +119,8 @@ class ProcessTimeline {
   }
 
   private addActivity(work: RecordedActivity): void {
-    const { kind, time, duration, stream, device } = work;
-    if (stream !== 0n && !this.streamNumbers.has(stream))
-      this.streamNumbers.set(stream, this.streamNumbers.size + 1);
-    const place = `${device < 0 ? `Agent ${work.agentId}` : `GPU ${device}`} stream ${this.streamNumbers.get(stream) ?? 0}`;
+    const { kind, time, duration, device } = work;
+    const place = `${device < 0 ? `Agent ${work.agentId}` : `GPU ${device}`} ${this.sequenceOf(work)}`;
     const name = kind === 'kernel' ? work.name : `${kind} ${work.direction ?? ''}`.trimEnd();
     const arrow = work.isCallTraced() && {
       callId: work.callId,
@@ -128,6 +128,11 @@ class ProcessTimeline {
     };
     const [track, details] = [this.freeRow(place, time, duration), activityDetails(work)];
     this.writer.slice({ track, name, category: kind, time, duration, details, ...arrow });
+  }
+
+  private sequenceOf(work: RecordedActivity): string {
+    if (work.streamId !== 0n || !work.hasStreamId()) return `stream ${this.streams.of(work)}`;
+    return work.queueId === 0n ? 'copy engine' : `queue ${work.queueId}`;
   }
 
   private addAllocation({ kind, memoryKind, device, size, time, duration }: TraceAllocation): void {

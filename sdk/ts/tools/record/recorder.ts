@@ -98,7 +98,6 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
   onExit(['hipDeviceSynchronize', 'hipStreamSynchronize', 'hipEventSynchronize', 'hipMemcpy'], (_, call) =>
     collect(call),
   );
-  onExit('hipStreamDestroy', (args, call) => session.forgetStream(call.pid, args.stream));
   onShutdown(collect);
 
   onFinish((end) => {

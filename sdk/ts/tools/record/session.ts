@@ -3,6 +3,7 @@ import {
   type Allocation as LiveAllocation,
   deviceMemory,
   type Operation as LiveOperation,
+  streamIdOf,
 } from '../../core.js';
 import { ThreadEnded, warn } from '../../base/messages.js';
 import {
@@ -53,10 +54,6 @@ class Numbering {
     if (!this.numbers.has(key)) this.numbers.set(key, this.next++);
     return this.numbers.get(key) as number;
   }
-
-  forget(key: string): void {
-    this.numbers.delete(key);
-  }
 }
 
 export class Session {
@@ -95,18 +92,10 @@ export class Session {
     return { process: this.processes.of(`${pid}`), thread: this.threads.of(`${pid} ${thread}`) };
   }
 
+  /** Only in a hook of the operation's own thread. */
   numbersOf(operation: Caller): { process: number; thread: number; stream: number } {
-    const { pid, stream, device } = operation;
-    // Each device has a default stream of its own.
-    return {
-      ...this.originOf(operation),
-      stream: this.streams.of(stream ? `${pid} ${stream}` : `${pid} default ${device}`),
-    };
-  }
-
-  /** Its handle may come back as another stream's. */
-  forgetStream(pid: number, stream: bigint): void {
-    this.streams.forget(`${pid} ${stream}`);
+    const stream = this.streams.of(`${operation.pid} ${streamIdOf(operation.stream)}`);
+    return { ...this.originOf(operation), stream };
   }
 
   addAllocation(operation: Caller, allocation: LiveAllocation, initial?: Content): KnownAllocation {
