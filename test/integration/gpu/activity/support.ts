@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
+
+import { openTrace, type TraceActivity } from '../../../../sdk/ts/core.js';
 import {
   compile,
   gpu,
@@ -8,6 +10,7 @@ import {
   run,
   type RunOptions,
   type RunResult,
+  scratchDir,
   scratchFile,
   succeeded,
 } from '../../../support/index.js';
@@ -57,6 +60,35 @@ export function printingTool(source: string): string {
 
 export type PrintedRecord = Record<string, unknown> & { counters: Record<string, number> };
 
+export function printedRecords(stdout: string): PrintedRecord[] {
+  return stdout
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line) as PrintedRecord);
+}
+
+export interface TracedKernels {
+  readonly folder: string;
+  /** In the order in which they ended. */
+  readonly kernels: TraceActivity[];
+  readonly stderr: string;
+}
+
+/** The program must succeed, and its trace must be complete. */
+export async function traceKernels(
+  command: string[],
+  options: RunOptions = {},
+  flags: string[] = [],
+): Promise<TracedKernels> {
+  const folder = join(scratchDir(), 'trace');
+  const { stderr } = succeeded(
+    await hipxOnGpu(['trace', '-e', '@gpu-kernel', '-o', folder, ...flags], command, options),
+  );
+  const trace = openTrace(folder);
+  expect(trace.complete, stderr).toBe(true);
+  return { folder, kernels: [...trace.activity()], stderr };
+}
+
 /** The records of a case of the plain program under that tool, in the order of their calls. */
 export async function recordsOf(
   source: string,
@@ -66,9 +98,5 @@ export async function recordsOf(
   const { stdout } = succeeded(
     await hipxOnGpu(['run', printingTool(source)], await plainProgram(...args), options),
   );
-  const records = stdout
-    .split('\n')
-    .filter(Boolean)
-    .map((line) => JSON.parse(line) as PrintedRecord);
-  return records.sort((a, b) => Number(a.callId) - Number(b.callId));
+  return printedRecords(stdout).sort((a, b) => Number(a.callId) - Number(b.callId));
 }

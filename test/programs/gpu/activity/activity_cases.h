@@ -1,6 +1,7 @@
 #pragma once
 
 #include <hip/hip_ext.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <stdexcept>
@@ -31,6 +32,35 @@ inline int countsWhatIsMissing(char**) {
   __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
   CHECK(collector.take().size() == 2);
   return 0;
+}
+
+// Its hook needs 8 s in all, most of them after main has returned.
+inline int isSlowAtExit(char** arguments) {
+  constexpr int kLaunches = 400;
+  static const auto take = [](const hipx::Activity& work) {
+    static int kernels = 0;
+    usleep(20'000);
+    if (strcmp(work.name, "empty()") == 0 && ++kernels == kLaunches) printf("all %d\n", kernels);
+  };
+  if (strcmp(arguments[0], "hook") == 0) {
+    hipx::onActivity(take);
+  } else {
+    hipx::TracerOptions options;
+    options.onActivity = [](const hipx::ActivityBatch& batch) {
+      for (const hipx::Activity& work : batch) take(work);
+    };
+    CHECK((new hipx::Tracer())->start(options));
+  }
+  for (int i = 0; i < kLaunches; i++) launchWaves(1);
+  return 0;
+}
+
+inline int hangsAtExit(char**) {
+  launchWaves(1);
+  OK(hipDeviceSynchronize());
+  hipx::onActivity([](const hipx::Activity&) { pause(); });
+  for (int i = 0; i < 3; i++) launchWaves(1);
+  return 7;
 }
 
 inline int nestsAnnotations(char**) {

@@ -6,6 +6,8 @@ int main(int, char** argv) {
   const Case cases[] = {
       {"flood", flood},
       {"missing", countsWhatIsMissing},
+      {"slow-at-exit", isSlowAtExit},
+      {"hung-at-exit", hangsAtExit},
       {"annotations", nestsAnnotations},
       {"event-times", keepsEventTimes},
       {"cooperative", seesCooperativeLaunches},
