@@ -13,6 +13,7 @@
 #include "bridge/host_wait.h"
 #include "common/background_thread.h"
 #include "common/forks.h"
+#include "common/hook_time_limit.h"
 #include "common/messages.h"
 #include "hooks/process_end.h"
 #include "hooks/thread_state.h"
@@ -39,16 +40,12 @@ bool needsHost() {
 // for a hang.
 class WaitLimit {
  public:
-  WaitLimit() {
-    const char* setting = getenv("HIPX_HOOK_TIMEOUT");
-    if (setting != nullptr && *setting != 0) seconds_ = strtod(setting, nullptr);
-  }
   double seconds() const { return seconds_; }
   void spend(std::chrono::duration<double> pause) { spent_ += pause.count(); }
   bool hasRunOut() const { return seconds_ > 0 && spent_ >= seconds_; }
 
  private:
-  double seconds_ = 30;
+  const double seconds_ = hookTimeLimitSeconds();
   double spent_ = 0;
 };
 
