@@ -10,15 +10,11 @@
 #include <thread>
 #include <vector>
 
+#include "../../programs/check.h"
+
 __global__ void nothing() {}
 
 namespace {
-
-void check(hipError_t status) {
-  if (status == hipSuccess) return;
-  fprintf(stderr, "%s\n", hipGetErrorName(status));
-  exit(1);
-}
 
 template <class Work>
 double medianMicroseconds(int rounds, useconds_t pause, Work work) {
@@ -51,14 +47,14 @@ double threadRoundTrip(int rounds) {
 void openQueues() {
   std::vector<char> host(4 << 20);
   void* device;
-  check(hipMalloc(&device, host.size()));
-  check(hipMemcpy(device, host.data(), host.size(), hipMemcpyHostToDevice));
-  check(hipMemcpy(host.data(), device, host.size(), hipMemcpyDeviceToHost));
+  OK(hipMalloc(&device, host.size()));
+  OK(hipMemcpy(device, host.data(), host.size(), hipMemcpyHostToDevice));
+  OK(hipMemcpy(host.data(), device, host.size(), hipMemcpyDeviceToHost));
   for (int i = 0; i < 4; i++) {
     hipStream_t stream;
-    check(hipStreamCreate(&stream));
+    OK(hipStreamCreate(&stream));
     nothing<<<1, 1, 0, stream>>>();
-    check(hipStreamSynchronize(stream));
+    OK(hipStreamSynchronize(stream));
   }
 }
 
@@ -75,7 +71,7 @@ int main() {
   openQueues();
   auto launch = [] {
     nothing<<<1, 1>>>();
-    check(hipStreamSynchronize(nullptr));
+    OK(hipStreamSynchronize(nullptr));
   };
   printf("%f\n", threadRoundTrip(2000));
   printf("%f\n", medianMicroseconds(2000, 0, launch));

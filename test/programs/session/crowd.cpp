@@ -10,7 +10,7 @@
 #include <chrono>
 #include <vector>
 
-#include "check.h"
+#include "cases.h"
 
 namespace {
 

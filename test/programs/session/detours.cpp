@@ -12,7 +12,7 @@
 #include <csignal>
 #include <string>
 
-#include "check.h"
+#include "cases.h"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "check.h"
+#include "cases.h"
 #include "hsa_tables.h"
 
 namespace {

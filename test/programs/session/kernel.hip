@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "check.h"
+#include "cases.h"
 
 __global__ void answer(int* out) { *out = 42; }
 

@@ -9,7 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "check.h"
+#include "cases.h"
 #include "process_state.h"
 
 static void probe(const char* where) {

@@ -6,7 +6,7 @@
 #include <hsa/hsa.h>
 #include <sys/stat.h>
 
-#include "check.h"
+#include "cases.h"
 
 int runKernel(void);
 void runKernelsThatMeet(int rounds);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <unistd.h>
 
-#include "check.h"
+#include "cases.h"
 
 enum { kThreads = 8 };
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/wait.h>
 
-#include "check.h"
+#include "cases.h"
 #include "process_state.h"
 
 static int state(char** arguments) {

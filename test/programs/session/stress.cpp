@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "check.h"
+#include "cases.h"
 
 namespace {
 

@@ -32,15 +32,15 @@ void countOnThreads(int calls) {
 
 void arguments(int status) {
   void* memory = nullptr;
-  HIP(hipMalloc(&memory, 4096));
+  OK(hipMalloc(&memory, 4096));
   int value = 7;
-  HIP(hipMemcpy(memory, &value, sizeof value, hipMemcpyHostToDevice));
+  OK(hipMemcpy(memory, &value, sizeof value, hipMemcpyHostToDevice));
   CHECK(hipSetDevice(99) == hipErrorInvalidDevice);
   CHECK(hipGetLastError() == hipErrorInvalidDevice);
   char name[] = "0000:ff:1f.0";
   (void)hipDeviceGetByPCIBusId(&value, name);
   name[0] = 'x';
-  HIP(hipFree(memory));
+  OK(hipFree(memory));
   printf("%p\n", memory);
   exit(status);
 }
@@ -67,7 +67,7 @@ void dieInCall(int signal) {
   count(5000);
   fatalSignal = signal;
   hipStream_t stream = nullptr;
-  HIP(hipStreamCreate(&stream));
+  OK(hipStreamCreate(&stream));
   const auto die = [](hipStream_t, hipError_t, void*) {
     CHECK(getchar() == EOF);
     if (fatalSignal == SIGABRT) abort();
@@ -77,7 +77,7 @@ void dieInCall(int signal) {
   };
   const rlimit noCore{};
   setrlimit(RLIMIT_CORE, &noCore);
-  std::thread([stream, die] { HIP(hipStreamAddCallback(stream, die, nullptr, 0)); }).join();
+  std::thread([stream, die] { OK(hipStreamAddCallback(stream, die, nullptr, 0)); }).join();
   puts("waiting");
   fflush(stdout);
   (void)hipStreamSynchronize(stream);

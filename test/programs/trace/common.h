@@ -6,9 +6,7 @@
 #include <map>
 #include <string>
 
-#include "../session/check.h"
-
-#define HIP(call) CHECK((call) == hipSuccess)
+#include "../session/cases.h"
 
 extern "C" {
 void roctxMarkA(const char* message);

@@ -21,20 +21,20 @@ namespace {
 
 int* newTotal() {
   int* total = nullptr;
-  HIP(hipMalloc(&total, sizeof(int)));
-  HIP(hipMemset(total, 0, sizeof(int)));
+  OK(hipMalloc(&total, sizeof(int)));
+  OK(hipMemset(total, 0, sizeof(int)));
   return total;
 }
 
 int valueOf(const int* total) {
   int value = 0;
-  HIP(hipMemcpy(&value, total, sizeof value, hipMemcpyDeviceToHost));
+  OK(hipMemcpy(&value, total, sizeof value, hipMemcpyDeviceToHost));
   return value;
 }
 
 int* newFlag() {
   int* flag = nullptr;
-  HIP(hipHostMalloc(&flag, sizeof(int), hipHostMallocCoherent));
+  OK(hipHostMalloc(&flag, sizeof(int), hipHostMallocCoherent));
   *flag = 0;
   return flag;
 }
@@ -43,7 +43,7 @@ void raise(int* flag) { __atomic_store_n(flag, 1, __ATOMIC_RELEASE); }
 
 hipStream_t newStream() {
   hipStream_t stream = nullptr;
-  HIP(hipStreamCreate(&stream));
+  OK(hipStreamCreate(&stream));
   return stream;
 }
 
@@ -55,9 +55,9 @@ void basic(int) {
   add<<<1, 32>>>(total, 1);
   roctxRangePop();
   roctxMarkA("launched");
-  HIP(hipDeviceSynchronize());
+  OK(hipDeviceSynchronize());
   CHECK(valueOf(total) == 6 * 64 + 32);
-  HIP(hipFree(total));
+  OK(hipFree(total));
 }
 
 // More streams than HIP has queues. A kernel's block size says which thread launched it.
@@ -72,7 +72,7 @@ void threads(int launches) {
         const hipx::Annotation inner(std::to_string(launch));
         add<<<launch, index, 0, stream>>>(total, 1);
       }
-      HIP(hipStreamSynchronize(stream));
+      OK(hipStreamSynchronize(stream));
     });
   }
   for (std::thread& thread : all) thread.join();
@@ -83,13 +83,13 @@ void graph(int replays) {
   int* total = newTotal();
   const hipStream_t stream = newStream();
   hipGraph_t captured = nullptr;
-  HIP(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
   for (int i = 1; i <= 8; i++) add<<<1, i, 0, stream>>>(total, 1);
-  HIP(hipStreamEndCapture(stream, &captured));
+  OK(hipStreamEndCapture(stream, &captured));
   hipGraphExec_t executable = nullptr;
-  HIP(hipGraphInstantiate(&executable, captured, nullptr, nullptr, 0));
-  for (int i = 0; i < replays; i++) HIP(hipGraphLaunch(executable, stream));
-  HIP(hipStreamSynchronize(stream));
+  OK(hipGraphInstantiate(&executable, captured, nullptr, nullptr, 0));
+  for (int i = 0; i < replays; i++) OK(hipGraphLaunch(executable, stream));
+  OK(hipStreamSynchronize(stream));
   CHECK(valueOf(total) == 36 * replays);
 }
 
@@ -99,30 +99,30 @@ void copies(int) {
   std::vector<char> pageable(kBytes, 5);
   std::vector<char> back(kBytes);
   char *pinned = nullptr, *first = nullptr, *second = nullptr;
-  HIP(hipHostMalloc(&pinned, kBytes));
-  HIP(hipMalloc(&first, kBytes));
-  HIP(hipMalloc(&second, kBytes));
+  OK(hipHostMalloc(&pinned, kBytes));
+  OK(hipMalloc(&first, kBytes));
+  OK(hipMalloc(&second, kBytes));
   const hipStream_t one = newStream(), other = newStream();
-  HIP(hipMemcpy(first, pageable.data(), 6000, hipMemcpyDefault));
-  HIP(hipMemcpyAsync(second, first, 5000, hipMemcpyDefault, one));
-  HIP(hipMemcpyAsync(pinned, second, 4000, hipMemcpyDefault, one));
-  HIP(hipStreamSynchronize(one));
-  HIP(hipMemsetAsync(first, 0, 3500, other));
-  HIP(hipMemcpyAsync(first, pinned, 3000, hipMemcpyHostToDevice, other));
-  HIP(hipStreamSynchronize(other));
-  HIP(hipMemcpy(back.data(), first, 2000, hipMemcpyDeviceToHost));
+  OK(hipMemcpy(first, pageable.data(), 6000, hipMemcpyDefault));
+  OK(hipMemcpyAsync(second, first, 5000, hipMemcpyDefault, one));
+  OK(hipMemcpyAsync(pinned, second, 4000, hipMemcpyDefault, one));
+  OK(hipStreamSynchronize(one));
+  OK(hipMemsetAsync(first, 0, 3500, other));
+  OK(hipMemcpyAsync(first, pinned, 3000, hipMemcpyHostToDevice, other));
+  OK(hipStreamSynchronize(other));
+  OK(hipMemcpy(back.data(), first, 2000, hipMemcpyDeviceToHost));
   CHECK(back[1999] == 5);
   printf("%p %p\n", static_cast<void*>(one), static_cast<void*>(other));
 }
 
 void eachDevice(int) {
   int count = 0;
-  HIP(hipGetDeviceCount(&count));
+  OK(hipGetDeviceCount(&count));
   for (int device = 0; device < count; device++) {
-    HIP(hipSetDevice(device));
+    OK(hipSetDevice(device));
     CHECK(hipSetDevice(99) != hipSuccess);
     add<<<1, device + 1>>>(newTotal(), 1);
-    HIP(hipDeviceSynchronize());
+    OK(hipDeviceSynchronize());
   }
 }
 
@@ -130,18 +130,18 @@ void eachDevice(int) {
 void events(int) {
   int* flag = newFlag();
   add<<<1, 1>>>(newTotal(), 1);
-  HIP(hipDeviceSynchronize());
+  OK(hipDeviceSynchronize());
   hipEvent_t before = nullptr, after = nullptr;
-  HIP(hipEventCreate(&before));
-  HIP(hipEventCreate(&after));
-  HIP(hipEventRecord(before));
+  OK(hipEventCreate(&before));
+  OK(hipEventCreate(&after));
+  OK(hipEventRecord(before));
   awaitFlag<<<1, 1>>>(flag);
-  HIP(hipEventRecord(after));
+  OK(hipEventRecord(after));
   std::this_thread::sleep_for(50ms);
   raise(flag);
-  HIP(hipEventSynchronize(after));
+  OK(hipEventSynchronize(after));
   float milliseconds = 0;
-  HIP(hipEventElapsedTime(&milliseconds, before, after));
+  OK(hipEventElapsedTime(&milliseconds, before, after));
   printf("%f\n", milliseconds);
 }
 
@@ -196,7 +196,7 @@ void callbacks(int) {
   options.directory = getenv("TRACE_DIR");
   options.onEnter = [&](const hipx::TracedCall& call) {
     int device = 0;
-    HIP(hipGetDevice(&device));
+    OK(hipGetDevice(&device));
     printf("enter %s\n", call.name);
     if (const auto* args = call.argsOf<hipx::api::hipLaunchKernel>()) {
       printf("block %u\n", args->dimBlocks.x);
@@ -221,11 +221,11 @@ void callbacks(int) {
   roctxRangePop();
   const hipx::TraceCounts counts = tracer.stop();
   add<<<1, 3>>>(total, 1);
-  HIP(hipDeviceSynchronize());
+  OK(hipDeviceSynchronize());
   printf("%s\nwritten %lu\n", delivered.c_str(), counts.written);
 
   CHECK(tracer.start({"hipDeviceSynchronize", options.directory, {}, {}, {}}));
-  HIP(hipDeviceSynchronize());
+  OK(hipDeviceSynchronize());
 }
 
 // Starts and stops while other threads are in the middle of calls and launches.
@@ -237,7 +237,7 @@ void churn(int rounds) {
     all.emplace_back([&] {
       for (const hipStream_t stream = newStream(); !isDone;) {
         add<<<1, 1, 0, stream>>>(total, 1);
-        HIP(hipStreamSynchronize(stream));
+        OK(hipStreamSynchronize(stream));
       }
     });
   }

@@ -3,9 +3,7 @@
 
 #include <hip/hip_runtime.h>
 
-#include "../../session/check.h"
-
-#define OK(call) CHECK((call) == hipSuccess)
+#include "../../session/cases.h"
 
 inline __global__ void empty() {}
 

@@ -7,10 +7,9 @@
 #include <dlfcn.h>
 #include <hip/hip_runtime_api.h>
 
-#include "../../session/check.h"
+#include "../../session/cases.h"
 
 #define HIP_AT_LEAST(major, minor) (HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= (major) * 100 + (minor))
-#define OK(call) CHECK((call) == hipSuccess)
 
 #define CALL_SYMBOL(function, symbol, arguments, ...)                       \
   do {                                                                      \

@@ -39,8 +39,8 @@ const auto* const kMark = reinterpret_cast<const void*>(mark);
 hipFunction_t functionIn(const char* path, const char* name, hipModule_t* loaded = nullptr) {
   hipModule_t module = nullptr;
   hipFunction_t function = nullptr;
-  CHECK(hipModuleLoad(&module, path));
-  CHECK(hipModuleGetFunction(&function, module, name));
+  OK(hipModuleLoad(&module, path));
+  OK(hipModuleGetFunction(&function, module, name));
   if (loaded != nullptr) *loaded = module;
   return function;
 }
@@ -58,7 +58,7 @@ void everyFunction() {
   hipStream_t stream = newStream();
   hipFunction_t function = functionIn(arguments[0], "_Z4markPii");
   const auto launched = [&](hipError_t result) {
-    CHECK(result);
+    OK(result);
     packed.out++;
   };
   // All six differ, so that parameters which have each other's role show.
@@ -72,9 +72,9 @@ void everyFunction() {
   hipLaunchParams list{const_cast<void*>(kMark), grid, block, params, 16, stream};
   launched(hipLaunchCooperativeKernelMultiDevice(&list, 1, 0));
   launched(hipExtLaunchMultiKernelMultiDevice(&list, 1, 0));
-  CHECK(hipConfigureCall(grid, block, 16, stream));
-  CHECK(hipSetupArgument(&packed.out, 8, 0));
-  CHECK(hipSetupArgument(&packed.value, 4, 8));
+  OK(hipConfigureCall(grid, block, 16, stream));
+  OK(hipSetupArgument(&packed.out, 8, 0));
+  OK(hipSetupArgument(&packed.value, 4, 8));
   launched(hipLaunchByPtr(kMark));
   launched(hipModuleLaunchKernel(function, 2, 4, 1, 3, 6, 7, 16, stream, params, nullptr));
   launched(hipModuleLaunchKernel(function, 2, 4, 1, 3, 6, 7, 16, stream, nullptr, extra));
@@ -99,7 +99,7 @@ void types() {
   float* in = upload<float>({10, 11, 12, 13});
   double* out = upload(std::vector<double>(7));
   float4* global = nullptr;
-  CHECK(hipGetSymbolAddress(reinterpret_cast<void**>(&global), HIP_SYMBOL(variable)));
+  OK(hipGetSymbolAddress(reinterpret_cast<void**>(&global), HIP_SYMBOL(variable)));
   ns::typed<float, 3><<<1, 1>>>(in + 1, out, true, -5, 600, -7000000000, 0.25, {9, in + 2, 0x12345678000},
                                 global, nullptr, &in);
   print(out, 7);
@@ -116,13 +116,13 @@ void sameName() {
   void* plainParams[] = {&slot, &value};
   void* otherParams[] = {&unused, &value, &slot};
   const auto launch = [&](hipFunction_t function, void** params) {
-    CHECK(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, params, nullptr));
+    OK(hipModuleLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, params, nullptr));
     slot++;
   };
   launch(plain, plainParams);
   launch(other, otherParams);
-  CHECK(hipDeviceSynchronize());
-  CHECK(hipModuleUnload(module));
+  OK(hipDeviceSynchronize());
+  OK(hipModuleUnload(module));
   launch(functionIn(arguments[1], "twin"), otherParams);
   print(out, 3);
 }
@@ -141,14 +141,14 @@ void memoryKinds() {
   float* managed = nullptr;
   float* pooled = nullptr;
   hipStream_t stream = newStream();
-  CHECK(hipHostMalloc(&pinned, 8));
-  CHECK(hipMallocManaged(&managed, 8));
-  CHECK(hipMallocAsync(reinterpret_cast<void**>(&pooled), 8, stream));
-  for (float* each : {pinned, managed, pooled}) CHECK(hipMemcpy(each, large, 8, hipMemcpyDefault));
+  OK(hipHostMalloc(&pinned, 8));
+  OK(hipMallocManaged(&managed, 8));
+  OK(hipMallocAsync(reinterpret_cast<void**>(&pooled), 8, stream));
+  for (float* each : {pinned, managed, pooled}) OK(hipMemcpy(each, large, 8, hipMemcpyDefault));
   for (float* each : {large, pinned, managed, pooled}) add<<<1, 2, 0, stream>>>(each, 2);
   float amount = 2;
   void* params[] = {&pooled, &amount};
-  CHECK(hipLaunchCooperativeKernel(reinterpret_cast<const void*>(add), 1, 2, params, 0, stream));
+  OK(hipLaunchCooperativeKernel(reinterpret_cast<const void*>(add), 1, 2, params, 0, stream));
 }
 
 // A launch on another stream comes in the middle of the capture.
@@ -156,21 +156,21 @@ void capture() {
   float* values = upload<float>({0, 0});
   int* aside = upload<int>({0});
   float* copy = nullptr;
-  CHECK(hipHostMalloc(&copy, 8));
+  OK(hipHostMalloc(&copy, 8));
   hipStream_t stream = newStream();
   hipStream_t other = newStream();
   hipGraph_t graph = nullptr;
   hipGraphExec_t executable = nullptr;
-  CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
   add<<<1, 2, 0, stream>>>(values, 1);
   mark<<<1, 1, 0, other>>>(aside, 5);
   add<<<1, 2, 0, stream>>>(values, 1);
-  CHECK(hipMemcpyAsync(copy, values, 8, hipMemcpyDefault, stream));
+  OK(hipMemcpyAsync(copy, values, 8, hipMemcpyDefault, stream));
   add<<<1, 2, 0, stream>>>(values, 10);
-  CHECK(hipStreamEndCapture(stream, &graph));
-  CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
-  CHECK(hipGraphLaunch(executable, stream));
-  CHECK(hipGraphLaunch(executable, stream));
+  OK(hipStreamEndCapture(stream, &graph));
+  OK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  OK(hipGraphLaunch(executable, stream));
+  OK(hipGraphLaunch(executable, stream));
   print(values, 2);
 }
 
@@ -181,19 +181,19 @@ void twoGraphs() {
   const auto graphThatAdds = [&](float amount) {
     hipGraph_t graph = nullptr;
     hipGraphExec_t executable = nullptr;
-    CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
     add<<<1, 1, 0, stream>>>(values, amount);
-    CHECK(hipStreamEndCapture(stream, &graph));
-    CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    OK(hipStreamEndCapture(stream, &graph));
+    OK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
     return executable;
   };
   hipGraphExec_t first = graphThatAdds(1);
-  for (int round = 0; round < 3; round++) CHECK(hipGraphLaunch(first, stream));
+  for (int round = 0; round < 3; round++) OK(hipGraphLaunch(first, stream));
   hipGraphExec_t second = graphThatAdds(10);
-  CHECK(hipGraphLaunch(second, stream));
+  OK(hipGraphLaunch(second, stream));
 #if HIP_AT_LEAST(5, 7)
-  CHECK(hipStreamSynchronize(stream));
-  CHECK(hipGraphLaunch_spt(second, nullptr));
+  OK(hipStreamSynchronize(stream));
+  OK(hipGraphLaunch_spt(second, nullptr));
 #endif
   print(values, 1);
 }
@@ -207,41 +207,41 @@ void editedGraph() {
   const auto addNode = [&](hipGraph_t graph, float nodeAmount) {
     hipGraphNode_t node = nullptr;
     amount = nodeAmount;
-    CHECK(hipGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
+    OK(hipGraphAddKernelNode(&node, graph, nullptr, 0, &kernel));
     return node;
   };
   hipGraph_t graph = nullptr;
   hipGraphExec_t executable = nullptr;
   hipStream_t stream = newStream();
   const auto launch = [&] {
-    CHECK(hipGraphLaunch(executable, stream));
+    OK(hipGraphLaunch(executable, stream));
     print(values, 1);
   };
-  CHECK(hipGraphCreate(&graph, 0));
+  OK(hipGraphCreate(&graph, 0));
   hipGraphNode_t second = addNode(graph, 2);
   hipGraphNode_t first = addNode(graph, 1);
-  CHECK(hipGraphAddDependencies(graph, &first, &second, 1));
-  CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+  OK(hipGraphAddDependencies(graph, &first, &second, 1));
+  OK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
   amount = 50;
-  CHECK(hipGraphKernelNodeSetParams(first, &kernel));
+  OK(hipGraphKernelNodeSetParams(first, &kernel));
   launch();
   amount = 20;
-  CHECK(hipGraphExecKernelNodeSetParams(executable, second, &kernel));
+  OK(hipGraphExecKernelNodeSetParams(executable, second, &kernel));
   launch();
   hipGraphNode_t failed = nullptr;
   hipGraphExecUpdateResult result{};
-  CHECK(hipGraphExecUpdate(executable, graph, &failed, &result));
+  OK(hipGraphExecUpdate(executable, graph, &failed, &result));
   launch();
 #if HIP_AT_LEAST(5, 7)
-  CHECK(hipGraphNodeSetEnabled(executable, first, 0));
+  OK(hipGraphNodeSetEnabled(executable, first, 0));
   launch();
 #endif
   hipGraph_t outer = nullptr;
   hipGraphNode_t child = nullptr;
-  CHECK(hipGraphCreate(&outer, 0));
+  OK(hipGraphCreate(&outer, 0));
   hipGraphNode_t leading = addNode(outer, 300);
-  CHECK(hipGraphAddChildGraphNode(&child, outer, &leading, 1, graph));
-  CHECK(hipGraphInstantiate(&executable, outer, nullptr, nullptr, 0));
+  OK(hipGraphAddChildGraphNode(&child, outer, &leading, 1, graph));
+  OK(hipGraphInstantiate(&executable, outer, nullptr, nullptr, 0));
   launch();
 }
 
@@ -250,11 +250,11 @@ void threads() {
   std::vector<std::thread> workers;
   for (int worker = 0; worker < 12; worker++) {
     workers.emplace_back([worker] {
-      CHECK(hipSetDevice(worker % 2));
+      OK(hipSetDevice(worker % 2));
       float* values = upload<float>({100.0F * worker});
       hipStream_t stream = newStream();
       for (int round = 0; round < 5; round++) add<<<1, 1, 0, stream>>>(values, 1);
-      CHECK(hipStreamSynchronize(stream));
+      OK(hipStreamSynchronize(stream));
     });
   }
   for (std::thread& worker : workers) worker.join();
@@ -279,18 +279,18 @@ void handles() {
   hipLibrary_t libraries[2];
   hipJitOption* const noOptions = nullptr;
   for (int i = 0; i < 2; i++)
-    CHECK(hipLibraryLoadFromFile(&libraries[i], arguments[i], noOptions, {}, 0, {}, {}, 0));
+    OK(hipLibraryLoadFromFile(&libraries[i], arguments[i], noOptions, {}, 0, {}, {}, 0));
   hipKernel_t twin = nullptr;
   hipKernel_t listed[4] = {};
   hipFunction_t ofSymbol = nullptr;
-  CHECK(hipLibraryGetKernel(&twin, libraries[0], "twin"));
-  CHECK(hipLibraryEnumerateKernels(listed, 4, libraries[1]));
-  CHECK(hipGetFuncBySymbol(&ofSymbol, kMark));
+  OK(hipLibraryGetKernel(&twin, libraries[0], "twin"));
+  OK(hipLibraryEnumerateKernels(listed, 4, libraries[1]));
+  OK(hipGetFuncBySymbol(&ofSymbol, kMark));
   const char* first = nullptr;
-  CHECK(hipKernelGetName(&first, listed[0]));
+  OK(hipKernelGetName(&first, listed[0]));
   void* otherTwin = listed[std::string(first) == "twin" ? 0 : 1];
   void* ofModule = functionIn(arguments[0], "twin");
-  CHECK(hipDeviceSynchronize());
+  OK(hipDeviceSynchronize());
 
   int* out = upload<int>({0});
   int value = 0;
@@ -305,7 +305,7 @@ void handles() {
       if (result == hipSuccess) std::printf("%d of %zu\n", value, count);
       value++;
     };
-    CHECK(hipLaunchKernel(handle, 1, 1, params, 0, stream));
+    OK(hipLaunchKernel(handle, 1, 1, params, 0, stream));
     report(hipSuccess);
     report(hipExtLaunchKernel(handle, 1, 1, params, 0, stream, nullptr, nullptr, 0));
     report(hipLaunchCooperativeKernel(handle, 1, 1, params, 0, stream));
@@ -319,9 +319,9 @@ void handles() {
     hipGraphNode_t node = nullptr;
     hipGraphExec_t executable = nullptr;
     const hipKernelNodeParams described{1, nullptr, handle, 1, params, 0};
-    CHECK(hipGraphCreate(&graph, 0));
-    CHECK(hipGraphAddKernelNode(&node, graph, nullptr, 0, &described));
-    CHECK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
+    OK(hipGraphCreate(&graph, 0));
+    OK(hipGraphAddKernelNode(&node, graph, nullptr, 0, &described));
+    OK(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0));
     report(hipGraphLaunch(executable, stream));
   }
 }
@@ -341,15 +341,15 @@ void badArguments() {
   float* freed = upload<float>({1, 2});
   float* pooled = nullptr;
   hipStream_t stream = newStream();
-  CHECK(hipMallocAsync(reinterpret_cast<void**>(&pooled), 8, stream));
+  OK(hipMallocAsync(reinterpret_cast<void**>(&pooled), 8, stream));
   hipFunction_t function = functionIn(arguments[0], "_Z4markPii");
   const auto report = [] { std::printf("%s\n", hipGetErrorName(hipGetLastError())); };
   divide<<<1, 1, 0, stream>>>(pooled, freed, 1);
   report();
-  CHECK(hipFreeAsync(pooled, stream));
+  OK(hipFreeAsync(pooled, stream));
   add<<<1, 1, 0, stream>>>(pooled, 1);
   report();
-  CHECK(hipFree(freed));
+  OK(hipFree(freed));
   divide<<<1, 1, 0, stream>>>(good, freed + 1, 1);
   report();
   size_t size = sizeof good;

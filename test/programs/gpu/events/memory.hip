@@ -13,26 +13,26 @@ void copies() {
   std::vector<char> pageable(4096);
   std::vector<char> registered(4096);
   hipStream_t stream = newStream();
-  CHECK(hipHostMalloc(&pinned, 4096));
-  CHECK(hipMallocManaged(&managed, 4096));
-  CHECK(hipHostRegister(registered.data(), 4096, 0));
+  OK(hipHostMalloc(&pinned, 4096));
+  OK(hipMallocManaged(&managed, 4096));
+  OK(hipHostRegister(registered.data(), 4096, 0));
   char* host = pageable.data();
   std::printf("%llu\n", reinterpret_cast<unsigned long long>(stream));
 
-  CHECK(hipMemcpy(device, host, 1, hipMemcpyDefault));
-  CHECK(hipMemcpy(host, device + 8, 2, hipMemcpyDefault));
-  CHECK(hipMemcpy(other, device, 3, hipMemcpyDefault));
-  CHECK(hipMemcpy(pinned, host, 4, hipMemcpyDefault));
-  CHECK(hipMemcpyAsync(device, pinned, 5, hipMemcpyDefault, stream));
-  CHECK(hipMemcpyAsync(pinned, device, 6, hipMemcpyDeviceToDevice, stream));
-  CHECK(hipMemcpyWithStream(managed, registered.data(), 7, hipMemcpyDefault, stream));
-  CHECK(hipMemcpy_spt(device, host, 8, hipMemcpyDefault));
-  CHECK(hipMemcpyHtoD(device, host, 9));
-  CHECK(hipMemcpyDtoHAsync(pinned, device, 10, stream));
-  CHECK(hipMemcpyPeer(other, 0, device, 0, 11));
-  CHECK(hipMemcpyToSymbol(HIP_SYMBOL(symbol), host, 12, 4));
-  CHECK(hipMemcpyFromSymbol(host, HIP_SYMBOL(symbol), 13));
-  CHECK(hipMemcpy2D(device, 64, host, 32, 7, 2, hipMemcpyDefault));
+  OK(hipMemcpy(device, host, 1, hipMemcpyDefault));
+  OK(hipMemcpy(host, device + 8, 2, hipMemcpyDefault));
+  OK(hipMemcpy(other, device, 3, hipMemcpyDefault));
+  OK(hipMemcpy(pinned, host, 4, hipMemcpyDefault));
+  OK(hipMemcpyAsync(device, pinned, 5, hipMemcpyDefault, stream));
+  OK(hipMemcpyAsync(pinned, device, 6, hipMemcpyDeviceToDevice, stream));
+  OK(hipMemcpyWithStream(managed, registered.data(), 7, hipMemcpyDefault, stream));
+  OK(hipMemcpy_spt(device, host, 8, hipMemcpyDefault));
+  OK(hipMemcpyHtoD(device, host, 9));
+  OK(hipMemcpyDtoHAsync(pinned, device, 10, stream));
+  OK(hipMemcpyPeer(other, 0, device, 0, 11));
+  OK(hipMemcpyToSymbol(HIP_SYMBOL(symbol), host, 12, 4));
+  OK(hipMemcpyFromSymbol(host, HIP_SYMBOL(symbol), 13));
+  OK(hipMemcpy2D(device, 64, host, 32, 7, 2, hipMemcpyDefault));
   hip_Memcpy2D plane{};
   plane.srcMemoryType = hipMemoryTypeDevice;
   plane.srcDevice = device;
@@ -42,42 +42,42 @@ void copies() {
   plane.dstHost = host;
   plane.WidthInBytes = 5;
   plane.Height = 3;
-  CHECK(hipMemcpyParam2D(&plane));
+  OK(hipMemcpyParam2D(&plane));
   hipMemcpy3DParms volume{};
   volume.srcPtr = {device, 16, 16, 4};
   volume.dstPtr = {other, 32, 32, 8};
   volume.dstPos = {1, 1, 1};
   volume.extent = {4, 2, 2};
   volume.kind = hipMemcpyDeviceToDevice;
-  CHECK(hipMemcpy3DAsync(&volume, stream));
+  OK(hipMemcpy3DAsync(&volume, stream));
 #if HIP_AT_LEAST(7, 2)
   void* destinations[] = {device, pinned};
   void* sources[] = {pinned, other};
   size_t sizes[] = {17, 18};
   size_t failed = 0;
-  CHECK(hipMemcpyBatchAsync(destinations, sources, sizes, 2, nullptr, nullptr, 0, &failed, stream));
+  OK(hipMemcpyBatchAsync(destinations, sources, sizes, 2, nullptr, nullptr, 0, &failed, stream));
 #endif
-  CHECK(hipDeviceSynchronize());
-  CHECK(hipHostUnregister(registered.data()));
+  OK(hipDeviceSynchronize());
+  OK(hipHostUnregister(registered.data()));
 }
 
 void fills() {
   char* device = upload(std::vector<char>(4096));
-  CHECK(hipMemset(device, 0x101, 3));
-  CHECK(hipMemsetD16Async(device + 16, 0x202, 3, newStream()));
-  CHECK(hipMemsetD32(device + 32, -1, 3));
-  CHECK(hipMemset2D(device + 64, 16, 4, 5, 3));
-  CHECK(hipMemset3D({device + 256, 16, 16, 4}, 5, {4, 2, 2}));
+  OK(hipMemset(device, 0x101, 3));
+  OK(hipMemsetD16Async(device + 16, 0x202, 3, newStream()));
+  OK(hipMemsetD32(device + 32, -1, 3));
+  OK(hipMemset2D(device + 64, 16, 4, 5, 3));
+  OK(hipMemset3D({device + 256, 16, 16, 4}, 5, {4, 2, 2}));
 }
 
 void changes() {
   short* device = nullptr;
-  CHECK(hipMalloc(&device, 6));
+  OK(hipMalloc(&device, 6));
   size_t size = 0;
-  CHECK(hipMemPtrGetInfo(device, &size));
+  OK(hipMemPtrGetInfo(device, &size));
   const short values[] = {1, 2, 3, 4};
-  CHECK(hipMemsetD16(device, 7, 2));
-  CHECK(hipMemcpy(device, values, 4, hipMemcpyHostToDevice));
+  OK(hipMemsetD16(device, 7, 2));
+  OK(hipMemcpy(device, values, 4, hipMemcpyHostToDevice));
   std::printf("%zu bytes\n", size);
   print(device, size / sizeof(short));
   std::printf("%s\n", hipGetErrorName(hipFree(device)));
@@ -87,26 +87,26 @@ void allocations() {
   void* memory = nullptr;
   hipStream_t stream = newStream();
   size_t pitch = 0;
-  CHECK(hipMalloc(&memory, 100));
-  CHECK(hipFree(memory));
+  OK(hipMalloc(&memory, 100));
+  OK(hipFree(memory));
   (void)hipFree(memory);
-  CHECK(hipFree(nullptr));
-  CHECK(hipMalloc(&memory, 0));
+  OK(hipFree(nullptr));
+  OK(hipMalloc(&memory, 0));
   (void)hipMalloc(&memory, size_t{1} << 50);
-  CHECK(hipMallocPitch(&memory, &pitch, 10, 3));
-  CHECK(hipFree(memory));
+  OK(hipMallocPitch(&memory, &pitch, 10, 3));
+  OK(hipFree(memory));
   hipPitchedPtr volume{};
-  CHECK(hipMalloc3D(&volume, {10, 3, 2}));
-  CHECK(hipFree(volume.ptr));
-  CHECK(hipMallocManaged(&memory, 200));
-  CHECK(hipFree(memory));
-  CHECK(hipHostMalloc(&memory, 300));
-  CHECK(hipHostFree(memory));
-  CHECK(hipMallocAsync(&memory, 400, stream));
-  CHECK(hipFreeAsync(memory, stream));
+  OK(hipMalloc3D(&volume, {10, 3, 2}));
+  OK(hipFree(volume.ptr));
+  OK(hipMallocManaged(&memory, 200));
+  OK(hipFree(memory));
+  OK(hipHostMalloc(&memory, 300));
+  OK(hipHostFree(memory));
+  OK(hipMallocAsync(&memory, 400, stream));
+  OK(hipFreeAsync(memory, stream));
   std::vector<char> own(500);
-  CHECK(hipHostRegister(own.data(), own.size(), 0));
-  CHECK(hipHostUnregister(own.data()));
+  OK(hipHostRegister(own.data(), own.size(), 0));
+  OK(hipHostUnregister(own.data()));
   std::printf("%zu\n", pitch);
 }
 
@@ -119,24 +119,24 @@ void mapped() {
   const hipMemAccessDesc access{properties.location, hipMemAccessFlagsProtReadWrite};
   hipMemGenericAllocationHandle_t handle = nullptr;
   void* memory = nullptr;
-  CHECK(hipMemCreate(&handle, kSize, &properties, 0));
-  CHECK(hipMemAddressReserve(&memory, kSize, 0, nullptr, 0));
-  CHECK(hipMemMap(memory, kSize, 0, handle, 0));
-  CHECK(hipMemSetAccess(memory, kSize, &access, 1));
-  CHECK(hipMemset(memory, 6, 2));
-  CHECK(hipMemUnmap(memory, kSize));
+  OK(hipMemCreate(&handle, kSize, &properties, 0));
+  OK(hipMemAddressReserve(&memory, kSize, 0, nullptr, 0));
+  OK(hipMemMap(memory, kSize, 0, handle, 0));
+  OK(hipMemSetAccess(memory, kSize, &access, 1));
+  OK(hipMemset(memory, 6, 2));
+  OK(hipMemUnmap(memory, kSize));
 }
 #endif
 
 void* kept = nullptr;
 
-__attribute__((noinline)) void forgetful(size_t size) { CHECK(hipMalloc(&kept, size)); }
+__attribute__((noinline)) void forgetful(size_t size) { OK(hipMalloc(&kept, size)); }
 
 void leaks() {
   forgetful(4096);
-  CHECK(hipFree(kept));
+  OK(hipFree(kept));
   for (volatile int round = 0; round < 3; round = round + 1) forgetful(1000);
-  CHECK(hipHostMalloc(&kept, 64));
+  OK(hipHostMalloc(&kept, 64));
 }
 
 // Takes 100 MiB at a time until it is refused.
@@ -146,8 +146,8 @@ void greedy() {
     size_t available = 0;
     size_t total = 0;
     hipDeviceProp_t properties{};
-    CHECK(hipMemGetInfo(&available, &total));
-    CHECK(hipGetDeviceProperties(&properties, 0));
+    OK(hipMemGetInfo(&available, &total));
+    OK(hipGetDeviceProperties(&properties, 0));
     std::printf("%zu of %zu (%zu)\n", available / kMiB, total / kMiB, properties.totalGlobalMem / kMiB);
   };
   report();
@@ -155,8 +155,8 @@ void greedy() {
   for (void* next = nullptr; count < 5 && hipMalloc(&next, 100 * kMiB) == hipSuccess; count++) kept = next;
   std::printf("%d, then %s\n", count, hipGetErrorName(hipGetLastError()));
   report();
-  CHECK(hipFree(kept));
-  CHECK(hipMalloc(&kept, 150 * kMiB));
+  OK(hipFree(kept));
+  OK(hipMalloc(&kept, 150 * kMiB));
   report();
 }
 

@@ -10,43 +10,39 @@
 #include <string>
 #include <vector>
 
-#define HIP_AT_LEAST(major, minor) (HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= (major) * 100 + (minor))
+#include "../../check.h"
 
-#define CHECK(call)                                                           \
-  if (const hipError_t status = (call); status != hipSuccess) {               \
-    std::fprintf(stderr, "line %d: %s\n", __LINE__, hipGetErrorName(status)); \
-    std::exit(1);                                                             \
-  }
+#define HIP_AT_LEAST(major, minor) (HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= (major) * 100 + (minor))
 
 inline char** arguments;
 
 inline int runCase(char** argv, const std::map<std::string, void (*)()>& cases) {
   arguments = argv + 2;
   cases.at(argv[1])();
-  CHECK(hipDeviceSynchronize());
+  OK(hipDeviceSynchronize());
   return 0;
 }
 
 template <class T>
 T* upload(const std::vector<T>& values) {
   T* device = nullptr;
-  CHECK(hipMalloc(&device, values.size() * sizeof(T)));
-  CHECK(hipMemcpy(device, values.data(), values.size() * sizeof(T), hipMemcpyHostToDevice));
+  OK(hipMalloc(&device, values.size() * sizeof(T)));
+  OK(hipMemcpy(device, values.data(), values.size() * sizeof(T), hipMemcpyHostToDevice));
   return device;
 }
 
 template <class T>
 void print(const T* device, size_t count) {
   std::vector<T> values(count);
-  CHECK(hipDeviceSynchronize());
-  CHECK(hipMemcpy(values.data(), device, count * sizeof(T), hipMemcpyDefault));
+  OK(hipDeviceSynchronize());
+  OK(hipMemcpy(values.data(), device, count * sizeof(T), hipMemcpyDefault));
   for (size_t i = 0; i < count; i++)
     std::printf(i + 1 < count ? "%g " : "%g\n", static_cast<double>(values[i]));
 }
 
 inline hipStream_t newStream(unsigned flags = hipStreamNonBlocking) {
   hipStream_t stream = nullptr;
-  CHECK(hipStreamCreateWithFlags(&stream, flags));
+  OK(hipStreamCreateWithFlags(&stream, flags));
   return stream;
 }
 

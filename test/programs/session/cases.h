@@ -5,11 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// NOLINTBEGIN(modernize-use-nullptr): C programs include this too
+#include "../check.h"
 
-#define CHECK(condition) \
-  ((condition) ? (void)0 \
-               : (fprintf(stderr, "%s:%d: not so: %s\n", __FILE__, __LINE__, #condition), _Exit(99)))
+// NOLINTBEGIN(modernize-use-nullptr): C programs include this too
 
 struct Case {
   const char* name;
