@@ -11,7 +11,7 @@ import {
 import { expectPass } from '../../vgpu/driver/cases.js';
 import { ownAqlprofileDir } from './support.js';
 
-beforeEach((context) => needsVirtualGpu(context, 'the kernels are written for gfx90a'));
+beforeEach((context) => needsVirtualGpu(context, "the kernels are written for the virtual GPU's targets"));
 
 function compileCases(kind: CompileOptions['kind']): Promise<string> {
   return compile('gpu/activity/hsa_strain.cpp', { kind, link: ['hipx', 'hsa'], optimize: 0 });

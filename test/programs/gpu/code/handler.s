@@ -1,4 +1,7 @@
 // A trap handler. It writes the trap's number to BUFFER, or else to its own memory, and resumes the kernel.
+#ifdef __gfx942__
+#define glc sc0 sc1
+#endif
 .text
 .globl handler
 .p2align 8

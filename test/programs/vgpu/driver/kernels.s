@@ -1,4 +1,7 @@
 // Kernels for plain HSA programs. Each takes one pointer, which s[0:1] leads to.
+#ifdef __gfx942__
+#define glc sc0 sc1
+#endif
 
 .macro entry name, lds=0
   .rodata
