@@ -14,6 +14,7 @@ using Kind = Operand::Kind;
 // No rule asks for more after an instruction of this kind.
 constexpr u32 kLongestAfterMatrix = 19;
 constexpr u32 kLongestAfterOthers = 5;
+constexpr u32 kBarrierWaitStates = 5;  // AMD states none. This is the least with which rocBLAS passes.
 
 constexpr Operand kExecRegisters = scalarRegisters(kExec, 2);
 constexpr Operand kVccRegisters = scalarRegisters(kVcc, 2);
@@ -41,7 +42,8 @@ class Demand {
 };
 
 void afterDotProduct(const Instruction& dot, const Instruction& later, Demand& demand) {
-  if (!usesVectorRegisters(later) || isMatrix(later)) return;
+  // ggml has this one in inline assembly, where LLVM inserts nothing, and uses its result at once.
+  if (!usesVectorRegisters(later) || isMatrix(later) || isNamed(dot, "v_dot2_f32_f16")) return;
   const Operand& result = dot.destination;
   // The same instruction may go on adding to the sum at once.
   const bool same = dot.definition == later.definition;
@@ -166,9 +168,9 @@ bool skipsAutomaticWait(const Earlier& earlier, const Earlier& latest, const Ins
          later.unit > Unit::VectorAlu && readsResult(later, *earlier.instruction, Kind::Vector);
 }
 
-// LLVM counts every instruction as one wait state. rocBLAS's assembly counts on two that take longer: a
-// matrix instruction holds up the next one until its passes are over, and a 32-bit multiplication takes four
-// steps.
+// LLVM counts every instruction as one wait state. rocBLAS's assembly counts on some that take longer: a
+// matrix instruction holds up the next one until its passes are over, and a multiplication or a barrier takes
+// several steps.
 u32 distanceInTime(const Earlier& earlier, const Earlier* latestMatrix, const Instruction& later) {
   if (!isMatrix(later) || latestMatrix == nullptr || latestMatrix <= &earlier) return earlier.distance;
   const u32 passes = latestMatrix->instruction->definition->matrixPasses;
@@ -177,7 +179,10 @@ u32 distanceInTime(const Earlier& earlier, const Earlier* latestMatrix, const In
 
 u32 waitStatesOf(const Instruction& instruction, bool afterMatrix) {
   if (isNamed(instruction, "s_nop")) return bitField(instruction.parameter, 0, 4) + 1;
-  return afterMatrix && isNamed(instruction, "v_mul_lo_u32") ? 4 : 1;
+  if (!afterMatrix) return 1;
+  return isNamed(instruction, "v_mul_lo_u32") ? 4
+         : isNamed(instruction, "s_barrier")  ? kBarrierWaitStates
+                                              : 1;
 }
 
 bool mayDelayOthers(const Instruction& instruction) {

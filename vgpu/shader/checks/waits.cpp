@@ -43,6 +43,8 @@ void checkAgainst(const Instruction& load, const Instruction& instruction, Path 
   const bool isRead = reads(instruction, load.destination);
   if (!isRead && !writes(instruction, load.destination)) return;
   if (!isRead && path == pathOf(load) && path != Path::ScalarMemory) return;
+  // rocBLAS's assembly counts on LDS answering sooner than memory.
+  if (!isRead && path == Path::VectorMemory && pathOf(load) == Path::Lds) return;
   throw BrokenRule{instruction, "the result of `" + load.text + "` is " + (isRead ? "read" : "overwritten") +
                                     " before an s_waitcnt has waited for it"};
 }

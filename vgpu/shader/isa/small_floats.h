@@ -29,16 +29,27 @@ struct ByteFloat {
                                  : magnitude;
   }
 
-  // To the nearest, and on a tie to the even one. What is too large becomes NaN.
+  // To the nearest, and on a tie to the even one.
   static u32 fromFloat(f32 value) {
+    return rounded(value, [](f32 digits) { return roundToEven(digits); });
+  }
+
+  // Away from zero if the random number, as a fraction of the last place, makes up what is missing.
+  static u32 fromFloatAtRandom(f32 value, u32 random) {
+    return rounded(value, [=](f32 digits) { return digits + random * 0x1p-32; });
+  }
+
+ private:
+  // What is too large becomes NaN.
+  template <class Round>
+  static u32 rounded(f32 value, Round round) {
     if (!(std::abs(value) < 0x1p16f)) return kNan;
     const i32 exponent = std::max(biasedExponent(value) - FloatFormat<f32>::kBias + kBias, 1);
-    const auto digits = static_cast<u32>(roundToEven(std::abs(value) / lastPlace(exponent)));
+    const auto digits = static_cast<u32>(round(std::abs(value) / lastPlace(exponent)));
     const u32 magnitude = ((exponent - 1) << FractionBits) + digits;
     return magnitude > 0x7f ? kNan : magnitude | (value < 0 && magnitude != 0 ? 0x80 : 0);
   }
 
- private:
   static f32 lastPlace(i32 exponent) {
     const u32 biased = std::max(exponent, 1) - kBias - FractionBits + FloatFormat<f32>::kBias;
     return bitCast<f32>(biased << FloatFormat<f32>::kFractionBits);

@@ -23,8 +23,21 @@ void addBothWays(Table& table, std::string_view floatType, std::string_view inte
 
 u32 packHalves(u16 low, u16 high) { return u32{high} << 16 | low; }
 
+// The two upper bits of op_sel choose the byte of the destination that is replaced.
+void decodeIntoByte(Instruction& instruction, Assembly& assembly) {
+  assembly.takeFlag("op_sel");
+  decodeVector(instruction, assembly);
+  instruction.destination.width = 8;
+  instruction.destination.shift = 8 * (assembly.encoding() >> 13 & 3);
+  instruction.destination.preserve = true;
+  instruction.execute = executeVector;
+}
+
 template <class Format>
 void addByteFloat(Table& table, std::string_view type) {
+  Definition atRandom = lanewise([](f32 a, u32 random) { return Format::fromFloatAtRandom(a, random); });
+  atRandom.decode = decodeIntoByte;
+  table.add("v_cvt_sr_*_f32", type, atRandom);
   table.add("v_cvt_f32_*", type, lanewise([](u32 a) { return Format::toFloat(a); }));
   table.add("v_cvt_pk_f32_*", type, lanewise([](u32 a) {
               return u64{bitsOf(Format::toFloat(a >> 8))} << 32 | bitsOf(Format::toFloat(a));

@@ -19,10 +19,15 @@ function allValues(fractionBits: number, bias: number): number[] {
 /** By their bits. The largest are 240 and 57344. */
 export const BYTE_FLOATS = { fp8: allValues(3, 8), bf8: allValues(2, 16) };
 
+/** The magnitudes, and in the place of NaN the one that would come next. */
+function withOneTooLarge(values: readonly number[]): number[] {
+  const [second = 0, largest = 0] = values.slice(126, 128);
+  return [...values.slice(0, 128), 2 * largest - second];
+}
+
 /** The nearest, and of two the even one. From halfway past the largest on, it is NaN. */
 function nearest(values: readonly number[], value: number): number {
-  const [second = 0, largest = 0] = values.slice(126, 128);
-  const magnitudes = [...values.slice(0, 128), 2 * largest - second];
+  const magnitudes = withOneTooLarge(values);
   const above = magnitudes.findIndex((magnitude) => magnitude >= Math.abs(value));
   if (above <= 0) return above < 0 ? NAN : 0;
   const middle = ((magnitudes[above - 1] ?? 0) + (magnitudes[above] ?? 0)) / 2;
@@ -54,6 +59,26 @@ function narrowing(type: string, values: readonly number[], half: 0 | 1): Case {
   };
 }
 
+/** The larger neighbour, with a chance that is the value's share of the way there. */
+function atRandom(type: string, values: readonly number[], byte: number): Case {
+  const magnitudes = withOneTooLarge(values);
+  const convert = (value: number, chance: number): number => {
+    const below = magnitudes.findLastIndex((magnitude) => magnitude <= Math.abs(value));
+    if (below < 0 || below === NAN) return NAN;
+    const [low = 0, high = 0] = magnitudes.slice(below);
+    const bits = below + Number((Math.abs(value) - low) / (high - low) + chance >= 1);
+    return value < 0 && bits > 0 ? bits | 0x80 : bits;
+  };
+  const at = BigInt(8 * byte);
+  return vector(
+    `v_cvt_sr_${type}_f32`,
+    'u32 = f32 u32',
+    (a, b, _c, { old }) =>
+      (old & ~(0xffn << at)) | (BigInt(convert(f32.value(a), Number(b) / 2 ** 32)) << at),
+    { modifiers: `op_sel:[0,0,${byte % 2},${byte >> 1}]` },
+  );
+}
+
 function widening(type: string, values: readonly number[]): Case[] {
   const widen = (word: bigint, byte: number): bigint =>
     f32.round(values[Number(field(word, 8 * byte, 8, false))] ?? 0);
@@ -70,4 +95,5 @@ export const byteFloatCases: Case[] = Object.entries(BYTE_FLOATS).flatMap(([type
   ...widening(type, values),
   narrowing(type, values, 0),
   narrowing(type, values, 1),
+  ...[0, 1, 2, 3].map((byte) => atRandom(type, values, byte)),
 ]);
