@@ -13,7 +13,7 @@ import type { Context } from './context.js';
 import type { Side } from './memory/cursor.js';
 import { type LaunchFinding, type MemoryFinding, setting } from './findings.js';
 import { rangesWrittenBy, statesSeenBy } from './interleaving.js';
-import { addMismatch, differs, type Mismatch } from './memory/mismatch.js';
+import { addMismatch, type Mismatch } from './memory/mismatch.js';
 import type { Run } from './run.js';
 
 /** One run's launch, and the memory behind one of its pointers. */
@@ -123,7 +123,7 @@ function compareAcrossGaps(a: Launch, b: Launch, context: Context, leftOut: Set<
     const start = Math.ceil(-offset / (type?.size ?? 1)) * (type?.size ?? 1);
     const span = { a: sideOf(left, x), b: sideOf(right, y), type, start, end: length };
     const after = context.spans.compare({ ...span, isOutput: true, onlyChanged: true });
-    if (!differs(after) && after.tolerated + after.unknownBytes === 0) return [];
+    if (after.count + after.chunks + after.tolerated + after.unknownBytes === 0) return [];
     const allocations = { a: allocation, b: right.region.allocation };
     return [{ argument, field: fieldOf(a, left.region), allocations, before: undefined, after }];
   });
