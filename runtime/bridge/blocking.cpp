@@ -20,6 +20,10 @@ using namespace std::chrono_literals;
 
 constexpr uint32_t kHostIsGone = ~0U;
 
+// Behind many other threads, or a slow hook, spinning is in vain. The last request's wait tells.
+constexpr auto kLongWait = 1ms;
+thread_local bool hasWaitedLong = false;
+
 void flagRequest(Channel& channel, size_t slot) {
   channel.flaggedSlots[slot / 64] |= uint64_t{1} << slot % 64;
   channel.flaggedWords |= uint64_t{1} << slot / 64;
@@ -34,7 +38,10 @@ uint32_t handOver(Channel& channel, Slot& slot, uint32_t state) {
   wakeHost(channel);
   const auto isBack = [&] { return (message.state.load(std::memory_order_acquire) & kStateMask) != state; };
   // Spinning on the host's own core would only keep it from answering.
-  if (channel.hostCpu.load(std::memory_order_relaxed) == cpu || !spinUntil(isBack, 20us)) {
+  const bool isInVain =
+      (hasWaitedLong && state == kRequest) || channel.hostCpu.load(std::memory_order_relaxed) == cpu;
+  if (isInVain || !spinUntil(isBack, 20us)) {
+    const auto start = std::chrono::steady_clock::now();
     uint32_t expected = state;
     message.state.compare_exchange_strong(expected, state | kThreadAsleep);
     for (HostWait wait(channel.lifeline); !isBack();) {
@@ -42,6 +49,7 @@ uint32_t handOver(Channel& channel, Slot& slot, uint32_t state) {
       giveUpOnHost(channel);
       return kHostIsGone;
     }
+    if (state == kRequest) hasWaitedLong = std::chrono::steady_clock::now() - start > kLongWait;
   }
   return message.state.load(std::memory_order_relaxed) & kStateMask;
 }

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 // Thousands of threads may be waiting, and each wakes at this interval.
-constexpr auto kLongestSleep = 400ms;
+constexpr auto kLongestSleep = 1s;
 // A busy machine may hold back a few heartbeats.
 constexpr double kLeastSilenceSeconds = 2;
 
@@ -31,8 +31,7 @@ bool isResponsive(const Lifeline& host) {
 
 bool HostWait::sleep(std::atomic<uint32_t>& word, uint32_t expected) {
   if (!isServing(host_)) return false;
-  step(word, expected, nextSleep_);
-  nextSleep_ = std::min(2 * nextSleep_, kLongestSleep);
+  step(word, expected, kLongestSleep);
   return true;
 }
 

@@ -29,7 +29,6 @@ class HostWait {
   Lifeline& host_;
   uint32_t heartbeat_ = 0;
   std::chrono::duration<double> silence_{0};
-  std::chrono::milliseconds nextSleep_{50};
 };
 
 }  // namespace hipx::bridge

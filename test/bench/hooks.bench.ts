@@ -4,9 +4,11 @@ import { availableParallelism } from 'node:os';
 import {
   benchProgram,
   compile,
+  hipxCommand,
   hipxOnGpu,
   instructionsPerIteration,
   interleavedMedians,
+  measureUsage,
   release,
   type Row,
   scratchFile,
@@ -89,19 +91,27 @@ async function typeScriptRows(): Promise<Row[]> {
   ];
 }
 
+/** The CPU time of all processes, less that of starting and ending them. */
 async function crowdRows(): Promise<Row[]> {
-  const CALLS = 200_000;
+  const CALLS = 100_000;
   const program = await compile('session/crowd.cpp', { link: ['hip'] });
   const tool = scratchFile('tool.ts', `import { onEnter } from 'hipx'; onEnter('hipApiName', () => {});`);
+  const secondsOf = async (...crowd: number[]): Promise<number> =>
+    (
+      await measureUsage([hipxCommand, 'run', tool, '--', program, ...crowd.map(String)], {
+        timeout: 300_000,
+      })
+    ).cpuSeconds;
   const timeOf = (processes: number, threads: number) => async (): Promise<number> => {
-    const crowd = [processes, threads, CALLS / (processes * threads)].map(String);
-    return Number(succeeded(await hipxOnGpu(['run', tool], [program, ...crowd])).stdout) / CALLS;
+    const all = await secondsOf(processes, threads, CALLS / (processes * threads));
+    return (1e6 * (all - (await secondsOf(processes, threads, 0)))) / CALLS;
   };
+  await secondsOf(1, 1, 0); // compiles the tool
   const { few, together, apart } = await interleavedMedians(
     { few: timeOf(1, 8), together: timeOf(1, 2000), apart: timeOf(50, 40) },
     { rounds: 3, warmUp: 0 },
   );
-  const against = { unit: 'ns a call', peer: { name: '8 threads', value: few }, aim: { ratioAtMost: 2 } };
+  const against = { unit: 'µs of CPU', peer: { name: '8 threads', value: few }, aim: { ratioAtMost: 2 } };
   return [
     { figure: 'Blocking TypeScript hook, 2,000 threads calling', ours: together, ...against },
     { figure: 'The same, in 50 processes', ours: apart, ...against },

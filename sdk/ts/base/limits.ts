@@ -8,7 +8,7 @@ const LIMITS = [
     symptom: /cannot allocate memory|not enough memory|out of memory|cannot start a thread/i,
     row: 'Max address space',
     flag: '-v',
-    need: ', and Node needs about 1.5 GiB',
+    need: ', and hipx needs about 1.2 GiB',
   },
 ];
 

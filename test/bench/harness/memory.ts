@@ -4,13 +4,16 @@ import { run, type RunOptions, scratchDir, succeeded } from '../../support/index
 
 export interface Usage {
   seconds: number;
+  cpuSeconds: number;
   /** The most that was resident in the command, or in any one process that it waited for. */
   peakMiB: number;
 }
 
 export async function measureUsage(command: readonly string[], options: RunOptions = {}): Promise<Usage> {
   const figures = join(scratchDir(), 'usage');
-  succeeded(await run('time', ['--format=%e %M', `--output=${figures}`, '--', ...command], options));
-  const [seconds = NaN, peakKiB = NaN] = readFileSync(figures, 'utf8').split(' ').map(Number);
-  return { seconds, peakMiB: peakKiB / 1024 };
+  succeeded(await run('time', ['--format=%e %M %U %S', `--output=${figures}`, '--', ...command], options));
+  const [seconds = NaN, peakKiB = NaN, user = NaN, system = NaN] = readFileSync(figures, 'utf8')
+    .split(' ')
+    .map(Number);
+  return { seconds, cpuSeconds: user + system, peakMiB: peakKiB / 1024 };
 }

@@ -160,7 +160,7 @@ it.for([
   const [processes = 0, threads = 0] = crowd;
   const command = [await compile('session/crowd.cpp', { link: ['hip'] }), ...crowd.map(String), '3'];
   const { stdout, stderr } = succeeded(await hipx(['run', tool, '--', ...command]));
-  expect([stdout.replace(/^\d+\n/, ''), stderr]).toEqual([`${processes * threads} 4\n`.repeat(3), '']);
+  expect([stdout, stderr]).toEqual([`${processes * threads} 4\n`.repeat(3), '']);
 });
 
 it.for([

@@ -1,13 +1,11 @@
 // crowd PROCESSES THREADS CALLS: every thread of every process makes a call, waits until all have, and then
-// makes CALLS more. Each call's argument is its number. Prints the nanoseconds that those further calls took
-// in all.
+// makes CALLS more. Each call's argument is its number.
 #include <hip/hip_runtime_api.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <vector>
 
 #include "cases.h"
@@ -19,7 +17,6 @@ int calls = 0;
 
 void* call(void*) {
   hipApiName(0);
-  pthread_barrier_wait(everyone);
   pthread_barrier_wait(everyone);
   for (int number = 1; number <= calls; number++) hipApiName(number);
   pthread_barrier_wait(everyone);
@@ -46,17 +43,11 @@ int main(int, char** argv) {
   pthread_barrierattr_t shared;
   pthread_barrierattr_init(&shared);
   pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-  pthread_barrier_init(everyone, &shared, processes * threads + 1);
+  pthread_barrier_init(everyone, &shared, processes * threads);
   for (int process = 0; process < processes; process++) {
     if (fork() != 0) continue;
     runThreads(threads);
     _exit(0);
   }
-  pthread_barrier_wait(everyone);
-  const auto start = std::chrono::steady_clock::now();
-  pthread_barrier_wait(everyone);
-  pthread_barrier_wait(everyone);
-  printf("%ld\n",
-         static_cast<long>(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count()));
   for (int status = 0; wait(&status) > 0;) CHECK(status == 0);
 }
