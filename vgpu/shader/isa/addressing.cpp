@@ -55,7 +55,7 @@ void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32
   const u32* addresses = wave.v[instruction.sources[kAddress].index];
   u32 highest = 0;
   u32 irregular = 0;
-  for (u32 lane = 0; lane < wave.laneCount; lane++) {
+  for (u32 lane = 0, count = wave.laneCount; lane < count; lane++) {
     highest = std::max(highest, addresses[lane] + offset);
     irregular |= addresses[lane] - addresses[0] - lane * size;
   }
@@ -70,7 +70,8 @@ void locateLds(const Wave& wave, const Instruction& instruction, u32 offset, u32
     places.consecutive = lds + (addresses[0] + offset);
     return;
   }
-  for (u32 lane = 0; lane < wave.laneCount; lane++) places.lanes[lane] = lds + (addresses[lane] + offset);
+  for (u32 lane = 0, count = wave.laneCount; lane < count; lane++)
+    places.lanes[lane] = lds + (addresses[lane] + offset);
 }
 
 void locateScratch(const Wave& wave, const Operand& address, u32 offset, u32 size, Access access,
@@ -83,17 +84,19 @@ void locateScratch(const Wave& wave, const Operand& address, u32 offset, u32 siz
   }
   u8* const first = scratchPlace(wave, 0, offset, size, access);
   const size_t stride = wave.scratchStride;
-  for (u32 lane = 0; lane < wave.laneCount; lane++) places.lanes[lane] = first + lane * stride;
+  for (u32 lane = 0, count = wave.laneCount; lane < count; lane++) places.lanes[lane] = first + lane * stride;
 }
 
 void computeAddresses(const Wave& wave, const Instruction& instruction, i64 offset, u64* addresses) {
   const u32* address = wave.v[instruction.sources[kAddress].index];
   if (!instruction.sources[kBase].present()) {
-    for (u32 lane = 0; lane < wave.laneCount; lane++) addresses[lane] = readPair(address, lane) + offset;
+    for (u32 lane = 0, count = wave.laneCount; lane < count; lane++)
+      addresses[lane] = readPair(address, lane) + offset;
     return;
   }
   const u64 base = wave.doubleWord(instruction.sources[kBase]);
-  for (u32 lane = 0; lane < wave.laneCount; lane++) addresses[lane] = base + offset + address[lane];
+  for (u32 lane = 0, count = wave.laneCount; lane < count; lane++)
+    addresses[lane] = base + offset + address[lane];
   if (wave.context->launch.pointsIntoArguments(base)) {
     forEachLane(wave.exec(), [&](u32 lane) { checkArgumentRead(wave, base, addresses[lane]); });
   }
@@ -117,7 +120,8 @@ bool locateInOneMapping(Wave& wave, u32 size, Access access, Places& places) {
   const Mapping& mapping = *onBehalfOf(0, [&] { return &memory.find(addresses[0], access); });
   u64 irregular = 0;
   u64 expected = addresses[0];
-  for (u32 lane = 0; lane < wave.laneCount; lane++, expected += size) irregular |= addresses[lane] ^ expected;
+  for (u32 lane = 0, count = wave.laneCount; lane < count; lane++, expected += size)
+    irregular |= addresses[lane] ^ expected;
   if (irregular == 0 && contains(mapping, addresses[0], wave.laneCount * size)) {
     places.consecutive = mapping.host + (addresses[0] - mapping.address);
     return true;
@@ -126,7 +130,7 @@ bool locateInOneMapping(Wave& wave, u32 size, Access access, Places& places) {
   const u64 last = mapping.address + mapping.size - size;
   const u64 toHost = reinterpret_cast<u64>(mapping.host) - first;
   u64 outside = 0;  // in the sign bit
-  for (u32 lane = 0; lane < wave.laneCount; lane++) {
+  for (u32 lane = 0, count = wave.laneCount; lane < count; lane++) {
     outside |= (addresses[lane] - first) | (last - addresses[lane]);
     places.lanes[lane] = reinterpret_cast<u8*>(addresses[lane] + toHost);
   }
@@ -221,7 +225,7 @@ void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 si
 
   i64 room[kLanes];
   i64 lacking = 0;  // in the sign bit
-  for (u32 lane = 0; lane < wave.laneCount; lane++) {
+  for (u32 lane = 0, count = wave.laneCount; lane < count; lane++) {
     const u32 index = indexes[lane] + lane * perLane;
     const i64 within = i64{offsets[lane]} + offset;
     places.addresses[lane] = start + u64{index} * buffer.stride + within;
@@ -230,7 +234,7 @@ void locateBuffer(Wave& wave, const Instruction& instruction, u32 offset, u32 si
   }
   if (buffer.interleaved != 0) {
     if (size > 4) refuseInstruction("unknown buffer: a swizzled one is read and written a word at a time");
-    for (u32 lane = 0; lane < wave.laneCount; lane++) {
+    for (u32 lane = 0, count = wave.laneCount; lane < count; lane++) {
       places.addresses[lane] =
           start + buffer.swizzledOffset(indexes[lane] + lane * perLane, u64{offsets[lane]} + offset);
     }

@@ -71,10 +71,55 @@ void copyRegister(const Wave& wave, void* to, const void* from) {
     memcpy(static_cast<u8*>(to) + kBytes, static_cast<const u8*>(from) + kBytes, kBytes);
 }
 
+// Turns four registers of eight lanes into the 16 bytes of lanes n and n + 4, or back.
+[[gnu::always_inline]] inline void transpose(__m256i (&rows)[4]) {
+  const __m256i low[] = {_mm256_unpacklo_epi32(rows[0], rows[1]), _mm256_unpacklo_epi32(rows[2], rows[3])};
+  const __m256i high[] = {_mm256_unpackhi_epi32(rows[0], rows[1]), _mm256_unpackhi_epi32(rows[2], rows[3])};
+  rows[0] = _mm256_unpacklo_epi64(low[0], low[1]);
+  rows[1] = _mm256_unpackhi_epi64(low[0], low[1]);
+  rows[2] = _mm256_unpacklo_epi64(high[0], high[1]);
+  rows[3] = _mm256_unpackhi_epi64(high[0], high[1]);
+}
+
+__m128i* widePlace(const Places& places, u32 lane) {
+  return reinterpret_cast<__m128i*>(places.at(lane, kWidestAccess));
+}
+
+// These two are for 16 bytes in every lane of the wave.
+void loadWidest(u32 laneCount, u32* registers, const Places& places) {
+  for (u32 lane = 0; lane < laneCount; lane += 8) {
+    __m256i rows[4];
+#pragma GCC unroll 4
+    for (u32 n = 0; n < 4; n++) {
+      rows[n] = _mm256_set_m128i(_mm_loadu_si128(widePlace(places, lane + n + 4)),
+                                 _mm_loadu_si128(widePlace(places, lane + n)));
+    }
+    transpose(rows);
+#pragma GCC unroll 4
+    for (u32 n = 0; n < 4; n++) storeEight(registers + n * kLanes + lane, rows[n]);
+  }
+}
+
+void storeWidest(u32 laneCount, const u32* registers, const Places& places) {
+  for (u32 lane = 0; lane < laneCount; lane += 8) {
+    __m256i rows[4];
+#pragma GCC unroll 4
+    for (u32 n = 0; n < 4; n++) rows[n] = loadEight(registers + n * kLanes + lane);
+    transpose(rows);
+#pragma GCC unroll 8
+    for (u32 n = 0; n < 8; n++) {
+      _mm_storeu_si128(widePlace(places, lane + n),
+                       n < 4 ? _mm256_castsi256_si128(rows[n]) : _mm256_extracti128_si256(rows[n - 4], 1));
+    }
+  }
+}
+
 template <u32 Size>
 void loadLanes(const Wave& wave, u32* registers, const Places& places) {
   if (Size == 4 && places.consecutive != nullptr) {
     copyRegister(wave, registers, places.consecutive);
+  } else if (Size == kWidestAccess && wave.exec() == wave.allLanes) {
+    loadWidest(wave.laneCount, registers, places);
   } else {
     forEachPlace<Size>(wave, places,
                        [=](u32 lane, const u8* from) { loadLane<Size>(registers, lane, from); });
@@ -85,6 +130,8 @@ template <u32 Size>
 void storeLanes(const Wave& wave, const u32* registers, const Places& places) {
   if (Size == 4 && places.consecutive != nullptr) {
     copyRegister(wave, places.consecutive, registers);
+  } else if (Size == kWidestAccess && wave.exec() == wave.allLanes) {
+    storeWidest(wave.laneCount, registers, places);
   } else {
     forEachPlace<Size>(wave, places, [=](u32 lane, u8* to) { storeLane<Size>(registers, lane, to); });
   }

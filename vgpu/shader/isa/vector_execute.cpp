@@ -246,17 +246,21 @@ void executePlainVector(Wave& wave, const Instruction& instruction) {
   LaneBuffer result;
   LaneBuffer flags;
   const u64 exec = wave.exec();
+  const bool inPlace = exec == wave.allLanes;
   const Operand& destination = instruction.destination;
   LaneArguments arguments;
-  for (u32 n = 0; n < instruction.sourceCount; n++) {
+  const u32 sourceCount = instruction.sourceCount;
+#pragma GCC unroll 4
+  for (u32 n = 0; n < kMaxSources; n++) {
+    if (n == sourceCount) break;
     arguments.sources[n] = fetch(wave, instruction.sources[n], buffers[n].words);
   }
-  arguments.result = exec == wave.allLanes ? wave.v[destination.index] : result.words;
+  arguments.result = inPlace ? wave.v[destination.index] : result.words;
   arguments.flags = flags.words;
   arguments.parameter = instruction.parameter;
   arguments.laneCount = wave.laneCount;
   instruction.loop(arguments);
-  if (exec != wave.allLanes && destination.present()) {
+  if (!inPlace && destination.present()) {
     commit(wave.v[destination.index], result.words, destination.type, exec);
   }
   if (instruction.flagDestination.present()) {
