@@ -8,7 +8,7 @@ namespace {
 
 using pm4::Opcode;
 
-constexpr u32 kEverywhere = pm4::kAllEngines | pm4::kAllInstancesAndArrays;
+constexpr u32 kEverywhere = pm4::kAllEngines | pm4::kAllInstances | pm4::kAllArrays;
 
 void append(Commands& commands, Opcode opcode, std::initializer_list<u32> operands) {
   commands.push_back(pm4::makeHeader(opcode, operands.size()));
@@ -69,8 +69,10 @@ Commands readOneXcc(const std::vector<Counter>& counters, u64& next) {
   for (const Counter& counter : counters) {
     const u32 low = counter.block.firstValue + counter.number * counter.block.valueStride;
     setRegister(commands, pm4::kEngineChoice, kEverywhere);
-    for (u32 engine = 0; engine < counter.sampleCount; engine++, next += sizeof(u64)) {
-      const u32 oneEngine = pm4::kAllInstancesAndArrays | engine << 16;
+    for (u32 sample = 0; sample < counter.sampleCount; sample++, next += sizeof(u64)) {
+      const u32 arrays = target().arraysPerEngine;
+      const u32 array = arrays == 1 ? pm4::kAllInstances | pm4::kAllArrays : sample % arrays << 8;
+      const u32 oneEngine = array | sample / arrays << 16;
       setRegister(commands, pm4::kEngineChoice, counter.block.inEveryEngine ? oneEngine : kEverywhere);
       copyRegister(commands, low, next);
       if (!counter.block.isNarrow()) copyRegister(commands, low + 1, next + sizeof(u32));
@@ -107,7 +109,7 @@ std::vector<Counter> assignCounters(const Profile& profile) {
       throw std::invalid_argument("the virtual GPU has only " + std::to_string(number) + " counters in " +
                                   block->name);
     }
-    counters.push_back({event, *block, number, block->inEveryEngine ? target().enginesPerXcc : 1});
+    counters.push_back({event, *block, number, block->inEveryEngine ? target().arraysPerXcc() : 1});
   }
   return counters;
 }

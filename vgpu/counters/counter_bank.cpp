@@ -119,8 +119,11 @@ u32 CounterBank::read(u32 address, u32 xcc) const {
     const bool chosen = block->inEveryEngine && !(engineChoice_ & pm4::kAllEngines);
     const u32 engine = chosen ? bitField(engineChoice_, 16, 8) : 0;
     if (engine >= target().enginesPerXcc) refuse("there is no shader engine " + std::to_string(engine));
+    const u32 array = chosen && !(engineChoice_ & pm4::kAllArrays) ? bitField(engineChoice_, 8, 8) : 0;
+    if (array >= target().arraysPerEngine) refuse("there is no shader array " + std::to_string(array));
     // GRBM counts the same cycles in every XCC, so they are kept once.
-    const u32 place = block->inEveryEngine ? xcc * target().enginesPerXcc + engine : 0;
+    const u32 place =
+        block->inEveryEngine ? xcc * target().arraysPerXcc() + engine * target().arraysPerEngine + array : 0;
     return counter->second.sampled[place] >> 32 * half;
   }
   refuseRegister(address);

@@ -45,7 +45,7 @@ static_assert(sizeof(AqlPacket) == 64);
 
 // CopyData's first operand: the kind of source in bits 0 to 3, and of destination in 8 to 11.
 constexpr u32 kFromRegister = 0, kFromCounter = 4, kFromImmediate = 5;
-constexpr u32 kToRegister = 0, kToCounter = 4, kToMemory = 5;
+constexpr u32 kToRegister = 0, kToL2Cache = 2, kToCounter = 4, kToMemory = 5;
 constexpr u32 kCopy64Bits = 1 << 16;
 
 // OnlyOnXccs's operand has the number of words that it governs in its low 14 bits, and a bit for each XCC.
@@ -60,9 +60,10 @@ constexpr u32 kConfigRegisterBase = 0xc000;
 
 constexpr u32 kQueueCountingEnable = 0x2e0b;
 
-constexpr u32 kEngineChoice = 0xc200;  // the engine's number is in bits 16 to 23
+constexpr u32 kEngineChoice = 0xc200;  // the engine's number is in bits 16 to 23, and its array's in 8 to 15
 constexpr u32 kAllEngines = 1u << 31;
-constexpr u32 kAllInstancesAndArrays = 3u << 29;
+constexpr u32 kAllInstances = 1u << 30;
+constexpr u32 kAllArrays = 1u << 29;
 
 constexpr u32 kCounterControl = 0xd808;
 constexpr u32 kReset = 0, kStart = 1, kStop = 2;

@@ -45,7 +45,12 @@ bool invalidatesInstructions(const u32* operands) {
   return operands[0] & pm4::kInvalidateInstructionCache;
 }
 
-u32 copyDestinationKind(const u32* operands) { return bitField(operands[0], 8, 4); }
+// For RDNA, AMD's aqlprofile writes to memory through the L2 cache.
+u32 copyDestinationKind(const u32* operands) {
+  const u32 kind = bitField(operands[0], 8, 4);
+  return kind == pm4::kToL2Cache ? pm4::kToMemory : kind;
+}
+
 u64 copyDestination(const u32* operands) { return joinWords(operands[3], operands[4]); }
 u32 configRegister(const u32* operands) { return pm4::kConfigRegisterBase + bitField(operands[0], 0, 16); }
 

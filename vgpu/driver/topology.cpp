@@ -15,7 +15,7 @@ using Files = std::map<std::string, std::string>;
 using Properties = std::vector<std::pair<const char*, u64>>;
 
 constexpr u32 kCpuNode = 0;
-constexpr u32 kComputeUnitsPerEngine = 2;
+constexpr u32 kComputeUnitsPerArray = 2;
 
 std::string text(const Properties& properties) {
   std::string result;
@@ -65,41 +65,41 @@ Node gpuNode(u32 index) {
   constexpr u32 kFirmwareReportsExceptions = 1 << 29;
   const u32 registerEcc = target().has(kRegisterEcc) ? 1 << 26 : 0;
   const u32 number = index + 1;
+  const u32 arrays = target().xccCount * target().arraysPerXcc();
   const u32 firstSimd = 4096 * number;
   const bool inHive = settings().gpuCount > 1 && target().has(kXgmi);
 
   Node node;
   node.gpuId = kFirstGpuId + index;
-  node.properties = {
-      {"cpu_cores_count", 0},
-      {"simd_count", target().shaderEngines() * kComputeUnitsPerEngine * target().simdsPerComputeUnit},
-      {"simd_id_base", firstSimd},
-      {"array_count", target().shaderEngines()},
-      {"simd_arrays_per_engine", 1},
-      {"cu_per_simd_array", kComputeUnitsPerEngine},
-      {"simd_per_cu", target().simdsPerComputeUnit},
-      {"max_waves_per_simd", target().wavesPerSimd},
-      {"wave_front_size", target().waveSize},
-      {"lds_size_in_kb", 64},
-      {"max_slots_scratch_cu", 32},
-      {"num_gws", kGlobalWaveSyncResources},
-      {"gfx_target_version", target().version},
-      {"vendor_id", kAmdVendorId},
-      {"device_id", target().deviceId},
-      {"domain", 0},
-      {"location_id", (kFirstPciBus + index) << 8},
-      {"unique_id", number},
-      {"hive_id", inHive},
-      {"drm_render_minor", kFirstRenderMinor + index},
-      {"capability", kDoorbellHolds64Bits | kFirmwareReportsExceptions | registerEcc},
-      {"num_sdma_engines", 2},
-      {"num_sdma_xgmi_engines", inHive ? 3 : 0},
-      {"num_sdma_queues_per_engine", 8},
-      {"num_cp_queues", 24},
-      {"num_xcc", target().xccCount},
-      {"fw_version", target().firmwareVersion},
-      {"sdma_fw_version", 8},
-      {"max_engine_clk_fcompute", kEngineClockMhz}};
+  node.properties = {{"cpu_cores_count", 0},
+                     {"simd_count", arrays * kComputeUnitsPerArray * target().simdsPerComputeUnit},
+                     {"simd_id_base", firstSimd},
+                     {"array_count", arrays},
+                     {"simd_arrays_per_engine", target().arraysPerEngine},
+                     {"cu_per_simd_array", kComputeUnitsPerArray},
+                     {"simd_per_cu", target().simdsPerComputeUnit},
+                     {"max_waves_per_simd", target().wavesPerSimd},
+                     {"wave_front_size", target().waveSize},
+                     {"lds_size_in_kb", 64},
+                     {"max_slots_scratch_cu", 32},
+                     {"num_gws", kGlobalWaveSyncResources},
+                     {"gfx_target_version", target().version},
+                     {"vendor_id", kAmdVendorId},
+                     {"device_id", target().deviceId},
+                     {"domain", 0},
+                     {"location_id", (kFirstPciBus + index) << 8},
+                     {"unique_id", number},
+                     {"hive_id", inHive},
+                     {"drm_render_minor", kFirstRenderMinor + index},
+                     {"capability", kDoorbellHolds64Bits | kFirmwareReportsExceptions | registerEcc},
+                     {"num_sdma_engines", 2},
+                     {"num_sdma_xgmi_engines", inHive ? 3 : 0},
+                     {"num_sdma_queues_per_engine", 8},
+                     {"num_cp_queues", 24},
+                     {"num_xcc", target().xccCount},
+                     {"fw_version", target().firmwareVersion},
+                     {"sdma_fw_version", 8},
+                     {"max_engine_clk_fcompute", kEngineClockMhz}};
   node.memoryBanks = {{{"heap_type", settings().largeBar ? kPublicHeap : kPrivateHeap},
                        {"size_in_bytes", settings().vramBytes},
                        {"width", 4096},

@@ -116,7 +116,7 @@ VGPU_EXPORT int amdgpu_query_gpu_info(Device* device, GpuInfo* info) {
   info->family = target().family;
   info->engineKilohertz = kEngineClockMhz * 1000;
   info->shaderEngines = target().shaderEngines();
-  info->arraysPerEngine = 1;
+  info->arraysPerEngine = target().arraysPerEngine;
   info->clockKilohertz = kGpuClockHz / 1000;
   return 0;
 }

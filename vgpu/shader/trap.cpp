@@ -41,8 +41,9 @@ void actAsRuntimeHandler(u32 trapId) {
 std::optional<u32> readRdnaRegister(const Wave& wave, u32 id) {
   constexpr u32 kCycleBits = 0xfffff;
   if (id == kHardwareId) refuseInstruction("unknown hardware register");
-  // The slot, the SIMD and the engine.
-  if (id == kRdnaHardwareId) return wave.indexInGroup / 4 | wave.indexInGroup % 4 << 8 | wave.engine << 18;
+  // The slot, the SIMD, the array and the engine.
+  if (id == kRdnaHardwareId)
+    return wave.indexInGroup / 4 | wave.indexInGroup % 4 << 8 | wave.engine % 2 << 16 | wave.engine / 2 << 18;
   if (id != kShaderCycles) return std::nullopt;
   return wave.context->launch.device.clock.ticks() * (kEngineClockMhz * 1'000'000 / kGpuClockHz) & kCycleBits;
 }

@@ -28,7 +28,7 @@ u32 engineOfGroup(u64 index) {
   static constexpr u8 kTurns[] = {0, 1, 2, 3, 0, 1, 2, 0, 1, 0};
   const Target& gpu = target();
   const u32 turn = kTurns[index / gpu.xccCount % std::size(kTurns)];
-  return index % gpu.xccCount * gpu.enginesPerXcc + turn % gpu.enginesPerXcc;
+  return index % gpu.xccCount * gpu.arraysPerXcc() + turn % gpu.arraysPerXcc();
 }
 
 u32 initialMode(const KernelDescriptor& descriptor) {

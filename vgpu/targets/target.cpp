@@ -54,7 +54,8 @@ constexpr Target gfx1100() {
   gpu.family = kNavi3Family;
   gpu.firmwareVersion = 550;
   gpu.xccCount = 1;
-  gpu.enginesPerXcc = 4;
+  gpu.enginesPerXcc = 2;
+  gpu.arraysPerEngine = 2;
   gpu.simdsPerComputeUnit = 2;
   gpu.wavesPerSimd = 16;
   gpu.largeBar = true;  // without which GPUs on PCIe cannot reach each other

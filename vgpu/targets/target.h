@@ -56,6 +56,7 @@ struct Target {
 
   u32 xccCount;  // dies, each with its own shader engines and counters
   u32 enginesPerXcc;
+  u32 arraysPerEngine = 1;  // each is counted by itself, and elsewhere passes for an engine
   u32 simdsPerComputeUnit = 4;
   u32 wavesPerSimd = 8;
   bool largeBar;  // whether the CPU can reach VRAM, unless the user says otherwise
@@ -66,6 +67,7 @@ struct Target {
   SqLevels sqLevels;
 
   bool has(Feature feature) const { return features & feature; }
+  u32 arraysPerXcc() const { return enginesPerXcc * arraysPerEngine; }
   u32 shaderEngines() const { return xccCount * enginesPerXcc; }
 };
 

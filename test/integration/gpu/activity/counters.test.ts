@@ -227,8 +227,8 @@ describe("ROCm's definitions", () => {
         'expression: "(reduce(SQ_WAVES,max)-reduce(SQ_WAVES,min))/(reduce(SQ_WAVES,max)-reduce(SQ_WAVES,min))"',
     });
     expect(succeeded(await linkedCase(['print', 'MEAN,AVERAGE,UNEVEN'], { env })).stdout).toBe(
-      // Ten waves on eight shader engines, or on four.
-      gpu.gfx === 'gfx942' ? 'AVERAGE 3.5\nMEAN 1.25\nUNEVEN 1\n' : 'AVERAGE 6\nMEAN 2.5\nUNEVEN 1\n',
+      // Ten waves on eight shader engines, on two with two arrays each, or on four.
+      { gfx942: 'AVERAGE 3.5\nMEAN 1.25\nUNEVEN 1\n', gfx1100: 'AVERAGE 6\nMEAN 5\nUNEVEN 1\n' }[gpu.gfx] ?? 'AVERAGE 6\nMEAN 2.5\nUNEVEN 1\n',
     );
   });
 
