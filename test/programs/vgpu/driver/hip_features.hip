@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <numeric>
 #include <thread>
 #include <vector>
@@ -92,7 +93,8 @@ void listDevices() {
   for (int device = 0; device < count; device++) {
     hipDeviceProp_t properties;
     OK(hipGetDeviceProperties(&properties, device));
-    printf("%.6s on bus %d\n", properties.gcnArchName, properties.pciBusID);
+    const int withoutFeatures = strcspn(properties.gcnArchName, ":");
+    printf("%.*s on bus %d\n", withoutFeatures, properties.gcnArchName, properties.pciBusID);
     OK(hipSetDevice(device));
     launch();
   }

@@ -203,13 +203,16 @@ void writeAcrossEnd() {
 
 void executeData() {
   Device device;
+  char name[64];
+  OK(hsa_agent_get_info(device.gpu, HSA_AGENT_INFO_NAME, name));
+  const uint32_t endProgram = strcmp(name, "gfx1100") == 0 ? 0xbfb00000 : 0xbf810000;
   Packet packet = device.kernel("set_flag", device.sharedPage());
   for (uint32_t rights : {Kfd::kExecutable, Kfd::kWritable}) {
-    constexpr uint32_t kEndProgram = 0xbf810000, kEntry = 256;
+    constexpr uint32_t kEntry = 256;
     uint32_t* page = Kfd(device).mapPage(rights);
     OK(hsa_memory_copy(page, reinterpret_cast<void*>(device.kernelObject("set_flag")), 64));
     reinterpret_cast<int64_t*>(page)[2] = kEntry;
-    page[kEntry / 4] = kEndProgram;
+    page[kEntry / 4] = endProgram;
     packet.kernel_object = reinterpret_cast<uint64_t>(page);
     packet.completion_signal = newSignal();
     if (rights != Kfd::kExecutable) printAddress(&page[kEntry / 4]);
