@@ -29,8 +29,10 @@ constexpr u32 kVirtualTag = 0xf17c90a0;
 
 struct Device {
   u32 tag;
-  int fd;
   Gpu& gpu;
+  // Where libdrm keeps it. Under RTLD_DEEPBIND, ROCr 7.2 finds libdrm's own amdgpu_device_get_fd before it
+  // opens anything, and so before its imports can be bound.
+  int fd;
 };
 
 struct BufferObject {
@@ -89,7 +91,7 @@ VGPU_EXPORT int amdgpu_device_initialize(int fd, u32* major, u32* minor, Device*
   *minor = 49;
   return -errorOf([&] {
     Gpu& gpu = Driver::instance().gpuOfRenderDevice(fd);
-    *device = new Device{kVirtualTag, Driver::instance().openRenderDevice(gpu.id - kFirstGpuId), gpu};
+    *device = new Device{kVirtualTag, gpu, Driver::instance().openRenderDevice(gpu.id - kFirstGpuId)};
   });
 }
 
