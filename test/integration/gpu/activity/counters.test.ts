@@ -228,7 +228,8 @@ describe("ROCm's definitions", () => {
     });
     expect(succeeded(await linkedCase(['print', 'MEAN,AVERAGE,UNEVEN'], { env })).stdout).toBe(
       // Ten waves on eight shader engines, on two with two arrays each, or on four.
-      { gfx942: 'AVERAGE 3.5\nMEAN 1.25\nUNEVEN 1\n', gfx1100: 'AVERAGE 6\nMEAN 5\nUNEVEN 1\n' }[gpu.gfx] ?? 'AVERAGE 6\nMEAN 2.5\nUNEVEN 1\n',
+      { gfx942: 'AVERAGE 3.5\nMEAN 1.25\nUNEVEN 1\n', gfx1100: 'AVERAGE 6\nMEAN 5\nUNEVEN 1\n' }[gpu.gfx] ??
+        'AVERAGE 6\nMEAN 2.5\nUNEVEN 1\n',
     );
   });
 
