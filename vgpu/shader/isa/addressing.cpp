@@ -113,12 +113,14 @@ auto onBehalfOf(u32 lane, Work work) {
   }
 }
 
-// The usual case, in which all lanes lie in one mapping.
+// The usual case, in which all active lanes lie in one mapping.
 bool locateInOneMapping(Wave& wave, u32 size, Access access, Places& places) {
   MemoryView& memory = wave.context->memory;
   const u64* addresses = places.addresses;
-  const Mapping& mapping = *onBehalfOf(0, [&] { return &memory.find(addresses[0], access); });
-  u64 irregular = 0;
+  const u64 exec = wave.exec();
+  const u32 leader = __builtin_ctzll(exec);
+  const Mapping& mapping = *onBehalfOf(leader, [&] { return &memory.find(addresses[leader], access); });
+  u64 irregular = exec ^ wave.allLanes;
   u64 expected = addresses[0];
   for (u32 lane = 0, count = wave.laneCount; lane < count; lane++, expected += size)
     irregular |= addresses[lane] ^ expected;
@@ -134,6 +136,10 @@ bool locateInOneMapping(Wave& wave, u32 size, Access access, Places& places) {
     outside |= (addresses[lane] - first) | (last - addresses[lane]);
     places.lanes[lane] = reinterpret_cast<u8*>(addresses[lane] + toHost);
   }
+  if (outside >> 63 == 0) return true;
+  // An inactive lane may hold any address.
+  outside = 0;
+  forEachLane(exec, [&](u32 lane) { outside |= (addresses[lane] - first) | (last - addresses[lane]); });
   return outside >> 63 == 0;
 }
 
@@ -251,8 +257,8 @@ void locateFlat(Wave& wave, const Instruction& instruction, bool apertures, i32 
                 Access access, Places& places) {
   computeAddresses(wave, instruction, offset, places.addresses);
   MemoryView& memory = wave.context->memory;
-  const bool startsGlobal = places.addresses[0] < kLdsAperture;
-  if (wave.exec() == wave.allLanes && startsGlobal && locateInOneMapping(wave, size, access, places)) return;
+  const bool startsGlobal = places.addresses[__builtin_ctzll(wave.exec())] < kLdsAperture;
+  if (startsGlobal && locateInOneMapping(wave, size, access, places)) return;
   forEachLane(wave.exec(), [&](u32 lane) {
     const u64 address = places.addresses[lane];
     const u64 window = apertures ? address >> 32 << 32 : 0;
