@@ -42,6 +42,12 @@ it('takes a carry in with no wait states', async () => {
   expect(outcome.data[0]).toBe(8);
 });
 
+it('uses the result of v_dot2_f32_f16 with no wait states', async () => {
+  const outcome = await storeAfter('v_mov_b32 v3, 0x40003c00\nv_dot2_f32_f16 v3, v3, v3, 0\nv_cvt_u32_f32 v2, v3');
+  succeeded(outcome);
+  expect(outcome.data[0]).toBe(1 * 1 + 2 * 2);
+});
+
 it.for([
   ['v_cmpx_lt_u32_e64 s[20:21], v0, 2', [10, 10, 1]],
   ['v_cmpx_class_f32_e64 s[20:21], v0, 64', [8, 1, 1]],
