@@ -10,6 +10,7 @@ import {
   succeeded,
   ggmlEnvironment as env,
   testWorkload,
+  type Workload,
 } from './harness/index.js';
 import { tinyModel, VOCABULARY_SIZE } from './harness/tiny-model.js';
 
@@ -22,6 +23,11 @@ const PROMPT_TOKENS = 45;
 
 /** The mean squared error of the logits, over their mean square. Each side rounds activations in its own way. */
 const TOLERANCES = { F32: 1e-5, F16: 1e-5, Q8_0: 2e-3, Q4_K_M: 2e-3 };
+
+const SHORT: Record<string, Workload['short']> = {
+  'Q4_K_M on': { gfx90a: ['bare', 'tool', 'pmc'], gfx1100: ['dump'] },
+  'F16 off': { gfx1100: ['tool'] },
+};
 
 async function runOnCpu(program: string, args: string[], dir = scratchDir()): Promise<RunResult> {
   const [loader, ...command] = ggmlCommand(program, dir, 'cpu');
@@ -62,6 +68,7 @@ for (const [type, tolerance] of Object.entries(TOLERANCES)) {
         /mul_mat_vec/,
         flashAttention === 'on' ? /flash_attn/ : /soft_max/,
       ],
+      short: SHORT[`${type} ${flashAttention}`],
       async prepare(_, dir) {
         const cpuDir = scratchDir();
         await runOnCpu('bin/llama-debug', args, cpuDir);
@@ -85,6 +92,7 @@ testWorkload({
   release,
   targets,
   kernels: [/^Cijk_/m, /mul_mat_vec/],
+  short: { gfx90a: ['tool', 'trace'] },
   async prepare(_, dir) {
     const args = ['-m', model('F16'), '-n', '8', PROMPT];
     const expected = await runOnCpu('bin/llama-simple', args);

@@ -5,7 +5,11 @@ import { LLAMA, onRelease, releaseWithin, tensileDir, testGemms, testWorkload } 
 const release = releaseWithin(LLAMA);
 const targets = ['gfx90a', 'gfx1100'] as const;
 
-testGemms(release, targets);
+testGemms(release, targets, {
+  'half with single sums': { gfx90a: ['bare', 'tool'], gfx1100: ['trace'] },
+  double: { gfx90a: ['pmc'] },
+  int8: { gfx90a: ['dump'], gfx1100: ['bare'] },
+});
 
 testWorkload({
   name: 'rocblas-bench',

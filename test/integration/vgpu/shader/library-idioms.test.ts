@@ -43,7 +43,9 @@ it('takes a carry in with no wait states', async () => {
 });
 
 it('uses the result of v_dot2_f32_f16 with no wait states', async () => {
-  const outcome = await storeAfter('v_mov_b32 v3, 0x40003c00\nv_dot2_f32_f16 v3, v3, v3, 0\nv_cvt_u32_f32 v2, v3');
+  const outcome = await storeAfter(
+    'v_mov_b32 v3, 0x40003c00\nv_dot2_f32_f16 v3, v3, v3, 0\nv_cvt_u32_f32 v2, v3',
+  );
   succeeded(outcome);
   expect(outcome.data[0]).toBe(1 * 1 + 2 * 2);
 });
