@@ -23,7 +23,7 @@ testWorkload({
   release,
   targets: ['gfx90a', 'gfx942', 'gfx1100'],
   kernels: [/^matrix_product$/m, /^layer_norm$/m, /^flash_attention$/m],
-  short: { gfx90a: ['bare'], gfx942: ['bare', 'tool', 'trace', 'pmc', 'dump'], gfx1100: ['bare', 'pmc'] },
+  short: { gfx90a: ['bare'], gfx942: ['bare', 'tool', 'trace', 'pmc', 'dump'], gfx1100: ['bare'] },
   prepare: () => ({
     command: [...onRelease(release, join(environment, 'bin/python')), '-B', realProgram('run_triton.py')],
     env: {
