@@ -10,8 +10,15 @@ testWorkload({
   kernels: [/ncclDevKernel/],
   prepare: async () => ({
     command: [await compileWith('rccl', 'all_reduce.cpp', release)],
-    // The ranks find each other through sockets, which stay on this machine.
-    env: { NCCL_SOCKET_IFNAME: 'lo', NCCL_IB_DISABLE: '1', NCCL_RAS_ENABLE: '0', NCCL_DEBUG: 'WARN' },
+    env: {
+      // The ranks find each other through sockets, which stay on this machine.
+      NCCL_SOCKET_IFNAME: 'lo',
+      NCCL_IB_DISABLE: '1',
+      NCCL_RAS_ENABLE: '0',
+      NCCL_DEBUG: 'WARN',
+      // On gfx942, RCCL refuses to start without this unless it can read a recent firmware's version.
+      HSA_NO_SCRATCH_RECLAIM: '1',
+    },
     check: (result) => expectErrorsWithin(result, { 'GPU 0': 0, 'GPU 1': 0 }),
   }),
 });
