@@ -23,7 +23,7 @@ constexpr Type typeOf<Parameter>() {
 }
 
 template <class T>
-[[gnu::always_inline]] inline T readLane(const u32* source, u32 lane, u32 parameter) {
+[[gnu::always_inline]] inline T readLane(const u32* source, u32 lane, [[maybe_unused]] u32 parameter) {
   if constexpr (std::is_same_v<T, LaneNumber>)
     return {lane};
   else if constexpr (std::is_same_v<T, Parameter>)
