@@ -54,7 +54,11 @@ int unguardedCount = 0;
 const hipx_counter_value* staleCounter = nullptr;
 
 void addFaultyHooks() {
-  hipx::onLaunch([](hipx::Launch&) { unguardedCount++; });
+  hipx::onLaunch([](hipx::Launch&) {
+    unguardedCount++;
+    // Or the locks that each thread takes next would put the increments in an order.
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  });
   hipx::onActivity([](const hipx::Activity& work) {
     if (work.counter_count != 0) staleCounter = work.counters;
   });
