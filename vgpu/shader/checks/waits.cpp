@@ -39,12 +39,19 @@ void followRdnaWait(const Instruction& wait, EarlierInstructions& loads) {
   if (isNamed(wait, "s_waitcnt_lgkmcnt")) forgetArrived(loads, kVectorMemoryLimit, counts);
 }
 
+// rocBLAS's assembly counts on LDS answering sooner than memory.
+void forgetReplacedLdsReads(const Instruction& memoryLoad, EarlierInstructions& loads) {
+  const auto isReplaced = [&](const Earlier& load) {
+    const Operand& result = load.instruction->destination;
+    return pathOf(*load.instruction) == Path::Lds && writes(memoryLoad, result) && !reads(memoryLoad, result);
+  };
+  loads.erase(std::remove_if(loads.begin(), loads.end(), isReplaced), loads.end());
+}
+
 void checkAgainst(const Instruction& load, const Instruction& instruction, Path path) {
   const bool isRead = reads(instruction, load.destination);
   if (!isRead && !writes(instruction, load.destination)) return;
   if (!isRead && path == pathOf(load) && path != Path::ScalarMemory) return;
-  // rocBLAS's assembly counts on LDS answering sooner than memory.
-  if (!isRead && path == Path::VectorMemory && pathOf(load) == Path::Lds) return;
   throw BrokenRule{instruction, "the result of `" + load.text + "` is " + (isRead ? "read" : "overwritten") +
                                     " before an s_waitcnt has waited for it"};
 }
@@ -59,6 +66,7 @@ void checkWaits(const Instruction& instruction, EarlierInstructions& loads) {
                          bitField(counts, 8, 4));
   }
   const Path path = pathOf(instruction);
+  if (path == Path::VectorMemory) forgetReplacedLdsReads(instruction, loads);
   for (const Earlier& load : loads) checkAgainst(*load.instruction, instruction, path);
   // On RDNA, a flat access keeps its place among those of LDS, wherever it goes.
   if (target().has(kRdna3Instructions) && isNamed(instruction, "flat_")) {

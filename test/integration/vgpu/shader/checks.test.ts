@@ -149,7 +149,7 @@ describe.skipIf(isRdna)('the order of instructions', () => {
   it("may be as it is in libraries that break LLVM's rules", async () => {
     const shipped = [
       'v_dot2_f32_f16 v2, v3, v4, v2\nv_mov_b32 v3, v2',
-      `ds_read_b32 v2, v1\n${LOAD}`,
+      `ds_read_b32 v2, v1\n${LOAD}\ns_waitcnt vmcnt(0)\nv_mov_b32 v3, v2`,
       'v_mfma_f64_16x16x4f64 v[2:9], v[10:11], v[10:11], 0\ns_barrier\ns_nop 12\nds_write_b32 v1, v2',
     ];
     expect(await verdicts(shipped.map((code) => ({ code })))).toEqual(['', '', '']);
