@@ -21,7 +21,8 @@ const print = (text: string, value: string): string => `printf("${text} %lld\\n"
 function printStruct(struct: Declaration): string[] {
   const name = `struct ${struct.name}`;
   const fields = childrenOf(struct, 'FieldDecl');
-  const grows = fields[0]?.name === 'size' || GROWING.includes(struct.name ?? '');
+  // An event's first field, its `operation`, starts with the size of the whole event.
+  const grows = ['size', 'operation'].includes(fields[0]?.name ?? '') || GROWING.includes(struct.name ?? '');
   return [
     ...(grows || fields.length === 0 ? [] : [print(`${name} has the size`, `sizeof(${name})`)]),
     ...fields
