@@ -37,7 +37,7 @@ export class WaitingThread implements Memory {
   private isBusy = false;
   private readonly outer = current;
   /** Its commands' data area. Hooks that run at once lie on one stack, and each has the next. */
-  private readonly area: number = current ? current.area + 1 : 0;
+  private readonly area: number = (this.outer?.area ?? -1) + 1;
   /** Blocks that `allocate` has made and `releaseSince` has not freed. */
   allocationCount = 0;
 

@@ -103,7 +103,7 @@ it('work in queues that are not seen is a gap in the trace, and is not taken for
   expect(work.filter(({ kind, bytes }) => kind === 'fill' || bytes === 4096n)).toEqual([]);
   expect(trace.complete).toBe(false);
   expect(trace.gaps).toMatchObject([
-    { kind: 'deviceWork', reason: expect.stringContaining('HIPX_QUEUES is 0') },
+    { kind: 'deviceWork', reason: expect.stringContaining('HIPX_QUEUES is 0') as string },
   ]);
   const stats = await hipx(['stats', folder]);
   expect(stats.stdout + stats.stderr).toContain('HIPX_QUEUES is 0');

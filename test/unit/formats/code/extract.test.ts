@@ -181,7 +181,7 @@ describe('a dump', () => {
     const entries = [first, second, strict].map((bytes, index) => ({ id: `entry${index}`, bytes }));
     const file = scratchFile('library', makeBundle(entries));
     const targets = async (...options: string[]): Promise<unknown> =>
-      (await dump(scratchDir(), ...options, file)).stdout.match(/(?<=  )gfx\S+/g);
+      (await dump(scratchDir(), ...options, file)).stdout.match(/(?<= {2})gfx\S+/g);
     expect(await targets('--target', 'gfx90a')).toEqual(['gfx90a', 'gfx90a:xnack+']);
     expect(await targets('--target', 'gfx90a:xnack-,gfx942', '--target', 'gfx1100')).toEqual([
       'gfx90a',
