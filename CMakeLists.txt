@@ -20,6 +20,14 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${HIPX_PREFIX}/lib")
 add_compile_options(-Wall -Wextra)
 
+# Reading the standard library's headers would be half the work of most files, so targets precompile them.
+# clang-tidy goes without them, which is quicker for it and shows an include that a file lacks.
+set(includes algorithm array atomic chrono condition_variable deque functional map memory mutex optional set string
+  thread unordered_map vector)
+list(JOIN includes ">\n#include <" includes)
+set(standard_headers "${PROJECT_BINARY_DIR}/standard_headers.h")
+file(GENERATE OUTPUT "${standard_headers}" CONTENT "#ifndef __clang_analyzer__\n#include <${includes}>\n#endif\n")
+
 if(HIPX_BUILD_SDK)
   add_subdirectory(runtime)
 endif()

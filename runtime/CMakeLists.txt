@@ -11,12 +11,13 @@ target_include_directories(hipx_sdk PRIVATE
   . "${PROJECT_SOURCE_DIR}/sdk/include" "${HIPX_GENERATED_DIR}/include" "${HIPX_GENERATED_DIR}/cpp")
 target_include_directories(hipx_sdk SYSTEM PRIVATE "${HIPX_ROCM_INCLUDE_DIR}")
 target_compile_definitions(hipx_sdk PRIVATE __HIP_PLATFORM_AMD__)
+target_precompile_headers(hipx_sdk PRIVATE "${standard_headers}")
 # Every hooked call pays for the general TLS model, and for the guards that some distributions turn on.
 target_compile_options(hipx_sdk PRIVATE -ftls-model=initial-exec -fno-plt -ffunction-sections)
 set_source_files_properties("${HIPX_GENERATED_DIR}/cpp/wrappers.cpp" PROPERTIES
-  COMPILE_OPTIONS "-fno-stack-protector;-g0")
+  COMPILE_OPTIONS "-fno-stack-protector;-g0" SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties("${HIPX_GENERATED_DIR}/cpp/layout_checks.cpp" PROPERTIES
-  COMPILE_OPTIONS "-O2;-Wno-deprecated-declarations")
+  COMPILE_OPTIONS "-O2;-Wno-deprecated-declarations" SKIP_PRECOMPILE_HEADERS ON)
 # nodelete: the runtimes' symbol tables point into this library for good.
 target_link_options(hipx_sdk PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete,-z,now,--gc-sections")

@@ -35,6 +35,9 @@ add_library(hipx_vgpu SHARED
   queues/scheduler.cpp
   queues/sdma_queue.cpp
 )
+target_precompile_headers(hipx_vgpu PRIVATE "${standard_headers}")
+# These two turn off glibc's inline forms of the functions that they define, before any header is read.
+set_source_files_properties(interpose/libc.cpp interpose/deep_binding.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(hipx_vgpu PRIVATE vgpu_shader vgpu_targets Threads::Threads ${CMAKE_DL_LIBS})
 export_only(hipx_vgpu interpose/exports.map)
 

@@ -38,6 +38,8 @@ add_library(vgpu_shader OBJECT
   trap.cpp
   work_group.cpp)
 
+target_precompile_headers(vgpu_shader PRIVATE "${standard_headers}")
+
 # Loops over 64 lanes are left to the vectoriser, which must not fuse what the GPU rounds twice.
 target_compile_options(vgpu_shader PRIVATE
   -mavx2 -mfma -mf16c -mbmi -mbmi2 -ftree-vectorize -ffp-contract=off -fno-math-errno -fno-trapping-math)

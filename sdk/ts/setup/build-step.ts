@@ -23,7 +23,9 @@ function buildEnvironment(): NodeJS.ProcessEnv {
   // Tools meant for the user's program stay out of the compiler, and checkouts share ccache's entries.
   const meantForProgram = ['LD_PRELOAD', 'HIPX_TOOLS'];
   const inherited = Object.entries(process.env).filter(([name]) => !meantForProgram.includes(name));
-  return { CCACHE_BASEDIR: packageRoot, CCACHE_NOHASHDIR: '1', ...Object.fromEntries(inherited) };
+  const forPrecompiledHeaders = { CCACHE_SLOPPINESS: 'pch_defines,time_macros' };
+  const forCcache = { CCACHE_BASEDIR: packageRoot, CCACHE_NOHASHDIR: '1', ...forPrecompiledHeaders };
+  return { ...forCcache, ...Object.fromEntries(inherited) };
 }
 
 /** Shows the count that Ninja ("[3/40]") or make ("[ 7%]") last printed. */
