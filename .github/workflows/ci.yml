@@ -11,7 +11,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 90
     container:
       image: node:20-bookworm
       # An init reaps the processes that tests orphan, and gdb and strace need ptrace. Docker's own profiles
@@ -23,6 +23,7 @@ jobs:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
+      - run: npm run test:matrix -- --releases 7.2
 
   install:
     runs-on: ubuntu-latest
