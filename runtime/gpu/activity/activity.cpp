@@ -9,6 +9,7 @@
 #include "gpu/activity/transfers.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/kernels/kernels.h"
+#include "gpu/queues/dispatch_timing.h"
 #include "hooks/handles.h"
 #include "hooks/process_end.h"
 #include "hooks/registry.h"
@@ -117,6 +118,9 @@ void countListeners(int change) {
 }
 
 }  // namespace
+
+void hurryTiming() { timingWatcher().hurry(); }
+
 }  // namespace hipx::gpu
 
 using namespace hipx::gpu;
@@ -132,10 +136,4 @@ hipx_handle hipx_on_activity(const hipx_listener* listener) {
     countListeners(-1);
     hipx_remove(tracking);
   });
-}
-
-uint64_t hipx_flush_activity(uint64_t limitNanoseconds) {
-  constexpr std::chrono::nanoseconds kLongest = std::chrono::hours(24 * 365);
-  const hipx::detail::Preserved preserved(hipx::hooks::currentThread());
-  return flushActivity(std::chrono::nanoseconds(std::min<uint64_t>(limitNanoseconds, kLongest.count())));
 }

@@ -9,7 +9,6 @@
 #include "common/guarded.h"
 #include "common/hook_time_limit.h"
 #include "common/messages.h"
-#include "gpu/queues/dispatch_timing.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for the bounds of this library's code
 extern "C" const char __ehdr_start[] __attribute__((visibility("hidden")));
@@ -152,7 +151,7 @@ void awaitRoomOutsideHipCalls(bool isHidden) {
 }
 
 uint64_t flushActivity(std::chrono::nanoseconds limit) {
-  timingWatcher().hurry();
+  hurryTiming();
   const uint64_t outstanding = awaitOutstanding(endPeriod(), limit);
   return outstanding + takeLost();
 }
@@ -161,7 +160,7 @@ uint64_t flushActivity(std::chrono::nanoseconds limit) {
 void flushBeforeEnd() {
   static std::atomic<uint64_t> reported{0};
   if (activityListeners.empty()) return;
-  timingWatcher().hurry();
+  hurryTiming();
   const uint64_t period = endPeriod();
   uint64_t left = awaitOutstanding(period, reported == 0 && !isDeliveringThread ? 5s : 100ms);
   bool haveListenersAll = true;
@@ -184,3 +183,10 @@ void flushBeforeEnd() {
 }
 
 }  // namespace hipx::gpu
+
+uint64_t hipx_flush_activity(uint64_t limitNanoseconds) {
+  constexpr std::chrono::nanoseconds kLongest = std::chrono::hours(24 * 365);
+  const hipx::detail::Preserved preserved(hipx::hooks::currentThread());
+  const std::chrono::nanoseconds limit(std::min<uint64_t>(limitNanoseconds, kLongest.count()));
+  return hipx::gpu::flushActivity(limit);
+}

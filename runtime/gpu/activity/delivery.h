@@ -27,6 +27,9 @@ void awaitRoomForActivity();
 // The same for an HSA call that submits work. A HIP launch, copy or fill has waited already.
 void awaitRoomOutsideHipCalls(bool isHidden);
 
+// Supplied by the platform: someone is waiting for the records of work that may have ended.
+void hurryTiming();
+
 // Waits until all that was submitted before has been delivered. Gives how many records are missing.
 uint64_t flushActivity(std::chrono::nanoseconds limit);
 

@@ -340,3 +340,15 @@ void hipx_first_mapped_in(uint64_t address, uint64_t size, hipx_allocation* allo
     return;
   }
 }
+
+void hipx_allocation_at(uint64_t address, hipx_allocation* allocation) {
+  *allocation = hipx::gpu::toAbi(hipx::gpu::allocationAt(address).value_or(hipx::gpu::Allocation{}));
+}
+
+int hipx_device_read(void* to, uint64_t address, uint64_t size) {
+  return hipx::gpu::readDeviceMemory(to, address, size) ? 0 : -1;
+}
+
+int hipx_device_write(uint64_t address, const void* from, uint64_t size) {
+  return hipx::gpu::writeDeviceMemory(address, from, size) ? 0 : -1;
+}

@@ -116,13 +116,21 @@ Stream streamOf(const Operands& operands) {
 
 int deviceOf(Stream stream) {
   const hooks::HiddenCalls hidden;
-  // The default streams have the smallest handles, and always belong to the current device.
-  if (reinterpret_cast<uintptr_t>(stream) > reinterpret_cast<uintptr_t>(hipStreamPerThread)) {
-    return std::max(real<api::hipGetStreamDeviceId>()(stream), -1);
-  }
+  // The default streams always belong to the current device.
+  if (!isDefaultStream(stream)) return std::max(real<api::hipGetStreamDeviceId>()(stream), -1);
   int device = -1;
   (void)real<api::hipGetDevice>()(&device);
   return device;
+}
+
+CurrentDevice::CurrentDevice(int device) {
+  const int current = deviceOf(nullptr);
+  if (device >= 0 && device != current && real<api::hipSetDevice>()(device) == hipSuccess)
+    previous_ = current;
+}
+
+CurrentDevice::~CurrentDevice() {
+  if (previous_ >= 0) (void)real<api::hipSetDevice>()(previous_);
 }
 
 Launch describeLaunch(const Operands& operands) {

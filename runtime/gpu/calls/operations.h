@@ -37,8 +37,23 @@ void trackOperations();
 // For any meaning. Null is the default stream; for a per-thread function that becomes hipStreamPerThread.
 Stream streamOf(const Operands& operands);
 
+// Null, hipStreamPerThread, and hipStreamLegacy, which is 1 for AMD and 3 for chipStar.
+inline bool isDefaultStream(Stream stream) { return reinterpret_cast<uintptr_t>(stream) <= 3; }
+
 // HIP's ordinal: the current device for the default stream, and -1 for a bad stream.
 int deviceOf(Stream stream);
+
+// Makes a device the thread's current one for as long as it lives. Calls must be hidden meanwhile.
+class CurrentDevice {
+ public:
+  explicit CurrentDevice(int device);
+  ~CurrentDevice();
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+
+ private:
+  int previous_ = -1;  // if it was another
+};
 
 // Just one of the first three is set. A graph has only a stream besides.
 struct Launch {

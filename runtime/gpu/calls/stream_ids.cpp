@@ -16,7 +16,6 @@
 namespace hipx::gpu {
 namespace {
 
-constexpr uintptr_t kLegacyStream = 1;  // hipStreamLegacy, which older headers lack
 constexpr int kAnyDevice = -1;
 
 // A created stream is known by its handle. A default stream is known by its GPU and by its owner, which is
@@ -79,8 +78,7 @@ void trackStreams() {
 
 uint64_t streamIdOf(Stream stream) {
   if (stream == hipStreamPerThread) return idOfThreadsOwn(currentDevice());
-  const bool isDefault = reinterpret_cast<uintptr_t>(stream) <= kLegacyStream;
-  const Key key = isDefault ? Key{nullptr, currentDevice()} : Key{stream, kAnyDevice};
+  const Key key = isDefaultStream(stream) ? Key{nullptr, currentDevice()} : Key{stream, kAnyDevice};
   return allIds.lock()->of(key);
 }
 

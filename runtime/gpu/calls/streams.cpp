@@ -48,14 +48,4 @@ int waitForStream(Stream stream, WaitLimit limit) {
   return status;
 }
 
-CurrentDevice::CurrentDevice(int device) {
-  const int current = deviceOf(nullptr);
-  if (device >= 0 && device != current && real<api::hipSetDevice>()(device) == hipSuccess)
-    previous_ = current;
-}
-
-CurrentDevice::~CurrentDevice() {
-  if (previous_ >= 0) (void)real<api::hipSetDevice>()(previous_);
-}
-
 }  // namespace hipx::gpu

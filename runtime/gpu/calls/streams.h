@@ -17,16 +17,4 @@ constexpr int kNotReady = 600;  // hipErrorNotReady
 // kNotReady if the limit came first.
 int waitForStream(Stream stream, WaitLimit limit = {});
 
-// Makes a device the thread's current one for as long as it lives. Calls must be hidden meanwhile.
-class CurrentDevice {
- public:
-  explicit CurrentDevice(int device);
-  ~CurrentDevice();
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-
- private:
-  int previous_ = -1;  // if it was another
-};
-
 }  // namespace hipx::gpu

@@ -1,8 +1,7 @@
 // The CPUs and GPUs that HSA offers.
 #pragma once
 
-#include <hsa/hsa.h>
-#include <hsa/hsa_ext_amd.h>
+#include <hipx/detail/hsa.h>
 
 #include <atomic>
 #include <deque>
@@ -20,6 +19,12 @@ struct Device {
   std::string architecture;  // "gfx90a"
   // What HIP calls it, once learnHipOrdinals has run. HIP_VISIBLE_DEVICES hides and reorders them.
   mutable std::atomic<int32_t> hipOrdinal{kNoOrdinal};
+};
+
+// By bootTime().
+struct DeviceTimes {
+  uint64_t start = 0;
+  uint64_t end = 0;
 };
 
 // Empty while HSA is not running.

@@ -3,11 +3,8 @@
 #include "common/messages.h"
 #include "gpu/calls/configured_launch.h"
 #include "gpu/calls/streams.h"
-#include "gpu/queues/submitter.h"
 
 namespace hipx::gpu {
-
-constexpr const char* kCooperativeTooLate = "a cooperative launch outlasted the limit on waiting";
 
 PendingLaunch::PendingLaunch(const Operands& operands, const hipx_operation& header,
                              const LaunchedKernel& kernel, const Launch& launch, PackedArguments arguments)
@@ -75,43 +72,16 @@ Snapshot& PendingLaunch::snapshot() {
   return *snapshot_;
 }
 
-AwaitedDispatch PendingLaunch::awaitedDispatch() const {
-  const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
-  return {&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, identicalBefore};
+void PendingLaunch::takeSnapshotBefore(const char* tooLate) {
+  if (waitForStream(launch_.stream, waitLimitOf(event.operation)) == kNotReady)
+    return snapshot().abandon(tooLate);
+  snapshot().take(Snapshot::kBefore);
 }
 
-void PendingLaunch::awaitReplacement() {
-  if ((event.operation.requests & HIPX_REQUEST_REPLACE) == 0 || substitute == nullptr) return;
-  // An earlier launch with the same arguments would be taken for this one.
-  if (!callsSubmitTheirOwnWork()) waitForStream(static_cast<Stream>(event.operation.stream));
-  submitters_ = trackSubmitters();
-  substituteOnce(awaitedDispatch(), substitute);
-}
-
-// All streams share one queue for cooperative kernels, so the calling thread waits instead of holding that.
-void PendingLaunch::beforeCall() {
-  awaitReplacement();
-  if (!wantsSnapshot()) return;
-  if (operands.traits().isCooperative) {
-    if (waitForStream(launch_.stream, waitLimitOf(event.operation)) == kNotReady)
-      return snapshot().abandon(kCooperativeTooLate);
-    return snapshot().take(Snapshot::kBefore);
-  }
-  snapshot().await(awaitedDispatch());
-}
-
-void PendingLaunch::afterCall(bool wasMade) {
-  if (!wasMade && submitters_ != 0) withdrawSubstitutesOf(event.operation.call_id);
-  if (!wantsSnapshot()) return;
-  const bool isCooperative = operands.traits().isCooperative;
-  if (!wasMade) {
-    snapshot().abandon("the kernel was not launched");
-  } else if (event.operation.result != kNotReady) {
-    if (isCooperative && !snapshot().isSettled()) snapshot().take(Snapshot::kAfter);
-    snapshot().abandon("the kernel did not pass through a queue that hipx can hold");
-  } else if (isCooperative) {
-    snapshot().abandon(kCooperativeTooLate);
-  }
+void PendingLaunch::takeSnapshotAfter(bool wasMade, const char* tooLate) {
+  if (!wasMade) snapshot().abandon(kNotLaunched);
+  if (event.operation.result == kNotReady) snapshot().abandon(tooLate);
+  if (!snapshot().isSettled()) snapshot().take(Snapshot::kAfter);
   event.snapshot_error = snapshot().error();
 }
 
@@ -151,12 +121,3 @@ const void* hipx_kept_snapshot_data(void* kept, uint32_t position, uint32_t isAf
 }
 
 void hipx_kept_snapshot_release(void* kept) { delete static_cast<KeptSnapshot*>(kept); }
-
-int hipx_launch_replace(void* launch, const uint8_t* code, size_t size, const char* name) {
-  using namespace hipx::gpu;
-  auto& pending = *static_cast<PendingLaunch*>(launch);
-  auto substitute = prepareSubstitute(pending.kernel.kernel, bytesAt(code, size), name);
-  if (substitute == nullptr) return -1;
-  pending.substitute = std::move(substitute);
-  return 0;
-}

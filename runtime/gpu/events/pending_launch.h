@@ -2,11 +2,12 @@
 #pragma once
 
 #include "gpu/calls/kernel_arguments.h"
-#include "gpu/code/substitutes.h"
 #include "gpu/events/operation_listener.h"
 #include "gpu/events/snapshots.h"
 
 namespace hipx::gpu {
+
+struct Substitute;
 
 class PendingLaunch : public PendingOperation {
  public:
@@ -21,6 +22,7 @@ class PendingLaunch : public PendingOperation {
     return snapshot_ ? snapshot_->timeCopying() : std::chrono::nanoseconds();
   }
   const char* applyChanges() override;
+  // The platform supplies these two.
   void beforeCall() override;
   void afterCall(bool wasMade) override;
 
@@ -33,6 +35,12 @@ class PendingLaunch : public PendingOperation {
   std::shared_ptr<const Substitute> substitute;
 
  private:
+  static constexpr const char* kNotLaunched = "the kernel was not launched";
+
+  // For a launch whose queue cannot be held: the calling thread waits for the stream, and copies.
+  void takeSnapshotBefore(const char* tooLate);
+  void takeSnapshotAfter(bool wasMade, const char* tooLate);
+
   AwaitedDispatch awaitedDispatch() const;
   void awaitReplacement();
   void showCurrentState();

@@ -2,7 +2,7 @@
 // never freed. Nothing here calls HIP or HSA, so all of it is safe inside the queue interceptor.
 #pragma once
 
-#include <hsa/hsa.h>
+#include <hipx/detail/hsa.h>
 
 #include <functional>
 

@@ -1,7 +1,7 @@
 // Code objects as ROCr's loader holds them, whichever way they reached it.
 #pragma once
 
-#include <hsa/hsa.h>
+#include <hipx/detail/hsa.h>
 
 #include <string_view>
 #include <vector>

@@ -13,12 +13,6 @@
 
 namespace hipx::gpu {
 
-// By bootTime().
-struct DeviceTimes {
-  uint64_t start = 0;
-  uint64_t end = 0;
-};
-
 // Runs on a thread of hipx's when a dispatch has ended, and must not wait for anything.
 struct EndAction {
   std::function<void(const DeviceTimes&)> run;

@@ -9,6 +9,24 @@
 
 namespace hipx::hooks {
 
+constexpr int16_t kAbsent = -1;
+
+// Positions, in words, within HIP's block of thread-local storage.
+struct alignas(8) LastErrorLocation {
+  int16_t transient = kAbsent;  // the result of the latest call
+  int16_t twin = kAbsent;       // HIP 6.4 keeps that twice
+  int16_t sticky = kAbsent;     // the latest failure, on releases that keep one
+};
+
+struct ThreadStorage {
+  int* words = nullptr;
+  size_t count = 0;
+};
+
+// Supplied by the platform. The second also gives what hipRuntimeGetVersion says, if that names a release.
+bool canLookForLastError();
+LastErrorLocation findLastError(const ThreadStorage& storage, int& runtimeVersion);
+
 // Points the thread's state at HIP's variables. False while HIP has not started, as looking would start it.
 bool locateLastError(ThreadState& thread);
 

@@ -1,11 +1,10 @@
 // Sees code objects as they are loaded, and replaces them or their kernels. What is refused throws.
 #pragma once
 
-#include <hsa/hsa.h>
-
 #include "abi/code.h"
 #include "detail/gpu_code.hpp"
 #include "detail/guarded.hpp"
+#include "detail/hsa.h"
 
 namespace hipx {
 inline namespace v1 {

@@ -1,11 +1,10 @@
 // The span in which a process uses a GPU, and what a tool can set up there. What is refused throws.
 #pragma once
 
-#include <hsa/hsa.h>
-
 #include "abi/device.h"
 #include "detail/gpu_code.hpp"
 #include "detail/guarded.hpp"
+#include "detail/hsa.h"
 
 namespace hipx {
 inline namespace v1 {

@@ -1,0 +1,52 @@
+// What a launch's listener has asked to be done at its dispatch packet: a replacement, or a snapshot.
+#include "gpu/code/substitutes.h"
+#include "gpu/events/pending_launch.h"
+#include "gpu/queues/submitter.h"
+
+namespace hipx::gpu {
+
+constexpr const char* kCooperativeTooLate = "a cooperative launch outlasted the limit on waiting";
+
+AwaitedDispatch PendingLaunch::awaitedDispatch() const {
+  const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
+  return {&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, identicalBefore};
+}
+
+void PendingLaunch::awaitReplacement() {
+  if ((event.operation.requests & HIPX_REQUEST_REPLACE) == 0 || substitute == nullptr) return;
+  // An earlier launch with the same arguments would be taken for this one.
+  if (!callsSubmitTheirOwnWork()) waitForStream(static_cast<Stream>(event.operation.stream));
+  submitters_ = trackSubmitters();
+  substituteOnce(awaitedDispatch(), substitute);
+}
+
+// All streams share one queue for cooperative kernels, so the calling thread waits instead of holding that.
+void PendingLaunch::beforeCall() {
+  awaitReplacement();
+  if (!wantsSnapshot()) return;
+  if (operands.traits().isCooperative) return takeSnapshotBefore(kCooperativeTooLate);
+  snapshot().await(awaitedDispatch());
+}
+
+void PendingLaunch::afterCall(bool wasMade) {
+  if (!wasMade && submitters_ != 0) withdrawSubstitutesOf(event.operation.call_id);
+  if (!wantsSnapshot()) return;
+  if (operands.traits().isCooperative) return takeSnapshotAfter(wasMade, kCooperativeTooLate);
+  if (!wasMade) {
+    snapshot().abandon(kNotLaunched);
+  } else if (event.operation.result != kNotReady) {
+    snapshot().abandon("the kernel did not pass through a queue that hipx can hold");
+  }
+  event.snapshot_error = snapshot().error();
+}
+
+}  // namespace hipx::gpu
+
+int hipx_launch_replace(void* launch, const uint8_t* code, size_t size, const char* name) {
+  using namespace hipx::gpu;
+  auto& pending = *static_cast<PendingLaunch*>(launch);
+  auto substitute = prepareSubstitute(pending.kernel.kernel, bytesAt(code, size), name);
+  if (substitute == nullptr) return -1;
+  pending.substitute = std::move(substitute);
+  return 0;
+}
