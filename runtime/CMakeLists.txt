@@ -1,5 +1,6 @@
 # libhipx_sdk, and the prefix that tools are compiled against.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/runtime/chipstar/[^/]*$")
 file(GLOB generated_sources CONFIGURE_DEPENDS "${HIPX_GENERATED_DIR}/cpp/*.cpp")
 if(NOT generated_sources)
   message(FATAL_ERROR "${HIPX_GENERATED_DIR} holds no generated code. Run `npm run codegen` first.")

@@ -66,7 +66,7 @@ async function dumpRun(
 export function define(command: Command, program: readonly string[]): void {
   addProgramOptions(command)
     .usage('-o DIR [--target GFX] (FILE | [--vgpu[=N]] -- PROGRAM...)')
-    .description('Save code objects as <crc32>.co, with their kernels and targets in index.json.')
+    .description('Save code objects as <crc32>.co or .spv, with their kernels and targets in index.json.')
     .argument(
       '[FILE]',
       'an executable, a library, an offload bundle, a kpack archive or a code object; it is not run',

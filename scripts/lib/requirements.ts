@@ -35,6 +35,9 @@ const CLANG: Needs = {
 
 const TEST: Needs = {
   ...CLANG,
+  // These two compile kernels to SPIR-V.
+  'clang-15': ['clang++-15'],
+  'llvm-spirv-15': ['llvm-spirv-15'],
   gdb: ['gdb'],
   git: ['git'],
   make: ['make'],

@@ -8,13 +8,15 @@ import { type Contents, contentsOf, targetIn } from './contents.js';
 import { ELF_MAGIC, isGpuElf, sectionsOf } from './elf.js';
 import { KPACK_MAGIC, KPACK_SECTION, kpackArchivesOf, kpackEntries, kpackReferenceIn } from './kpack.js';
 import { Region } from './region.js';
+import { SPIRV_MAGIC, spirvContentsOf } from './spirv.js';
 
 const ARCHIVE_MAGIC = '!<arch>\n';
 const MEMBER_HEADER_BYTES = 60;
-/** LLVM bitcode and SPIR-V, which a bundle may hold for the runtime to compile. */
-const INTERMEDIATE_MAGICS = ['BC\xc0\xde', '\x03\x02\x23\x07'];
+/** LLVM bitcode and SPIR-V, which a bundle may hold for AMD's runtime to compile. */
+const INTERMEDIATE_MAGICS = ['BC\xc0\xde', SPIRV_MAGIC];
 /** The ids of such entries vary with LLVM's version, so the ELF header decides, and these only tell damage. */
 const AMD_GPU_ID = /amdg(cn|pu)|gfx/;
+const CHIPSTAR_ID = /^hip-spirv?64(?!.*amd)/;
 
 type Found = Generator<StoredCodeObject, void, void>;
 
@@ -25,14 +27,16 @@ export interface StoredCodeObject extends Contents {
 }
 
 function codeObjectOf(code: Region, bundleId?: string): StoredCodeObject {
-  const contents = contentsOf(code);
+  const contents = code.startsWith(SPIRV_MAGIC) ? spirvContentsOf(code) : contentsOf(code);
   const bytes = code.read(0, code.size, 'a code object');
   return { ...contents, target: contents.target ?? targetIn(bundleId), bytes, crc32: crc32(bytes) };
 }
 
 function* inEntries(entries: Iterable<BundleEntry>): Found {
   for (const { id, content } of entries) {
-    if (isGpuElf(content)) yield codeObjectOf(content, id);
+    if (CHIPSTAR_ID.test(id) && !content.startsWith(SPIRV_MAGIC))
+      throw content.damage(0, `the code for ${id.slice(0, 100)} is no SPIR-V module`);
+    if (isGpuElf(content) || CHIPSTAR_ID.test(id)) yield codeObjectOf(content, id);
     else if (AMD_GPU_ID.test(id) && !INTERMEDIATE_MAGICS.some((magic) => content.startsWith(magic)))
       throw content.damage(0, `the code for ${id.slice(0, 100)} is no GPU ELF file`);
   }
@@ -80,7 +84,12 @@ function* inArchive(file: Region): Found {
   }
 }
 
+function* inSpirv(file: Region): Found {
+  yield codeObjectOf(file);
+}
+
 function inAnything(file: Region, path?: string): Found {
+  if (file.startsWith(SPIRV_MAGIC)) return inSpirv(file);
   if (file.startsWith(ELF_MAGIC)) return inElf(file, path);
   if (file.startsWith(ARCHIVE_MAGIC)) return inArchive(file);
   if (file.startsWith(KPACK_MAGIC)) return inEntries(kpackEntries(file));

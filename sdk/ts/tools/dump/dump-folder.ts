@@ -1,4 +1,4 @@
-// A folder of code objects, each saved once as <crc32>.co, with index.json.
+// A folder of code objects, each saved once as <crc32>.co or <crc32>.spv, with index.json.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
@@ -8,6 +8,7 @@ import { makePrivateFolder, PRIVATE_FILE, replaceFile } from '../../base/files.j
 import { withTemporaryLock } from '../../base/lock.js';
 import { jsonText } from '../../base/json.js';
 import { crcText } from '../../base/crc-text.js';
+import { SPIRV_TARGET } from '../../formats/code/spirv.js';
 import { demangleAll } from './demangle.js';
 
 const INDEX = 'index.json';
@@ -36,7 +37,7 @@ export class DumpFolder {
 
   save({ bytes, crc32, target, kernels }: StoredCodeObject): void {
     this.writing(() => {
-      const file = this.nameFor(crcText(crc32), bytes);
+      const file = this.nameFor(crcText(crc32), target === SPIRV_TARGET ? 'spv' : 'co', bytes);
       replaceFile(join(this.path, file), bytes, PRIVATE_FILE);
       this.saved.set(file, {
         file,
@@ -79,9 +80,9 @@ export class DumpFolder {
   }
 
   /** Another code object with the same CRC gets "-2". */
-  private nameFor(crc: string, bytes: Buffer): string {
+  private nameFor(crc: string, extension: string, bytes: Buffer): string {
     for (let twin = 1; ; twin++) {
-      const name = twin === 1 ? `${crc}.co` : `${crc}-${twin}.co`;
+      const name = twin === 1 ? `${crc}.${extension}` : `${crc}-${twin}.${extension}`;
       const path = join(this.path, name);
       if (!existsSync(path) || readFileSync(path).equals(bytes)) return name;
     }

@@ -1,6 +1,6 @@
 import { HipxError } from '../../base/error.js';
 
-const TARGET = /^gfx[\da-z-]+(:[a-z]+[+-])*$/;
+const TARGET = /^(gfx[\da-z-]+(:[a-z]+[+-])*|spirv64)$/;
 
 /** The processors are the same, and neither sets a feature that the other sets the other way. */
 function agree(a: string, b: string): boolean {
