@@ -1,7 +1,7 @@
 // libplugintercept's TOML file. As there, an empty string means the same as no key.
 import { readAtMost } from '../../base/files.js';
 import { cannotRead, HipxError } from '../../base/error.js';
-import { Table } from './toml-table.js';
+import { Table } from '../../base/toml-table.js';
 
 const MAX_FILE_BYTES = 2 ** 20;
 const MAX_UINT32 = 2 ** 32 - 1;

@@ -1,8 +1,8 @@
 // A TOML file as tables that know the line of each key, and which keys nobody asked for.
 import { type AST, ParseError, parseTOML } from 'toml-eslint-parser';
 
-import { suggestion } from '../../base/suggest.js';
-import { HipxError } from '../../base/error.js';
+import { suggestion } from './suggest.js';
+import { HipxError } from './error.js';
 
 type Tree = Map<string | number, Node>;
 
