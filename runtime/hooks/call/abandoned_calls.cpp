@@ -4,9 +4,8 @@
 
 #include <csetjmp>
 
-#include "attach/exports.h"
+#include "attach/attach.h"
 #include "attach/libc.h"
-#include "attach/loaded_object.h"
 #include "common/gaps.h"
 #include "hooks/thread_state.h"
 
@@ -15,12 +14,22 @@ namespace {
 
 attach::LoadedObject ownLibrary;
 
-// glibc stores it combined with a secret of the process's, and rotated.
-uintptr_t stackPointerIn(const __jmp_buf_tag* target) {
-  constexpr int kStackPointer = 6;
-  uintptr_t value = target->__jmpbuf[kStackPointer];
-  __asm__("ror $17, %0\n xor %%fs:0x30, %0" : "+r"(value));
-  return value;
+constexpr int kFramePointer = 1;
+constexpr int kStackPointer = 6;
+uintptr_t secret = 0;
+
+// glibc stores such a register combined with a secret of the process's, and rotated.
+uintptr_t registerIn(const __jmp_buf_tag* target, int position) {
+  const auto stored = static_cast<uintptr_t>(target->__jmpbuf[position]);
+  return (stored >> 17 | stored << 47) ^ secret;
+}
+
+// Versions of glibc keep the secret in different places, so it is worked out from a register whose value is
+// known.
+__attribute__((noinline)) void learnSecret() {
+  jmp_buf probe;
+  _setjmp(probe);
+  secret ^= registerIn(probe, kFramePointer) ^ reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
 }
 
 struct StackWalk {
@@ -63,7 +72,8 @@ Jump* realJump = nullptr;
 template <int Variant>
 void jump(__jmp_buf_tag* target, int value) {
   ThreadState* thread = threadPointers.own;
-  if (thread != nullptr && thread->activity != kIdle) leaveCallsBelow(stackPointerIn(target), *thread);
+  if (thread != nullptr && thread->activity != kIdle)
+    leaveCallsBelow(registerIn(target, kStackPointer), *thread);
   realJump<Variant>(target, value);
 }
 
@@ -75,10 +85,8 @@ attach::Diversion jumpNamed(const char* name) {
 }  // namespace
 
 void watchLongJumps() {
-  attach::LoadedObject::any([](const attach::LoadedObject& object) {
-    ownLibrary = object;
-    return object.contains(attach::hipx_trampolines);
-  });
+  ownLibrary = attach::ownObject();
+  learnSecret();
   attach::divertLibc({jumpNamed<0>("longjmp"), jumpNamed<1>("_longjmp"), jumpNamed<2>("siglongjmp"),
                       jumpNamed<3>("__longjmp_chk")});
 }
