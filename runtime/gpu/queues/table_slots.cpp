@@ -34,7 +34,7 @@ bool TableSlot::takeNewer(uint32_t offset, void* own) {
   constexpr release::Table kTable = release::Table::HsaAmd;
   if (release::kTableLayouts[static_cast<size_t>(kTable)].majorVersion != 2) return false;
   void** slot = attach::findTableSlot(runtime(), {kTable, offset});
-  if (slot == nullptr || *slot == nullptr) return false;
+  if (slot == nullptr || !attach::LoadedObject::containing(*slot)) return false;
   if (isTaken() || *slot == own) return true;
   displaced_ = *slot;
   runtime().store(slot, own);
