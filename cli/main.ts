@@ -32,6 +32,7 @@ const VERBS: Record<string, VerbEntry> = {
   export: ['convert a trace to Perfetto, Chrome JSON, CSV or Parquet', () => import('./verbs/export.js')],
   dump: ['save the code objects of a run, or of a file', () => import('./verbs/dump.js'), TAKES_PROGRAM],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
+  api: ['wrap another C library, such as rocBLAS', () => import('./verbs/api.js')],
   counters: ['list the hardware counters of the GPU', () => import('./verbs/counters.js')],
   doctor: ['say what was found, and what is wrong', () => import('./verbs/doctor.js'), TAKES_PROGRAM],
   build: ['generate and compile hipx for a ROCm', () => import('./verbs/build.js')],

@@ -1,3 +1,4 @@
+import { typeScriptIndex } from '../sdk/ts/setup/api-index.js';
 import { emitCounterTable } from './counters/table.js';
 import { emitAbiEnums } from './emit/abi-enums.js';
 import { emitCpp } from './emit/cpp.js';
@@ -18,6 +19,7 @@ export async function generate({ includeDir, outDir }: GenerateOptions): Promise
   writeOutput(outDir, [
     ...emitCpp(model),
     ...emitTypeScript(model),
+    ...typeScriptIndex(outDir),
     ...emitSchema(model),
     emitAbiEnums(model),
     ...emitCounterTable(includeDir),

@@ -19,6 +19,8 @@ set_source_files_properties("${HIPX_GENERATED_DIR}/cpp/wrappers.cpp" PROPERTIES
   COMPILE_OPTIONS "-fno-stack-protector;-g0" SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties("${HIPX_GENERATED_DIR}/cpp/layout_checks.cpp" PROPERTIES
   COMPILE_OPTIONS "-O2;-Wno-deprecated-declarations" SKIP_PRECOMPILE_HEADERS ON)
+# -Bsymbolic-functions: a copy that takes a process over must not call the copy that came first.
+target_link_options(hipx_sdk PRIVATE "LINKER:-Bsymbolic-functions,--hash-style=gnu")
 # nodelete: the runtimes' symbol tables point into this library for good.
 target_link_options(hipx_sdk PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete,-z,now,--gc-sections")

@@ -27,7 +27,7 @@ export async function runUnderHipx(command: readonly string[], vgpu: number | un
   const end = await runProgram({ command, vgpu });
   const runtimes = new Map<string, Runtime>();
   for (const each of readAttachments()) {
-    const key = `${each.route} ${each.path}`;
+    const key = `${each.library} ${each.route} ${each.path}`;
     runtimes.set(key, { ...runtimes.get(key), ...each });
   }
   return { end, runtimes: [...runtimes.values()] };

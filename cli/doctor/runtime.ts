@@ -28,7 +28,7 @@ const ROUTES: Record<Attachment['route'], { fact: string; problem?: Problem }> =
     fact: 'reached through its exports, as hipx came after it and it has no dispatch table that hipx knows',
     problem: { what: 'calls through pointers that were copied earlier are not seen', remedy: ARRIVE_FIRST },
   },
-  refused: { fact: 'not hooked, as HIP is of another major version than the build' },
+  refused: { fact: 'not hooked, as it or HIP is of another major version than the build' },
   secondCopy: {
     fact: 'not hooked',
     problem: {
@@ -69,7 +69,7 @@ function versionProblem(path: string, version: string, { hipVersion }: Expectati
     what: expected
       ? `this is HIP ${version} and hipx is for HIP ${expected}, so ${effect}`
       : 'hipx has no build for it',
-    remedy: `${remedy}; HIPX_BUILD_DIR keeps builds side by side`,
+    remedy: `${remedy}; the build that there is stays beside the new one`,
   };
 }
 
@@ -104,7 +104,8 @@ export function examineRuntime(runtime: Runtime, expectation: Expectation): Find
   const facts = [version ? `${path}, HIP ${version}` : path];
   if (reach) facts.push(reach.fact);
   if (seesQueues) facts.push('its table was found, and queues are intercepted');
-  if (expectation.schema && reach?.fact !== 'not hooked') {
+  const row = LIBRARIES.find(({ name }) => name === library);
+  if (row && expectation.schema && reach?.fact !== 'not hooked') {
     facts.push(...compareFunctions(runtime, expectation.schema));
   }
   const problems = [
@@ -112,6 +113,9 @@ export function examineRuntime(runtime: Runtime, expectation: Expectation): Find
     version === undefined ? undefined : versionProblem(path, version, expectation),
     seesQueues === false ? UNKNOWN_TABLE : undefined,
   ];
-  const label = LIBRARIES.find(({ name }) => name === library)?.label ?? library;
-  return { label, facts, problems: problems.filter((problem) => problem !== undefined) };
+  return {
+    label: row?.label ?? library,
+    facts,
+    problems: problems.filter((problem) => problem !== undefined),
+  };
 }

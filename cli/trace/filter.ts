@@ -21,6 +21,7 @@ const LIBRARY_GROUPS = LIBRARIES.flatMap(({ groups }) => {
 const PATTERN_HELP = `
 PATTERNS are names, globs and groups, with commas between them. "!" before one takes it away.
   Calls by library:  ${LIBRARY_GROUPS.join(', ')}
+  Added libraries:   @added, and @NAME for each that \`hipx api list\` names
   Calls by meaning:  @launch, @copy, @fill, @alloc, @free
   Device work:       @gpu (@gpu-kernel, @gpu-copy, @gpu-fill)
   Allocations:       @memory`;
@@ -44,8 +45,9 @@ export function filterFor(
   trace: SavedTrace,
   { events, failed }: FilterOptions,
 ): (event: StoredEvent) => boolean {
-  const tables = new Set(trace.sources.map(({ table }) => table));
-  const functions = [...tables].flatMap((table) => table?.functions.filter((each) => !!each) ?? []);
+  const functions = [...new Set(trace.sources.flatMap((source) => source.functions))].filter(
+    (each) => !!each,
+  );
   const chosen = events === undefined ? undefined : select(events, functions, EVERYTHING);
   return (event) =>
     (!chosen || chosen.has(selectorOf(event))) &&

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 
 import { findFunctions } from '../../sdk/ts/api/patterns.js';
-import { buildSchema } from '../../sdk/ts/api/build-schema.js';
+import { hookableFunctions } from '../../sdk/ts/api/build-schema.js';
 import { ensureBuilt } from '../../sdk/ts/setup/build.js';
 
 export function define(command: Command): void {
@@ -10,7 +10,7 @@ export function define(command: Command): void {
     .argument('[PATTERN]', 'a glob, or a part of the name')
     .action(async (pattern = '*') => {
       await ensureBuilt();
-      const { functions } = buildSchema();
+      const functions = hookableFunctions();
       const glob = String(pattern);
       const isPart = !/[*?]/.test(glob) && functions.some(({ name }) => name.includes(glob));
       const found = findFunctions(functions, [isPart ? `*${glob}*` : glob]).flatMap(

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 
 import { type Command, Option } from 'commander';
 
-import { buildSchema } from '../../sdk/ts/api/build-schema.js';
+import { buildSchema, hookableFunctions } from '../../sdk/ts/api/build-schema.js';
 import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
@@ -10,6 +10,8 @@ import { endLike } from '../../sdk/ts/session/program-end.js';
 import { claimDirectory } from '../../sdk/ts/formats/container/claim.js';
 import { DEFAULT_SELECTION, select } from '../../sdk/ts/formats/trace/selection.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
+import { currentBuild } from '../../sdk/ts/base/installation.js';
+import { addedApis } from '../../sdk/ts/setup/added-apis.js';
 import { addProgramOptions, prepareToRun } from '../program.js';
 import { addCounterOptions, type CounterOptions, selectCounters } from '../trace/counters.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
@@ -24,6 +26,7 @@ const ROCPROF_FLAGS = {
   '--hsa-core-trace': '@hsa-core',
   '--hsa-amd-trace': '@hsa-amd',
   '--marker-trace': '@marker',
+  '--rccl-trace': '@rccl',
   '--kernel-trace': '@gpu-kernel',
   '--memory-copy-trace': '@gpu-copy,@gpu-fill',
   '--memory-allocation-trace': '@memory',
@@ -31,7 +34,7 @@ const ROCPROF_FLAGS = {
   '-s, --sys-trace': '@hip,@hsa,@marker,@gpu,@memory',
 };
 /** A line for each allocation would only repeat its call's. */
-const DEFAULT_FOR_LINES = '@hip,@marker,@gpu';
+const DEFAULT_FOR_LINES = '@hip,@marker,@added,@gpu';
 const DISK_REFUSES = ['EROFS', 'ENOSPC', 'EDQUOT', 'EACCES', 'EPERM'];
 
 interface TraceOptions extends CounterOptions, FilterOptions {
@@ -41,11 +44,20 @@ interface TraceOptions extends CounterOptions, FilterOptions {
   readonly [flag: string]: unknown;
 }
 
+const isAdded = (library: string): boolean => addedApis(currentBuild()).some(({ name }) => name === library);
+
+/** The schema has the meanings, and the others are those of added libraries and of builds for other releases. */
+function selected(selection: string): Set<string> {
+  const { functions } = buildSchema();
+  return select(selection, [...functions, ...hookableFunctions().slice(functions.length)]);
+}
+
 function selectionOf(options: TraceOptions): string {
   const byFlags = Object.entries(ROCPROF_FLAGS).filter(
     ([flags]) => options[new Option(flags).attributeName()],
   );
   const parts = byFlags.map(([, patterns]) => patterns);
+  if ((options.runtimeTrace || options.sysTrace) && isAdded('rccl')) parts.push('@rccl');
   const onlyExcludes = options.events?.trimStart().startsWith('!') ?? true;
   if (parts.length === 0 && onlyExcludes)
     parts.push(options.output === undefined ? DEFAULT_FOR_LINES : DEFAULT_SELECTION);
@@ -53,8 +65,7 @@ function selectionOf(options: TraceOptions): string {
   if (options.failed) parts.push('!@gpu,!@memory');
   if (options.pmc) parts.push('@gpu-kernel');
   const selection = parts.join(',');
-  if (select(selection, buildSchema().functions).size === 0)
-    throw new HipxError(`"${selection}" leaves nothing to trace`);
+  if (selected(selection).size === 0) throw new HipxError(`"${selection}" leaves nothing to trace`);
   return selection;
 }
 
@@ -84,9 +95,7 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
     };
     return runProgram({ command: program, vgpu, env });
   };
-  const hasDeviceWork = [...select(selection, buildSchema().functions)].some((name) =>
-    name.startsWith('@gpu'),
-  );
+  const hasDeviceWork = [...selected(selection)].some((name) => name.startsWith('@gpu'));
   const nothing = failed ? 'no call failed' : `nothing matched ${selection}`;
 
   if (output !== undefined) {
@@ -120,6 +129,7 @@ export function define(command: Command, program: readonly string[]): void {
     command.option(flags, `as in rocprofv3: ${patterns}`);
   command.action(async (options: TraceOptions) => {
     await prepareToRun(command, program);
+    if (options.rcclTrace && !isAdded('rccl')) await (await import('./api.js')).add('rccl', {});
     endLike(await trace(program, options));
   });
 }

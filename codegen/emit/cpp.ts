@@ -1,8 +1,9 @@
-import { sizeOf, type Type } from '../../sdk/ts/api/schema.js';
+import { ADDABLE_LIBRARIES } from '../../sdk/ts/api/libraries.js';
+import { sizeOf, type Type, type TypeTables } from '../../sdk/ts/api/schema.js';
 import { perThreadSuffix } from '../data/notes.js';
 import type { Api, Export, Model, Parameter } from '../model/model.js';
 import { typeTables } from '../model/type-tables.js';
-import { type OutputFile, render } from './output-file.js';
+import { type Helpers, type OutputFile, render } from './output-file.js';
 
 const OUTPUTS = [
   'include/hipx/generated/api.hpp',
@@ -16,23 +17,48 @@ const OUTPUTS = [
   'cpp/layout_checks.cpp',
 ];
 
-export function emitCpp(model: Model): OutputFile[] {
-  const tables = typeTables(model);
-  return render(OUTPUTS, model, {
-    sizeOf: (type: Type) => sizeOf(type, tables),
-    types: (fields: Parameter[]) => fields.map(({ spelling }) => spelling).join(', '),
-    names: (prefix: string, fields: Parameter[]) => fields.map(({ name }) => prefix + name).join(', '),
+/** Those of C++ that a header in C may use as names. */
+const KEYWORD =
+  /^(and|bool|catch|class|delete|explicit|export|false|friend|mutable|namespace|new|not|operator|or|private|protected|public|template|this|throw|true|try|typename|using|virtual|xor)$/;
+
+/** A spelling in C++ that a field's name can follow, and that a hook can assign to. */
+function inCpp(inHeader: string): string {
+  // Neither a va_list's element nor an array of variable length has a name there.
+  if (/__va_list_tag|\[\D.*\]/.test(inHeader)) return 'void*';
+  const spelling = inHeader
+    .replace(/\b_Bool\b/g, 'bool')
+    .replace(/\b(__)?restrict\b/g, '')
+    .trim();
+  const needsHelp = /\(|const$|^const [^*]*$/.test(spelling);
+  return needsHelp ? `std::remove_const_t<${spelling}>` : spelling.replace(/ \*/, '*');
+}
+
+const cppName = (name: string): string => name.replace(KEYWORD, '$&_');
+
+export function cppHelpers(tables: TypeTables): Helpers {
+  const size = (type: Type): number => sizeOf(type, tables);
+  return {
+    sizeOf: size,
+    inCpp,
+    cppName,
+    types: (fields: Parameter[]) => fields.map(({ spelling }) => inCpp(spelling)).join(', '),
+    names: (prefix: string, fields: Parameter[]) =>
+      fields.map(({ name }) => prefix + cppName(name)).join(', '),
     firstParagraph: (doc: string) => (doc.split('\n')[0] ?? '').replace(/\\+$/, ''),
     isTwin: ({ name }: Api) => name.endsWith(perThreadSuffix),
-    captures: (entry: Export) => captureInitializers(entry, (type) => sizeOf(type, tables)),
-  });
+    captures: (entry: Export) => captureInitializers(entry, size),
+  };
+}
+
+export function emitCpp(model: Model): OutputFile[] {
+  return render(OUTPUTS, { ...model, addable: ADDABLE_LIBRARIES }, cppHelpers(typeTables(model)));
 }
 
 function captureInitializers({ api, captures }: Export, size: (type: Type) => number): string {
   const initializers = captures.map(({ argument, when, elementSize, count }) => {
     const counter = count === undefined ? undefined : api.args.fields[count];
     const counterPlace = counter ? [counter.offset, size(counter.type)] : [0, 0];
-    return `{${[api.args.fields[argument]?.offset, elementSize, ...counterPlace, when === 'after'].join(', ')}}`;
+    return `{${[api.args.fields[argument]?.offset, elementSize, ...counterPlace, Number(when === 'after')].join(', ')}}`;
   });
   return initializers.join(', ');
 }

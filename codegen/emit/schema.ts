@@ -26,6 +26,7 @@ export function emitSchema(model: Model): OutputFile[] {
   };
   const outline: Outline = {
     digest: digestOf([...model.exports.map(({ api }) => api), ...model.natives]),
+    runtime: { soname: model.libraries[0]?.soname ?? '', ...model.hipVersion },
     functions: schema.functions.map(({ name, hookName }) => ({ name, hookName })),
   };
   const folders = model.libraries.flatMap(({ headers }) => headers.map(({ path }) => dirname(path)));
@@ -49,6 +50,6 @@ function digestOf(signatures: readonly Api[]): string {
   return digest.toString(16);
 }
 
-function signature({ name, args, result, layoutHash }: Api): Signature {
+export function signature({ name, args, result, layoutHash }: Api): Signature {
   return { name, args: recordSchema(args), result, layoutHash };
 }

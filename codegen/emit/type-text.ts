@@ -1,7 +1,13 @@
 // How a C type is written in TypeScript.
 import type { Field, Type } from '../../sdk/ts/api/schema.js';
 
-const RESERVED_WORD = /^(function|var|in|arguments|interface|package|with)$/;
+/** Names that C allows, and that a module of TypeScript's cannot declare. */
+export const RESERVED_WORDS: ReadonlySet<string> = new Set(
+  (
+    'arguments await catch class debugger delete eval export extends false finally function implements import in ' +
+    'instanceof interface let new null package private protected public super this throw true try typeof var with yield'
+  ).split(' '),
+);
 
 /** What reading gives. */
 export function valueType(type: Type): string {
@@ -40,6 +46,6 @@ function argumentType(type: Type): string {
 
 export function parameterList(fields: readonly Field[]): string {
   return fields
-    .map(({ name, type }) => `${name.replace(RESERVED_WORD, '$&_')}: ${argumentType(type)}`)
+    .map(({ name, type }) => `${name}${RESERVED_WORDS.has(name) ? '_' : ''}: ${argumentType(type)}`)
     .join(', ');
 }

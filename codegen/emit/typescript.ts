@@ -4,35 +4,46 @@ import { join } from 'node:path';
 import type { Type } from '../../sdk/ts/api/schema.js';
 import { packageRoot } from '../../sdk/ts/base/installation.js';
 import { type Api, type Model, NATIVE_PREFIX } from '../model/model.js';
-import { BANNER, type OutputFile, render } from './output-file.js';
+import { BANNER, type Helpers, type OutputFile, render } from './output-file.js';
 import { parameterList, valueType } from './type-text.js';
 
 /** The types and enums that belong to one of the two modules. */
-type Definitions = Pick<Model, 'handles' | 'enums' | 'constants' | 'records'>;
+export type Definitions = Pick<Model, 'handles' | 'enums' | 'constants' | 'records'>;
+
+const readValueTypes = (): string => readFileSync(join(packageRoot, 'sdk/ts/api/values.ts'), 'utf8');
+
+/** The names that every generated module imports from values.d.ts. */
+export function valueTypeNames(): string[] {
+  return readValueTypes().match(/(?<=^export (?:type|interface) )\w+/gm) ?? [];
+}
+
+export const TYPESCRIPT_HELPERS: Helpers = {
+  jsDoc: (text: string) => text && `/** ${text.replaceAll('*/', '* /')} */\n`,
+  // A pointer is read as an object and may be assigned an address, which takes a pair of accessors.
+  isPointer: ({ kind }: Type) => kind === 'pointer',
+  valueType,
+  parameterList,
+};
 
 /** `api` is ROCm's, and all of it is public. `internal` is for the SDK alone. */
 export function emitTypeScript(model: Model): OutputFile[] {
-  const valueTypes = readFileSync(join(packageRoot, 'sdk/ts/api/values.ts'), 'utf8');
   const rocm = definitionsWhere(model, (name) => !name.startsWith(NATIVE_PREFIX));
   const args = model.apis.map(({ name, doc, args }) => ({ name: `${name}_args`, doc, ...args }));
   const apisOf = (library: string): Api[] =>
     model.exports.filter((entry) => entry.library === library).map(({ api }) => api);
   const libraries = model.libraries.map(({ name }) => [name, byEveryName(apisOf(name))] as const);
   const view = {
-    valueNames: valueTypes.match(/(?<=^export (?:type|interface) )\w+/gm),
+    valueNames: valueTypeNames(),
     rocmNames: [...rocm.handles, ...[...rocm.enums, ...rocm.records, ...args].map(({ name }) => name)],
     rocm: { ...rocm, records: [...rocm.records, ...args] },
     own: definitionsWhere(model, (name) => name.startsWith(NATIVE_PREFIX)),
     hookable: byEveryName(model.apis),
     callable: { ...Object.fromEntries(libraries), native: byEveryName(model.natives) },
   };
-  const jsDoc = (text: string): string => text && `/** ${text.replaceAll('*/', '* /')} */\n`;
-  // A pointer is read as an object and may be assigned an address, which takes a pair of accessors.
-  const isPointer = ({ kind }: Type): boolean => kind === 'pointer';
   return [
-    ...render(['ts/api.d.ts', 'ts/internal.d.ts'], view, { jsDoc, isPointer, valueType, parameterList }),
-    { path: 'ts/values.d.ts', text: `${BANNER}\n${valueTypes}` },
-    { path: 'ts/api.js', text: `${BANNER}\n${values(rocm)}` },
+    ...render(['ts/api.d.ts', 'ts/internal.d.ts'], view, TYPESCRIPT_HELPERS),
+    { path: 'ts/values.d.ts', text: `${BANNER}\n${readValueTypes()}` },
+    { path: 'ts/api.js', text: `${BANNER}\nexport * from './apis.js';\n${values(rocm)}` },
     { path: 'ts/package.json', text: '{ "type": "module" }\n' },
   ];
 }
@@ -53,7 +64,7 @@ function byEveryName(apis: readonly Api[]): Record<string, Api> {
 }
 
 /** What api.d.ts declares that exists at run time. Enums map both ways, as TypeScript's do. */
-function values({ enums, constants }: Definitions): string {
+export function values({ enums, constants }: Definitions): string {
   const enumLines = enums.map(({ name, values: members }) => {
     const names = members.toReversed().map((each) => [each.value, each.name] as const);
     const numbers = members.map((each) => [each.name, each.value] as const);

@@ -10,7 +10,7 @@ export interface Member extends Field {
 }
 
 export interface Parameter extends Member {
-  /** The C++ type, as the header spells it. */
+  /** As the header spells it. */
   readonly spelling: string;
 }
 

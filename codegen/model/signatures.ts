@@ -1,9 +1,8 @@
 import type { Type } from '../../sdk/ts/api/schema.js';
-import { HipxError } from '../../sdk/ts/base/error.js';
 import { type AstNode, childrenOf, spellingOf } from '../parse/ast.js';
 import { commentOf } from '../parse/comments.js';
 import type { Parameter } from './model.js';
-import type { TypeResolver } from './type-resolver.js';
+import { type TypeResolver, Undescribable } from './type-resolver.js';
 
 /** A function as declared, before anything is laid out. */
 export interface Declared {
@@ -15,27 +14,32 @@ export interface Declared {
   readonly resultSpelling: string;
 }
 
-/** One entry for each name, in alphabetical order. Of several declarations the first documented one counts. */
-export function readSignatures(declarations: readonly AstNode[], types: TypeResolver): Declared[] {
+/** One for each name, in alphabetical order. Of several declarations the first documented one counts. */
+export function distinct(declarations: readonly AstNode[]): AstNode[] {
   const byName = new Map<string, AstNode>();
   for (const node of declarations) {
     const earlier = byName.get(node.name ?? '');
     if (!earlier || !commentOf(earlier).description) byName.set(node.name ?? '', node);
   }
-  return [...byName]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([name, node]) => readSignature(name, node, types));
+  return [...byName].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, node]) => node);
 }
 
-function readSignature(name: string, node: AstNode, types: TypeResolver): Declared {
-  if (node.variadic)
-    throw new HipxError(`${name} takes a variable number of arguments, so it cannot be wrapped`);
+/** Clang spells a function's type as "int (char)", or "void (*(char))(int)" if it returns a pointer to one. */
+function resultSpellingOf({ type }: AstNode): string {
+  const whole = type?.qualType.includes('(') ? type.qualType : (type?.desugaredQualType ?? '');
+  const [before = '', after = ''] = whole.split('(');
+  return after.startsWith('*') ? 'void *' : before.trim();
+}
+
+export function readSignature(node: AstNode, types: TypeResolver): Declared {
+  if (node.variadic) throw new Undescribable('as the number of arguments is variable');
+  const name = node.name ?? '';
   const comment = commentOf(node);
-  const resultSpelling = spellingOf(node).split('(')[0]?.trim() ?? '';
+  const resultSpelling = resultSpellingOf(node);
   const parameters = childrenOf(node, 'ParmVarDecl').map((parameter, position) => ({
     name: parameter.name ?? `argument${position}`,
     type: types.resolve(spellingOf(parameter)),
-    spelling: assignableSpelling(spellingOf(parameter)),
+    spelling: spellingOf(parameter),
     doc: comment.parameters.get(parameter.name ?? '') ?? '',
   }));
   return {
@@ -46,10 +50,4 @@ function readSignature(name: string, node: AstNode, types: TypeResolver): Declar
     result: types.resolve(resultSpelling),
     resultSpelling,
   };
-}
-
-/** A spelling that a field's name can follow, and that a hook can assign to. */
-function assignableSpelling(spelling: string): string {
-  const needsHelp = /\(|const$|^const [^*]*$/.test(spelling);
-  return needsHelp ? `std::remove_const_t<${spelling}>` : spelling.replace(/ \*/, '*');
 }

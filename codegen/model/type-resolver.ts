@@ -22,6 +22,14 @@ const integer = (size: number, signed: boolean): Type => ({ kind: 'int', size, s
 const BUILTIN_TYPES = new Map<string, Type>([
   ['void', { kind: 'void' }],
   ['bool', { kind: 'bool' }],
+  ['_Bool', { kind: 'bool' }],
+  ['wchar_t', integer(4, true)],
+  // A 16-bit float is its bits.
+  ['_Float16', integer(2, false)],
+  ['__fp16', integer(2, false)],
+  ['__bf16', integer(2, false)],
+  ['_Complex float', { kind: 'array', element: { kind: 'float', size: 4 }, length: 2 }],
+  ['_Complex double', { kind: 'array', element: { kind: 'float', size: 8 }, length: 2 }],
   ['char', { kind: 'char' }],
   ['float', { kind: 'float', size: 4 }],
   ['double', { kind: 'float', size: 8 }],
@@ -43,6 +51,16 @@ type Pointee = { readonly kind: 'function' } | { readonly kind: 'undefined'; rea
 /** Resolves a name that file scope does not have: a type that is defined inside a struct. */
 type LocalScope = (name: string) => Type | undefined;
 
+/** For a type, or a function, that the schema has no words for. The message completes "left out, ...". */
+export class Undescribable extends HipxError {}
+
+export interface ResolverOptions {
+  /** "" in C. */
+  readonly scope?: string;
+  /** A field that cannot be described is left out of its struct, and is no error. */
+  readonly skipsFields?: boolean;
+}
+
 /** Turns clang's spelling of types into the schema's, and collects the definitions that they reach. */
 export class TypeResolver {
   readonly records = new Map<AstNode, FoundRecord>();
@@ -52,12 +70,13 @@ export class TypeResolver {
   constructor(
     private readonly declarations: Declarations,
     private readonly sourceNames: ReadonlyMap<string, string>,
+    private readonly options: ResolverOptions = {},
   ) {}
 
   resolve(spelling: string, local?: LocalScope): Type {
     const type = this.parse(spelling, local);
     if (type.kind === 'function' || type.kind === 'undefined') {
-      throw new HipxError(`the type ${spelling} cannot be described`);
+      throw new Undescribable(`as the type ${spelling} cannot be described`);
     }
     return type;
   }
@@ -65,7 +84,11 @@ export class TypeResolver {
   /** Adds a struct, union or enum that is defined at file scope. */
   define(tag: AstNode): Type {
     const declared = this.declarations.nameOf(tag) ?? '';
-    return this.defineAs(tag, this.sourceNames.get(declared) ?? declared, `::${declared}`);
+    return this.defineAs(
+      tag,
+      this.sourceNames.get(declared) ?? declared,
+      this.declarations.spellingOfTag(tag, this.options.scope ?? '::'),
+    );
   }
 
   private parse(spelling: string, local?: LocalScope, typedefName?: string): Type | Pointee {
@@ -87,12 +110,17 @@ export class TypeResolver {
       return this.pointerTo(this.parse(pointee, local), constant, typedefName);
     }
     const name = text.replace(/\b(const|volatile|struct|union|enum|class)\b|std::/g, '').trim();
-    return local?.(name) ?? BUILTIN_TYPES.get(name) ?? this.lookUp(name);
+    return (
+      local?.(name) ?? BUILTIN_TYPES.get(name) ?? this.lookUp(name, /\b(struct|union|enum)\b/.test(text))
+    );
   }
 
   private pointerTo(target: Type | Pointee, constant: boolean, typedefName?: string): Type {
     if (target.kind === 'void' || target.kind === 'function') return { kind: 'address' };
-    if (target.kind === 'undefined') return this.handle(this.handleName(target.name, typedefName));
+    if (target.kind === 'undefined') {
+      const name = /^\w+$/.test(target.name) ? this.handleName(target.name, typedefName) : typedefName;
+      return name === undefined ? { kind: 'address' } : this.handle(this.sourceNames.get(name) ?? name);
+    }
     if (target.kind === 'char' && constant) return { kind: 'string' };
     return { kind: 'pointer', target, constant };
   }
@@ -111,11 +139,12 @@ export class TypeResolver {
     return { kind: 'handle', name };
   }
 
-  private lookUp(name: string): Type | Pointee {
-    const typedef = this.declarations.typedefs.get(name);
+  /** `isTag` is for "struct name", which in C need not be what the typedef of that name is. */
+  private lookUp(name: string, isTag: boolean): Type | Pointee {
+    const typedef = isTag ? undefined : this.declarations.typedefs.get(name);
     const tag = (typedef && this.declarations.tagNamedBy(typedef)) ?? this.declarations.tag(name);
     if (tag) return this.define(tag);
-    const isOwnTag = typedef && spellingOf(typedef).replace(/^(struct|union) /, '') === name;
+    const isOwnTag = typedef && spellingOf(typedef) === name;
     if (!typedef || isOwnTag) return { kind: 'undefined', name };
     return this.parse(spellingOf(typedef), undefined, name);
   }
@@ -150,14 +179,17 @@ export class TypeResolver {
       }
       const local: LocalScope = (typeName) => {
         const tag = typeName === '<unnamed>' ? latest : nestedTags.find((each) => each.name === typeName);
-        const cppType = `::hipx::detail::Innermost<decltype(${record.cppType}::${name})>`;
+        // Such a type can be named only as that of the field, beneath its arrays and pointers.
+        const levels = spellingOf(node).replace(/^.*\)/, '').match(/[[*]/g) ?? [];
+        const cppType = `__typeof__(((${record.cppType}*)0)->${name}${'[0]'.repeat(levels.length)})`;
         return tag && this.defineAs(tag, `${record.name}_${name}`, cppType);
       };
-      record.fields.push({
-        name,
-        type: this.resolve(fieldSpelling(name, spellingOf(node)), local),
-        doc: commentOf(node).description,
-      });
+      try {
+        const type = this.resolve(fieldSpelling(name, spellingOf(node)), local);
+        record.fields.push({ name, type, doc: commentOf(node).description });
+      } catch (error) {
+        if (!(error instanceof Undescribable && this.options.skipsFields)) throw error;
+      }
     }
   }
 }

@@ -4,7 +4,7 @@ export interface AstNode {
   readonly kind?: string;
   readonly name?: string;
   readonly mangledName?: string;
-  readonly type?: { readonly qualType: string };
+  readonly type?: { readonly qualType: string; readonly desugaredQualType?: string };
   readonly inner?: readonly AstNode[];
   readonly isImplicit?: boolean;
   readonly inline?: boolean;

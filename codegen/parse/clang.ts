@@ -5,11 +5,18 @@ import { HipxError } from '../../sdk/ts/base/error.js';
 const TIME_LIMIT_MS = 120_000;
 const OUTPUT_LIMIT_BYTES = 500 * 2 ** 20;
 
-/** Runs clang on C++ source text, and gives what it printed. */
+export type Language = 'c' | 'c++';
+
+const LANGUAGE_FLAGS = { c: ['-std=gnu17', '-D_GNU_SOURCE'], 'c++': ['-std=c++17'] };
+
+/** Runs clang on source text, and gives what it printed. */
 export class Clang {
   constructor(
     private readonly program: string,
     private readonly includeDirs: readonly string[],
+    readonly language: Language = 'c++',
+    /** Starts the message for an error in the source. */
+    private readonly failure = "ROCm's headers do not parse",
   ) {}
 
   async dumpAst(source: string): Promise<string> {
@@ -27,9 +34,23 @@ export class Clang {
     return this.run(source, ['-E', '-dM']);
   }
 
-  private run(source: string, flags: readonly string[]): Promise<string> {
+  /** The preprocessed text, with its macros, and with markers that name the file of each line. */
+  preprocess(source: string): Promise<string> {
+    return this.run(source, ['-E', '-dD']);
+  }
+
+  run(source: string, flags: readonly string[]): Promise<string> {
     const includes = this.includeDirs.map((folder) => `-I${folder}`);
-    const command = ['-x', 'c++', '-std=c++17', '-w', '-ferror-limit=1', ...includes, ...flags, '-'];
+    const command = [
+      '-x',
+      this.language,
+      ...LANGUAGE_FLAGS[this.language],
+      '-w',
+      '-ferror-limit=1',
+      ...includes,
+      ...flags,
+      '-',
+    ];
     const limits = { timeout: TIME_LIMIT_MS, maxBuffer: OUTPUT_LIMIT_BYTES };
     return new Promise((resolve, reject) => {
       const child = execFile(this.program, command, limits, (error, stdout, stderr) => {
@@ -44,7 +65,7 @@ export class Clang {
   private explain(error: Error & { code?: unknown }, stderr: string): HipxError {
     if (error.code === 'ENOENT') return new HipxError(`clang was not found at ${this.program}`);
     const diagnostic = stderr.split('\n').find((line) => line.includes('error:'));
-    if (diagnostic) return new HipxError(`ROCm's headers do not parse: ${diagnostic}`);
+    if (diagnostic) return new HipxError(`${this.failure}: ${diagnostic}`);
     return new HipxError(`${this.program} failed: ${error.message.split('\n')[0] ?? ''}`);
   }
 }

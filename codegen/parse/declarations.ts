@@ -1,6 +1,6 @@
 import { type AstNode, childrenOf } from './ast.js';
 
-const TAG_KINDS = ['CXXRecordDecl', 'EnumDecl'];
+const TAG_KINDS = ['CXXRecordDecl', 'RecordDecl', 'EnumDecl'];
 
 /** The declarations at file scope of one translation unit, by name. */
 export class Declarations {
@@ -27,7 +27,7 @@ export class Declarations {
   /** The definition that `typedef struct {...} name` or `typedef struct tag name` stands for. */
   tagNamedBy(typedef: AstNode): AstNode | undefined {
     let type = typedef.inner?.[0];
-    while (type?.kind === 'ElaboratedType') type = type.inner?.[0];
+    while (type?.kind === 'ElaboratedType' || type?.kind === 'QualType') type = type.inner?.[0];
     if (type?.kind !== 'RecordType' && type?.kind !== 'EnumType') return undefined;
     return this.tagsById.get(type.decl?.id ?? '') ?? this.tag(type.decl?.name ?? '');
   }
@@ -35,6 +35,12 @@ export class Declarations {
   /** What programs call a definition: its first typedef, else its tag. */
   nameOf(tag: AstNode): string | undefined {
     return this.typedefNames.get(tag) ?? tag.name;
+  }
+
+  /** How source text names a definition. `scope` is "::" in C++. */
+  spellingOfTag(tag: AstNode, scope: string): string {
+    const typedef = this.typedefNames.get(tag);
+    return typedef ? `${scope}${typedef}` : `${tag.tagUsed ?? 'enum'} ${scope}${tag.name ?? ''}`;
   }
 
   private collect(scope: AstNode): void {
@@ -54,6 +60,9 @@ export class Declarations {
     if (node.id) this.tagsById.set(node.id, node);
     if (node.name) this.tagsByName.set(node.name, node);
     this.definitions.push(node);
+    // In C, a named struct or enum belongs to file scope wherever it is defined.
+    if (node.kind !== 'RecordDecl') return;
+    for (const inner of node.inner ?? []) if (inner.name && isTagDefinition(inner)) this.addTag(inner);
   }
 }
 

@@ -11,13 +11,25 @@ import { Declarations } from './declarations.js';
 import { type Layout, parseLayouts, probeSource } from './layouts.js';
 import { type Macros, parseMacros } from './macros.js';
 
-/** All that clang tells of one ROCm tree's headers, and of hipx's own C ABI. */
-export interface ParsedHeaders {
-  readonly present: readonly Header[];
+/** All that clang tells of one translation unit. */
+export interface Parsed {
   readonly declarations: Declarations;
-  readonly macros: Macros;
-  /** Lays out C++ types, which may use `definitions` as well as the headers. */
+  /** Lays out types, which may use `definitions` as well as the headers. */
   layOut(definitions: string, types: readonly string[]): Promise<Layout[]>;
+}
+
+/** That of one ROCm tree's headers, and of hipx's own C ABI. */
+export interface ParsedHeaders extends Parsed {
+  readonly present: readonly Header[];
+  readonly macros: Macros;
+}
+
+export async function parse(clang: Clang, source: string): Promise<Parsed> {
+  return {
+    declarations: new Declarations(JSON.parse(await clang.dumpAst(source)) as AstNode),
+    layOut: async (definitions, types) =>
+      parseLayouts(await clang.dumpLayouts([source, definitions, probeSource(types)].join('\n'))),
+  };
 }
 
 export async function parseHeaders(includeDir: string): Promise<ParsedHeaders> {
@@ -32,14 +44,8 @@ export async function parseHeaders(includeDir: string): Promise<ParsedHeaders> {
   }
   const clang = new Clang(findClang(includeDir), [includeDir, join(packageRoot, 'sdk/include')]);
   const source = translationUnit(present);
-  const [ast, macros] = await Promise.all([clang.dumpAst(source), clang.dumpMacros(source)]);
-  return {
-    present,
-    declarations: new Declarations(JSON.parse(ast) as AstNode),
-    macros: parseMacros(macros),
-    layOut: async (definitions, types) =>
-      parseLayouts(await clang.dumpLayouts([source, definitions, probeSource(types)].join('\n'))),
-  };
+  const [parsed, macros] = await Promise.all([parse(clang, source), clang.dumpMacros(source)]);
+  return { ...parsed, present, macros: parseMacros(macros) };
 }
 
 function translationUnit(present: readonly Header[]): string {

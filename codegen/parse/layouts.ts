@@ -21,7 +21,7 @@ export function probeSource(types: readonly string[]): string {
   return types
     .map(
       (type, index) =>
-        `struct ${PROBE}${index} { ${type} value; };\nstatic_assert(sizeof(${PROBE}${index}));`,
+        `struct ${PROBE}${index} { ${type} value; };\nextern char ${PROBE}size${index}[sizeof(struct ${PROBE}${index}) + 1];`,
     )
     .join('\n');
 }

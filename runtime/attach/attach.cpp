@@ -14,21 +14,15 @@
 
 namespace hipx::attach {
 
-void* realFunctions[release::kFunctionCount];
+void* realFunctions[kMaxFunctions];
 
 namespace {
 
-Attachment attachments[kLibraryCount];
-bool servedByTable[release::kFunctionCount];
+Attachment attachments[kMaxLibraries];
+bool hasAttached = false;
+bool servedByTable[kMaxFunctions];
 // Not a lock, which a child of fork would inherit held.
 std::atomic<pid_t> attachingProcess{0};
-
-template <class Visit>
-void forEachExport(Library library, Visit visit) {
-  for (size_t index = 0; index < release::kFunctionCount; index++) {
-    if (kExports[index].library == library) visit(index, kExports[index]);
-  }
-}
 
 void setReal(size_t index, void* function) {
   __atomic_store_n(&realFunctions[index], function, __ATOMIC_RELEASE);
@@ -53,7 +47,7 @@ bool isLoadedBeforeHipx(const LoadedObject& library) {
 
 // The slot to patch instead of the export. hsa_init keeps its export, to be seen after a reset of the table.
 void** slotServing(const Export& entry, const LoadedObject& object) {
-  if (strcmp(entry.symbol, "hsa_init") == 0) return nullptr;
+  if (entry.tableSlot.table == release::Table::None || strcmp(entry.symbol, "hsa_init") == 0) return nullptr;
   void** slot = findTableSlot(object, entry.tableSlot);
   return slot != nullptr && *slot != nullptr ? slot : nullptr;
 }
@@ -62,7 +56,7 @@ void attach(Library library, const LoadedObject& object, HipVersion version, boo
   Attachment& attachment = attachments[static_cast<size_t>(library)];
   attachment = {object, mayHaveRun ? Route::LateExports : Route::Exports, version};
   forEachExport(library, [&](size_t index, const Export& entry) {
-    void* exported = object.find(entry.symbol);
+    void* exported = object.findFunction(entry.symbol);
     void** slot = mayHaveRun && exported != nullptr ? slotServing(entry, object) : nullptr;
     servedByTable[index] = slot != nullptr;
     if (slot != nullptr) attachment.route = Route::Table;
@@ -86,7 +80,9 @@ void attach(Library library, const LoadedObject& object, HipVersion version, boo
 }
 
 void detach(Library library) {
+  const bool wasHooked = attachmentOf(library).route != Route::Refused;
   attachments[static_cast<size_t>(library)] = {};
+  if (!wasHooked) return;
   forEachExport(library, [](size_t index, const Export&) { setReal(index, nullptr); });
   onAttached(library);
 }
@@ -96,24 +92,27 @@ void refuse(Library library, const LoadedObject& object, HipVersion version) {
   attachments[static_cast<size_t>(library)] = {object, Route::Refused, version};
   onFound(library, Route::Refused, object.path());
   if (library != Library::Hip) return;
+  char folder[PATH_MAX];
   reportGap(HIPX_GAP_PROCESS,
             "%s is HIP %d, but this hipx was built for HIP %d.%d, so nothing is hooked. "
-            "Run `hipx build --rocm DIR` with the headers of HIP %d.",
-            object.path(), version.major, release::kHipMajor, release::kHipMinor, version.major);
+            "Run `hipx build --rocm %s` with the headers of HIP %d.",
+            object.path(), version.major, release::kHipMajor, release::kHipMinor,
+            rocmFolderOf(object, folder), version.major);
 }
 
-void warnOfOtherMinor(int minor) {
+void warnOfOtherMinor(const LoadedObject& hip, int minor) {
   static bool warned = false;
   if (minor < 0 || minor == release::kHipMinor || __atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
     return;
+  char folder[PATH_MAX];
   warn(
       "this hipx was built for HIP %d.%d and the program runs HIP %d.%d, so structs and enums may differ. "
-      "Run `hipx build --rocm DIR` with the program's headers.",
-      release::kHipMajor, release::kHipMinor, release::kHipMajor, minor);
+      "Run `hipx build --rocm %s` with the program's headers.",
+      release::kHipMajor, release::kHipMinor, release::kHipMajor, minor, rocmFolderOf(hip, folder));
 }
 
 void warnOfSecondCopy(Library library, const LoadedObject& first, const LoadedObject& second) {
-  static bool warned[kLibraryCount];
+  static bool warned[kMaxLibraries];
   if (warned[static_cast<size_t>(library)]) return;
   warned[static_cast<size_t>(library)] = true;
   reportGap(HIPX_GAP_CALLS, "%s is a second copy of %s; calls of the second are not seen", second.path(),
@@ -128,17 +127,19 @@ void warnOfOtherNamespace(const char* path) {
   onFound(Runtime, Route::OtherNamespace, path);
 }
 
-void lookFor(Library library, bool arrivedLate) {
-  const auto& identity = kLibraries[static_cast<size_t>(library)];
-  LoadedObject first;
-  LoadedObject::any([&](const LoadedObject& object) {
-    const bool matches = strncmp(object.soname(), identity.sonamePrefix, strlen(identity.sonamePrefix)) == 0;
-    if (!matches || object.find(identity.keySymbol) == nullptr) return false;
-    if (first) warnOfSecondCopy(library, first, object);
-    if (!first) first = object;
-    return false;
-  });
+// The number in a soname changes when the library's functions change their parameters.
+bool fits(const AddedLibrary& added, const LoadedObject& object) {
+  const int wrapped = abiNumberOf(added.soname);
+  const int loaded = abiNumberOf(object.soname());
+  if (wrapped < 0 || loaded < 0 || wrapped == loaded) return true;
+  reportGap(
+      HIPX_GAP_CALLS,
+      "the calls of %s are not seen, as hipx wrapped %s. Run `hipx api add %s` with its header and --library",
+      object.path(), added.soname, added.name);
+  return false;
+}
 
+void attachIfNew(Library library, const LoadedObject& first, const char* keySymbol, bool arrivedLate) {
   const Attachment& current = attachmentOf(library);
   if (!first) {
     if (current.route != Route::NotLoaded) detach(library);
@@ -146,38 +147,94 @@ void lookFor(Library library, bool arrivedLate) {
   }
   // The key symbol is always redirected, unless the route is the table.
   // The address alone would not do: a reloaded library can get the same one.
-  const bool isRedirected = !first.contains(first.find(identity.keySymbol));
+  const bool isRedirected = !first.contains(first.findFunction(keySymbol));
   const bool isSettled =
       current.object == first && (current.route == Route::Table || current.route == Route::Refused);
   if (isRedirected || isSettled) return;
 
+  hasAttached = true;
   const bool isHip = library == Library::Hip;
   const HipVersion version = isHip ? hipVersionOf(first) : HipVersion();
   // HSA is left alone beside a refused HIP, as hipx would then see half of what it relies on.
   if (isHip ? version.major != release::kHipMajor : attachmentOf(Library::Hip).route == Route::Refused) {
     return refuse(library, first, version);
   }
-  warnOfOtherMinor(version.minor);
+  AddedLibrary* added = addedLibrary(library);
+  if (added != nullptr && !(fits(*added, first) && loadCode(*added))) return refuse(library, first, version);
+  warnOfOtherMinor(first, version.minor);
   attach(library, first, version, arrivedLate && isLoadedBeforeHipx(first));
+}
+
+// Before release 7, HIP exports its own copy of hiprtc's functions, and a program may be bound to either.
+bool isHipWithCopyOf(Library library, const LoadedObject& object) {
+  return addedLibrary(library) != nullptr && object && object == attachmentOf(Library::Hip).object;
+}
+
+// Both then lead to the code of the one that is attached, which therefore has to stay.
+void attachTwin(Library library, const LoadedObject& twin, const char* keySymbol) {
+  const Attachment& attached = attachmentOf(library);
+  if (!twin || attached.route == Route::Refused || !twin.contains(twin.findFunction(keySymbol))) return;
+  dlopen(attached.object.path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  forEachExport(library, [&](size_t index, const Export& entry) {
+    if (realFunction(index) != nullptr) twin.redirect(entry.symbol, hipx_trampolines[index]);
+  });
+  rebindReferences(library, twin);
+}
+
+void lookFor(Library library, const char* sonamePrefix, const char* keySymbol, bool arrivedLate) {
+  LoadedObject first;
+  LoadedObject twin;
+  LoadedObject::any([&](const LoadedObject& object) {
+    const bool isCopy = isHipWithCopyOf(library, object);
+    if (!(isCopy || object.isNamed(sonamePrefix)) || object.find(keySymbol) == nullptr) return false;
+    if (!first) {
+      first = object;
+    } else if (isCopy || isHipWithCopyOf(library, first)) {
+      twin = object;
+    } else {
+      warnOfSecondCopy(library, first, object);
+    }
+    return false;
+  });
+  attachIfNew(library, first, keySymbol, arrivedLate);
+  attachTwin(library, twin, keySymbol);
+}
+
+// One walk tells which are worth a look, so that a library that is not loaded costs next to nothing.
+void lookForAdded(bool arrivedLate) {
+  if (addedLibraries().count == 0) return;
+  const LoadedObject& hip = attachmentOf(Library::Hip).object;
+  bool isLoaded[kMaxLibraries] = {};
+  LoadedObject::any([&](const LoadedObject& object) {
+    for (const AddedLibrary& added : addedLibraries())
+      isLoaded[static_cast<size_t>(added.library)] |= object.isNamed(added.stem);
+    return false;
+  });
+  for (const AddedLibrary& added : addedLibraries()) {
+    const bool isKnown = attachmentOf(added.library).route != Route::NotLoaded;
+    if (isLoaded[static_cast<size_t>(added.library)] || isKnown || hip.find(added.keySymbol) != nullptr)
+      lookFor(added.library, added.stem, added.keySymbol, arrivedLate);
+  }
 }
 
 }  // namespace
 
 const Attachment& attachmentOf(Library library) { return attachments[static_cast<size_t>(library)]; }
 
-const char* ownPath() {
-  const char* path = "";
-  LoadedObject::any([&](const LoadedObject& object) {
-    path = object.path();
-    return object.contains(hipx_trampolines);
-  });
-  return path;
+bool hasAttachedAny() { return hasAttached; }
+
+const char* nameOf(Library library) {
+  const AddedLibrary* added = addedLibrary(library);
+  return added != nullptr ? added->name : kLibraries[static_cast<size_t>(library)].name;
 }
 
 void attachLoadedRuntimes(bool arrivedLate) {
   attachingProcess = getpid();
-  for (size_t library = 0; library < kLibraryCount; library++)
-    lookFor(static_cast<Library>(library), arrivedLate);
+  for (size_t library = 0; library < kLibraryCount; library++) {
+    const auto& identity = kLibraries[library];
+    lookFor(static_cast<Library>(library), identity.sonamePrefix, identity.keySymbol, arrivedLate);
+  }
+  lookForAdded(arrivedLate);
   attachingProcess = 0;
 }
 
@@ -186,20 +243,20 @@ void awaitAttaching() {
 }
 
 void lookInOtherNamespaces() {
-  const auto nameOf = [](Library library) { return kLibraries[static_cast<size_t>(library)].sonamePrefix; };
-  findInOtherNamespaces(nameOf(Library::Hip), warnOfOtherNamespace<Library::Hip>);
-  findInOtherNamespaces(nameOf(Library::Hsa), warnOfOtherNamespace<Library::Hsa>);
+  const auto sonameOf = [](Library library) { return kLibraries[static_cast<size_t>(library)].sonamePrefix; };
+  findInOtherNamespaces(sonameOf(Library::Hip), warnOfOtherNamespace<Library::Hip>);
+  findInOtherNamespaces(sonameOf(Library::Hsa), warnOfOtherNamespace<Library::Hsa>);
 }
 
 void noteHipMinor(int minor) {
   Attachment& hip = attachments[static_cast<size_t>(Library::Hip)];
   if (__atomic_exchange_n(&hip.hipVersion.minor, minor, __ATOMIC_RELAXED) == minor) return;
-  warnOfOtherMinor(minor);
+  warnOfOtherMinor(hip.object, minor);
   onFound(Library::Hip, hip.route, hip.object.path());
 }
 
 void rebindLateRuntimes() {
-  for (size_t library = 0; library < kLibraryCount; library++) {
+  for (size_t library = 0; library < libraryCount(); library++) {
     const Attachment& attachment = attachments[library];
     if (attachment.route != Route::LateExports && attachment.route != Route::Table) continue;
     rebindReferences(static_cast<Library>(library), attachment.object);

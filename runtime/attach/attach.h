@@ -1,10 +1,10 @@
-// Routes every HIP, HSA and ROCTx export through a slot, whenever and however its library is loaded.
+// Routes every export of a wrapped library through a slot, whenever and however that is loaded.
 // Nothing in attach/ needs more than libc, or waits for a constructor: it runs before those of any library.
 #pragma once
 
 #include <hipx/detail/host_only.h>
 
-#include "attach/exports.h"
+#include "attach/added_libraries.h"
 #include "attach/hip_version.h"
 #include "attach/loaded_object.h"
 
@@ -20,11 +20,32 @@ struct Attachment {
 
 const Attachment& attachmentOf(Library library);
 
-// That of this library. Unlike dladdr, it does not wait for a dlopen on another thread.
-const char* ownPath();
+// Whether any library has been hooked, or refused, so far.
+bool hasAttachedAny();
+
+// Of the build's libraries and the added ones.
+inline size_t libraryCount() { return kLibraryCount + addedLibraries().count; }
+const char* nameOf(Library library);
+
+// Calls `visit(index, entry)` for each of the library's functions. The code of an added one must be loaded.
+template <class Visit>
+void forEachExport(Library library, Visit visit) {
+  if (const AddedLibrary* added = addedLibrary(library)) {
+    for (size_t index = added->first; index < added->first + added->count; index++)
+      visit(index, Export{symbolOf(index), library, {release::Table::None, 0}, false});
+    return;
+  }
+  for (size_t index = 0; index < release::kFunctionCount; index++) {
+    if (kExports[index].library == library) visit(index, kExports[index]);
+  }
+}
+
+// This library. Unlike dladdr, these do not wait for a dlopen on another thread.
+inline LoadedObject ownObject() { return LoadedObject::containing(hipx_trampolines); }
+inline const char* ownPath() { return ownObject().path(); }
 
 #pragma GCC visibility push(hidden)
-extern void* realFunctions[release::kFunctionCount];
+extern void* realFunctions[kMaxFunctions];
 #pragma GCC visibility pop
 
 // The runtime's own code for an export, or null if it has none.

@@ -6,6 +6,10 @@
 
 namespace hipx::attach {
 
+// With those that are added. sdk/ts/setup/added-apis.ts has the same.
+constexpr size_t kMaxFunctions = 16384;
+constexpr size_t kMaxLibraries = 64;
+
 struct Export {
   const char* symbol;
   Library library;
@@ -18,28 +22,13 @@ extern const Export kExports[release::kFunctionCount];
 
 extern "C" {
 // Where each call goes. Written atomically.
-extern void* hipx_slots[release::kFunctionCount];
+extern void* hipx_slots[kMaxFunctions];
 // Trampoline i is `jmp *hipx_slots[i]`. It touches no register, so it needs no prototype.
-extern char hipx_trampolines[release::kFunctionCount][8];
+extern char hipx_trampolines[kMaxFunctions][8];
 }
 #pragma GCC visibility pop
 
-#define HIPX_DEFINE_TRAMPOLINES(count)       \
-  void* hipx_slots[count];                   \
-  __asm__(                                   \
-      ".pushsection .text\n"                 \
-      ".balign 8\n"                          \
-      ".globl hipx_trampolines\n"            \
-      ".hidden hipx_trampolines\n"           \
-      "hipx_trampolines: .cfi_startproc\n"   \
-      ".set .Lslot, 0\n"                     \
-      ".rept " #count                        \
-      "\n"                                   \
-      "jmp *hipx_slots + 8 * .Lslot(%rip)\n" \
-      ".balign 8\n"                          \
-      ".set .Lslot, .Lslot + 1\n"            \
-      ".endr\n"                              \
-      ".cfi_endproc\n"                       \
-      ".popsection")
+// The symbol of any function. That of an added library is known once its code is loaded.
+const char* symbolOf(size_t index);
 
 }  // namespace hipx::attach

@@ -1,7 +1,9 @@
 #include "attach/hip_version.h"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
@@ -20,8 +22,7 @@ int numberAfter(const char*& text, const char* prefix) {
 }
 
 int majorOf(const LoadedObject& hip) {
-  const char* soname = hip.soname();
-  int major = numberAfter(soname, ".so.");
+  int major = abiNumberOf(hip.soname());
   if (major > 0) return major;
   // A Python wheel may have taken the number off the soname, but symbol versions such as hip_6.2 remain.
   hip.forEachVersion([&](const char* version) { major = std::max(major, numberAfter(version, "hip_")); });
@@ -29,6 +30,28 @@ int majorOf(const LoadedObject& hip) {
 }
 
 }  // namespace
+
+int leastMinorOf(const LoadedObject& hip, int major) {
+  int minor = 0;
+  hip.forEachVersion([&](const char* version) {
+    if (numberAfter(version, "hip_") == major) minor = std::max(minor, numberAfter(version, "."));
+  });
+  return minor;
+}
+
+int abiNumberOf(const char* soname) { return numberAfter(soname, ".so."); }
+
+const char* rocmFolderOf(const LoadedObject& hip, char (&folder)[PATH_MAX]) {
+  // The library is in DIR/lib, or in Debian's DIR/lib/x86_64-linux-gnu.
+  const bool isResolved = realpath(hip.path(), folder) != nullptr;
+  for (int level = 0; isResolved && level < 3 && strchr(folder, '/') != nullptr; level++) {
+    *strrchr(folder, '/') = 0;
+    char header[PATH_MAX + 32];
+    snprintf(header, sizeof header, "%s/include/hip/hip_version.h", folder);
+    if (access(header, R_OK) == 0) return folder;
+  }
+  return "DIR";
+}
 
 HipVersion hipVersionOf(const LoadedObject& hip) {
   HipVersion version{majorOf(hip), -1};

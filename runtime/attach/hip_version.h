@@ -1,5 +1,7 @@
 #pragma once
 
+#include <climits>
+
 #include "attach/loaded_object.h"
 
 namespace hipx::attach {
@@ -11,5 +13,14 @@ struct HipVersion {
 
 // Told without calling HIP, which would start it.
 HipVersion hipVersionOf(const LoadedObject& hip);
+
+// Where the file's name has no minor version, as in a Python wheel: that of its newest symbols.
+int leastMinorOf(const LoadedObject& hip, int major);
+
+// The 4 of librocblas.so.4, or -1.
+int abiNumberOf(const char* soname);
+
+// For a message: the folder whose headers belong to this HIP, or "DIR" if it came without them.
+const char* rocmFolderOf(const LoadedObject& hip, char (&folder)[PATH_MAX]);
 
 }  // namespace hipx::attach

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "attach/attach.h"
+#include "attach/other_builds.h"
 #include "common/gaps.h"
 #include "common/messages.h"
 
@@ -40,12 +41,15 @@ void* findInGlobalScope(const char* symbol) {
 bool isBeingOpened() { return findInGlobalScope("hipx_add_hook") == nullptr; }
 
 bool isSecondCopy = false;
+// That of the build which this one has handed the process over to.
+LoadWatcher successor = nullptr;
 
 // Tools bind to the first copy too, so this one has nothing to do.
 void stayIdleIfSecond() {
   LoadedObject first;
   LoadedObject::any([&](const LoadedObject& object) {
-    if (!first && object.find("hipx_add_hook") != nullptr) first = object;
+    const void* addHook = object.find("hipx_add_hook");
+    if (!first && addHook != nullptr && object.contains(addHook)) first = object;
     if (!object.contains(hipx_trampolines)) return false;
     isSecondCopy = !(object == first);
     if (isSecondCopy) warn("%s is a second copy of %s, and stays idle", object.path(), first.path());
@@ -55,12 +59,19 @@ void stayIdleIfSecond() {
 
 void lookOncePerLoad() {
   static uint64_t seen = 0;
+  static bool isLooking = false;  // it may open another build, whose start comes back here
+  if (successor != nullptr) return successor();
   const uint64_t now = countLoadsAndUnloads();
-  if (now == seen) return;
+  if (now == seen || isLooking) return;
   const bool isFirstLook = seen == 0;
   seen = now;
   if (isFirstLook) stayIdleIfSecond();
-  if (!isSecondCopy) attachLoadedRuntimes(isFirstLook && isBeingOpened());
+  if (isSecondCopy) return;
+  const bool arrivedLate = isFirstLook && isBeingOpened();
+  isLooking = true;
+  if (!arrivedLate) successor = handOverToFittingBuild();
+  if (successor == nullptr) attachLoadedRuntimes(arrivedLate);
+  isLooking = false;
 }
 
 bool isConstructed = false;
@@ -120,7 +131,7 @@ __attribute__((constructor)) void onOwnLoad() {
 }
 
 __attribute__((destructor)) void onOwnUnload() {
-  if (!isSecondCopy) lookInOtherNamespaces();
+  if (!isSecondCopy && successor == nullptr) lookInOtherNamespaces();
 }
 
 }  // namespace

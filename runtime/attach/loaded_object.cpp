@@ -8,22 +8,6 @@
 #include "common/gaps.h"
 
 namespace hipx::attach {
-namespace {
-
-// Calls `matches(index)` for the symbols that may be called `name`, until it returns true.
-template <class Matches>
-void searchGnuHash(const uint32_t* table, const char* name, Matches matches) {
-  const uint32_t bucketCount = table[0];
-  const uint32_t firstHashed = table[1];
-  const uint32_t* buckets = table + 4 + size_t{2} * table[2];
-  const uint32_t* chain = buckets + bucketCount - firstHashed;
-  uint32_t hash = 5381;
-  for (const char* c = name; *c != 0; c++) hash = hash * 33 + static_cast<unsigned char>(*c);
-  uint32_t index = buckets[hash % bucketCount];
-  while (index != 0 && !matches(index)) index = (chain[index] & 1) != 0 ? 0 : index + 1;
-}
-
-}  // namespace
 
 LoadedObject::LoadedObject(const dl_phdr_info& info)
     : base_(info.dlpi_addr), path_(info.dlpi_name), headers_(info.dlpi_phdr), headerCount_(info.dlpi_phnum) {
@@ -35,6 +19,19 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
 }
 
 const char* LoadedObject::soname() const { return strings_ != nullptr ? strings_ + tagValue(DT_SONAME) : ""; }
+
+bool LoadedObject::isNamed(const char* prefix) const {
+  return strncmp(*soname() != 0 ? soname() : basename(path_), prefix, strlen(prefix)) == 0;
+}
+
+LoadedObject LoadedObject::containing(const void* address) {
+  LoadedObject found;
+  any([&](const LoadedObject& object) {
+    if (object.contains(address)) found = object;
+    return static_cast<bool>(found);
+  });
+  return found;
+}
 
 const Elf64_Phdr* LoadedObject::segment(uint32_t type, const void* address) const {
   const uintptr_t offset = reinterpret_cast<uintptr_t>(address) - base_;
@@ -62,7 +59,11 @@ Elf64_Sym* LoadedObject::definition(const char* name, const Elf64_Sym* after) co
     return found != nullptr;
   };
   if (const auto* table = tagPointer<uint32_t>(DT_GNU_HASH)) {
-    searchGnuHash(table, name, matches);
+    const GnuHash hash(table);
+    uint32_t code = 5381;
+    for (const char* c = name; *c != 0; c++) code = code * 33 + static_cast<unsigned char>(*c);
+    uint32_t index = hash.buckets[code % hash.bucketCount];
+    while (index != 0 && !matches(index)) index = hash.after(index);
   } else if (const auto* oldTable = tagPointer<uint32_t>(DT_HASH)) {
     const uint32_t symbolCount = oldTable[1];
     for (uint32_t index = 1; index < symbolCount && !matches(index);) index++;
@@ -84,11 +85,30 @@ Elf64_Sym* LoadedObject::defaultDefinition(const char* name) const {
   return symbol;
 }
 
+void* LoadedObject::findFunction(const char* name) const {
+  const Elf64_Sym* symbol = defaultDefinition(name);
+  if (symbol == nullptr) return nullptr;
+  void* address = addressOf(*symbol);
+  return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? reinterpret_cast<void* (*)()>(address)() : address;
+}
+
 void LoadedObject::redirect(const char* name, const void* to) const {
-  for (Elf64_Sym* symbol = nullptr; (symbol = definition(name, symbol)) != nullptr;) redirect(*symbol, to);
+  const Elf64_Sym* current = defaultDefinition(name);
+  const Elf64_Addr code = current != nullptr ? current->st_value : 0;
+  for (Elf64_Sym* symbol = nullptr; (symbol = definition(name, symbol)) != nullptr;) {
+    if (symbol->st_value == code) redirect(*symbol, to);
+  }
 }
 
 void LoadedObject::redirect(Elf64_Sym& symbol, const void* to) const {
+  if (ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC) {
+    // The loader would call `to`, to ask it for the function. The type lies in the symbol's first word.
+    Elf64_Sym plain = symbol;
+    plain.st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol.st_info), STT_FUNC);
+    void* firstWord = nullptr;
+    std::memcpy(&firstWord, &plain, sizeof firstWord);
+    store(reinterpret_cast<void**>(&symbol), firstWord);
+  }
   // The loader adds the base again, so wrapping round is harmless.
   store(reinterpret_cast<void**>(&symbol.st_value),
         reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(to) - base_));

@@ -23,12 +23,17 @@ class LoadedObject {
     return dl_iterate_phdr(step, &visit) != 0;
   }
 
+  // An empty one if no object holds the address.
+  static LoadedObject containing(const void* address);
+
   explicit operator bool() const { return headers_ != nullptr; }
   bool operator==(const LoadedObject& other) const { return headers_ == other.headers_; }
 
   uintptr_t base() const { return base_; }
   const char* path() const { return path_; }
   const char* soname() const;
+  // Whether its soname starts so, or its file's name if it has none.
+  bool isNamed(const char* prefix) const;
   bool contains(const void* address) const { return segment(PT_LOAD, address) != nullptr; }
 
   // Where `name` is defined, or null.
@@ -38,9 +43,27 @@ class LoadedObject {
   Elf64_Sym* defaultDefinition(const char* name) const;
   void* addressOf(const Elf64_Sym& symbol) const { return reinterpret_cast<void*>(base_ + symbol.st_value); }
 
-  // Makes every later look-up of `name` (relocation, lazy binding, dlsym) give `to`.
+  bool hasSeveralVersions(const char* name) const {
+    return definition(name, definition(name, nullptr)) != nullptr;
+  }
+
+  // What a caller of that definition gets: for an indirect function, the code that it chooses.
+  void* findFunction(const char* name) const;
+
+  // Makes every later look-up of `name` (relocation, lazy binding, dlsym) give `to`. An older version
+  // that has code of its own may have other parameters too, and is left alone.
   void redirect(const char* name, const void* to) const;
   void redirect(Elf64_Sym& symbol, const void* to) const;
+
+  // Calls `visit(symbol, name)` for each definition. The object must have a GNU hash table.
+  template <class Visit>
+  void forEachDefinition(Visit visit) const {
+    const GnuHash hash(tagPointer<uint32_t>(DT_GNU_HASH));
+    for (uint32_t bucket = 0; bucket < hash.bucketCount; bucket++) {
+      for (uint32_t index = hash.buckets[bucket]; index != 0; index = hash.after(index))
+        visit(symbols_[index], strings_ + symbols_[index].st_name);
+    }
+  }
 
   // One atomic store, leaving the page with the protection that the loader gave it.
   void store(void** where, const void* value) const;
@@ -81,6 +104,19 @@ class LoadedObject {
   }
 
  private:
+  struct GnuHash {
+    explicit GnuHash(const uint32_t* table)
+        : bucketCount(table[0]),
+          buckets(table + 4 + size_t{2} * table[2]),
+          chain(buckets + bucketCount - table[1]) {}
+    // 0 at the end of a bucket.
+    uint32_t after(uint32_t index) const { return (chain[index] & 1) != 0 ? 0 : index + 1; }
+
+    uint32_t bucketCount;
+    const uint32_t* buckets;
+    const uint32_t* chain;
+  };
+
   const Elf64_Phdr* segment(uint32_t type, const void* address) const;
   uintptr_t tagValue(int64_t tag) const;
   Elf64_Sym* definition(const char* name, const Elf64_Sym* after) const;

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "attach/attach.h"
@@ -9,7 +10,7 @@
 namespace hipx::attach {
 namespace {
 
-constexpr size_t kNoExport = release::kFunctionCount;
+constexpr size_t kNoExport = kMaxFunctions;
 
 int (*realDladdr)(const void*, Dl_info*);
 
@@ -17,14 +18,22 @@ int dladdrThroughTrampolines(const void* address, Dl_info* info) {
   const size_t index =
       (reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(hipx_trampolines)) /
       sizeof hipx_trampolines[0];
-  if (index >= release::kFunctionCount) return realDladdr(address, info);
+  if (index >= kMaxFunctions) return realDladdr(address, info);
   if (realDladdr(realFunction(index), info) == 0) return 0;
-  info->dli_sname = kExports[index].symbol;
+  info->dli_sname = symbolOf(index);
   info->dli_saddr = hipx_trampolines[index];
   return 1;
 }
 
 size_t indexOf(Library library, const char* symbol) {
+  // An added library has thousands of functions, in the order of their symbols.
+  if (const AddedLibrary* added = addedLibrary(library)) {
+    const HipxAddedFunction* all = added->code()->functions;
+    const auto isBefore = [&](const HipxAddedFunction& each) { return strcmp(each.symbol, symbol) < 0; };
+    const size_t position = std::partition_point(all, all + added->count, isBefore) - all;
+    return position < added->count && strcmp(all[position].symbol, symbol) == 0 ? added->first + position
+                                                                                : kNoExport;
+  }
   for (size_t index = 0; index < release::kFunctionCount; index++) {
     if (kExports[index].library == library && strcmp(kExports[index].symbol, symbol) == 0) return index;
   }
@@ -42,7 +51,8 @@ void* valueOf(void** word) {
 void bindOwnReferences(Library library, const LoadedObject& runtime) {
   runtime.forEachReference([&](void** word, const char* name) {
     const size_t index = runtime.find(name) != nullptr ? indexOf(library, name) : kNoExport;
-    if (index == kNoExport) return;
+    // The reference does not tell which of several versions it means.
+    if (index == kNoExport || runtime.hasSeveralVersions(name)) return;
     const bool someoneWrapsIt = LoadedObject::any(
         [&](const LoadedObject& other) { return !(other == runtime) && other.find(name) != nullptr; });
     if (!someoneWrapsIt) runtime.store(word, realFunction(index));
@@ -62,8 +72,10 @@ void rebindReferences(Library library, const LoadedObject& runtime) {
       }
       if (object == runtime || !runtime.contains(bound)) return;
       const size_t index = indexOf(library, name);
-      if (index == kNoExport || bound != realFunction(index)) return;
-      if (runtime.find(name) == hipx_trampolines[index]) object.store(word, hipx_trampolines[index]);
+      // A twin's code is not the real function, and it has only one version.
+      const bool isTwin = !(runtime == attachmentOf(library).object);
+      if (index == kNoExport || (bound != realFunction(index) && !isTwin)) return;
+      if (runtime.findFunction(name) == hipx_trampolines[index]) object.store(word, hipx_trampolines[index]);
     });
     return false;
   });

@@ -7,6 +7,7 @@
 #include "bridge/commands.h"
 #include "bridge/connection.h"
 #include "bridge/host_wait.h"
+#include "bridge/numbering.h"
 #include "bridge/slot_lease.h"
 #include "bridge/spin.h"
 #include "bridge/subscriptions.h"
@@ -82,7 +83,7 @@ uint8_t forwardCall(hipx_call* call, const hipx_site* site, bool hasResult) {
   Message& message = lease.get()->message;
   char* result = message.payload + paddedTo8(function.args_size);
   message.callId = callId;
-  message.function = static_cast<uint16_t>(hooks::indexOf(function));
+  message.function = numberOf(function);
   message.flags = (call->flags & HIPX_CALL_SKIPPED) != 0 ? kWasSkipped : 0;
   message.depth = static_cast<uint8_t>(thread.depth);
   std::memcpy(message.payload, hooks::argumentsOf(call), function.args_size);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "bridge/natives.h"
+#include "bridge/numbering.h"
 #include "common/exception_barrier.h"
 #include "common/guarded_memory.h"
 #include "hooks/registry.h"
@@ -43,9 +44,10 @@ bool CommandRunner::succeeds(Command& command, char* data) {
     case Action::Release:  // the latest `length` of them
       allocations_.resize(allocations_.size() - std::min<size_t>(command.length, allocations_.size()));
       return true;
-    case Action::Call:
-      return command.address < release::kFunctionCount &&
-             hooks::callFromHook(hooks::kFunctions[command.address], frame);
+    case Action::Call: {
+      const std::optional<size_t> index = indexOfNumber(command.address);
+      return index && hooks::callFromHook(*index, frame);
+    }
     case Action::CallNative:
       if (command.address < kNativeCount) kNatives[command.address].invoke(frame);
       return command.address < kNativeCount;

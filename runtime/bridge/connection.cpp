@@ -8,32 +8,16 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "bridge/natives.h"
+#include "bridge/numbering.h"
 #include "common/gaps.h"
 #include "common/messages.h"
 
 namespace hipx::bridge {
 namespace {
 
-static_assert(release::kFunctionCount <= kMaxFunctions);
-
 std::atomic<Channel*> mapped{nullptr};
 std::atomic<Channel*> live{nullptr};
 uint32_t ownNumber = 0;
-
-// The host works out the same from its schema. With it equal, positions in the tables mean the same.
-uint64_t digestOfBuild() {
-  constexpr uint64_t kMultiplier = 0x100000001b3;
-  uint64_t digest = 0;
-  const auto add = [&](const char* name, uint64_t layoutHash) {
-    uint32_t nameHash = 0;
-    for (; *name != 0; name++) nameHash = nameHash * 31 + static_cast<unsigned char>(*name);
-    digest = digest * kMultiplier + nameHash + layoutHash;
-  };
-  for (const hooks::Function& function : hooks::kFunctions) add(function.name, function.layout_hash);
-  for (size_t i = 0; i < kNativeCount; i++) add(kNatives[i].name, kNatives[i].layoutHash);
-  return digest;
-}
 
 // Null if it fails, with errno 0 if the channel is of another build.
 Lifeline* mapStartOfChannel(const char* path, size_t bytes) {
@@ -55,7 +39,7 @@ Lifeline* mapStartOfChannel(const char* path, size_t bytes) {
 
 Channel* mapChannel(const char* path) {
   auto* channel = reinterpret_cast<Channel*>(mapStartOfChannel(path, sizeof(Channel)));
-  if (channel != nullptr && channel->digest == digestOfBuild()) {
+  if (channel != nullptr && learnNumbering(*channel)) {
     ownNumber = ++channel->connectionCount;
     return channel;
   }
@@ -121,10 +105,10 @@ void giveUpOnHost(Channel& channel) {
 void reportRuntime(attach::Library library, attach::Route route, const char* detail, const char* path) {
   Channel* channel = connect();
   if (channel == nullptr) return;
-  char line[PATH_MAX + 128];
-  const auto length = static_cast<uint32_t>(snprintf(line, sizeof line, "%d\t%d\t%d\t%.32s\t%.*s\n", getpid(),
-                                                     static_cast<int>(library), static_cast<int>(route),
-                                                     detail, PATH_MAX, path));
+  char line[PATH_MAX + 192];
+  const auto length = static_cast<uint32_t>(snprintf(line, sizeof line, "%d\t%.64s\t%d\t%.32s\t%.*s\n",
+                                                     getpid(), attach::nameOf(library),
+                                                     static_cast<int>(route), detail, PATH_MAX, path));
   uint32_t start = channel->reportLength.load();
   do {
     if (start + length > sizeof channel->report) return;

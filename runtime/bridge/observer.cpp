@@ -4,6 +4,7 @@
 
 #include "bridge/connection.h"
 #include "bridge/host_wait.h"
+#include "bridge/numbering.h"
 #include "bridge/slot_lease.h"
 #include "bridge/subscriptions.h"
 #include "hooks/call/captures.h"
@@ -94,9 +95,9 @@ uint32_t writeRecord(char* record, hipx_call* call, const hipx_site* site, uint3
 
   const auto size = static_cast<uint32_t>(paddedTo8(at - record));
   const uint8_t flags = (call->flags & HIPX_CALL_SKIPPED) != 0 ? kWasSkipped : 0;
-  const auto index = static_cast<uint16_t>(hooks::indexOf(function));
-  new (record) ObservedCall{size,  subscription, hipx_call_id(call), call->thread->pid, call->thread->tid,
-                            index, flags};
+  new (record) ObservedCall{
+      size, subscription, hipx_call_id(call), call->thread->pid, call->thread->tid, numberOf(function),
+      flags};
   return size;
 }
 

@@ -2,7 +2,8 @@
 //
 // A calling thread writes a message into its slot, sets kRequest and waits. The host runs the hook, may have
 // that thread carry out commands (kCommand, answered by kReply), and sets kDone. Observed calls go through
-// a ring instead, and nobody waits. Both ends come from one build, which `digest` ensures.
+// a ring instead, and nobody waits. Both ends come from one version of hipx, and `functionSets`
+// says which builds the host knows.
 //
 // Slots are small, so that thousands of threads can have one each. The large buffers are few: threads share
 // the rings, and the data of commands lie in an area that the host lends to each hook that is running.
@@ -20,7 +21,7 @@
 namespace hipx::bridge {
 
 constexpr const char* kChannelVariable = "HIPX_CHANNEL";
-constexpr uint32_t kProtocolVersion = 2;
+constexpr uint32_t kProtocolVersion = 3;
 
 constexpr uint32_t kSlotCount = 4096;
 // The host looks at these all the time, which is fastest. A request in any other slot must be flagged.
@@ -28,7 +29,8 @@ constexpr uint32_t kPolledSlots = 16;
 constexpr uint32_t kRingCount = 24;
 constexpr uint32_t kDataAreaCount = 128;
 constexpr uint32_t kSubscriptionCount = 4096;
-constexpr size_t kMaxFunctions = 2048;
+constexpr size_t kMaxFunctions = 32768;
+constexpr size_t kMaxFunctionSets = 256;
 constexpr size_t kOptionsBytes = 4096;
 constexpr size_t kPayloadBytes = 4096;
 constexpr size_t kDataBytes = size_t{256} << 10;
@@ -102,7 +104,14 @@ struct Slot {
   alignas(64) int32_t pid;
   int32_t tid;
   uint32_t connection;  // tells a process from itself before exec, which had the same ids
+  uint32_t build;       // the number of the first function of the process's build
   Command command;
+};
+
+// The functions of one build, or of one added library. Messages number them from `first`.
+struct FunctionSet {
+  uint64_t digest;  // of every function's name and layout
+  uint64_t first;
 };
 
 enum HostState : uint32_t { kServing, kFinished, kAbandoned };
@@ -128,7 +137,7 @@ struct Lifeline {
 
 struct Channel {
   Lifeline lifeline;
-  uint64_t digest;  // of every function's name and layout
+  FunctionSet functionSets[kMaxFunctionSets];
 
   pthread_mutex_t starterAlive;  // robust
   std::atomic<uint32_t> starterState;
@@ -151,7 +160,8 @@ struct Channel {
 
   alignas(64) std::atomic<uint32_t> hooksReturned;  // JavaScript counts those that are given a batch
 
-  // A line for each runtime that a process found: pid, library, route, detail and path, with tabs between.
+  // A line for each runtime that a process found: pid, library's name, route, detail and path, with tabs
+  // between.
   alignas(64) std::atomic<uint32_t> reportLength;
   char report[size_t{64} << 10];
 

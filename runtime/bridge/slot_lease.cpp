@@ -4,6 +4,7 @@
 
 #include "bridge/connection.h"
 #include "bridge/host_wait.h"
+#include "bridge/numbering.h"
 #include "hooks/thread_state.h"
 
 #ifdef __SANITIZE_THREAD__
@@ -56,6 +57,7 @@ bool tryToTake(Channel& channel, uint32_t index) {
   slot.pid = hooks::currentThread().pid;
   slot.tid = hooks::currentThread().tid;
   slot.connection = connectionNumber();
+  slot.build = numberOfBuild();
   if (index < kPolledSlots) raiseTo(channel.polledSlotsUsed, index + 1);
   return true;
 }

@@ -7,6 +7,7 @@
 #include "bridge/connection.h"
 #include "bridge/host_wait.h"
 #include "bridge/natives.h"
+#include "bridge/numbering.h"
 #include "bridge/observer.h"
 #include "bridge/slot_lease.h"
 #include "common/background_thread.h"
@@ -33,14 +34,6 @@ std::atomic<uint64_t> appliedVersion{kMustLookAgain};
 bool hasScripts = false;
 std::atomic<bool> isFollowing{false};
 std::atomic<bool> hasWatcher{false};
-
-std::vector<size_t> functionsIn(const Subscription::Terms& terms) {
-  std::vector<size_t> functions;
-  for (size_t index = 0; index < release::kFunctionCount; index++) {
-    if ((terms.functions[index / 8] >> index % 8 & 1) != 0) functions.push_back(index);
-  }
-  return functions;
-}
 
 hipx_handle listen(const Subscription::Terms& terms, void* user) {
   const hipx_listener listener{sizeof listener, forwardEvent, user, nullptr, terms.options, {}};

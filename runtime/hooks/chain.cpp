@@ -43,7 +43,7 @@ const hipx_site* soleOr(const hipx_site* all, const std::vector<Link>& links, hi
 
 }  // namespace
 
-Route routes[release::kFunctionCount];
+Route routes[attach::kMaxFunctions];
 
 const Chain kNoHooks{&kNoHook, &kNoHook, nullptr, 0};
 

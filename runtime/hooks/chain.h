@@ -52,7 +52,7 @@ struct Route {
   const Chain* chain;
   void* target;  // the real function, or what replaces it
 };
-extern Route routes[release::kFunctionCount] __attribute__((visibility("hidden")));
+extern Route routes[attach::kMaxFunctions] __attribute__((visibility("hidden")));
 
 // Saying which site runs comes first: whoever removes it waits for that to change.
 __attribute__((always_inline)) inline int runSite(ThreadState& thread, const hipx_site* site,

@@ -37,7 +37,7 @@ void runBeforeHipStarts(ThreadState& thread, const Function& function, hipx_call
 }  // namespace
 
 void dispatchUnusual(size_t index, hipx_call* call) {
-  const Function& function = kFunctions[index];
+  const Function& function = functionAt(index);
   ThreadState& thread = currentThread();
   if (threadPointers.prepared[true] != &thread && !thread.hidesCalls()) {
     const HiddenCalls hidden;
@@ -45,7 +45,7 @@ void dispatchUnusual(size_t index, hipx_call* call) {
     threadPointers.prepared[true] = &thread;
   }
 
-  const ActivityScope scope(thread);
+  const ActivityScope scope(thread, &function, call);
   if (scope.isHidden()) return runHidden(thread, function, call);
   UnwindingWatch<false> watch;
   if (function.underLocks || prepareForHip(thread)) {
@@ -54,6 +54,13 @@ void dispatchUnusual(size_t index, hipx_call* call) {
     runBeforeHipStarts(thread, function, call);
   }
   watch.hasReturned = true;
+}
+
+const ActivityScope* innermostAddedCall() {
+  const ActivityScope* scope = currentThread().innermostScope;
+  while (scope != nullptr && (scope->function == nullptr || scope->function->added == nullptr))
+    scope = scope->outerScope;
+  return scope;
 }
 
 }  // namespace hipx::hooks

@@ -22,8 +22,12 @@ __attribute__((always_inline)) inline void runHooked(ThreadState& thread, const 
   runSite(thread, chain.exit, call);
 }
 
-// Takes what the wrappers leave out: a thread's first call, a call within a call, and a call from a hook.
+// Takes what the wrappers leave out: a thread's first call, a call within a call, a call from a hook, and
+// every call of an added library.
 void dispatchUnusual(size_t index, hipx_call* call);
+
+// Null if this thread is in no call of an added library. It needs followAddedCalls().
+const ActivityScope* innermostAddedCall();
 
 // Supplied by the layer above. Loads the tools; called before each thread's first call, with calls hidden.
 void ensureStarted();

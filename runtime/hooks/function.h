@@ -4,6 +4,7 @@
 #include <hipx/abi/hooks.h>
 
 #include <cstring>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -11,17 +12,11 @@
 
 namespace hipx::hooks {
 
-// Memory behind a pointer argument that a record of the call holds. Offsets are into the arguments.
-struct Capture {
-  uint16_t pointerOffset;
-  uint32_t elementSize;  // 0 for text
-  uint16_t countOffset;
-  uint16_t countSize;  // 0 if there is one element
-  bool afterCall;
-};
+using Capture = HipxCapture;
 
 struct Function : hipx_function {
-  void* (*wrapper)();  // its address, which a constant expression cannot cast
+  uint16_t index;
+  void* (*wrapper)();  // its address, which a constant expression cannot cast. Null for an added function
   // Calls `target` with the call's arguments, and stores its result there.
   void (*invoke)(void* target, hipx_call* call);
   bool underLocks;     // HIP must not be called from here
@@ -29,17 +24,29 @@ struct Function : hipx_function {
   bool returnsStatus;  // its library's status type, in which 0 is success
   const Capture* captures;
   size_t captureCount;
+  const HipxAddedFunction* added;  // null for a function of the build
+  attach::Library addedLibrary;
 };
 
 #pragma GCC visibility push(hidden)
 // In the order of attach::kExports.
 extern const Function kFunctions[release::kFunctionCount];
+// Those of the added libraries follow. Each is all zeros until its library has been described.
+extern Function addedFunctions[attach::kMaxFunctions - release::kFunctionCount];
 #pragma GCC visibility pop
+
+inline const Function& functionAt(size_t index) {
+  return index < release::kFunctionCount ? kFunctions[index]
+                                         : addedFunctions[index - release::kFunctionCount];
+}
+
+// Fills in the functions of a library whose code is loaded, unless that has been done.
+void describeFunctions(const attach::AddedLibrary& library);
 
 inline const Function& functionOf(const hipx_site& site) {
   return *static_cast<const Function*>(site.function);
 }
-inline size_t indexOf(const Function& function) { return &function - kFunctions; }
+inline size_t indexOf(const Function& function) { return function.index; }
 inline char* argumentsOf(hipx_call* call) { return reinterpret_cast<char*>(call + 1); }
 
 // The first function with this name, which must exist.
@@ -52,6 +59,12 @@ std::vector<size_t> functionsNamed(std::string_view name);
 // The functions whose name or hook name matches one of the names or globs, which have commas between them.
 // Empty, with the reason in hipx_error, if one of those matches nothing.
 std::vector<size_t> findFunctions(std::string_view patterns);
+
+// The same for what a user has written, which may mean functions of added libraries too.
+std::vector<size_t> findAnyFunctions(std::string_view patterns);
+
+// For a message: how to get the function or @group, if it is of a library of ROCm's that has not been added.
+std::string adviceOn(std::string_view name);
 
 // The runtime's own `Api`, or null if it is not loaded or lacks the function. No hook sees this call, but
 // hooks do see the HSA calls that HIP makes for it, unless a HiddenCalls is in scope.

@@ -1,7 +1,6 @@
 #include "hooks/registry.h"
 
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include "common/immortal.h"
@@ -28,13 +27,18 @@ struct Layers {
 };
 
 struct Registry {
-  std::array<Layers, release::kFunctionCount> layers;
+  std::vector<Layers> layers{attach::functionCount()};
   bool isSettled = false;
+  bool followsAddedCalls = false;
 };
 
 Layers& layersOf(size_t index) { return immortal<Registry>().layers[index]; }
 
+// Until then nothing can call it, so hooks on it are only noted.
+bool isDescribed(size_t index) { return functionAt(index).name != nullptr; }
+
 void updateSlot(size_t index) {
+  if (!isDescribed(index)) return;
   void* target = attach::realFunction(index);
   Layers& layers = layersOf(index);
   if (target != nullptr) {
@@ -46,12 +50,20 @@ void updateSlot(size_t index) {
   }
   __atomic_store_n(&routes[index].target, target, __ATOMIC_RELEASE);
   if (routes[index].chain == nullptr) __atomic_store_n(&routes[index].chain, &kNoHooks, __ATOMIC_RELEASE);
-  const bool needsWrapper = !layers.links.empty() || !immortal<Registry>().isSettled;
-  __atomic_store_n(&attach::hipx_slots[index], needsWrapper ? kFunctions[index].wrapper() : target,
-                   __ATOMIC_RELEASE);
+  const Registry& registry = immortal<Registry>();
+  const Function& function = functionAt(index);
+  if (!layers.links.empty() || !registry.isSettled ||
+      (function.added != nullptr && registry.followsAddedCalls))
+    target = function.added != nullptr ? function.added->wrapper : function.wrapper();
+  __atomic_store_n(&attach::hipx_slots[index], target, __ATOMIC_RELEASE);
+}
+
+void updateAllSlots() {
+  for (size_t index = 0; index < attach::functionCount(); index++) updateSlot(index);
 }
 
 void updateChain(size_t index) {
+  if (!isDescribed(index)) return;
   const std::vector<Link>& links = layersOf(index).links;
   const Chain* fresh = links.empty() ? &kNoHooks : new OwnedChain(links);
   const Chain* stale = __atomic_exchange_n(&routes[index].chain, fresh, __ATOMIC_SEQ_CST);
@@ -78,7 +90,12 @@ void unlink(size_t index, const Link& removed) {
 
 bool haveLayout(const std::vector<size_t>& functions, uint64_t layoutHash) {
   for (const size_t index : functions) {
-    if (layoutHash == 0 || kFunctions[index].layout_hash == layoutHash) continue;
+    if (layoutHash == 0 || functionAt(index).layout_hash == layoutHash) continue;
+    if (functionAt(index).added != nullptr) {
+      fail("the arguments of %s have changed since the tool was compiled; compile it again",
+           functionAt(index).name);
+      return false;
+    }
     fail(
         "the arguments of %s are laid out otherwise in HIP %d.%d than in the headers that the tool was "
         "compiled "
@@ -98,7 +115,7 @@ hipx_handle addHook(const std::vector<size_t>& functions, const Hook& hook) {
   for (const size_t index : functions) {
     const auto siteFor = [&](Callback callback) {
       if (callback == nullptr) return static_cast<hipx_site*>(nullptr);
-      return &registration.sites.emplace_back(hipx_site{callback, hook.user, &kFunctions[index]});
+      return &registration.sites.emplace_back(hipx_site{callback, hook.user, &functionAt(index)});
     };
     links.emplace_back(index, Link{siteFor(hook.enter), siteFor(hook.exit), hook.stage});
   }
@@ -121,23 +138,31 @@ void setRealWrapper(const char* name, void* function) {
   }
 }
 
-bool callFromHook(const Function& function, hipx_call* call) {
-  if (attach::realFunction(indexOf(function)) == nullptr) return false;
-  dispatchUnusual(indexOf(function), call);
+bool callFromHook(size_t index, hipx_call* call) {
+  if (attach::realFunction(index) == nullptr) return false;
+  dispatchUnusual(index, call);
   return true;
 }
 
 void settleSlots() {
   const RegistryLock lock;
   immortal<Registry>().isSettled = true;
-  for (size_t index = 0; index < release::kFunctionCount; index++) updateSlot(index);
+  updateAllSlots();
+}
+
+void followAddedCalls() {
+  const RegistryLock lock;
+  immortal<Registry>().followsAddedCalls = true;
+  if (attach::addedLibraries().count > 0) updateAllSlots();
 }
 
 void refreshSlots(attach::Library library) {
   const RegistryLock lock;
-  for (size_t index = 0; index < release::kFunctionCount; index++) {
-    if (attach::kExports[index].library == library) updateSlot(index);
-  }
+  const attach::AddedLibrary* added = attach::addedLibrary(library);
+  if (added != nullptr) describeFunctions(*added);
+  attach::forEachExport(library, [&](size_t index, const attach::Export&) {
+    (added != nullptr ? updateChain : updateSlot)(index);
+  });
 }
 
 }  // namespace hipx::hooks
@@ -147,7 +172,7 @@ using namespace hipx::hooks;
 hipx_handle hipx_add_hook(const hipx_hook* hook) {
   const hipx::detail::Preserved preserved(currentThread());
   if (!isWhole(hook)) return 0;
-  const std::vector<size_t> functions = findFunctions(hook->functions != nullptr ? hook->functions : "");
+  const std::vector<size_t> functions = findAnyFunctions(hook->functions != nullptr ? hook->functions : "");
   if (!haveLayout(functions, hook->layout_hash)) return refuse(hook->origin, hook->user, hook->destroy);
   keepLoaded(reinterpret_cast<void*>(hook->enter != nullptr ? hook->enter : hook->exit));
   return addHook(functions, {hook->enter, hook->exit, hook->user, hook->destroy});

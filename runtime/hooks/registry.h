@@ -47,10 +47,13 @@ void wrapReal(typename Api::Function* function) {
 
 // Calls a function as a hook would: through its replacements and hipx's tracking. False if the runtime lacks
 // it.
-bool callFromHook(const Function& function, hipx_call* call);
+bool callFromHook(size_t index, hipx_call* call);
 
 // Until this is called every slot holds its wrapper, so that the first call of any function starts hipx.
 void settleSlots();
+
+// From now on each call of an added library goes through its wrapper, hooked or not.
+void followAddedCalls();
 
 // The real functions of a library have changed.
 void refreshSlots(attach::Library library);

@@ -16,6 +16,7 @@ constexpr uintptr_t kInRuntime = 1;  // between a call's hooks, where further ca
 constexpr uintptr_t kInHipx = 2;     // hipx's own work
 
 class ActivityScope;
+struct Function;
 
 // Never freed, as other threads look at it; a new thread takes over that of one that has ended.
 struct alignas(64) ThreadState : hipx_thread {
@@ -68,8 +69,12 @@ void forgetOtherThreads();
 // Keeps alive the hooks that the thread looks at, and puts its activity back afterwards.
 class ActivityScope {
  public:
-  explicit ActivityScope(ThreadState& thread)
-      : thread_(thread), outer_(thread.activity), outerScope_(thread.innermostScope) {
+  explicit ActivityScope(ThreadState& thread, const Function* called = nullptr, hipx_call* itsCall = nullptr)
+      : function(called),
+        call(itsCall),
+        outerScope(thread.innermostScope),
+        thread_(thread),
+        outer_(thread.activity) {
     thread_.innermostScope = this;
     if (outer_ == kIdle) {
       publish(thread_.activity, kInRuntime);
@@ -83,7 +88,7 @@ class ActivityScope {
 
   // Stands in for the destructor when a longjmp passes the scope by.
   void leave() const {
-    thread_.innermostScope = outerScope_;
+    thread_.innermostScope = outerScope;
     if (outer_ == kIdle) {
       thread_.becomeIdle();
     } else {
@@ -95,10 +100,13 @@ class ActivityScope {
   // Whether the thread was in a hook, or in hipx, when the scope began.
   bool isHidden() const { return outer_ > kInRuntime; }
 
+  const Function* const function;  // both are null for hipx's own work
+  hipx_call* const call;
+  const ActivityScope* const outerScope;
+
  private:
   ThreadState& thread_;
   const uintptr_t outer_;
-  const ActivityScope* const outerScope_;
 };
 
 // While one lives, the thread's calls are hidden from tools. errno and HIP's last error are put back

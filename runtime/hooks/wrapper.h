@@ -35,13 +35,16 @@ constexpr Function describe(bool setsLastError, bool returnsStatus, const Captur
                             size_t captureCount = 0) {
   using Result = typename Api::Result;
   return {{Api::name, Api::hookName, Api::layoutHash, kSizeOf<typename Api::Args>, kSizeOf<Result>},
+          Index,
           [] { return reinterpret_cast<void*>(&Wrapper<Api, Index, UnderLocks>::call); },
           invoke<Api>,
           UnderLocks,
           setsLastError,
           returnsStatus,
           captures,
-          captureCount};
+          captureCount,
+          nullptr,
+          {}};
 }
 
 }  // namespace hipx::hooks

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "attach/dispatch_tables.h"
+#include "attach/other_builds.h"
 #include "bridge/connection.h"
 #include "common/exception_barrier.h"
 #include "gpu/activity/batch_copies.h"
@@ -69,6 +70,8 @@ void start() {
 void hooks::ensureStarted() {
   startup::runOnce([] { survives(start); });
 }
+
+bool attach::isInUse() { return hooks::firstThreadState() != nullptr; }
 
 void attach::onAttached(Library library) {
   hooks::refreshSlots(library);

@@ -1,5 +1,7 @@
 #include "trace/calls.h"
 
+#include <algorithm>
+
 #include "hooks/call/captures.h"
 #include "hooks/registry.h"
 
@@ -90,12 +92,24 @@ void closeCallsFrom(Log& log, uint32_t depth) {
 
 uint32_t depthOf(const hipx_call& call) { return static_cast<const hooks::ThreadState*>(call.thread)->depth; }
 
+// An added library may not be loaded yet when tracing starts, so its plans cannot be made beforehand.
+template <bool IsAdded>
+decltype(auto) planOf(const CallRecorder& self, const hooks::Function& function) {
+  if constexpr (IsAdded) {
+    return planFor(function);
+  } else {
+    return self.plans[hooks::indexOf(function)];
+  }
+}
+
+template <bool IsAdded>
 int enterCall(hipx_call* call, const hipx_site* site) {
   const auto& self = *static_cast<CallRecorder*>(site->user);
   const hooks::Function& function = hooks::functionOf(*site);
-  const Plan& plan = self.plans[hooks::indexOf(function)];
+  const Plan& plan = planOf<IsAdded>(self, function);
   Log& log = self.recorder->log();
   closeCallsFrom(log, depthOf(*call));
+  if (IsAdded && !self.recorder->describeLibrary(log, function.addedLibrary)) return 0;
   if (log.inFlight == nullptr || log.callCount == log.calls.size()) return 0;
 
   OpenCall& open = log.calls[log.callCount++];
@@ -115,10 +129,11 @@ int enterCall(hipx_call* call, const hipx_site* site) {
   return 0;
 }
 
+template <bool IsAdded>
 int leaveCall(hipx_call* call, const hipx_site* site) {
   const auto& self = *static_cast<CallRecorder*>(site->user);
   const hooks::Function& function = hooks::functionOf(*site);
-  const Plan& plan = self.plans[hooks::indexOf(function)];
+  const Plan& plan = planOf<IsAdded>(self, function);
   Log& log = self.recorder->log();
   const uint64_t end = log.clock.now();
   const bool succeeded = hasSucceeded(function, *call);
@@ -148,14 +163,25 @@ int leaveCall(hipx_call* call, const hipx_site* site) {
   return 0;
 }
 
+template <bool IsAdded>
+hipx_handle record(const std::shared_ptr<Recorder>& recorder, const std::vector<size_t>& functions) {
+  auto* self = new CallRecorder{recorder, recorder->settings().failedCallsOnly, {}};
+  if constexpr (!IsAdded) {
+    for (const size_t index : functions) self->plans[index] = planFor(hooks::kFunctions[index]);
+  }
+  const auto destroy = [](void* user) { delete static_cast<CallRecorder*>(user); };
+  return hooks::addHook(functions, {hooks::guarded<enterCall<IsAdded>>, hooks::guarded<leaveCall<IsAdded>>,
+                                    self, destroy, hooks::Stage::Record});
+}
+
 }  // namespace
 
-hipx_handle recordCalls(const std::shared_ptr<Recorder>& recorder, const std::vector<size_t>& functions) {
-  auto* self = new CallRecorder{recorder, recorder->settings().failedCallsOnly, {}};
-  for (const size_t index : functions) self->plans[index] = planFor(hooks::kFunctions[index]);
-  const auto destroy = [](void* user) { delete static_cast<CallRecorder*>(user); };
-  return hooks::addHook(
-      functions, {hooks::guarded<enterCall>, hooks::guarded<leaveCall>, self, destroy, hooks::Stage::Record});
+std::vector<hipx_handle> recordCalls(const std::shared_ptr<Recorder>& recorder,
+                                     const std::vector<size_t>& functions) {
+  const auto firstAdded = std::lower_bound(functions.begin(), functions.end(), release::kFunctionCount);
+  std::vector<hipx_handle> hooks{record<false>(recorder, {functions.begin(), firstAdded})};
+  if (firstAdded != functions.end()) hooks.push_back(record<true>(recorder, {firstAdded, functions.end()}));
+  return hooks;
 }
 
 }  // namespace hipx::trace

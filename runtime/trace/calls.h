@@ -7,6 +7,8 @@
 namespace hipx::trace {
 
 // The hook keeps the recorder alive until it has been removed.
-hipx_handle recordCalls(const std::shared_ptr<Recorder>& recorder, const std::vector<size_t>& functions);
+// `functions` are in rising order.
+std::vector<hipx_handle> recordCalls(const std::shared_ptr<Recorder>& recorder,
+                                     const std::vector<size_t>& functions);
 
 }  // namespace hipx::trace

@@ -105,12 +105,13 @@ std::string describeProcess(std::string_view selection) {
 
 std::string describeRuntimes() {
   std::string fields;
-  for (size_t library = 0; library < attach::kLibraryCount; library++) {
+  for (size_t library = 0; library < attach::libraryCount(); library++) {
     const attach::LoadedObject& object = attach::attachmentOf(static_cast<attach::Library>(library)).object;
     // The file that the links lead to has the whole version in its name.
     char path[PATH_MAX];
     if (object && realpath(object.path(), path) != nullptr)
-      fields += (fields.empty() ? "" : ",") + quoted(attach::kLibraries[library].name) + ':' + quoted(path);
+      fields += (fields.empty() ? "" : ",") + quoted(attach::nameOf(static_cast<attach::Library>(library))) +
+                ':' + quoted(path);
   }
   return R"({"runtimes":{)" + fields + "}}";
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "hooks/function.h"
+
 namespace hipx::trace {
 namespace {
 
@@ -54,7 +56,14 @@ ActivityRecord fixedPartOf(const hipx_activity& work) {
 void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCallTraced) {
   Log& log = recorder.log();
   ActivityRecord record = fixedPartOf(work);
-  const size_t size = sizeof record + work.counter_count * sizeof(CounterValue) + record.annotationSize;
+  const auto* libraryFunction = static_cast<const hooks::Function*>(work.library_function);
+  if (libraryFunction != nullptr && recorder.describeLibrary(log, libraryFunction->addedLibrary)) {
+    record.libraryCallId = work.library_call_id;
+    record.libraryFunction = libraryFunction->index;
+    record.libraryArgumentsSize = libraryFunction->args_size;
+  }
+  const size_t size = sizeof record + work.counter_count * sizeof(CounterValue) + record.annotationSize +
+                      record.libraryArgumentsSize;
   char* room = log.reserve(size);
   if (room == nullptr) return;
   record.head.header.size = static_cast<uint32_t>(size);
@@ -69,7 +78,8 @@ void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCall
     if (counter.name == 0) return log.drop();
     std::memcpy(next, &counter, sizeof counter);
   }
-  std::memcpy(next, work.annotation, record.annotationSize);
+  next = std::copy_n(work.annotation, record.annotationSize, next);
+  std::copy_n(static_cast<const char*>(work.library_arguments), record.libraryArgumentsSize, next);
   log.commit(room, size);
 }
 

@@ -50,7 +50,15 @@ struct ChunkHeader {
 };
 static_assert(sizeof(ChunkHeader) == 32);
 
-enum class RecordKind : uint16_t { Description = 1, Schema, Name, Call = 16, Activity, Allocation };
+enum class RecordKind : uint16_t {
+  Description = 1,
+  Schema,
+  Name,
+  AddedSchema,
+  Call = 16,
+  Activity,
+  Allocation
+};
 
 struct RecordHeader {
   uint32_t size;  // with this header, without padding
@@ -76,7 +84,7 @@ constexpr uint16_t kCallIsTraced = 0x8000;
 
 enum class ActivityKind : uint16_t { Kernel = 1, Copy, Fill };
 
-// Its counters follow, and then its annotation.
+// Its counters follow, then its annotation, and then the arguments of its library call.
 struct ActivityRecord {
   EventHead head;
   uint32_t fixedSize;
@@ -105,8 +113,11 @@ struct ActivityRecord {
   uint32_t sgprs;
   uint32_t direction;
   uint64_t streamId;
+  uint64_t libraryCallId;
+  uint32_t libraryFunction;
+  uint32_t libraryArgumentsSize;
 };
-static_assert(sizeof(ActivityRecord) == 184);
+static_assert(sizeof(ActivityRecord) == 200);
 
 struct CounterValue {
   uint32_t name;

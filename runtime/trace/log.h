@@ -6,8 +6,10 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <vector>
 
+#include "attach/exports.h"
 #include "trace/clock.h"
 #include "trace/trace_file.h"
 
@@ -53,6 +55,7 @@ class alignas(64) Log {
   Clock clock;
   ChunkHeader* inFlight = nullptr;
   size_t callCount = 0;
+  std::bitset<attach::kMaxLibraries> describedLibraries;  // those that it knows to be in the file
   std::array<OpenCall, 16> calls;
 
  private:

@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 
+#include "attach/added_libraries.h"
 #include "common/forks.h"
 #include "common/gaps.h"
 #include "common/messages.h"
@@ -33,6 +34,7 @@ struct Recorder::Output {
   std::optional<SuddenEndListing> listing;
   TraceFile* ancestorsFile = nullptr;  // whose header is still mapped
   bool isDescribed = false;
+  std::bitset<attach::kMaxLibraries> describedLibraries;
   // A new thread takes over the state of one that has ended, and with it the log.
   std::map<const hooks::ThreadState*, Log> logs;
   std::map<std::string, uint32_t, std::less<>> names;
@@ -112,6 +114,23 @@ uint32_t Recorder::nameId(std::string_view name, std::string_view symbol) {
   if (!own.file->define(RecordKind::Name, payload.append(name).append(symbol.substr(0, kMaxNameBytes))))
     return 0;
   return own.names.emplace(key, numbers[0]).first->second;
+}
+
+bool Recorder::describeLibrary(Log& log, attach::Library library) {
+  const auto bit = static_cast<size_t>(library);
+  if (log.describedLibraries[bit]) return true;
+  const detail::Preserved preserved(hooks::currentThread());
+  Output& own = *output_.load();
+  const std::lock_guard lock(own.mutex);
+  if (own.isDescribed && !own.describedLibraries[bit]) {
+    const attach::AddedLibrary& added = *attach::addedLibrary(library);
+    const uint64_t first = added.first;
+    std::string payload(reinterpret_cast<const char*>(&first), sizeof first);
+    payload.append(added.code()->schema, added.code()->schemaSize);
+    own.describedLibraries[bit] = own.file->define(RecordKind::AddedSchema, payload);
+  }
+  log.describedLibraries = own.describedLibraries;
+  return log.describedLibraries[bit];
 }
 
 Tally Recorder::finish(uint64_t missing) {

@@ -44,6 +44,9 @@ class Recorder {
   // The number by which records refer to a name, or 0 if it could not be written. `symbol` may be empty.
   uint32_t nameId(std::string_view name, std::string_view symbol = {});
 
+  // Puts an added library's schema into the file, before the first record that needs it. False if that fails.
+  bool describeLibrary(Log& log, attach::Library library);
+
   // Makes the file now, so that a run in which nothing is selected still leaves a trace.
   void open();
 

@@ -11,7 +11,7 @@ namespace hipx::trace {
 namespace {
 
 // A bit for each function, and then these.
-enum : size_t { kKernels = release::kFunctionCount, kCopies, kFills, kAllocations, kBitCount };
+enum : size_t { kKernels = attach::kMaxFunctions, kCopies, kFills, kAllocations, kBitCount };
 using Bits = std::bitset<kBitCount>;
 
 constexpr std::pair<std::string_view, gpu::Meaning> kMeanings[] = {
@@ -22,7 +22,10 @@ constexpr std::pair<std::string_view, gpu::Meaning> kMeanings[] = {
 constexpr std::pair<std::string_view, size_t> kRecords[] = {
     {"@gpu-kernel", kKernels}, {"@gpu-copy", kCopies}, {"@gpu-fill", kFills}, {"@memory", kAllocations}};
 
-std::optional<Bits> bitsOfList(std::string_view patterns);
+// The groups of the build's own libraries must not take in an added one: "hip*" would match hipBLAS.
+using Finder = std::vector<size_t> (*)(std::string_view patterns);
+
+std::optional<Bits> bitsOfList(std::string_view patterns, Finder find = hooks::findFunctions);
 
 std::optional<Bits> bitsOf(const std::vector<size_t>& functions) {
   Bits bits;
@@ -30,8 +33,19 @@ std::optional<Bits> bitsOf(const std::vector<size_t>& functions) {
   return bits.any() ? std::optional(bits) : std::nullopt;
 }
 
-std::optional<Bits> bitsOfOne(std::string_view pattern) {
-  if (pattern.substr(0, 1) != "@") return bitsOf(hooks::findFunctions(pattern));
+// Nothing if no added library has this group.
+std::optional<Bits> bitsOfAdded(std::string_view group) {
+  Bits bits;
+  for (const attach::AddedLibrary& library : attach::addedLibraries()) {
+    if (group != "@added" && group.substr(1) != library.name) continue;
+    for (size_t at = 0; at < library.count; at++) bits.set(library.first + at);
+  }
+  return group == "@added" || bits.any() ? std::optional(bits) : std::nullopt;
+}
+
+std::optional<Bits> bitsOfOne(std::string_view pattern, Finder find) {
+  if (pattern.substr(0, 1) != "@") return bitsOf(find(pattern));
+  if (const std::optional<Bits> added = bitsOfAdded(pattern)) return added;
   if (pattern == "@gpu") return bitsOfList("@gpu-kernel,@gpu-copy,@gpu-fill");
   for (const auto& [name, patterns] : attach::kLibraryGroups) {
     if (name == pattern) return bitsOfList(patterns);
@@ -42,18 +56,20 @@ std::optional<Bits> bitsOfOne(std::string_view pattern) {
   for (const auto& [name, bit] : kRecords) {
     if (name == pattern) return Bits().set(bit);
   }
-  fail("there is no group %s; `hipx trace --help` names them all", std::string(pattern).c_str());
+  const std::string advice = hooks::adviceOn(pattern);
+  fail("there is no group %s%s", std::string(pattern).c_str(),
+       advice.empty() ? "; `hipx trace --help` names them all" : advice.c_str());
   return std::nullopt;
 }
 
-std::optional<Bits> bitsOfList(std::string_view patterns) {
+std::optional<Bits> bitsOfList(std::string_view patterns, Finder find) {
   Bits chosen;
   const std::vector<std::string> parts = split(patterns, ',');
   for (const std::string& part : parts) {
     const std::string pattern = trimmed(part);
     const bool excludes = pattern[0] == '!';
     if (excludes && &part == parts.data()) chosen = bitsOfList(kDefaultSelection).value_or(Bits());
-    const std::optional<Bits> bits = bitsOfOne(pattern.substr(excludes ? 1 : 0));
+    const std::optional<Bits> bits = bitsOfOne(pattern.substr(excludes ? 1 : 0), find);
     if (!bits) return std::nullopt;
     chosen = excludes ? chosen & ~*bits : chosen | *bits;
   }
@@ -63,11 +79,11 @@ std::optional<Bits> bitsOfList(std::string_view patterns) {
 }  // namespace
 
 std::optional<Selection> parseSelection(std::string_view patterns) {
-  const std::optional<Bits> bits = bitsOfList(patterns);
+  const std::optional<Bits> bits = bitsOfList(patterns, hooks::findAnyFunctions);
   if (!bits) return std::nullopt;
   Selection selection{
       {}, bits->test(kKernels), bits->test(kCopies), bits->test(kFills), bits->test(kAllocations)};
-  for (size_t index = 0; index < release::kFunctionCount; index++) {
+  for (size_t index = 0; index < attach::functionCount(); index++) {
     if (bits->test(index)) selection.functions.push_back(index);
   }
   return selection;

@@ -7,7 +7,7 @@
 
 namespace hipx::trace {
 
-constexpr const char* kDefaultSelection = "@hip,@marker,@gpu,@memory";
+constexpr const char* kDefaultSelection = "@hip,@marker,@added,@gpu,@memory";
 
 struct Selection {
   std::vector<size_t> functions;

@@ -9,6 +9,7 @@
 
 #include "common/boot_time.h"
 #include "common/exception_barrier.h"
+#include "common/gaps.h"
 #include "common/immortal.h"
 #include "common/messages.h"
 #include "gpu/activity/delivery.h"
@@ -79,7 +80,8 @@ void takeActivity(void* event, void* user) {
 }
 
 bool submitsWork(size_t function) {
-  const gpu::FunctionTraits* traits = gpu::kFunctionTraits[function];
+  const gpu::FunctionTraits* traits =
+      function < release::kFunctionCount ? gpu::kFunctionTraits[function] : nullptr;
   return traits != nullptr && traits->meaning != gpu::Meaning::Alloc && traits->meaning != gpu::Meaning::Free;
 }
 
@@ -102,7 +104,7 @@ void install(const SharedSession& session) {
   }
   if (session->recorder == nullptr) return;
   if (session->selection.allocations) session->callHooks.push_back(recordAllocations(session->recorder));
-  session->callHooks.push_back(recordCalls(session->recorder, functions));
+  for (const hipx_handle hook : recordCalls(session->recorder, functions)) session->callHooks.push_back(hook);
 }
 
 hipx_trace_counts finishFile(Session& session, uint64_t missing) {
@@ -193,11 +195,10 @@ void startFromEnvironment() {
   if (const char* failed = setting("HIPX_TRACE_FAILED"); failed != nullptr && *failed != '0')
     tool.flags = HIPX_TRACER_FAILED_CALLS;
   const char* follower = setting("HIPX_TRACE_FOLLOWER");
-  if (follower == nullptr) {
-    start(tool, 0);
-  } else if (access(tool.directory, F_OK) == 0) {  // else this process has outlived its follower
-    start(tool, static_cast<pid_t>(strtol(follower, nullptr, 10)));
-  }
+  if (follower != nullptr && access(tool.directory, F_OK) != 0) return;  // this process has outlived it
+  // The selection may name what only the build for another release has.
+  if (start(tool, follower != nullptr ? static_cast<pid_t>(strtol(follower, nullptr, 10)) : 0) == 0)
+    countGap(HIPX_GAP_PROCESS, 1, (std::string("a process was not traced: ") + hipx_error()).c_str());
 }
 
 }  // namespace hipx::trace

@@ -55,7 +55,12 @@ function fromCondaForge(about: Omit<Software, 'fetch'>, gigabytes: number, packa
 }
 
 export const LLAMA: Software = fromDebian(
-  { name: 'llama.cpp', release: '6.4', tests: ['llama', 'ggml-ops', 'rocblas-6.4', 'scan'], short: true },
+  {
+    name: 'llama.cpp',
+    release: '6.4',
+    tests: ['llama', 'ggml-ops', 'rocblas-6.4', 'api-6.4', 'scan'],
+    short: true,
+  },
   6,
   ['llama.cpp-examples', 'libggml0-backend-hip', 'librocblas-dev', 'librocblas4-bench'],
 );
@@ -64,7 +69,7 @@ export const LIBRARIES: Software = fromDebian(
   {
     name: 'libraries-7.2',
     release: '7.2',
-    tests: ['rocblas-7.2', 'rocfft', 'rocsparse', 'rccl'],
+    tests: ['rocblas-7.2', 'rocfft', 'rocsparse', 'rccl', 'api-7.2'],
     short: false,
   },
   4,

@@ -28,13 +28,12 @@ uint32_t integer(const Napi::Value& value) { return value.As<Napi::Number>().Uin
 uint32_t slotNumber(const Napi::Value& value) { return integer(value) % kSlotCount; }
 
 Napi::Value open(const Arguments& arguments) {
-  bool isLossless = false;
   try {
-    host = new Host(arguments[0].As<Napi::BigInt>().Uint64Value(&isLossless));
+    host = new Host();
   } catch (const std::system_error& error) {
     throw Napi::Error::New(arguments.Env(), error.what());
   }
-  waker = new Waker(*host, arguments[1].As<Napi::Function>());
+  waker = new Waker(*host, arguments[0].As<Napi::Function>());
   watchdog = new Watchdog(*host);
   Napi::Object opened = Napi::Object::New(arguments.Env());
   opened["memory"] = Napi::ArrayBuffer::New(arguments.Env(), &host->channel(), sizeof(Channel));
@@ -69,8 +68,8 @@ Napi::Value subscribe(const Arguments& arguments) {
   options.copy(entry->terms.options, options.size());
   const auto functions = request.Get("functions").As<Napi::Array>();
   for (uint32_t i = 0; i < functions.Length(); i++) {
-    const uint32_t function = integer(functions.Get(i)) % kMaxFunctions;
-    entry->terms.functions[function / 8] |= 1 << function % 8;
+    const uint32_t function = integer(functions.Get(i));
+    if (function < kMaxFunctions) entry->terms.functions[function / 8] |= 1 << function % 8;
   }
   const auto position = static_cast<uint32_t>(entry - channel.subscriptions);
   channel.dropped[position] = 0;

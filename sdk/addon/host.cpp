@@ -32,7 +32,7 @@ uint32_t stateOf(const Slot& slot) { return slot.message.state.load() & kStateMa
 
 }  // namespace
 
-Host::Host(uint64_t digest) {
+Host::Host() {
   const int file = memfd_create("hipx", MFD_CLOEXEC);
   const bool isSized =
       file >= 0 && fchmod(file, S_IRUSR | S_IWUSR) == 0 && ftruncate(file, sizeof(Channel)) == 0;
@@ -51,7 +51,6 @@ Host::Host(uint64_t digest) {
   lifeline.protocolVersion = kProtocolVersion;
   lifeline.hostPid = getpid();
   lifeline.heartbeat = 1;
-  channel_->digest = digest;
   initializeRobust(lifeline.hostAlive);
   pthread_mutex_lock(&lifeline.hostAlive);
   initializeRobust(channel_->starterAlive);

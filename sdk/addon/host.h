@@ -21,7 +21,7 @@ enum Outcome : int32_t {
 class Host {
  public:
   // Throws std::system_error.
-  explicit Host(uint64_t digest);
+  Host();
 
   bridge::Channel& channel() const { return *channel_; }
 

@@ -16,14 +16,21 @@ Napi::Object describeLayout(Napi::Env env) {
 #define IN_SLOT(part, field) {#field, offsetof(Slot, part.field)}
 #define NUMBER(Enum, name) {#name, static_cast<uint32_t>(Enum::name)}
   Napi::Object layout = Napi::Object::New(env);
-  layout["channel"] =
-      group({AT(Channel, slots), AT(Channel, ringsUsed), AT(Channel, report), AT(Channel, dataAreas),
-             AT(Channel, hooksReturned), AT(Channel, reportLength), AT(Channel, dropped)});
+  layout["channel"] = group({AT(Channel, slots),
+                             AT(Channel, ringsUsed),
+                             AT(Channel, report),
+                             AT(Channel, dataAreas),
+                             AT(Channel, hooksReturned),
+                             AT(Channel, reportLength),
+                             AT(Channel, dropped),
+                             AT(Channel, functionSets),
+                             {"functionSetCount", kMaxFunctionSets}});
   layout["lifeline"] = group({AT(Lifeline, programPid), AT(Lifeline, hasToolFailed)});
   layout["slot"] = group({{"size", sizeof(Slot)},
                           AT(Slot, pid),
                           AT(Slot, tid),
                           AT(Slot, connection),
+                          AT(Slot, build),
                           IN_SLOT(message, subscription),
                           IN_SLOT(message, callId),
                           IN_SLOT(message, function),

@@ -2,7 +2,7 @@
 // and that holds for every type in the modules that are exported whole.
 export { HipxError } from './base/error.js';
 export { onActivity, streamIdOf } from './gpu/activity.js';
-export type { Activity, KernelActivity, TransferActivity } from './api/activity-record.js';
+export type { Activity, KernelActivity, LibraryCall, TransferActivity } from './api/activity-record.js';
 export type { Direction, MemoryKind } from './api/enums.js';
 export type { Gap, GapKind } from './api/gap.js';
 export type * from './api/kernel-types.js';
@@ -19,7 +19,7 @@ export type { Code, ReplaceOptions } from './gpu/tool-code.js';
 export { counters, type SelectOptions } from './gpu/counters.js';
 export { endProcess } from './hooks/end-process.js';
 export { onFinish, type ProgramEnd } from './hooks/finish.js';
-export { hip, hsa } from './hooks/functions.js';
+export { functionsOf, hip, hsa } from './hooks/functions.js';
 export { gaps, reportGap } from './hooks/gaps.js';
 export { onEnter, onExit } from './hooks/hooks.js';
 export { type Address, memory, type ScalarName, type ScalarValue } from './hooks/memory.js';

@@ -1,2 +1,2 @@
-export * from '#generated/api';
 export * from './core.js';
+export * from '#generated/api';

@@ -2,6 +2,7 @@
 export { packageRoot } from '../../sdk/ts/base/installation.js';
 export * from './compile.js';
 export * from './headers.js';
+export * from './own-build.js';
 export * from './process.js';
 export * from './release.js';
 export * from './run.js';

@@ -9,7 +9,11 @@ import { currentBuild, packageRoot } from '../../sdk/ts/base/installation.js';
 const placeOf = (source: string): string => /^\s*\/\/ (\S+\.ts)\n/.exec(source)?.[1] ?? 'source';
 
 /** `sources` stand in for the files at the first `paths`. */
-export function toolProgram(paths: readonly string[], sources: readonly string[] = []): ts.Program {
+export function toolProgram(
+  paths: readonly string[],
+  sources: readonly string[] = [],
+  build = currentBuild(),
+): ts.Program {
   const options: ts.CompilerOptions = {
     target: ts.ScriptTarget.ES2023,
     lib: ['lib.es2023.d.ts'],
@@ -22,7 +26,7 @@ export function toolProgram(paths: readonly string[], sources: readonly string[]
       hipx: [join(packageRoot, 'sdk/ts/index.ts')],
       'hipx/core': [join(packageRoot, 'sdk/ts/core.ts')],
       'hipx/tools': [join(packageRoot, 'sdk/ts/tools.ts')],
-      '#generated/*': [join(currentBuild().generatedDir, 'ts/*.d.ts')],
+      '#generated/*': [join(build.generatedDir, 'ts/*.d.ts')],
     },
   };
   const host = ts.createCompilerHost(options);
@@ -31,9 +35,9 @@ export function toolProgram(paths: readonly string[], sources: readonly string[]
 }
 
 /** The errors in each source, as "line: message". Each is a module, and all are checked in one go. */
-export function typeErrors(sources: readonly string[]): string[][] {
+export function typeErrors(sources: readonly string[], build = currentBuild()): string[][] {
   const paths = sources.map((source, index) => join(packageRoot, `${placeOf(source)}.${index}.ts`));
-  const program = toolProgram(paths, sources);
+  const program = toolProgram(paths, sources, build);
   return paths.map((path) => {
     const file = program.getSourceFile(path);
     if (!file) throw new Error(`${path} was not read`);

@@ -52,6 +52,12 @@ std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, co
   record->annotationText = submitter.annotation;
   record->annotation = submitter.annotation != nullptr ? submitter.annotation->c_str() : "";
   record->call_id = submitter.callId;
+  record->libraryCall = submitter.libraryCall;
+  if (const LibraryCall* call = submitter.libraryCall.get()) {
+    record->library_function = call->function;
+    record->library_call_id = call->id;
+    record->library_arguments = call->arguments.data();
+  }
   record->thread = submitter.thread;
   record->setStream(submitter.stream);
   record->submitted = submitter.time;

@@ -10,6 +10,7 @@ namespace hipx::gpu {
 // A record with what its pointers lead to.
 struct Activity : hipx_activity {
   std::shared_ptr<const std::string> annotationText;
+  std::shared_ptr<const LibraryCall> libraryCall;
   std::vector<hipx_counter_value> counterValues;
   OutstandingWork outstanding;
 };

@@ -10,6 +10,7 @@
 #include "gpu/counters/selection.h"
 #include "gpu/queues/annotations.h"
 #include "gpu/queues/queues.h"
+#include "hooks/dispatch.h"
 #include "hooks/handles.h"
 #include "hooks/registry.h"
 
@@ -28,8 +29,18 @@ thread_local OpenCall* innermost = nullptr;
 std::atomic<int> users{0};
 std::atomic<SubmitterObserver> observer{nullptr};
 
+std::shared_ptr<const LibraryCall> currentLibraryCall() {
+  const hooks::ActivityScope* scope = hooks::innermostAddedCall();
+  if (scope == nullptr) return nullptr;
+  return std::make_shared<LibraryCall>(
+      LibraryCall{scope->function,
+                  hipx_call_id(scope->call),
+                  {hooks::argumentsOf(scope->call), scope->function->args_size}});
+}
+
 std::shared_ptr<Submitter> newSubmitter(bool isHidden) {
   auto submitter = unknownSubmitter();
+  submitter->libraryCall = currentLibraryCall();
   submitter->thread = hooks::currentThread().tid;
   submitter->annotation = currentAnnotation();
   submitter->isHidden = isHidden;
@@ -128,6 +139,7 @@ hipx_handle trackSubmitters() {
   [[maybe_unused]] static const bool areHooked = [] {
     trackOperations();
     trackStreams();
+    hooks::followAddedCalls();
     hooks::track<enterHipCall, leaveHipCall>(functionsThatSubmit(), &users);
     hooks::track<nullptr, leaveReservation>(hooks::findFunctions("hsa_queue_add_write_index_*"));
     hooks::track<nullptr, leaveChangeOfIndex>(

@@ -24,10 +24,18 @@ struct KnownStream {
   uint64_t id = 0;  // 0 if the work is no stream's, or its stream is not known
 };
 
+// A call of an added library, such as rocblas_sgemm.
+struct LibraryCall {
+  const hipx_function* function;
+  uint64_t id;
+  std::string arguments;
+};
+
 // Shared by all the packets and copies of one call, and released when the last of them is done with.
 struct Submitter {
   uint64_t callId = 0;  // 0 outside a HIP call that submits work, as in a plain HSA program
   const hipx_function* function = nullptr;
+  std::shared_ptr<const LibraryCall> libraryCall;  // the innermost one that it lies within
   int32_t thread = 0;
   KnownStream stream;
   std::vector<std::pair<int, KnownStream>> streamsByDevice;  // for a launch on several GPUs

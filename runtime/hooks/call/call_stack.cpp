@@ -174,7 +174,18 @@ bool isWrapper(uintptr_t function) {
   return std::binary_search(wrappers->begin(), wrappers->end(), function);
 }
 
+std::vector<attach::LoadedObject> wrappersOfAddedLibraries() {
+  std::vector<attach::LoadedObject> objects;
+  for (const attach::AddedLibrary& library : attach::addedLibraries()) {
+    if (library.code() != nullptr) objects.push_back(attach::LoadedObject::containing(library.code()));
+  }
+  return objects;
+}
+
 struct Walk {
+  const std::vector<attach::LoadedObject> addedWrappers = wrappersOfAddedLibraries();
+  // Between a library's function and its caller lie frames of hipx's, which are left out.
+  const attach::LoadedObject own = addedWrappers.empty() ? attach::LoadedObject() : attach::ownObject();
   bool isPastWrapper = false;
   std::vector<uintptr_t> addresses;
 };
@@ -182,8 +193,13 @@ struct Walk {
 _Unwind_Reason_Code step(_Unwind_Context* context, void* data) {
   auto& walk = *static_cast<Walk*>(data);
   const uintptr_t returnAddress = _Unwind_GetIP(context);
-  if (walk.isPastWrapper && returnAddress != 0) walk.addresses.push_back(returnAddress - 1);
-  walk.isPastWrapper = walk.isPastWrapper || isWrapper(_Unwind_GetRegionStart(context));
+  const auto holdsIt = [&](const attach::LoadedObject& object) {
+    return object.contains(reinterpret_cast<const void*>(returnAddress));
+  };
+  const bool isAddedWrapper = std::any_of(walk.addedWrappers.begin(), walk.addedWrappers.end(), holdsIt);
+  if (walk.isPastWrapper && returnAddress != 0 && !isAddedWrapper && !holdsIt(walk.own))
+    walk.addresses.push_back(returnAddress - 1);
+  walk.isPastWrapper = walk.isPastWrapper || isAddedWrapper || isWrapper(_Unwind_GetRegionStart(context));
   return walk.addresses.size() < kMaxFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 

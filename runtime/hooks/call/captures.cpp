@@ -1,6 +1,7 @@
 #include "hooks/call/captures.h"
 
 #include <algorithm>
+#include <hipx/generated/api.hpp>
 
 #include "common/guarded_memory.h"
 
@@ -10,20 +11,36 @@ namespace {
 constexpr size_t padded(size_t bytes) { return (bytes + 3) & ~size_t{3}; }
 
 bool belongsTo(const Capture& capture, Moment moment) {
-  return capture.afterCall == (moment == Moment::AfterCall);
+  return (capture.afterCall != 0) == (moment == Moment::AfterCall);
 }
 
 size_t limitOf(const Capture& capture) {
   // An output buffer need not end in a zero byte, so less of it is read.
-  if (capture.elementSize == 0) return capture.afterCall ? kMaxCapturedArray : kMaxCapturedText;
+  if (capture.elementSize == 0) return capture.afterCall != 0 ? kMaxCapturedArray : kMaxCapturedText;
   if (capture.countSize == 0) return capture.elementSize;
   return std::max<size_t>(1, kMaxCapturedArray / capture.elementSize) * capture.elementSize;
 }
 
-uint32_t copyPointee(char* out, const Capture& capture, const char* arguments) {
+// A library's pointer can be to either kind of memory, as rocBLAS's alpha is. The host can often read the
+// GPU's, but slowly, and managed memory would move.
+bool isOnDevice(const void* pointer) {
+  auto* ask = real<api::hsa_amd_pointer_info>();
+  hsa_amd_pointer_info_t info{};
+  info.size = sizeof info;
+  const bool isKnown = ask != nullptr && ask(const_cast<void*>(pointer), &info, nullptr, nullptr, nullptr) ==
+                                             HSA_STATUS_SUCCESS;
+  if (!isKnown || info.type == HSA_EXT_POINTER_TYPE_UNKNOWN || info.type == HSA_EXT_POINTER_TYPE_LOCKED)
+    return false;
+  hsa_device_type_t owner = HSA_DEVICE_TYPE_GPU;
+  real<api::hsa_agent_get_info>()(info.agentOwner, HSA_AGENT_INFO_DEVICE, &owner);
+  return owner != HSA_DEVICE_TYPE_CPU;
+}
+
+uint32_t copyPointee(char* out, const Function& function, const Capture& capture, const char* arguments) {
   const char* pointer = nullptr;
   std::memcpy(&pointer, arguments + capture.pointerOffset, sizeof pointer);
   if (pointer == nullptr) return kNotCaptured;
+  if (function.added != nullptr && !function.underLocks && isOnDevice(pointer)) return kNotCaptured;
   if (capture.elementSize == 0) return static_cast<uint32_t>(readTextGuarded(out, pointer, limitOf(capture)));
   size_t bytes = capture.elementSize;
   if (capture.countSize != 0) {
@@ -50,7 +67,8 @@ char* writeCaptures(char* out, const Function& function, const char* arguments, 
   for (size_t i = 0; i < function.captureCount; i++) {
     if (!belongsTo(function.captures[i], moment)) continue;
     char* bytes = out + sizeof(uint32_t);
-    const uint32_t length = succeeded ? copyPointee(bytes, function.captures[i], arguments) : kNotCaptured;
+    const uint32_t length =
+        succeeded ? copyPointee(bytes, function, function.captures[i], arguments) : kNotCaptured;
     std::memcpy(out, &length, sizeof length);
     out = length == kNotCaptured ? bytes : std::fill_n(bytes + length, padded(length) - length, 0);
   }
@@ -58,7 +76,9 @@ char* writeCaptures(char* out, const Function& function, const char* arguments, 
 }
 
 bool hasSucceeded(const Function& function, const hipx_call& call) {
-  return !function.returnsStatus || resultOf<int>(call) == 0;
+  if (function.returnsStatus) return resultOf<int>(call) == 0;
+  return function.added == nullptr || function.added->hasFailed == nullptr ||
+         function.added->hasFailed(&call) == 0;
 }
 
 }  // namespace hipx::hooks

@@ -21,7 +21,7 @@ size_t capturedBytesLimit(const Function& function, Moment moment);
 char* writeCaptures(char* out, const Function& function, const char* arguments, Moment moment,
                     bool succeeded);
 
-// False for a HIP or HSA status other than success.
+// False for a HIP or HSA status other than success, and for what an added library's notes call a failure.
 bool hasSucceeded(const Function& function, const hipx_call& call);
 
 }  // namespace hipx::hooks

@@ -3,6 +3,13 @@ import { ACTIVITY_FLAG } from './abi-enums.js';
 import { type Direction, DIRECTIONS } from './enums.js';
 import type { Dimensions } from './kernel-types.js';
 
+/** A call of a library that `hipx api add` has added. */
+export interface LibraryCall {
+  /** That of the call, as its hooks and its record in a trace have it. */
+  readonly id: bigint;
+  readonly name: string;
+}
+
 export interface Work {
   /** A kernel's demangled name. For a copy or a fill, the function that asked for it. */
   readonly name: string;
@@ -14,6 +21,8 @@ export interface Work {
   readonly corrected: boolean;
   /** The `id` of the call that made it: for a graph's work, its launch. 0n if that is not known. */
   readonly callId: bigint;
+  /** The innermost call of an added library that it was submitted within, such as rocblas_sgemm. */
+  readonly libraryCall?: LibraryCall | undefined;
   readonly pid: number;
   readonly thread: number;
   /** The call's handle. Several streams can have the same, so tell them apart by `streamId`. */

@@ -1,4 +1,5 @@
 // The libraries whose functions hipx wraps. The generator makes the C++ side's tables from these rows.
+import type { AddedFunctions } from '#generated/apis-internal';
 
 export interface Header {
   /** Under ROCm's include folder, or absolute. */
@@ -84,6 +85,45 @@ const ROWS = [
 
 export type Library = (typeof ROWS)[number]['name'];
 // Extract changes no member. It makes editors and the compiler show the type under its name.
-export type Domain = Extract<(typeof ROWS)[number]['domain'], string>;
+export type Domain = Extract<(typeof ROWS)[number]['domain'] | keyof AddedFunctions, string>;
 
 export const LIBRARIES: readonly (LibraryRow & { readonly name: Library; readonly domain: Domain })[] = ROWS;
+
+/** A library of ROCm's, for which `hipx api add` needs only the name. Its notes are in codegen/data/notes/. */
+export interface AddableRow {
+  readonly name: string;
+  /** What the names of its functions start with. */
+  readonly prefix: string;
+  readonly headers: readonly string[];
+  /** Its file, without "lib" and ".so". The first that exists counts. */
+  readonly files: readonly string[];
+  /** Macros that make the headers declare all that it exports. */
+  readonly defines?: readonly string[];
+}
+
+const rocmLibrary = (name: string, prefix = `${name}_`): AddableRow => ({
+  name,
+  prefix,
+  headers: [`${name}/${name}.h`],
+  files: [name],
+});
+
+export const ADDABLE_LIBRARIES: readonly AddableRow[] = [
+  { ...rocmLibrary('rocblas'), defines: ['ROCBLAS_BETA_FEATURES_API'] },
+  // Before hipBLAS, whose prefix starts this one's.
+  rocmLibrary('hipblaslt', 'hipblasLt'),
+  rocmLibrary('hipblas', 'hipblas'),
+  rocmLibrary('rocfft'),
+  rocmLibrary('rocsparse'),
+  rocmLibrary('rocsolver'),
+  rocmLibrary('rocrand'),
+  { ...rocmLibrary('miopen', 'miopen'), files: ['MIOpen'], defines: ['MIOPEN_BETA_API'] },
+  rocmLibrary('rccl', 'nccl'),
+  { name: 'hiprtc', prefix: 'hiprtc', headers: ['hip/hiprtc.h'], files: ['hiprtc', 'amdhip64'] },
+];
+
+/** For a message about a function or an @group that is missing: how to get it, if it is of one of those. */
+export function adviceOn(name: string, isAdded: (library: string) => boolean): string {
+  const row = ADDABLE_LIBRARIES.find((each) => name.startsWith(each.prefix) || name === `@${each.name}`);
+  return row && !isAdded(row.name) ? `; run \`hipx api add ${row.name}\` first` : '';
+}

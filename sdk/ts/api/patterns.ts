@@ -1,8 +1,12 @@
 import { HipxError } from '../base/error.js';
 import { suggestion } from '../base/suggest.js';
+import { adviceOn } from './libraries.js';
 import type { FunctionSchema } from './schema.js';
 
-type Named = Pick<FunctionSchema, 'name' | 'hookName'>;
+export interface Named extends Pick<FunctionSchema, 'name' | 'hookName'> {
+  /** The name of its library, if `hipx api add` has added that. */
+  readonly added?: string;
+}
 
 /** Whether a name matches a glob, in which `*` is any run of characters and `?` is any one. */
 export function matchesGlob(glob: string, name: string): boolean {
@@ -30,7 +34,10 @@ export function findFunctions(functions: readonly Named[], patterns: readonly st
     );
     if (positions.length > 0) return positions;
     const names = functions.map(({ hookName }) => hookName);
-    throw new HipxError(`no function matches ${JSON.stringify(pattern)}${suggestion(pattern, names)}`);
+    const advice = adviceOn(pattern, (library) => functions.some(({ added }) => added === library));
+    throw new HipxError(
+      `no function matches ${JSON.stringify(pattern)}${advice || suggestion(pattern, names)}`,
+    );
   });
   return [...new Set(found)].sort((a, b) => a - b);
 }

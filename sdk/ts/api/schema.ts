@@ -1,5 +1,3 @@
-import type { Library } from './libraries.js';
-
 /** The functions and types of one ROCm release, as the generator writes them to schema.json. */
 export interface Schema {
   readonly hipVersion: { readonly major: number; readonly minor: number; readonly patch: number };
@@ -17,8 +15,13 @@ export interface Schema {
 export interface Outline {
   /** In hexadecimal. It tells whether a libhipx_sdk has the same functions in the same order. */
   readonly digest: string;
+  /** The HIP that the build is for. */
+  readonly runtime: { readonly soname: string; readonly major: number; readonly minor: number };
   readonly functions: readonly Pick<FunctionSchema, 'name' | 'hookName'>[];
 }
+
+/** What a trace carries of a schema. An added library's has no more. */
+export type CarriedSchema = Pick<Schema, 'hipVersion' | 'functions' | 'records' | 'enums'>;
 
 export type Meaning = 'launch' | 'copy' | 'fill' | 'alloc' | 'free';
 
@@ -32,7 +35,8 @@ export interface Signature {
 }
 
 export interface FunctionSchema extends Signature {
-  readonly library: Library;
+  /** The name of one of LIBRARIES, or of an added library. */
+  readonly library: string;
   readonly symbol: string;
   /** The name in the user's source: hipMemcpy for hipMemcpy_spt. */
   readonly hookName: string;

@@ -2,7 +2,10 @@
 import { type AST, ParseError, parseTOML } from 'toml-eslint-parser';
 
 import { suggestion } from './suggest.js';
-import { HipxError } from './error.js';
+import { cannotRead, HipxError } from './error.js';
+import { readAtMost } from './files.js';
+
+const MAX_FILE_BYTES = 2 ** 20;
 
 type Tree = Map<string | number, Node>;
 
@@ -49,6 +52,23 @@ function describe(node: Node): string {
   return 'number' in value ? value.number : 'datetime' in value ? value.datetime : String(value.value);
 }
 
+/** `what` says in messages which file this is. */
+export function readTomlText(path: string, what: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readAtMost(path, MAX_FILE_BYTES + 1);
+  } catch (error) {
+    throw cannotRead(`${what} ${path}`, error);
+  }
+  if (bytes.length > MAX_FILE_BYTES) throw new HipxError(`${what} ${path} is larger than 1 MiB`);
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  const text = new TextDecoder(encoding).decode(bytes);
+  // Stray bytes do no harm in a comment, but would change a path.
+  const line = text.split('\n').findIndex((each) => !/^\s*#/.test(each) && each.includes('\ufffd'));
+  if (line >= 0) throw new HipxError(`${path}:${line + 1}: this line is not UTF-8`);
+  return text;
+}
+
 export class Table {
   private readonly asked: string[] = [];
   private readonly inner: Table[] = [];
@@ -86,7 +106,7 @@ export class Table {
 
   /** For use after `??`. */
   missing(key: string): never {
-    const unknown = [...this.tree.keys()].map(String).filter((each) => !this.asked.includes(each));
+    const unknown = this.keys().filter((each) => !this.asked.includes(each));
     const typo = unknown.find((each) => suggestion(each, [key]));
     throw this.fault(
       key,
@@ -101,6 +121,19 @@ export class Table {
       throw this.fault(key, `must be a string, not ${describe(node)}`);
     if (node.value.value.includes('\0')) throw this.fault(key, 'cannot hold a zero byte');
     return node.value.value;
+  }
+
+  /** A list of strings, or a single one. */
+  texts(key: string): string[] | undefined {
+    const node = this.take(key);
+    return (node?.kind === 'array' ? [...node.children.values()] : node && [node])?.map((each) => {
+      if (each.kind === 'value' && each.value.kind === 'string') return each.value.value;
+      throw this.fault(key, `must be a list of strings, and has ${describe(each)}`);
+    });
+  }
+
+  keys(): string[] {
+    return [...this.tree.keys()].map(String);
   }
 
   integer(key: string, least: number, most: number): number | undefined {
@@ -127,7 +160,7 @@ export class Table {
 
   /** A warning for each key, at any depth, that has not been asked for. */
   unknownKeys(): string[] {
-    const own = [...this.tree.keys()].map(String).filter((key) => !this.asked.includes(key));
+    const own = this.keys().filter((key) => !this.asked.includes(key));
     return [
       ...own.map((key) => {
         const hint = suggestion(key, this.asked) || `; the keys here are ${this.asked.join(', ')}`;

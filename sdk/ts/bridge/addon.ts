@@ -15,12 +15,15 @@ export type Action =
 export interface Layout {
   readonly channel: Numbers<
     'slots' | 'ringsUsed' | 'report' | 'reportLength' | 'dropped' | 'dataAreas' | 'hooksReturned'
-  >;
+  > &
+    Numbers<'functionSets' | 'functionSetCount'>;
   readonly lifeline: Numbers<'programPid' | 'hasToolFailed'>;
   readonly slot: Numbers<
     'size' | 'pid' | 'tid' | 'connection' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'
   > &
-    Numbers<'payload' | 'action' | 'failed' | 'address' | 'length' | 'area' | 'areaCount' | 'dataBytes'>;
+    Numbers<
+      'build' | 'payload' | 'action' | 'failed' | 'address' | 'length' | 'area' | 'areaCount' | 'dataBytes'
+    >;
   readonly observed: Numbers<
     'headerBytes' | 'size' | 'subscription' | 'callId' | 'pid' | 'tid' | 'function' | 'flags'
   >;
@@ -44,7 +47,7 @@ export interface SubscriptionRequest {
 
 export interface Addon extends ProcessFunctions {
   readonly layout: Layout;
-  open(digest: bigint, onWork: () => void): { memory: ArrayBuffer; path: string };
+  open(onWork: () => void): { memory: ArrayBuffer; path: string };
   close(): void;
   /** Gives the subscription's entry in the channel. */
   subscribe(request: SubscriptionRequest): number;

@@ -1,7 +1,8 @@
 // Serves the program's threads: in slices while they are busy, and not at all while they are not.
 import { HipxError } from '../base/error.js';
-import { buildOutline } from '../api/build-schema.js';
+import { functionSets } from '../api/build-schema.js';
 import { type Addon, type Layout, loadAddon } from './addon.js';
+import { useEnumsOf } from './enums-in-use.js';
 import { withoutThread } from './waiting-thread.js';
 
 /** What receives the messages of one subscription. Neither method may throw. */
@@ -21,15 +22,23 @@ export class Host {
   readonly receivers = new Map<number, Receiver>();
   private isDelivering = false;
   private hooksReturned = 0;
+  private readonly hasSeveralBuilds: boolean;
 
   constructor() {
+    const sets = functionSets();
+    this.hasSeveralBuilds = sets.some(({ build }) => build !== sets[0]?.build);
     try {
-      const { memory, path } = this.addon.open(BigInt(`0x${buildOutline().digest}`), this.serveSlice);
+      const { memory, path } = this.addon.open(this.serveSlice);
       this.view = new DataView(memory);
       this.path = path;
     } catch (error) {
       throw error instanceof HipxError ? error : new HipxError((error as Error).message);
     }
+    const { functionSets: at, functionSetCount } = this.layout.channel;
+    const words = sets
+      .slice(0, functionSetCount)
+      .flatMap(({ digest, first }) => [BigInt(`0x${digest}`), BigInt(first)]);
+    new BigUint64Array(this.view.buffer, at, words.length).set(words);
     this.addon.wakeOnWork();
   }
 
@@ -70,6 +79,7 @@ export class Host {
       if (!taken) continue;
       const batch = new DataView(taken);
       for (let at = 0; at < taken.byteLength; at += batch.getUint32(at + observed.size, true) || Infinity) {
+        if (this.hasSeveralBuilds) useEnumsOf(batch.getUint16(at + observed.function, true));
         this.receivers.get(batch.getUint32(at + observed.subscription, true))?.observe?.(batch, at);
         this.noteProgress();
       }
@@ -80,6 +90,7 @@ export class Host {
     const { channel, slot: fields } = this.layout;
     const at = channel.slots + slot * fields.size;
     const receiver = this.receivers.get(this.view.getUint32(at + fields.subscription, true));
+    if (this.hasSeveralBuilds) useEnumsOf(this.view.getUint32(at + fields.build, true));
     return receiver?.answer?.(slot, at) ?? 0;
   }
 

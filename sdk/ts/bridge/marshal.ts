@@ -3,7 +3,7 @@ import { type Codec, snapshot } from '../api/codec.js';
 import { ProgramPointer, terminated } from '../api/pointer.js';
 import type { Field, Signature } from '../api/schema.js';
 import { bytesOf, LocalStorage, type Storage } from '../api/storage.js';
-import { buildCodecs } from '../api/build-schema.js';
+import type { Codecs } from '../api/codecs.js';
 import type { Accessors } from './accessors.js';
 import type { WaitingThread } from './waiting-thread.js';
 
@@ -35,14 +35,19 @@ function lendElements(
   return { bytes: bytesOf(storage.view), takeBack };
 }
 
-function loanFor(thread: WaitingThread, { name, type }: Field, value: unknown): Loan | undefined {
+function loanFor(
+  thread: WaitingThread,
+  codecs: Codecs,
+  { name, type }: Field,
+  value: unknown,
+): Loan | undefined {
   if (type.kind === 'string') return value === null ? undefined : { bytes: terminated(value, name) };
   if (type.kind !== 'address' && type.kind !== 'pointer') return undefined;
   if (ArrayBuffer.isView(value)) return { bytes: bytesOf(value), takeBack: () => undefined };
   if (type.kind !== 'pointer' || typeof value !== 'object' || !value || value instanceof ProgramPointer)
     return undefined;
 
-  const element = buildCodecs().of(type.target);
+  const element = codecs.of(type.target);
   if (Array.isArray(value)) return lendElements(thread, name, element, value, () => undefined);
   if (!('value' in value)) return undefined;
   const cell = [value.value];
@@ -55,7 +60,7 @@ export function callInProgram(
   thread: WaitingThread,
   operation: 'Call' | 'CallNative',
   index: number,
-  { schema, result }: Accessors<Signature>,
+  { schema, codecs, result }: Accessors<Signature>,
   values: readonly unknown[],
 ): unknown {
   const { fields, size } = schema.args;
@@ -67,9 +72,9 @@ export function callInProgram(
   try {
     const args = blank(thread, size);
     const returns = fields.flatMap((field, position) => {
-      const loan = loanFor(thread, field, values[position]);
+      const loan = loanFor(thread, codecs, field, values[position]);
       if (!loan) {
-        buildCodecs().of(field.type).write(args, field.offset, values[position], field.name);
+        codecs.of(field.type).write(args, field.offset, values[position], field.name);
         return [];
       }
       const address = thread.allocate(loan.bytes);

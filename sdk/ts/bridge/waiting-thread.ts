@@ -62,6 +62,11 @@ export class WaitingThread implements Memory {
     return this.host.view.getInt32(this.at + this.host.layout.slot.tid, true);
   }
 
+  /** The number of the first function of its process's build. */
+  get build(): number {
+    return this.host.view.getUint32(this.at + this.host.layout.slot.build, true);
+  }
+
   invalidate(): void {
     this.isWaiting = false;
     current = this.outer;

@@ -6,6 +6,7 @@ import { type Activity, directionOf, gridInBlocks, type Work } from '../api/acti
 import { ACTIVITY_KINDS } from '../api/enums.js';
 import { LocalStorage, type Memory } from '../api/storage.js';
 import type { Frozen } from '../api/values.js';
+import { entryOf } from '../base/group.js';
 import { ToolExit } from '../base/tool-status.js';
 import { host } from '../bridge/host.js';
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
@@ -35,7 +36,9 @@ function dimensions([x = 0, y = 0, z = 0]: Iterable<number>): Dimensions {
   return { x, y, z };
 }
 
-function toActivity(raw: Frozen<hipx_activity>, pid: number): Activity {
+/** `functionNames` is by address, for one batch. */
+function toActivity(raw: Frozen<hipx_activity>, pid: number, functionNames: Map<bigint, string>): Activity {
+  const { library_function: called, library_call_id: id } = raw;
   const has = (flag: keyof typeof ACTIVITY_FLAG): boolean => (raw.flags & ACTIVITY_FLAG[flag]) !== 0;
   const values = Array.from({ length: raw.counter_count }, (_, index) => raw.counters.at(index).value);
   const work: Work = {
@@ -45,6 +48,9 @@ function toActivity(raw: Frozen<hipx_activity>, pid: number): Activity {
     submitted: raw.submitted,
     corrected: has('timeCorrected'),
     callId: raw.call_id,
+    ...(!called.isNull && {
+      libraryCall: { id, name: entryOf(functionNames, called.address, () => called.value.hook_name ?? '') },
+    }),
     pid,
     thread: raw.thread,
     stream: raw.stream,
@@ -100,11 +106,12 @@ export function onActivity(hook: (activity: Activity) => Synchronous): HookHandl
     const bytes = new Uint8Array(count * stride);
     thread.read(records.address, bytes);
     const storage = new LocalStorage(withTextCache(thread), new DataView(bytes.buffer));
+    const functionNames = new Map<bigint, string>();
     // A hook that throws for one record still gets the others.
     const failures: unknown[] = [];
     for (let index = 0; index < count; index++) {
       try {
-        hook(toActivity(codec.read(storage, index * stride) as hipx_activity, thread.pid));
+        hook(toActivity(codec.read(storage, index * stride) as hipx_activity, thread.pid, functionNames));
       } catch (error) {
         if (error instanceof ToolExit) throw error;
         failures.push(error);

@@ -1,12 +1,20 @@
 // The real functions, called from a hook on the program's own thread.
+import type { AddedFunctions } from '#generated/apis-internal';
 import type { HipFunctions, HsaFunctions, NativeFunctions } from '#generated/internal';
 
-import type { Library } from '../api/libraries.js';
 import type { Signature } from '../api/schema.js';
 import { accessorsFor, accessorsOf } from '../bridge/accessors.js';
 import { callInProgram } from '../bridge/marshal.js';
 import { waitingThread } from '../bridge/waiting-thread.js';
-import { buildSchema } from '../api/build-schema.js';
+import {
+  buildCodecs,
+  buildSchema,
+  type FunctionSet,
+  functionSets,
+  setOfFunction,
+} from '../api/build-schema.js';
+import { HipxError } from '../base/error.js';
+import { entryOf } from '../base/group.js';
 import { suggestion } from '../base/suggest.js';
 
 type Callable = (...values: unknown[]) => unknown;
@@ -39,25 +47,47 @@ function lazyMethods(
   });
 }
 
-function runtime(library: Library): unknown {
+/** The number of a library's function in one set, or -1. A macro may have given it another name. */
+function numberIn({ first, schema }: FunctionSet, library: string, name: string): number {
+  const indexBy = (key: 'name' | 'hookName'): number =>
+    schema().functions.findIndex((each) => each.library === library && each[key] === name);
+  const index = indexBy('name') >= 0 ? indexBy('name') : indexBy('hookName');
+  return index < 0 ? -1 : first + index;
+}
+
+function runtime(library: string, added?: string): unknown {
+  const sets = (): FunctionSet[] => functionSets().filter((set) => set.added === added);
   const make = (name: string): Callable | undefined => {
-    const indexBy = (key: 'name' | 'hookName'): number =>
-      buildSchema().functions.findIndex((each) => each.library === library && each[key] === name);
-    const index = indexBy('name') >= 0 ? indexBy('name') : indexBy('hookName');
-    if (index < 0) return undefined;
+    if (!sets().some((set) => numberIn(set, library, name) >= 0)) return undefined;
+    const byBuild = new Map<number, number>();
     return (...values) => {
       const thread = waitingThread(`${library}.${name}`);
-      if (library === 'hip' && thread.holdsLocksFor) {
+      if (library !== 'hsa' && thread.holdsLocksFor) {
         throw new Error(
-          `hip.${name} could deadlock here: HIP may hold its locks during ${thread.holdsLocksFor}`,
+          `${library}.${name} could deadlock here: HIP may hold its locks during ${thread.holdsLocksFor}`,
         );
       }
-      return callInProgram(thread, 'Call', index, accessorsOf(index), values);
+      const number = entryOf(byBuild, thread.build, () => {
+        const own = sets().find(({ build }) => build === setOfFunction(thread.build).build);
+        return own ? numberIn(own, library, name) : -1;
+      });
+      if (number < 0) throw new Error(`the program's runtime has no ${name}`);
+      return callInProgram(thread, 'Call', number, accessorsOf(number), values);
     };
   };
   const names = (): string[] =>
-    buildSchema().functions.flatMap((each) => (each.library === library ? [each.hookName, each.name] : []));
+    sets()
+      .flatMap(({ schema }) => schema().functions)
+      .flatMap((each) => (each.library === library ? [each.hookName, each.name] : []));
   return lazyMethods(library, make, names);
+}
+
+/** The functions of a library that `hipx api add` has added. `hipx` exports the same under its name. */
+export function functionsOf<Name extends keyof AddedFunctions>(name: Name): AddedFunctions[Name] {
+  const library = String(name);
+  if (!functionSets().some(({ added }) => added === library))
+    throw new HipxError(`there is no library ${library}; run \`hipx api add ${library}\` first`);
+  return runtime(library, library) as AddedFunctions[Name];
 }
 
 /** HIP's functions. No tool sees these calls, and they leave the program's last error as it was. */
@@ -76,7 +106,7 @@ export const native = lazyMethods(
   (name) => {
     const index = nativeIndex(name);
     if (index < 0) return undefined;
-    const accessors = accessorsFor(buildSchema().natives[index] as Signature);
+    const accessors = accessorsFor(buildSchema().natives[index] as Signature, buildCodecs());
     return (...values) => callInProgram(waitingThread('this'), 'CallNative', index, accessors, values);
   },
   () => [],

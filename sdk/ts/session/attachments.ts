@@ -1,11 +1,11 @@
 import { ROUTES } from '../api/enums.js';
-import { LIBRARIES, type Library } from '../api/libraries.js';
 import { host } from '../bridge/host.js';
 
 /** A runtime that one of the program's processes loaded, and how hipx reached it. */
 export interface Attachment {
   readonly pid: number;
-  readonly library: Library;
+  /** The name of one of LIBRARIES, or of an added library. */
+  readonly library: string;
   readonly route: (typeof ROUTES)[number];
   readonly path: string;
   /** For HIP: "6.4", or "6" if it never started and its file's name tells no more. */
@@ -15,9 +15,8 @@ export interface Attachment {
 }
 
 function parseLine(line: string): Attachment | undefined {
-  const [, pid, libraryNumber, routeNumber, detail, path = ''] =
-    /^(\d+)\t(\d+)\t(\d+)\t(.*?)\t(.*)$/.exec(line) ?? [];
-  const library = LIBRARIES[Number(libraryNumber)]?.name;
+  const [, pid, library, routeNumber, detail, path = ''] =
+    /^(\d+)\t(\w+)\t(\d+)\t(.*?)\t(.*)$/.exec(line) ?? [];
   const route = ROUTES[Number(routeNumber)];
   if (!library || !route) return undefined;
   const details = library === 'hip' ? { version: detail } : { seesQueues: detail === 'queues' };
@@ -31,7 +30,7 @@ export function readAttachments(): Attachment[] {
   // A later line on the same file tells more.
   const found = new Map<string, Attachment>();
   for (const attachment of report.split('\n').flatMap((line) => parseLine(line) ?? [])) {
-    const key = `${attachment.pid} ${attachment.route} ${attachment.path}`;
+    const key = `${attachment.pid} ${attachment.library} ${attachment.route} ${attachment.path}`;
     found.set(key, { ...found.get(key), ...attachment });
   }
   return [...found.values()];

@@ -1,11 +1,14 @@
 // Loads the TypeScript and JavaScript tools, and checks the compiled ones, before the program starts.
 import { resolve } from 'node:path';
 
+import { adviceOn } from '../api/libraries.js';
 import { cannotRead, HipxError } from '../base/error.js';
 import { readAtMost } from '../base/files.js';
+import { currentBuild } from '../base/installation.js';
 import { asTool } from '../bridge/subscription.js';
 import { ELF_MAGIC } from '../formats/code/elf.js';
 import { describeFailure } from '../base/messages.js';
+import { addedApis } from '../setup/added-apis.js';
 import { importModule } from './import-module.js';
 import { whileToolsLoad } from './serving.js';
 import { bundleTool } from './tool-bundle.js';
@@ -37,7 +40,10 @@ export async function loadScripts(paths: readonly string[]): Promise<void> {
     const bundle = await bundleTool(checkedPath(path));
     await asTool(position, () => importModule(bundle)).catch((error: unknown) => {
       const message = describeFailure('', error, path).replace(/The requested module 'data:.*?'/, "'hipx'");
-      throw new HipxError(message);
+      const missing = /does not provide an export named '(\w+)'/.exec(message)?.[1] ?? '';
+      const isAdded = (library: string): boolean =>
+        addedApis(currentBuild()).some(({ name }) => name === library);
+      throw new HipxError(message + (adviceOn(missing, isAdded) || adviceOn(`@${missing}`, isAdded)));
     });
   }
 }

@@ -2,6 +2,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { writeApiIndex } from './api-index.js';
+import { updateApis } from './api-steps.js';
 import { report, runStep, whenChanged } from './build-step.js';
 import { requireBuildTools } from './build-tools.js';
 import { bundle, isCheckout } from './bundle.js';
@@ -10,10 +12,13 @@ import { HipxError } from '../base/error.js';
 import { replaceFile } from '../base/files.js';
 import { type Build, packageRoot, packageVersion, stampPath } from '../base/installation.js';
 import { withLock } from '../base/lock.js';
+import { keepCopy, settleKeptBuilds } from './kept-builds.js';
 import { compileAddon, compileLibraries, copyReleaseIndependentParts } from './native.js';
 import { removeOldBuilds } from './old-builds.js';
 import { formatVersion, type Rocm } from './rocm.js';
 import { buildState, chooseRocm, generatedState, readStamp, type Stamp } from './stamp.js';
+
+const UNFINISHED = 'unfinished';
 
 export interface UpdateOptions {
   rocm?: string;
@@ -67,28 +72,58 @@ async function forgetWorkOfOtherVersion(build: Build, previous: Stamp | undefine
     await rm(join(build.dir, name), { recursive: true, force: true });
 }
 
+function digestOfSources(): string {
+  const folders = ['codegen', 'runtime', 'sdk/include', 'sdk/addon'].map((folder) =>
+    join(packageRoot, folder),
+  );
+  return `${packageVersion()} ${digestOfFolders(folders)}`;
+}
+
+function keepIfOtherRelease(build: Build, previous: Stamp | undefined, rocm: Rocm): void {
+  const { major, minor } = previous?.rocm?.version ?? rocm.version;
+  const isOther =
+    major !== rocm.version.major || minor !== rocm.version.minor || previous?.rocm?.root !== rocm.root;
+  if (isOther && previous?.rocm && previous.state !== UNFINISHED) keepCopy(build);
+}
+
+function dropStaleBuilds(home: Build, sources: string): void {
+  const kept = settleKeptBuilds(home, (build) => {
+    const stamp = readStamp(build);
+    if (stamp?.rocm && stamp.sources !== sources) {
+      const { root, version } = stamp.rocm;
+      const again = `\`hipx build --rocm ${root}\` makes it again`;
+      report(`the build for HIP ${formatVersion(version)} was of an earlier hipx, and is removed; ${again}`);
+    }
+    return stamp?.sources !== sources;
+  });
+  // A copy names the SDK by a relative path.
+  for (const build of kept) writeApiIndex(build);
+}
+
 async function runSteps(build: Build, options: UpdateOptions, lock: number): Promise<void> {
   const previous = readStamp(build);
   const { rocm, pinned, wheels } = chooseRocm(options.rocm, previous);
+  const sources = digestOfSources();
   const writeStamp = (state: string): void => {
-    replaceFile(
-      stampPath(build),
-      JSON.stringify({ state, version: packageVersion(), pinned, wheels } satisfies Stamp),
-    );
+    const made = { version: packageVersion(), sources, rocm: { root: rocm.root, version: rocm.version } };
+    replaceFile(stampPath(build), JSON.stringify({ state, ...made, pinned, wheels } satisfies Stamp));
   };
   if (wheels?.problem) report(`${wheels.problem}. Meanwhile hipx is built for the ROCm in ${rocm.root}`);
   requireBuildTools();
   removeOldBuilds();
+  keepIfOtherRelease(build, previous, rocm);
   await forgetWorkOfOtherVersion(build, previous);
 
   // If a step fails or is killed, the next start carries on with the same ROCm.
-  writeStamp('unfinished');
+  writeStamp(UNFINISHED);
   if (isCheckout()) await bundle();
   await generate(build, rocm, lock);
   await forgetObjectsOfOtherHeaders(build, rocm);
   await compileLibraries(build, rocm, !options.shareWith, lock);
   if (options.shareWith) copyReleaseIndependentParts(options.shareWith, build);
   else await compileAddon(build, lock);
+  await updateApis(build, rocm, lock);
+  dropStaleBuilds(build, sources);
   writeStamp(buildState(build, rocm));
 }
 
@@ -97,14 +132,20 @@ function isWriteError(error: unknown): error is NodeJS.ErrnoException {
   return error instanceof Error && codes.includes((error as NodeJS.ErrnoException).code ?? '');
 }
 
-export async function updateBuild(build: Build, options: UpdateOptions = {}): Promise<void> {
+export function updateBuild(build: Build, options: UpdateOptions = {}): Promise<void> {
+  return changeBuild(build, async (lock) => {
+    if (!options.unless?.()) await runSteps(build, options, lock);
+  });
+}
+
+/** Runs `change` while no other process changes the build. */
+export async function changeBuild(
+  build: Build,
+  change: (lock: number) => void | Promise<void>,
+): Promise<void> {
   try {
-    await withLock(
-      join(build.dir, 'lock'),
-      async (lock) => {
-        if (!options.unless?.()) await runSteps(build, options, lock);
-      },
-      () => report(`waiting for another process that is building in ${build.dir}`),
+    await withLock(join(build.dir, 'lock'), change, () =>
+      report(`waiting for another process that is building in ${build.dir}`),
     );
   } catch (error) {
     if (!isWriteError(error)) throw error;

@@ -10,6 +10,9 @@ export interface Stamp {
   state: string;
   /** Of the hipx that built last. */
   version?: string;
+  /** A digest of that hipx's sources. Builds can serve one run together only if they have the same. */
+  sources?: string;
+  rocm?: Pick<Rocm, 'root' | 'version'>;
   /** The ROCm that --rocm named, which later commands keep to while ROCM_PATH stays as it was then. */
   pinned?: { root: string; rocmPath: string };
   /** What `rocm-sdk` answered, so that Python need not be started before every program. */

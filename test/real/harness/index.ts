@@ -6,3 +6,4 @@ export type { Target } from './ways.js';
 export * from './workload.js';
 export * from './gemm.js';
 export * from './ggml.js';
+export * from './rccl.js';

@@ -8,8 +8,9 @@ import { packageRoot } from '../../../sdk/ts/base/installation.js';
 import { runProcess, succeeded } from '../../support/process.js';
 import { scratchDir } from '../../support/scratch.js';
 
-/** Made by the build, or looked for only to tell a checkout from an install. */
-const NOT_PACKED = /^(build\/|generated$|dist|package\.json$|sdk\/ts\/setup\/bundle\.ts$|codegen$)/;
+/** Made by the build or by `npm run codegen`, or looked for only to tell a checkout from an install. */
+const NOT_PACKED =
+  /^(build\/|generated$|dist|package\.json$|sdk\/ts\/(setup\/bundle|api\/abi-enums)\.ts$|codegen$)/;
 
 const textOf = (path: string): string => readFileSync(join(packageRoot, path), 'utf8');
 const filesOf = (path: string): string[] =>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common.h"
+#include "hooks.h"
 
 typedef enum hipx_activity_kind {
   HIPX_ACTIVITY_KERNEL,
@@ -34,7 +35,7 @@ typedef struct hipx_counter_value {
   uint64_t reserved[2];
 } hipx_counter_value;
 
-/** Its pointers are never null, and are valid until the listener returns. Times are CLOCK_BOOTTIME
+/** Its texts are never null, and its pointers are valid until the listener returns. Times are CLOCK_BOOTTIME
  * nanoseconds. */
 typedef struct hipx_activity {
   hipx_activity_kind kind;
@@ -85,6 +86,12 @@ typedef struct hipx_activity {
 
   /** As hipx_stream_id gives it. 0 for work that is no stream's, as in a plain HSA program. */
   uint64_t stream_id;
+
+  /** The innermost call of an added library that the work was submitted within: its function, its id, and its
+   * arguments, laid out as a struct. All three are zero if there was none. */
+  const hipx_function* library_function;
+  uint64_t library_call_id;
+  const void* library_arguments;
 } hipx_activity;
 
 typedef struct hipx_activity_batch {

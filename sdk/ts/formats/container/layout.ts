@@ -55,6 +55,7 @@ export const RecordKind = {
   Description: 1,
   Schema: 2,
   Name: 3,
+  AddedSchema: 4,
   Call: 16,
   Activity: 17,
   Allocation: 18,

@@ -6,7 +6,7 @@ import type { Chunk } from '../container/chunk.js';
 import { RecordedEvent } from './events.js';
 import { ACTIVITY, CALL_TRACED, COUNTER } from './record-layout.js';
 import type { Source } from './source.js';
-import type { TraceActivity } from './types.js';
+import type { TraceActivity, TracedLibraryCall } from './types.js';
 
 const LOST_NAME = '(name lost)';
 
@@ -42,6 +42,19 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
   get annotation(): string {
     const at = this.at + this.counterAt(this.count(ACTIVITY.counterCount));
     return this.chunk.bytes.toString('utf8', at, at + this.count(ACTIVITY.annotationSize));
+  }
+
+  get libraryCall(): TracedLibraryCall | undefined {
+    const hasFields = this.count(ACTIVITY.fixedSize) >= ACTIVITY.libraryArgumentsSize + 4;
+    const id = hasFields ? this.long(ACTIVITY.libraryCallId) : 0n;
+    if (id === 0n) return undefined;
+    const number = this.count(ACTIVITY.libraryFunction);
+    const decoder = this.source.decoderOf(number);
+    const at =
+      this.at + this.counterAt(this.count(ACTIVITY.counterCount)) + this.count(ACTIVITY.annotationSize);
+    const isWhole = decoder && at + decoder.argumentsSize <= this.recordEnd();
+    const name = this.source.functions[number]?.hookName ?? LOST_NAME;
+    return { id, name, shape: isWhole ? decoder.shapeText(this.chunk.view, at) : '?' };
   }
 
   get submitted(): bigint {

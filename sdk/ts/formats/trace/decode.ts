@@ -21,7 +21,7 @@ export function eventAt(
   const detail = chunk.detailAt(at);
   switch (chunk.kindAt(at)) {
     case RecordKind.Call: {
-      const traced = source.table?.functions[detail];
+      const traced = source.functions[detail];
       if (traced && size >= HEAD.bytes) return new RecordedCall(source, chunk, at, traced, lastHeard);
       break;
     }

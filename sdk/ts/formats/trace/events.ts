@@ -172,7 +172,7 @@ export class RecordedCall extends RecordedEvent implements TraceCall {
   }
 
   private decoder(): CallDecoder | undefined {
-    const decoder = this.source.table?.decoderOf(this.chunk.detailAt(this.at));
+    const decoder = this.source.decoderOf(this.chunk.detailAt(this.at));
     return decoder?.fits(this.chunk.sizeAt(this.at)) ? decoder : undefined;
   }
 }

@@ -102,6 +102,8 @@ class TypeChecker {
 /** `name` is as the program is linked (hipMemcpy_spt), and `hookName` as in its source (hipMemcpy). */
 export type TracedFunction = Pick<FunctionSchema, 'name' | 'hookName' | 'meaning'> & {
   readonly domain: Domain;
+  /** The name of its library, if `hipx api add` has added that. */
+  readonly added?: string;
 };
 
 export class FileSchema {
@@ -130,9 +132,14 @@ export class FileSchema {
     return this.functions.map((each) => {
       const { name, hookName, meaning, library } = { ...(each as Partial<FunctionSchema>) };
       if (!isIdentifier(name) || !isIdentifier(hookName) || !isIdentifier(library)) return undefined;
-      // A library that only the writer's hipx knew is a domain of its own.
-      const domain = LIBRARIES.find((row) => row.name === library)?.domain ?? (library as Domain);
-      return { name, hookName, meaning, domain };
+      const domain = LIBRARIES.find((row) => row.name === library)?.domain;
+      // An added library is a domain of its own.
+      return {
+        name,
+        hookName,
+        meaning,
+        ...(domain ? { domain } : { domain: library as Domain, added: library }),
+      };
     });
   }
 

@@ -59,6 +59,7 @@ class FollowedFile {
   }
 
   callsInFlight(): RecordedCall[] {
+    this.source.readDefinitions(); // the first call of an added library may be among them
     return logsOf(this.source).flatMap((log) => callsInFlight(this.source, log, 0));
   }
 

@@ -22,6 +22,7 @@ export class CallDecoder {
   private readonly capturesAt: number;
   private readonly captureCount: number;
   private readonly arguments: readonly ArgumentText[];
+  private readonly shape: readonly ArgumentText[];
   private readonly resultValue: ValueText;
   /** Where each capture's length lies in the record that was looked at last. */
   private readonly capturePlaces: number[] = [];
@@ -50,6 +51,9 @@ export class CallDecoder {
       const value = bits ? () => '?' : texts.of(type);
       return { name, offset: HEAD.bytes + offset, value, capture, pointee };
     });
+    const ofKinds = (...kinds: string[]): ArgumentText[] =>
+      this.arguments.filter((_, index) => kinds.includes(args.fields[index]?.type.kind ?? ''));
+    this.shape = [...ofKinds('int'), ...ofKinds('enum', 'bool', 'char')];
   }
 
   fits(size: number): boolean {
@@ -65,6 +69,17 @@ export class CallDecoder {
       if (length !== NOT_CAPTURED) visit(name, pointee(view, place + 4, length));
       else visit(name, (capture < 0 ? value : addressText)(view, at + offset));
     }
+  }
+
+  /** The sizes and choices among arguments that lie at `at`: first the integers, then the enums. */
+  shapeText(view: DataView, at: number): string {
+    return this.shape
+      .map(({ name, offset, value }) => `${name}=${value(view, at + offset - HEAD.bytes)}`)
+      .join(', ');
+  }
+
+  get argumentsSize(): number {
+    return this.signature.args.size;
   }
 
   resultText(view: DataView, at: number): string {

@@ -33,6 +33,9 @@ export const ACTIVITY = {
   /** What every record has. Those of early traces end here. */
   bytes: 176,
   streamId: 176,
+  libraryCallId: 184,
+  libraryFunction: 192,
+  libraryArgumentsSize: 196,
 } as const;
 export const COUNTER = { value: 8, bytes: 16 } as const;
 /** An activity's flag, beside those of the C ABI. */

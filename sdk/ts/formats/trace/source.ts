@@ -2,8 +2,8 @@
 import { entryOf } from '../../base/group.js';
 import { DESCRIPTION_LOG, RecordKind } from '../container/layout.js';
 import type { TraceFile } from '../container/reader.js';
-import { FileSchema } from './file-schema.js';
-import { FunctionTable } from './functions.js';
+import { FileSchema, type TracedFunction } from './file-schema.js';
+import { type CallDecoder, FunctionTable } from './functions.js';
 import type { TracedProcess } from './types.js';
 
 export interface Name {
@@ -17,7 +17,11 @@ export type SharedTables = Map<string, FunctionTable>;
 export class Source {
   readonly process: TracedProcess;
   readonly names = new Map<number, Name>();
+  /** That of the build. */
   table?: FunctionTable;
+  /** By the numbers that records have, with those of added libraries. */
+  readonly functions: (TracedFunction | undefined)[] = [];
+  private readonly addedTables: { first: number; table: FunctionTable }[] = [];
   private definitionsRead = 0;
   private originHigh = 0;
   private originLow = 0;
@@ -59,10 +63,33 @@ export class Source {
     this.definitionsRead += sealed.length;
     for (const chunk of this.file.chunksOf({ id: DESCRIPTION_LOG, sealed })) {
       for (const { kind, payload } of chunk.records()) {
-        if (kind === RecordKind.Schema) this.table ??= this.tableOf(payload);
+        if (kind === RecordKind.Schema) this.table ??= this.defineFunctions(0, payload);
+        if (kind === RecordKind.AddedSchema && payload.length >= 8) this.defineAdded(payload);
         if (kind === RecordKind.Name && payload.length >= 8) this.defineName(payload);
       }
     }
+  }
+
+  /** Undefined if the function's types cannot be read. */
+  decoderOf(number: number): CallDecoder | undefined {
+    if (this.functions[number]?.added === undefined) return this.table?.decoderOf(number);
+    const { first = 0, table = this.table } =
+      this.addedTables.find(
+        (each) => number >= each.first && number < each.first + each.table.functions.length,
+      ) ?? {};
+    return table?.decoderOf(number - first);
+  }
+
+  private defineAdded(payload: Buffer): void {
+    const first = payload.readUInt16LE(0);
+    const table = this.defineFunctions(first, payload.subarray(8));
+    if (table) this.addedTables.push({ first, table });
+  }
+
+  private defineFunctions(first: number, packed: Buffer): FunctionTable | undefined {
+    const table = this.tableOf(packed);
+    for (const [index, each] of table?.functions.entries() ?? []) this.functions[first + index] = each;
+    return table;
   }
 
   private defineName(payload: Buffer): void {

@@ -9,6 +9,9 @@ import { logsOf, type ReadOptions } from './merge.js';
 import { CALL_FAILED, HEAD, timeBetween } from './record-layout.js';
 import type { Source } from './source.js';
 
+/** An argument such as a seed makes each call a shape of its own. */
+const MAX_SHAPES = 50_000;
+
 export class Tally {
   count = 0;
   total = 0;
@@ -49,6 +52,14 @@ export class Tallies {
     return entryOf(this.byName, key, () => new Tally(name));
   }
 
+  get size(): number {
+    return this.byName.size;
+  }
+
+  has(key: string): boolean {
+    return this.byName.has(key);
+  }
+
   /** Longest first. */
   sorted(): Tally[] {
     return [...this.byName.values()].sort((a, b) => b.total - a.total || (a.name < b.name ? -1 : 1));
@@ -61,6 +72,8 @@ export class Summary {
   /** By direction. */
   readonly copies = new Tallies();
   readonly fills = new Tallies();
+  /** Device work, by the function and the shape of the library call that caused it. */
+  readonly libraryCalls = new Tallies();
   /** All device work that has a stream. */
   readonly streams = new Tallies();
   /** The names of the calls that never returned. They are in no tally. */
@@ -71,7 +84,7 @@ export class Summary {
   /** Order does not matter here, so each log is read by itself, and no object is made for a call. */
   add(source: Source, { onProgress }: ReadOptions = {}): void {
     this.sources++;
-    const byFunction: (Tally | undefined)[] = Array.from(source.table?.functions ?? [], () => undefined);
+    const byFunction: (Tally | undefined)[] = Array.from(source.functions, () => undefined);
     for (const log of logsOf(source)) {
       for (const chunk of source.file.chunksOf(log, true)) {
         this.addChunk(source, chunk, byFunction);
@@ -113,7 +126,12 @@ export class Summary {
     tally.bytes += Number(work.bytes ?? 0);
     for (const [name, value] of Object.entries(work.counters))
       tally.counters.set(name, (tally.counters.get(name) ?? 0) + value);
-    const { streamId, stream, process } = work;
+    const { libraryCall, streamId, stream, process } = work;
+    if (libraryCall) {
+      const name = `${libraryCall.name}(${libraryCall.shape})`;
+      const hasRoom = this.libraryCalls.size < MAX_SHAPES || this.libraryCalls.has(name);
+      this.libraryCalls.of(hasRoom ? name : `${libraryCall.name}(further shapes)`).add(work.duration);
+    }
     if (streamId === 0n) return;
     const name = `stream_id=${streamId} stream=${formatAddress(stream)} pid=${process.pid}`;
     this.streams.of(name, `${this.sources} ${streamId}`).add(work.duration);

@@ -1,6 +1,6 @@
 // The types of what openTrace gives.
 import type { Domain } from '../../api/libraries.js';
-import type { KernelActivity, TransferActivity } from '../../api/activity-record.js';
+import type { KernelActivity, LibraryCall, TransferActivity } from '../../api/activity-record.js';
 import type { MemoryKind } from '../../api/enums.js';
 import type { Gap } from '../../api/gap.js';
 import type { Meaning } from '../../api/schema.js';
@@ -57,11 +57,12 @@ export interface TraceCall extends LazyEvent {
   readonly name: string;
   /** As the program is linked: hipMemcpy_spt. */
   readonly symbol: string;
+  /** For a call of an added library, that library's name. */
   readonly domain: Domain;
   readonly meaning: Meaning | undefined;
-  /** 0, or for an HSA call that HIP made, how many calls it lies within. */
+  /** 0, or for a call that HIP or another library made, how many calls it lies within. */
   readonly depth: number;
-  /** It returned a HIP or HSA status other than success. */
+  /** It returned a status other than success. */
   readonly failed: boolean;
   /** It was in flight when the trace ended. It has no result, and ends with its process's last event. */
   readonly unfinished: boolean;
@@ -74,10 +75,16 @@ export interface TraceCall extends LazyEvent {
   resultText(): string;
 }
 
+export interface TracedLibraryCall extends LibraryCall {
+  /** Its arguments that are integers, and then those that are enums: `m=64, n=32, k=128, ...`. */
+  readonly shape: string;
+}
+
 /** A kernel, a copy or a fill, with the device's own times. It has the fields of `Activity`, and some more. */
 export interface TraceActivity
   extends LazyEvent, Omit<KernelActivity, 'kind'>, Omit<TransferActivity, 'kind'> {
   readonly kind: 'kernel' | 'copy' | 'fill';
+  readonly libraryCall?: TracedLibraryCall | undefined;
   /** hipx's number for the HSA queue, from 1. 0n for a copy engine. */
   readonly queueId: bigint;
   readonly sourceAgentId: number;

@@ -1,9 +1,6 @@
 // libplugintercept's TOML file. As there, an empty string means the same as no key.
-import { readAtMost } from '../../base/files.js';
-import { cannotRead, HipxError } from '../../base/error.js';
-import { Table } from '../../base/toml-table.js';
+import { readTomlText, Table } from '../../base/toml-table.js';
 
-const MAX_FILE_BYTES = 2 ** 20;
 const MAX_UINT32 = 2 ** 32 - 1;
 
 export interface BufferConfig {
@@ -138,22 +135,6 @@ export function parseConfig(text: string, file: string): Config {
   };
 }
 
-function decode(bytes: Buffer, path: string): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes);
-  // Stray bytes do no harm in a comment, but would change a path.
-  const line = text.split('\n').findIndex((each) => !/^\s*#/.test(each) && each.includes('\ufffd'));
-  if (line >= 0) throw new HipxError(`${path}:${line + 1}: this line is not UTF-8`);
-  return text;
-}
-
 export function readConfig(path: string): Config {
-  let bytes: Buffer;
-  try {
-    bytes = readAtMost(path, MAX_FILE_BYTES + 1);
-  } catch (error) {
-    throw cannotRead(`the config file ${path}`, error);
-  }
-  if (bytes.length > MAX_FILE_BYTES) throw new HipxError(`the config file ${path} is larger than 1 MiB`);
-  return parseConfig(decode(bytes, path), path);
+  return parseConfig(readTomlText(path, 'the config file'), path);
 }

@@ -19,9 +19,8 @@ const API_COLUMNS = `Domain Function Process_Id Thread_Id Correlation_Id ${TIMES
 const STATS_COLUMNS = 'Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev';
 
 const COLUMNS = {
-  hip_api_trace: API_COLUMNS,
-  hsa_api_trace: API_COLUMNS,
-  marker_api_trace: API_COLUMNS,
+  // rocprofv3 has no such file. It ties the rows of the next three to calls of added libraries.
+  library_call_work: `Kind Name Correlation_Id ${TIMES} Function Shape Function_Correlation_Id`,
   kernel_trace:
     `Kind Agent_Id Queue_Id Stream_Id Thread_Id Dispatch_Id Kernel_Id Kernel_Name Correlation_Id ${TIMES} ${RESOURCES} ` +
     'Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y Grid_Size_Z',
@@ -32,12 +31,13 @@ const COLUMNS = {
   counter_collection:
     'Correlation_Id Dispatch_Id Agent_Id Queue_Id Process_Id Thread_Id Grid_Size Kernel_Id Kernel_Name ' +
     `Workgroup_Size ${RESOURCES} Counter_Name Counter_Value ${TIMES}`,
-  hip_api_stats: STATS_COLUMNS,
-  hsa_api_stats: STATS_COLUMNS,
-  kernel_stats: STATS_COLUMNS,
-  memory_copy_stats: STATS_COLUMNS,
 } as const;
-type TableName = keyof typeof COLUMNS;
+type TableName = keyof typeof COLUMNS | `${string}_api_trace` | `${string}_stats`;
+
+function columnsOf(table: TableName): string {
+  if (table.endsWith('_api_trace')) return API_COLUMNS;
+  return table.endsWith('_stats') ? STATS_COLUMNS : COLUMNS[table as keyof typeof COLUMNS];
+}
 
 const DOMAINS = [
   ['__hip', 'HIP_COMPILER_API_EXT'],
@@ -45,6 +45,7 @@ const DOMAINS = [
   ['hsa_amd_', 'HSA_AMD_EXT_API'],
   ['hsa_ext_program_', 'HSA_FINALIZE_EXT_API'],
   ['hsa_ext_', 'HSA_IMAGE_EXT_API'],
+  ['hsa_', 'HSA_CORE_API'],
 ] as const;
 
 const volumeOf = ({ x, y, z }: TraceActivity['block']): number => x * y * z;
@@ -75,10 +76,9 @@ class ProcessTables {
       case 'alloc':
       case 'free':
         return this.addAllocation(event);
-      case 'kernel':
-        return this.addKernel(event);
       default:
-        return this.addTransfer(event);
+        this.tieToLibraryCall(event);
+        return event.kind === 'kernel' ? this.addKernel(event) : this.addTransfer(event);
     }
   }
 
@@ -94,10 +94,18 @@ class ProcessTables {
 
   private addCall(call: TraceCall): void {
     const { name, pid, thread, callId, start, end } = call;
-    const domain = DOMAINS.find(([prefix]) => name.startsWith(prefix))?.[1] ?? 'HSA_CORE_API';
-    const isHip = call.domain === 'hip';
-    this.row(isHip ? 'hip_api_trace' : 'hsa_api_trace', [domain, name, pid, thread, callId, start, end]);
-    if (!call.unfinished) this.count(isHip ? 'hip_api_stats' : 'hsa_api_stats', name, call.duration);
+    const isRuntime = call.domain === 'hip' || call.domain === 'hsa';
+    const domain =
+      DOMAINS.find(([prefix]) => isRuntime && name.startsWith(prefix))?.[1] ??
+      `${call.domain.toUpperCase()}_API`;
+    this.row(`${call.domain}_api_trace`, [domain, name, pid, thread, callId, start, end]);
+    if (!call.unfinished) this.count(`${call.domain}_api_stats`, name, call.duration);
+  }
+
+  private tieToLibraryCall({ kind, name, callId, start, end, libraryCall }: TraceActivity): void {
+    if (!libraryCall) return;
+    const cause = [libraryCall.name, libraryCall.shape, libraryCall.id];
+    this.row('library_call_work', [kind, name, callId, start, end, ...cause]);
   }
 
   private addMarker({ name, pid, thread, callId, start, end }: TraceMarker): void {
@@ -147,7 +155,7 @@ class ProcessTables {
 
   private row(name: TableName, cells: readonly Cell[]): void {
     const open = (): CsvTable =>
-      new CsvTable(this.files.create(`${this.prefix}_${name}.csv`), COLUMNS[name].split(' '));
+      new CsvTable(this.files.create(`${this.prefix}_${name}.csv`), columnsOf(name).split(' '));
     entryOf(this.tables, name, open).add(cells);
   }
 }

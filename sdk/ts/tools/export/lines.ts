@@ -21,7 +21,7 @@ function callText(call: TraceCall, withDuration: boolean): string {
 }
 
 function activityText(work: TraceActivity): string {
-  const { kind, bytes, annotation } = work;
+  const { kind, bytes, annotation, libraryCall } = work;
   const words =
     kind === 'kernel'
       ? [
@@ -34,6 +34,7 @@ function activityText(work: TraceActivity): string {
   words.push(`device=${work.device}`, `stream=${formatAddress(work.stream)}`);
   if (work.streamId !== 0n) words.push(`stream_id=${work.streamId}`);
   if (annotation) words.push(`in=${quoted(annotation)}`);
+  if (libraryCall) words.push(`from=${libraryCall.name}(${libraryCall.shape})`);
   for (const [name, value] of Object.entries(work.counters)) words.push(`${printable(name)}=${value}`);
   return `${kind} ${words.join(' ')} <${durationText(work.duration)}${work.corrected ? ', corrected' : ''}>`;
 }

@@ -48,6 +48,9 @@ const COLUMNS = {
   block_z: 'int',
   lds: 'int',
   scratch: 'int',
+  library_call: 'text',
+  library_call_shape: 'text',
+  library_call_id: 'long',
 } as const satisfies Record<string, keyof typeof TYPES>;
 
 type ColumnName = keyof typeof COLUMNS | 'counters';
@@ -88,7 +91,11 @@ function allocationRow({ device, agentId, size, address, memoryKind }: TraceAllo
 function activityRow(work: TraceActivity): Row {
   const { device, agentId, corrected, direction, bytes } = work;
   const [stream, annotation] = [signed(work.stream), work.annotation || null];
-  const common = { device, agent: agentId, stream, stream_id: work.streamId || null, annotation, corrected };
+  const { name, shape, id } = work.libraryCall ?? {};
+  const common = {
+    ...{ device, agent: agentId, stream, stream_id: work.streamId || null, annotation, corrected },
+    ...{ library_call: name, library_call_shape: shape, library_call_id: id && signed(id) },
+  };
   if (work.kind !== 'kernel')
     return { ...common, direction, bytes: bytes === undefined ? null : signed(bytes) };
   const { grid, block, counters } = work;

@@ -9,6 +9,7 @@ const SECTIONS = {
   kernels: 'Kernels',
   copies: 'Copies',
   fills: 'Fills',
+  libraryCalls: 'Device work by library call',
   streams: 'Streams',
 } as const;
 type Section = keyof typeof SECTIONS;
@@ -37,7 +38,14 @@ export function rowsOf(tallies: readonly Tally[], section: Section): StatsRow[] 
   return tallies.map((tally) => {
     const { name, count, total, min, max, failed, bytes, counters } = tally;
     const kernels = { counters: Object.fromEntries(counters) };
-    const extras = { calls: { failed }, kernels, copies: { bytes }, fills: { bytes }, streams: {} };
+    const extras = {
+      calls: { failed },
+      kernels,
+      copies: { bytes },
+      fills: { bytes },
+      libraryCalls: {},
+      streams: {},
+    };
     return {
       name,
       count,

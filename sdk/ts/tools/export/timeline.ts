@@ -57,7 +57,7 @@ function callDetails(call: RecordedCall): Details {
 }
 
 function activityDetails(work: TraceActivity): Details {
-  const { annotation, bytes, direction, lds, scratch } = work;
+  const { annotation, bytes, direction, lds, scratch, libraryCall } = work;
   return {
     ...(work.kind === 'kernel'
       ? { grid: dimensionsText(work.grid), block: dimensionsText(work.block), lds, scratch }
@@ -69,6 +69,11 @@ function activityDetails(work: TraceActivity): Details {
     ...(work.streamId !== 0n && { stream_id: Number(work.streamId) }),
     thread: work.thread,
     ...(annotation && { annotation }),
+    ...(libraryCall && {
+      library_call: libraryCall.name,
+      library_call_shape: libraryCall.shape,
+      library_call_id: Number(libraryCall.id),
+    }),
     ...(work.corrected && { corrected: true }),
     ...work.counters,
     correlation_id: Number(work.callId),
