@@ -3,6 +3,7 @@ import { rmdirSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 
 import { runProgram } from '../../sdk/ts/core.js';
+import { loadTools } from '../../sdk/ts/session/tools.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { claimDirectory } from '../../sdk/ts/formats/container/claim.js';
@@ -46,6 +47,7 @@ export function define(command: Command, program: readonly string[]): void {
     )
     .action(async (options: Options) => {
       await prepareToRun(command, program);
+      await loadTools(); // a mistake in one must not cost the earlier recording
       const { output, force = false, vgpu } = options;
       const directory = output ?? makeDefaultDirectory(program[0] ?? '');
       const release = await claimDirectory(directory, { force });

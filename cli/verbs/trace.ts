@@ -6,6 +6,7 @@ import { buildSchema, hookableFunctions } from '../../sdk/ts/api/build-schema.js
 import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
+import { loadTools } from '../../sdk/ts/session/tools.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { claimDirectory } from '../../sdk/ts/formats/container/claim.js';
 import { DEFAULT_SELECTION, select } from '../../sdk/ts/formats/trace/selection.js';
@@ -99,6 +100,7 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
   const nothing = failed ? 'no call failed' : `nothing matched ${selection}`;
 
   if (output !== undefined) {
+    await loadTools(); // a mistake in one must not cost the earlier trace
     const release = await claimOutput(output, options.force ?? false);
     const result = await run(output).finally(release);
     const missed = gapsOfTrace(hasDeviceWork);

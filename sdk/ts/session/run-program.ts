@@ -47,8 +47,7 @@ export async function runProgram(options: RunOptions): Promise<ProgramEnd> {
   claimOnlyProgram();
   await ensureBuilt();
   const { command, tools = [], vgpu, env } = options;
-  const inherited = process.env.HIPX_TOOLS?.split(':').filter(Boolean) ?? [];
-  const HIPX_TOOLS = await loadTools([...new Set([...tools, ...inherited])]);
+  const HIPX_TOOLS = await loadTools(tools);
   const HIPX_CHANNEL = host().path;
   const stopCatching = beginServing();
   try {

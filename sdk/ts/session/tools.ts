@@ -32,11 +32,14 @@ function checkedPath(tool: string): string {
   return resolve(tool);
 }
 
+const loaded = new Set<string>();
+
 /** Loads those of the tools that are scripts. */
 export async function loadScripts(paths: readonly string[]): Promise<void> {
   process.setSourceMapsEnabled(true);
   for (const [position, path] of paths.entries()) {
-    if (!SCRIPT.test(path)) continue;
+    if (!SCRIPT.test(path) || loaded.has(path)) continue;
+    loaded.add(path);
     const bundle = await bundleTool(checkedPath(path));
     await asTool(position, () => importModule(bundle)).catch((error: unknown) => {
       const message = describeFailure('', error, path).replace(/The requested module 'data:.*?'/, "'hipx'");
@@ -48,9 +51,10 @@ export async function loadScripts(paths: readonly string[]): Promise<void> {
   }
 }
 
-/** Gives the value of HIPX_TOOLS for them. */
-export async function loadTools(tools: readonly string[]): Promise<string> {
-  const paths = tools.map(checkedPath);
+/** Loads these and then those of HIPX_TOOLS, each only once. Gives the value of HIPX_TOOLS for the program. */
+export async function loadTools(tools: readonly string[] = []): Promise<string> {
+  const inherited = process.env.HIPX_TOOLS?.split(':').filter(Boolean) ?? [];
+  const paths = [...new Set([...tools, ...inherited])].map(checkedPath);
   if (paths.length > 0) await whileToolsLoad(() => loadScripts(paths));
   return paths.join(':');
 }

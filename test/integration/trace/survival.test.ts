@@ -13,6 +13,7 @@ import {
   onGpu,
   run,
   scratchDir,
+  scratchFile,
   sdkLibrary,
   start,
   succeeded,
@@ -153,6 +154,11 @@ it('replaces a trace only when asked, and keeps it from other users', async () =
   expect(refused).toMatchObject({ status: 125, stdout: '' });
   expect(refused.stderr).toContain('--force');
   expect(await hipxOnGpu(['trace', '-o', folder, '--force'], ['./typo'])).toMatchObject({ status: 127 });
+  const env = { HIPX_TOOLS: scratchFile('tool.ts', "throw new Error('a mistake');") };
+  for (const verb of ['trace', 'record'])
+    expect(await hipxOnGpu([verb, '-o', folder, '--force'], [program], { env })).toMatchObject({
+      status: 125,
+    });
   expect(counts(folder)).toEqual([3]);
   succeeded(await hipxOnGpu(['trace', '-o', folder, '--force'], [program, 'count', '5']));
   expect(counts(folder)).toEqual([5]);
