@@ -18,8 +18,8 @@ export function cachedPath(cache: CacheName, name: string): string {
 }
 
 /**
- * Each file has a copy beside it, and counts as damaged if the two differ. Every start reads these files, and loading
- * zlib for a checksum would take twenty times as long.
+ * Each file has a copy beside it, and counts as damaged if the two differ. The copy is back to front, so that the same
+ * damage to both shows too. Every start reads these files, and loading zlib for a checksum would take far longer.
  */
 function withCopy(path: string): [string, string] {
   return [path, `${path}.copy`];
@@ -35,7 +35,7 @@ function readAndTouch(path: string): Buffer | undefined {
 export function readCached(cache: CacheName, name: string): Buffer | undefined {
   try {
     const [content, copy] = withCopy(cachedPath(cache, name)).map(readAndTouch);
-    return copy && content?.equals(copy) ? content : undefined;
+    return copy && content?.equals(copy.reverse()) ? content : undefined;
   } catch {
     return undefined;
   }
@@ -45,11 +45,11 @@ export function readCached(cache: CacheName, name: string): Buffer | undefined {
 export function writeCached(cache: CacheName, name: string, content: Uint8Array): boolean {
   try {
     prune(join(userCacheDir(), cache));
-    for (const path of withCopy(cachedPath(cache, name))) {
+    for (const [isCopy, path] of withCopy(cachedPath(cache, name)).entries()) {
       // A plain file is replaced in one step, since another start may be about to read it.
       if (lstatSync(path, { throwIfNoEntry: false })?.isFile() === false) rmSync(path, { recursive: true });
       makePrivateFolder(dirname(path));
-      replaceFile(path, content, PRIVATE_FILE);
+      replaceFile(path, isCopy ? content.toReversed() : content, PRIVATE_FILE);
     }
     return true;
   } catch {

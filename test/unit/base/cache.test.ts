@@ -85,6 +85,16 @@ describe('the command', () => {
       'has another word',
       (path, bytes) => writeFileSync(path, bytes.toString('latin1').replace('right', 'wrong'), 'latin1'),
     ],
+    [
+      'has the same zeroed block as its copy',
+      (path, bytes) => {
+        for (const [each, content] of [
+          [path, bytes],
+          [`${path}.copy`, readFileSync(`${path}.copy`)],
+        ] as const)
+          writeFileSync(each, content.fill(0, bytes.length >> 3, bytes.length >> 2));
+      },
+    ],
     ['is empty', (path) => writeFileSync(path, '')],
     ['is a folder', (path) => mkdirSync(path)],
     ['is a pipe', (path) => execFileSync('mkfifo', [path])],
