@@ -60,6 +60,14 @@ function kernelLines({ finding, output, suspect }: Extract<Cause, { kind: 'kerne
   ];
 }
 
+function inputSource({ tolerated, hostCanWrite }: Extract<Cause, { kind: 'input' }>): string {
+  if (tolerated)
+    return `${titleOf(tolerated.a)} wrote this memory within the tolerance; if it has the same type here, say so with --type.`;
+  return hostCanWrite
+    ? 'No recorded operation brought that in, but the host can write this memory directly.'
+    : 'Something that was left out, or that cannot be recorded, wrote this memory.';
+}
+
 function causeLines(cause: Cause): string[] {
   switch (cause.kind) {
     case 'kernel':
@@ -74,9 +82,7 @@ function causeLines(cause: Cause): string[] {
     case 'input':
       return [
         `input of ${titleOf(cause.finding.a)}: ${memoryText(cause.input, 'before')}`,
-        cause.hostCanWrite
-          ? 'No recorded operation brought that in, but the host can write this memory directly.'
-          : 'Something that was left out, or that cannot be recorded, wrote this memory.',
+        inputSource(cause),
       ];
     case 'transfer': {
       const { a, settings, data } = cause.finding;

@@ -29,6 +29,8 @@ export type Cause =
       readonly finding: LaunchFinding;
       readonly input: MemoryFinding;
       readonly hostCanWrite: boolean;
+      /** The last kernel whose output there was within the tolerance, as its own type. */
+      readonly tolerated?: LaunchFinding;
     }
   | { readonly kind: 'transfer'; readonly finding: TransferFinding; readonly reader?: Victim }
   | { readonly kind: 'lone'; readonly finding: LoneFinding; readonly reader?: Victim };
@@ -81,7 +83,14 @@ function causeOfLaunch(finding: LaunchFinding, earlier: readonly Finding[], runs
   if (finding.settings.length > 0) return { kind: 'configuration', finding, output };
   if (input) {
     const hostCanWrite = allocationOf(runs.a.recording, input.allocations.a).memory !== 'device';
-    return { kind: 'input', finding, input, hostCanWrite };
+    const tolerated = earlier.findLast(
+      (each): each is LaunchFinding =>
+        each.kind === 'launch' &&
+        each.memory.some(
+          ({ allocations, after }) => allocations.a === input.allocations.a && !!after?.tolerated,
+        ),
+    );
+    return { kind: 'input', finding, input, hostCanWrite, tolerated };
   }
   if (!output) return { kind: 'configuration', finding };
 

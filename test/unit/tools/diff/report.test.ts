@@ -50,6 +50,18 @@ describe('the cause', () => {
     expect(diff(pipeline(fault)).lines[0]).toBe(`First divergence: ${expected}`);
   });
 
+  it('is no unseen writer where a tolerated output is later read as another type', () => {
+    const { lines } = diff(
+      (run, isB) => {
+        const memory = run.alloc(16);
+        run.launch('produce', [memory], () => memory.floats.fill(isB ? 1.0001 : 1));
+        run.launch('consume', [{ memory, element: 'uint8' }], () => undefined);
+      },
+      { rtol: 0.01 },
+    );
+    expect(lines[1]).toMatch(/Kernel #0 \(produce\) wrote this memory within the tolerance; .*--type/);
+  });
+
   it('is not a kernel whose inputs already differ, when the culprit was left out', () => {
     expect(diff(pipeline('kernel', 'not chosen')).lines.slice(0, 2)).toEqual([
       'First divergence: input of Kernel #2 (finish): Arg 0: 2 float values differ (first: idx 2: 7 vs 6)',
