@@ -1,10 +1,13 @@
 // What the machine has: ROCm, a GPU and a build. None of it need be there.
+import { basename } from 'node:path';
+
 import type { Schema } from '../../sdk/ts/api/schema.js';
 import { buildSchema } from '../../sdk/ts/api/build-schema.js';
 import { findClang, requireBuildTools } from '../../sdk/ts/setup/build-tools.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { findPhysicalGpu, virtualGfx } from '../../sdk/ts/setup/gpu.js';
 import { currentBuild, packageRoot } from '../../sdk/ts/base/installation.js';
+import { keptBuilds } from '../../sdk/ts/setup/kept-builds.js';
 import { formatVersion, type Rocm } from '../../sdk/ts/setup/rocm.js';
 import { buildState, chooseRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
 import type { Finding, Problem } from './finding.js';
@@ -61,7 +64,11 @@ export function examineBuild(rocm: Rocm | undefined): { finding: Finding; schema
   const schema = rocm && stamp?.state === buildState(build, rocm) ? attempt(buildSchema) : undefined;
   if (schema && !(schema instanceof HipxError)) {
     const { major, minor } = schema.hipVersion;
-    return { finding: { label: 'Build', facts: [`for HIP ${major}.${minor}, in ${build.dir}`] }, schema };
+    const kept = keptBuilds(build).map(({ dir }) => `kept for programs that load it: ${basename(dir)}`);
+    return {
+      finding: { label: 'Build', facts: [`for HIP ${major}.${minor}, in ${build.dir}`, ...kept] },
+      schema,
+    };
   }
   const state = stamp ? `the one in ${build.dir} is unfinished, or for another ROCm` : `none in ${build.dir}`;
   const next = rocm

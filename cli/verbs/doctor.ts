@@ -3,7 +3,9 @@ import { join } from 'node:path';
 
 import type { Command } from 'commander';
 
+import { setOfFunction } from '../../sdk/ts/api/build-schema.js';
 import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
+import type { Schema } from '../../sdk/ts/api/schema.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../../sdk/ts/setup/build.js';
@@ -21,6 +23,11 @@ function runtimesOf({ libDir }: Rocm): Runtime[] {
     const file = files.find((each) => each.startsWith(`${soname}.so`));
     return file ? { library, path: join(libDir, file) } : [];
   });
+}
+
+/** Each process gets the build that fits its HIP. */
+function schemaThatServed({ build }: Runtime): Schema | undefined {
+  return build === undefined ? undefined : (setOfFunction(build).schema() as Schema);
 }
 
 /** A build that fails is one more thing to report. */
@@ -48,8 +55,12 @@ async function diagnose(program: readonly string[], { vgpu }: ProgramOptions): P
     program.length === 0 ? undefined : schema ? await runUnderHipx(program, vgpu) : runBare(program);
   if (trial) findings.push(describeTrial(program, trial));
   const runtimes = trial?.runtimes ?? (rocm ? runtimesOf(rocm) : []);
-  const expectation = { schema, hipVersion: schema?.hipVersion ?? rocm?.version };
-  findings.push(...runtimes.map((runtime) => examineRuntime(runtime, expectation)));
+  for (const runtime of runtimes) {
+    const served = (schema && schemaThatServed(runtime)) ?? schema;
+    findings.push(
+      examineRuntime(runtime, { schema: served, hipVersion: served?.hipVersion ?? rocm?.version }),
+    );
+  }
   console.log(formatFindings(findings));
 
   if (!trial) process.exit(problemCount(findings) === 0 ? 0 : 1);

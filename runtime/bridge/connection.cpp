@@ -106,8 +106,8 @@ void reportRuntime(attach::Library library, attach::Route route, const char* det
   Channel* channel = connect();
   if (channel == nullptr) return;
   char line[PATH_MAX + 192];
-  const auto length = static_cast<uint32_t>(snprintf(line, sizeof line, "%d\t%.64s\t%d\t%.32s\t%.*s\n",
-                                                     getpid(), attach::nameOf(library),
+  const auto length = static_cast<uint32_t>(snprintf(line, sizeof line, "%d\t%u\t%.64s\t%d\t%.32s\t%.*s\n",
+                                                     getpid(), numberOfBuild(), attach::nameOf(library),
                                                      static_cast<int>(route), detail, PATH_MAX, path));
   uint32_t start = channel->reportLength.load();
   do {

@@ -160,8 +160,8 @@ struct Channel {
 
   alignas(64) std::atomic<uint32_t> hooksReturned;  // JavaScript counts those that are given a batch
 
-  // A line for each runtime that a process found: pid, library's name, route, detail and path, with tabs
-  // between.
+  // A line for each runtime that a process found: pid, build, library's name, route, detail and path, with
+  // tabs between.
   alignas(64) std::atomic<uint32_t> reportLength;
   char report[size_t{64} << 10];
 

@@ -111,7 +111,10 @@ const rocmLibrary = (name: string, prefix = `${name}_`): AddableRow => ({
 export const ADDABLE_LIBRARIES: readonly AddableRow[] = [
   { ...rocmLibrary('rocblas'), defines: ['ROCBLAS_BETA_FEATURES_API'] },
   // Before hipBLAS, whose prefix starts this one's.
-  rocmLibrary('hipblaslt', 'hipblasLt'),
+  {
+    ...rocmLibrary('hipblaslt', 'hipblasLt'),
+    headers: ['hipblaslt/hipblaslt.h', 'hipblaslt/hipblaslt-ext-op.h'],
+  },
   rocmLibrary('hipblas', 'hipblas'),
   rocmLibrary('rocfft'),
   rocmLibrary('rocsparse'),

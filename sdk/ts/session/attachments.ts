@@ -4,6 +4,8 @@ import { host } from '../bridge/host.js';
 /** A runtime that one of the program's processes loaded, and how hipx reached it. */
 export interface Attachment {
   readonly pid: number;
+  /** The number of the first function of the build that the process got. */
+  readonly build: number;
   /** The name of one of LIBRARIES, or of an added library. */
   readonly library: string;
   readonly route: (typeof ROUTES)[number];
@@ -15,12 +17,12 @@ export interface Attachment {
 }
 
 function parseLine(line: string): Attachment | undefined {
-  const [, pid, library, routeNumber, detail, path = ''] =
-    /^(\d+)\t(\w+)\t(\d+)\t(.*?)\t(.*)$/.exec(line) ?? [];
+  const [, pid, build, library, routeNumber, detail, path = ''] =
+    /^(\d+)\t(\d+)\t(\w+)\t(\d+)\t(.*?)\t(.*)$/.exec(line) ?? [];
   const route = ROUTES[Number(routeNumber)];
   if (!library || !route) return undefined;
   const details = library === 'hip' ? { version: detail } : { seesQueues: detail === 'queues' };
-  return { pid: Number(pid), library, route, path, ...(detail && details) };
+  return { pid: Number(pid), build: Number(build), library, route, path, ...(detail && details) };
 }
 
 export function readAttachments(): Attachment[] {

@@ -5,6 +5,7 @@ import { describeEnum } from '../../../codegen/model/enums.js';
 import { layoutHash } from '../../../codegen/model/layout-hash.js';
 import { TypeResolver } from '../../../codegen/model/type-resolver.js';
 import type { AstNode } from '../../../codegen/parse/ast.js';
+import { AstPruner } from '../../../codegen/parse/ast-pruner.js';
 import { Clang } from '../../../codegen/parse/clang.js';
 import { commentOf } from '../../../codegen/parse/comments.js';
 import { Declarations } from '../../../codegen/parse/declarations.js';
@@ -19,6 +20,29 @@ const clang = new Clang(findClang('/usr/include'), []);
 
 const parse = async (source: string): Promise<Declarations> =>
   new Declarations(JSON.parse(await clang.dumpAst(source)) as AstNode);
+
+it('a syntax tree loses its templates and bodies, however its text is cut into pieces', async () => {
+  const source = `namespace n { template <class T> struct Box { T value; }; }
+    struct Kept { int field; int method() { return field; } };
+    template <class T> T twice(T value) { return 2 * value; }
+    inline int body() { return 1; }
+    extern "C" int wanted(Kept* kept);`;
+  const text = await clang.run(source, ['-fsyntax-only', '-Xclang', '-ast-dump=json']);
+  const emptied = /^(NamespaceDecl|FunctionTemplateDecl|CXXMethodDecl|CompoundStmt)$/;
+  const expected: unknown = JSON.parse(text, (_, node: AstNode | null) =>
+    emptied.test(node?.kind ?? '') ? { id: node?.id, kind: node?.kind } : node,
+  );
+  expect(JSON.stringify(expected).length).toBeLessThan(JSON.stringify(JSON.parse(text)).length);
+  fc.assert(
+    fc.property(fc.integer({ min: 1, max: 3000 }), (size) => {
+      const { take } = new AstPruner();
+      let kept = '';
+      for (let at = 0; at < text.length; at += size) kept += take(text.slice(at, at + size));
+      expect(JSON.parse(kept + take(undefined))).toEqual(expected);
+    }),
+    { seed, examples: [[1]] },
+  );
+});
 
 describe('record layouts', () => {
   const { members } = fc.letrec<{ members: string; member: string }>((tie) => ({
