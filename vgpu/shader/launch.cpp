@@ -48,7 +48,7 @@ void layOutUserRegisters(Launch& launch) {
   offer(dispatch.queueAddress);
   offer(launch.arguments);
   offer(dispatch.index);
-  offer(u64{0});  // the base of flat scratch
+  offer(kFlatScratchBase);
   offer(dispatch.packet.private_segment_size);
 
   const u32 preloaded = preloadedWords(launch.descriptor);

@@ -40,6 +40,7 @@ u32 initialMode(const KernelDescriptor& descriptor) {
 void setScalarRegisters(Wave& wave, const Launch& launch, u32 waveCount) {
   const u32 resources = launch.descriptor.resources2;
   memcpy(wave.s, launch.userRegisters.data(), sizeof launch.userRegisters);
+  wave.setPair(kFlatScratch, 0);
   u32 next = resources >> 1 & 31;  // the system's registers follow the user's
   for (u32 axis = 0; axis < 3; axis++) {
     if (resources & kWantsGroupIdX << axis) wave.s[next++] = wave.groupId[axis];

@@ -15,7 +15,7 @@ enum Feature : u32 {
   kCdna2Matrices = 1 << 1,         // MFMA as MI200 has it
   kCdna3Matrices = 1 << 2,         // MFMA as MI300 has it, with sparse forms
   kCdna3Instructions = 1 << 3,     // 64-bit moves, 8-bit floats, more float atomics, global loads into LDS
-  kArchitectedScratch = 1 << 4,    // waves get their scratch with no descriptor, and use scratch_load
+  kArchitectedScratch = 1 << 4,    // waves get their scratch with no descriptor and no FLAT_SCRATCH
   kForwardingWaitStates = 1 << 5,  // some results are not ready for the very next vector instruction
   kRegisterEcc = 1 << 6,           // "sramecc": a load into half of a register clears the other half
   kRdna3Instructions = 1 << 16,    // its names, encodings, buffers, waits and hazards; dual issue and WMMA

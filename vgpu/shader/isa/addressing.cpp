@@ -312,6 +312,8 @@ void locate(Wave& wave, const Instruction& instruction, Space space, i32 offset,
   if (space == Space::Buffer) return locateBuffer(wave, instruction, offset, size, access, places);
   if (space != Space::Scratch)
     return locateFlat(wave, instruction, space == Space::Flat, offset, size, access, places);
+  if (!target().has(kArchitectedScratch) && wave.pair(kFlatScratch) != kFlatScratchBase)
+    refuseAccess("access to scratch before FLAT_SCRATCH has been set up");
   const u32 start = offset + wave.word(instruction.sources[kBase]);
   locateScratch(wave, instruction.sources[kAddress], start, size, access, places);
 }

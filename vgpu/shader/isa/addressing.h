@@ -19,6 +19,9 @@ constexpr u32 kWidestAccess = 16;
 // What a wave is given as its scratch descriptor: swizzled by lane, from address 0.
 constexpr u32 kScratchDescriptor[4] = {0, 0x80000000, 0xffffffff, 0x00ea4fac};
 
+// What an MI200 kernel is given to put in FLAT_SCRATCH, which scratch_load and scratch_store need there.
+constexpr u64 kFlatScratchBase = 0x5c4a'7c40'0000;
+
 struct Places {
   u8* consecutive;  // if not null, all lanes follow each other from here, and `lanes` is not filled in
   u8* lanes[kLanes];

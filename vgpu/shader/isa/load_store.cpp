@@ -238,9 +238,7 @@ void addMove(Table& table, Access direction, std::string_view name, std::string_
   table.add("flat_*_*", verb, name, define(loads ? Unit::FlatRead : Unit::FlatWrite, Space::Flat));
   table.add("global_*_*", verb, name, define(loads ? Unit::FlatRead : Unit::FlatWrite, Space::Global));
   table.add("buffer_*_*", verb, name, define(loads ? Unit::BufferRead : Unit::BufferWrite, Space::Buffer));
-  if (target().has(kArchitectedScratch)) {
-    table.add("scratch_*_*", verb, name, define(loads ? Unit::FlatRead : Unit::FlatWrite, Space::Scratch));
-  }
+  table.add("scratch_*_*", verb, name, define(loads ? Unit::FlatRead : Unit::FlatWrite, Space::Scratch));
   if (target().has(kCdna3Instructions) && loads && size <= 4 && !(placement & (kLowHalf | kHighHalf))) {
     Definition toLds = define(Unit::FlatRead, Space::Global);
     toLds.decode = decodeGlobalLoadToLds;

@@ -125,9 +125,19 @@ const SCRATCH = hasScratchInstructions
         `s_movk_i32 s42, 4 * 64\n${name} ${result || data}, v20, s[0:3], s42 offen offset:${OFFSET - 4}`,
     );
 
+/** MI200 takes a vector or a scalar offset, not both, and needs in FLAT_SCRATCH what the virtual GPU offers for it. */
+const FLAT_SCRATCH = inScratch(
+  'scratch',
+  (name, result, data) =>
+    `s_mov_b32 flat_scratch_lo, 0x7c400000
+     s_mov_b32 flat_scratch_hi, 0x5c4a
+     ${name} ${list(result, 'v20', data, 'off')} offset:${OFFSET}`,
+);
+
 export const VECTOR_MEMORY: Space[] = [
   BUFFER,
   SCRATCH,
+  ...(hasScratchInstructions ? [] : [FLAT_SCRATCH]),
   GLOBAL,
   FLAT_GLOBAL,
   FLAT_LDS,
