@@ -68,11 +68,19 @@ function kernelOf(symbol: ElfSymbol, metadata: Metadata = {}): StoredKernel {
   };
 }
 
-export function contentsOf(code: Region): Contents {
-  const sections = sectionsOf(code);
+/** The notes of a code object, and what they say of each kernel, by its descriptor's symbol. */
+export function metadataOf(sections: readonly Section[]): {
+  notes: Metadata[];
+  bySymbol: Map<unknown, Metadata>;
+} {
   const notes = sections.filter(({ type }) => type === NOTES).flatMap((section) => [...metadataIn(section)]);
   const described = notes.flatMap((note) => note['amdhsa.kernels']).map(asMap);
-  const bySymbol = new Map(described.map((kernel) => [kernel['.symbol'], kernel]));
+  return { notes, bySymbol: new Map(described.map((kernel) => [kernel['.symbol'], kernel])) };
+}
+
+export function contentsOf(code: Region): Contents {
+  const sections = sectionsOf(code);
+  const { notes, bySymbol } = metadataOf(sections);
   const symbols = dynamicSymbolsOf(sections).filter(({ isDefined }) => isDefined);
   return {
     target: targetIn(notes[0]?.['amdhsa.target']) ?? targetInHeader(code),

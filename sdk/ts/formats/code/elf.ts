@@ -18,6 +18,7 @@ const INDEX_IS_ELSEWHERE = 0xffff;
 export interface Section {
   readonly name: string;
   readonly type: number;
+  readonly flags: number;
   readonly link: number;
   readonly address: number;
   readonly content: () => Region;
@@ -27,6 +28,7 @@ export interface ElfSymbol {
   readonly name: string;
   readonly type: number;
   readonly isDefined: boolean;
+  readonly address: number;
   /** Up to `length` bytes from its address. */
   readonly peek: (length: number) => Buffer;
 }
@@ -36,7 +38,7 @@ function textAt(table: Buffer, offset: number): string {
   return table.toString('utf8', offset, end < 0 ? table.length : end);
 }
 
-function bytesOf(section: Section | undefined, what: string): Buffer {
+export function bytesOf(section: Section | undefined, what: string): Buffer {
   const content = section?.content();
   return content?.read(0, content.size, what) ?? Buffer.alloc(0);
 }
@@ -67,7 +69,8 @@ export function sectionsOf(file: Region): Section[] {
     const type = entry.readUInt32LE(4);
     const [offset, size] = type === NO_BITS ? [0, 0] : [readUint64(entry, 24), readUint64(entry, 32)];
     const content = (): Region => file.part(offset, size, `section ${name || index}`);
-    return { name, type, link: entry.readUInt32LE(40), address: readUint64(entry, 16), content };
+    const flags = entry.readUInt32LE(8);
+    return { name, type, flags, link: entry.readUInt32LE(40), address: readUint64(entry, 16), content };
   };
   if (namesIndex >= count)
     throw file.damage(62, `the section names are in section ${namesIndex} of ${count}`);
@@ -87,6 +90,7 @@ export function dynamicSymbolsOf(sections: readonly Section[]): ElfSymbol[] {
       name: textAt(names, entry.readUInt32LE(0)),
       type: entry.readUInt8(4) & 0xf,
       isDefined: entry.readUInt16LE(6) !== 0,
+      address: readUint64(entry, 8),
       peek: (length: number) => (home && offset >= 0 ? home.content().peek(offset, length) : Buffer.alloc(0)),
     };
   }).filter(({ name }) => name !== '');

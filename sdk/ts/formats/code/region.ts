@@ -21,6 +21,11 @@ export class Region {
     return new Region((offset, length) => buffer.subarray(offset, offset + length), origin, 0, bytes.length);
   }
 
+  /** `reader` is asked only for what lies within `size`. */
+  static ofReader(reader: Reader, size: number, origin: string): Region {
+    return new Region(reader, origin, 0, size);
+  }
+
   /** A library can be larger than any buffer, so it is read in pieces. */
   static ofFile(descriptor: number, size: number, path: string): Region {
     const read: Reader = (offset, length) => {
