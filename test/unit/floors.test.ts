@@ -34,6 +34,7 @@ function allowedFor(file: string): string[] {
     [tool, FOR_TOOLS],
     ['sdk/ts/', ['generated/']],
     ['sdk/include/', ['generated/']],
+    ['sdk/probe/', []],
     ['sdk/addon/', under('runtime/', 'bridge/protocol.h bridge/spin.h common/background_thread.h')],
     ['cli/', [...FOR_TOOLS, ...under('sdk/ts/', 'session/ tools/ tools.ts')]],
     ['codegen/', FOR_CODEGEN],

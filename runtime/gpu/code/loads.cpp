@@ -6,6 +6,7 @@
 #include "common/exception_barrier.h"
 #include "common/messages.h"
 #include "gpu/code/device_use.h"
+#include "gpu/code/kept_code.h"
 #include "gpu/code/pending_load.h"
 #include "gpu/code/substitutes.h"
 #include "hooks/registry.h"
@@ -29,10 +30,11 @@ template <class LoadOriginal>
 hsa_status_t load(const Request& request, LoadOriginal loadOriginal) {
   survives([&] { noteDeviceUse(request.agent); });
   const uint32_t id = ++lastId;
+  std::optional<CodeSource> source;
   std::optional<PendingLoad> pending;
   survives([&] {
-    if (auto source = sourceOf(request.handle))
-      pending.emplace(id, std::move(*source), request.agent).announce();
+    source = sourceOf(request.handle);
+    if (source) pending.emplace(id, *source, request.agent).announce();
   });
 
   const bool isSwapped = pending && pending->changes.code;
@@ -46,7 +48,9 @@ hsa_status_t load(const Request& request, LoadOriginal loadOriginal) {
   }
   survives([&] {
     const LoadedCode loaded = noteLoad(request.executable, id);
-    if (pending) pending->replaceKernels(loaded);
+    if (!pending) return;
+    isSwapped ? keepCode(loaded, pending->changes.code) : keepCode(loaded, *source);
+    pending->replaceKernels(loaded);
   });
   return status;
 }

@@ -1,5 +1,7 @@
 #include "gpu/code/substitutes.h"
 
+#include <hipx/abi/gaps.h>
+
 #include <algorithm>
 #include <list>
 #include <map>
@@ -34,6 +36,9 @@ struct Request {
 struct Replacements {
   Shared swapped;
   Shared always;
+  Shared uninstrumented;
+  const Kernel* instrumented = nullptr;
+  const Kernel* instrumentedFrom = nullptr;
   std::map<std::pair<std::string, std::string>, Shared> prepared;  // by name and code
   std::list<Request> requests;
   std::vector<const Kernel*> loaded;  // those that are superseded too, as they may still be running
@@ -79,29 +84,48 @@ void rewrite(Submission& submission, const Substitute& substitute) {
   packet.private_segment_size = std::max(packet.private_segment_size, actual.scratchSize + stack);
 }
 
+struct Choice {
+  Shared substitute;
+  const Kernel* instrumented = nullptr;
+  const Kernel* instrumentedFrom = nullptr;
+};
+
 // Of several requests for one launch, the last hook's wins.
-Shared choose(Replacements& replacements, SeenDispatch dispatch) {
-  Shared chosen = replacements.always ? replacements.always : replacements.swapped;
+Choice choose(Replacements& replacements, SeenDispatch dispatch) {
+  Choice chosen{replacements.always ? replacements.always : replacements.swapped, replacements.instrumented,
+                replacements.instrumentedFrom};
   replacements.requests.remove_if([&](Request& request) {
     const bool isIt = dispatch.claims(request.dispatch);
-    if (isIt) chosen = request.substitute;
+    if (isIt) chosen.instrumented = nullptr;
+    if (isIt && request.substitute != replacements.uninstrumented) chosen.substitute = request.substitute;
     return isIt;
   });
   return chosen;
+}
+
+void instrument(hsa_kernel_dispatch_packet_t& packet, const Choice& choice) {
+  if (packet.kernel_object != choice.instrumentedFrom->object) {
+    hipx_report_gap(HIPX_GAP_DEVICE_WORK, 1,
+                    "a launch ran without its probes, as its kernel had been replaced");
+    return;
+  }
+  packet.kernel_object = choice.instrumented->object;
+  packet.private_segment_size = std::max(packet.private_segment_size, choice.instrumented->scratchSize);
 }
 
 void replaceDispatch(Submission& submission) {
   const Kernel* kernel =
       submission.isDispatch() ? kernelAt(submission.packet.dispatch.kernel_object) : nullptr;
   if (kernel == nullptr) return;
-  Shared substitute;
+  Choice choice;
   {
     const auto all = allReplacements.lock();
     const auto found = all->find(kernel);
     if (found == all->end()) return;
-    substitute = choose(found->second, SeenDispatch(submission, *kernel));
+    choice = choose(found->second, SeenDispatch(submission, *kernel));
   }
-  if (substitute) rewrite(submission, *substitute);
+  if (choice.substitute) rewrite(submission, *choice.substitute);
+  if (choice.instrumented != nullptr) instrument(submission.packet.dispatch, choice);
 }
 
 Guarded<Replacements>::Locked replacementsOf(const Kernel& kernel) {
@@ -160,6 +184,30 @@ Shared prepareSubstitute(const Kernel& original, std::string_view code, const ch
   Shared substitute = chosen ? load(original, *chosen) : nullptr;
   if (!substitute) return nullptr;
   return replacementsOf(original)->prepared[std::move(key)] = substitute;
+}
+
+const Kernel& kernelThatRuns(const Kernel& launched) {
+  const Shared always = replacementsOf(launched)->always;
+  return always ? always->actual : launched;
+}
+
+bool installInstrumented(const Kernel& launched, const ToolKernel& copy) {
+  const Kernel& source = kernelThatRuns(launched);
+  const Kernel* loaded = loadToolKernel(launched.agent, copy, {});
+  if (loaded == nullptr) return false;
+  const auto replacements = replacementsOf(launched);
+  replacements->loaded.push_back(loaded);
+  replacements->instrumented = loaded;
+  replacements->instrumentedFrom = &source;
+  return true;
+}
+
+Shared uninstrumented(const Kernel& launched) {
+  if (Shared known = replacementsOf(launched)->uninstrumented) return known;
+  Shared made(new Substitute{launched, launched});
+  const auto replacements = replacementsOf(launched);
+  if (!replacements->uninstrumented) replacements->uninstrumented = std::move(made);
+  return replacements->uninstrumented;
 }
 
 void substituteOnce(AwaitedDispatch dispatch, Shared substitute) {

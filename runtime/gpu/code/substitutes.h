@@ -28,6 +28,15 @@ void noteSwapped(const KernelDescription& expected, const Kernel& loaded);
 std::shared_ptr<const Substitute> prepareSubstitute(const Kernel& original, std::string_view code,
                                                     const char* name);
 
+// The kernel itself, or what replaces it at every launch.
+const Kernel& kernelThatRuns(const Kernel& launched);
+
+// `copy` is that kernel with probes. It runs at each launch for which nothing else is asked.
+bool installInstrumented(const Kernel& launched, const ToolKernel& copy);
+
+// Changes nothing, so that a launch which asks for it runs without instrumentation.
+std::shared_ptr<const Substitute> uninstrumented(const Kernel& launched);
+
 // For that dispatch alone, which may come after its call has returned.
 void substituteOnce(AwaitedDispatch dispatch, std::shared_ptr<const Substitute> substitute);
 

@@ -4,6 +4,7 @@
 #include "common/demangle.h"
 #include "common/guarded.h"
 #include "common/messages.h"
+#include "gpu/code/kept_code.h"
 #include "gpu/code/tool_code.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
@@ -100,7 +101,9 @@ const Kernel* loadToolKernel(hsa_agent_t agent, const ToolKernel& kernel, hsa_ex
   if (bindVariables(Image(*kernel.code, Image::Layout::File), executable, agent, variablesOf) &&
       succeeds(loadInto(executable, agent, kernel.code, nullptr, nullptr)) &&
       succeeds(real<api::hsa_executable_freeze>()(executable, nullptr))) {
-    const Kernel* loaded = kernelIn(noteLoad(executable, kHipxOwnCode), kernel.description.mangledName);
+    const LoadedCode code = noteLoad(executable, kHipxOwnCode);
+    keepCode(code, kernel.code);
+    const Kernel* loaded = kernelIn(code, kernel.description.mangledName);
     if (loaded != nullptr) return loaded;
     fail("HSA has loaded the code, but does not tell where");
   }
@@ -112,6 +115,7 @@ hsa_status_t destroyExecutable(hsa_executable_t executable) {
   std::vector<CodeBytes> keptUntilDestroyed;
   while (auto node = bytesInUse.lock()->extract(executable.handle))
     keptUntilDestroyed.push_back(node.mapped());
+  forgetCodeOf(executable);
   forgetExecutable(executable);
   return real<api::hsa_executable_destroy>()(executable);
 }

@@ -1,4 +1,6 @@
 // What a launch's listener has asked to be done at its dispatch packet: a replacement, or a snapshot.
+#include <hipx/abi/instrument.h>
+
 #include "gpu/code/substitutes.h"
 #include "gpu/events/pending_launch.h"
 #include "gpu/queues/submitter.h"
@@ -49,4 +51,9 @@ int hipx_launch_replace(void* launch, const uint8_t* code, size_t size, const ch
   if (substitute == nullptr) return -1;
   pending.substitute = std::move(substitute);
   return 0;
+}
+
+void hipx_launch_skip_instrumentation(void* launch) {
+  auto& pending = *static_cast<hipx::gpu::PendingLaunch*>(launch);
+  if (pending.substitute == nullptr) pending.substitute = hipx::gpu::uninstrumented(pending.kernel.kernel);
 }

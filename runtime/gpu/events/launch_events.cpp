@@ -1,4 +1,9 @@
 // hipx_on_launch: finds the kernels of a call, and gives a listener those that it has selected.
+#include <hipx/abi/instrument.h>
+
+#include <map>
+
+#include "common/guarded.h"
 #include "gpu/calls/graphs.h"
 #include "gpu/events/pending_launch.h"
 #include "gpu/kernels/kernel_filter.h"
@@ -43,8 +48,19 @@ class LaunchNumbers {
   Number* numbers_;
 };
 
+// Held while a kernel is instrumented, so that no other thread launches it before its copy is ready.
+struct Turns {
+  std::recursive_mutex mutex;
+  std::map<std::pair<const void*, uint32_t>, uint32_t> requests;  // by listener and kernel
+};
+Guarded<Turns> turns{InChild::Fresh};
+
+bool selectsInTurn(const hipx_listener& listener) {
+  return listener.options != nullptr && std::string_view(listener.options) == HIPX_SELECT_IN_TURN;
+}
+
 std::string titleOf(const hipx_listener& listener) {
-  if (listener.options == nullptr || *listener.options == 0) return "";
+  if (listener.options == nullptr || *listener.options == 0 || selectsInTurn(listener)) return "";
   const hipx_origin& origin = listener.origin;
   const std::string place =
       origin.file != nullptr ? origin.file + (':' + std::to_string(origin.line)) + ": " : "";
@@ -54,11 +70,20 @@ std::string titleOf(const hipx_listener& listener) {
 class LaunchListener : public OperationListener {
  public:
   explicit LaunchListener(const hipx_listener& listener)
-      : OperationListener(listener), filter_(titleOf(listener), [this](hipx_launch_event& event) {
-          deliver(event.operation, HIPX_PHASE_SELECT);
+      : OperationListener(listener),
+        filter_(titleOf(listener), [this, inTurn = selectsInTurn(listener)](hipx_launch_event& event) {
+          inTurn ? selectInTurn(event) : deliver(event.operation, HIPX_PHASE_SELECT);
         }) {}
 
  private:
+  void selectInTurn(hipx_launch_event& event) const {
+    Turns& all = turns.withoutLock();
+    const std::lock_guard lock(all.mutex);
+    const auto [known, isNew] = all.requests.try_emplace({this, event.kernel->kernel_id});
+    if (isNew) deliver(event.operation, HIPX_PHASE_SELECT);
+    event.operation.requests = known->second |= event.operation.requests;
+  }
+
   bool enter(const Operands& operands) override {
     if (operands.has(Role::Graph)) return enterGraph(operands), false;
     const size_t count = operands.count();

@@ -87,6 +87,11 @@ const Kernel* kernelAt(uint64_t object) {
   return kernel;
 }
 
+const Kernel* kernelWithId(uint32_t id) {
+  const auto loaded = allLoaded.lock();
+  return id - 1 < loaded->records.size() ? &loaded->records[id - 1] : nullptr;
+}
+
 const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
                          const std::function<bool(hsa_executable_t)>& isCandidate) {
   const auto loaded = allLoaded.lock();

@@ -24,6 +24,9 @@ struct Kernel : KernelDescription {
 // Null if no loaded code object has a kernel there. After the first time it takes no lock.
 const Kernel* kernelAt(uint64_t object);
 
+// Null if no kernel has had that id.
+const Kernel* kernelWithId(uint32_t id);
+
 // The program's kernel of that name (without ".kd"). Of several, it is the one that was loaded last.
 const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
                          const std::function<bool(hsa_executable_t)>& isCandidate = nullptr);

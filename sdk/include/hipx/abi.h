@@ -12,6 +12,7 @@
 #include "abi/device_memory.h"
 #include "abi/gaps.h"
 #include "abi/hooks.h"
+#include "abi/instrument.h"
 #include "abi/operations.h"
 #include "abi/packets.h"
 #include "abi/stacks.h"

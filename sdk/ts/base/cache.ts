@@ -11,7 +11,7 @@ const MAX_FILES = 200;
 const MAX_BYTES = 64 * 2 ** 20;
 
 /** A folder of the cache. The limits hold for each. */
-export type CacheName = 'code' | 'tools';
+export type CacheName = 'code' | 'probes' | 'tools';
 
 export function cachedPath(cache: CacheName, name: string): string {
   return join(userCacheDir(), cache, name);

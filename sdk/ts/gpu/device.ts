@@ -1,5 +1,5 @@
 // The span in which a process uses a GPU, and what a tool can set up there.
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, openSync, writeSync } from 'node:fs';
 
 import type { hsa_agent_t } from '#generated/api';
 import type { hipx_device_event } from '#generated/internal';
@@ -9,7 +9,7 @@ import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import { type WaitingThread, waitingThread } from '../bridge/waiting-thread.js';
 import { listen } from '../hooks/events.js';
 import { checkNative, native } from '../hooks/functions.js';
-import { type Address, checkedAddress } from '../hooks/memory.js';
+import { type Address, checkedAddress, checkedBytes } from '../hooks/memory.js';
 import { Region } from '../formats/code/region.js';
 import { type Code, nativeCode } from './tool-code.js';
 
@@ -20,6 +20,7 @@ export interface SharedBuffer {
   readonly size: number;
   /** A copy; by default, of all of it. */
   read(start?: number, length?: number): Buffer;
+  write(data: ArrayBufferView, start?: number): void;
   /** Ends the tool's use of it, so that its memory goes with the process. Otherwise it lasts until it is garbage. */
   release(): void;
 }
@@ -45,10 +46,17 @@ export interface Device {
 
 let openBuffers: FinalizationRegistry<number> | undefined;
 
+const descriptors = new WeakMap<SharedBuffer, number>();
+
+/** That of the file behind the buffer, until it is released. */
+export function descriptorOf(buffer: SharedBuffer): number {
+  return descriptors.get(buffer) ?? -1;
+}
+
 function sharedBuffer(address: bigint, size: number, descriptor: number): SharedBuffer {
   let content: Region | undefined = Region.ofFile(descriptor, size, 'the buffer');
   (openBuffers ??= new FinalizationRegistry(closeSync)).register(content, descriptor, content);
-  return {
+  const buffer: SharedBuffer = {
     address,
     size,
     read(start = 0, length = size - start) {
@@ -56,11 +64,20 @@ function sharedBuffer(address: bigint, size: number, descriptor: number): Shared
       const offset = Number(checkedInteger(start, 64, false, 'an offset'));
       return content.read(offset, Number(checkedInteger(length, 64, false, 'a size')), 'what was asked for');
     },
+    write(data, start = 0) {
+      if (!content) throw new Error('the buffer has been released');
+      const [bytes, offset] = [checkedBytes(data), Number(checkedInteger(start, 64, false, 'an offset'))];
+      content.part(offset, bytes.length, 'what is to be written');
+      for (let done = 0; done < bytes.length;)
+        done += writeSync(descriptor, bytes, done, bytes.length - done, offset + done);
+    },
     release() {
       if (content && openBuffers?.unregister(content)) closeSync(descriptor);
       content = undefined;
     },
   };
+  descriptors.set(buffer, descriptor);
+  return buffer;
 }
 
 function deviceOf(event: hipx_device_event, { pid }: WaitingThread): Device {
@@ -86,7 +103,7 @@ function deviceOf(event: hipx_device_event, { pid }: WaitingThread): Device {
       const address = { value: 0n };
       const descriptor = native.hipx_device_alloc_shared(ownAgent('allocShared'), bytes(size), address);
       checkNative(descriptor);
-      return sharedBuffer(address.value, Number(size), openSync(`/proc/${pid}/fd/${descriptor}`, 'r'));
+      return sharedBuffer(address.value, Number(size), openSync(`/proc/${pid}/fd/${descriptor}`, 'r+'));
     },
     setTrapHandler(code, { name, memory = 0n } = {}) {
       const gpu = ownAgent('setTrapHandler');

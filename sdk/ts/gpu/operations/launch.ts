@@ -16,6 +16,7 @@ import { PHASE, REQUEST } from '../../api/abi-enums.js';
 import { VALUE_TYPES } from '../../api/enums.js';
 import { KernelArguments } from './kernel-arguments.js';
 import { followPhases, LiveOperation } from './live-operation.js';
+import { runOriginal, runsOriginal } from './original-launches.js';
 import { snapshotOf } from './snapshot.js';
 import type {
   ArgumentPointer,
@@ -33,6 +34,8 @@ type SnapshotCallback = (snapshot: Snapshot<MemoryRange>, launch: unknown) => un
 
 export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   #arguments: KernelArguments | undefined;
+  /** As the hook has set it. It takes effect if the hook does not throw. */
+  #instrumented = true;
   readonly #dimensions = { grid: this.#live('grid'), block: this.#live('block') };
 
   constructor(
@@ -83,10 +86,21 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
     return this.#loadArguments().pointers();
   }
 
+  get instrumented(): boolean {
+    return this.#instrumented && !runsOriginal(this.event);
+  }
+
+  set instrumented(value: boolean) {
+    if (typeof value !== 'boolean') refuse('instrumented', value, 'true or false');
+    if (this.phase === PHASE.end) throw new TypeError('the call has been made already');
+    this.#instrumented = value;
+  }
+
   replace(code: Code, { name }: ReplaceOptions = {}): void {
     if (this.phase === PHASE.end) throw new TypeError('the call has been made already');
     checkNative(native.hipx_launch_replace(this.event.launch, ...nativeCode(code), name ?? null));
     this.header.requests |= REQUEST.replace;
+    this.#instrumented = false;
   }
 
   snapshot(first: readonly MemoryRange[] | SnapshotCallback, second?: SnapshotCallback): void {
@@ -113,12 +127,14 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   }
 
   protected override commit(): void {
+    if (!this.#instrumented && this.phase !== PHASE.end) runOriginal(this.event);
     if (!this.#arguments?.takeChange()) return;
     memory.write(this.event.arguments, this.#arguments.bytes);
     this.header.requests |= REQUEST.arguments;
   }
 
   protected override rollBack(): void {
+    this.#instrumented = true;
     this.#arguments?.rollBack();
   }
 

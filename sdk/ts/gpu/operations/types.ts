@@ -145,6 +145,11 @@ export interface Launch extends PendingOperation {
   /** The pointer arguments, and guesses at those inside structs, in order. */
   readonly pointers: readonly ArgumentPointer[];
   /**
+   * Set it to false, and this launch runs without the probes of `onInstrument`, in a graph too. A later hook cannot
+   * undo that.
+   */
+  instrumented: boolean;
+  /**
    * Runs a kernel of `code` instead, this once, and in a graph too. Throws if it cannot take this one's place. A
    * captured launch is replaced when its graph is launched, and the hook is called again.
    */
