@@ -30,6 +30,11 @@ const VERBS: Record<string, VerbEntry> = {
   show: ['print a trace or a recording', () => import('./verbs/show.js')],
   stats: ["sum up a trace's calls, kernels and copies", () => import('./verbs/stats.js')],
   export: ['convert a trace to Perfetto, Chrome JSON, CSV or Parquet', () => import('./verbs/export.js')],
+  profile: [
+    'count what each instruction and source line of a kernel did',
+    () => import('./verbs/profile.js'),
+    TAKES_PROGRAM,
+  ],
   dump: ['save the code objects of a run, or of a file', () => import('./verbs/dump.js'), TAKES_PROGRAM],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
   api: ['wrap another C library, such as rocBLAS', () => import('./verbs/api.js')],
