@@ -24,7 +24,7 @@ await main(async () => {
   const isChosen = (name: string): boolean =>
     filters.length === 0 || filters.some((filter) => name.includes(filter));
 
-  const installed = await setUp('test');
+  const installed = await setUp(short ? 'test' : 'scan');
   const files: string[] = [];
   const skipped: string[] = [];
   for (const software of offered) {

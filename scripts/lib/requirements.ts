@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { buildTools, type Needs, unmet } from '../../sdk/ts/setup/build-tools.js';
 import type { Rocm } from '../../sdk/ts/setup/rocm.js';
 
-export type Purpose = 'build' | 'test' | 'bench' | 'lint';
+export type Purpose = 'build' | 'test' | 'scan' | 'bench' | 'lint';
 
 export interface MissingPackages {
   /** Nothing works without these. */
@@ -40,6 +40,7 @@ const TEST: Needs = {
   'llvm-spirv-15': ['llvm-spirv-15'],
   gdb: ['gdb'],
   git: ['git'],
+  lcov: ['genhtml'],
   make: ['make'],
   mpich: ['mpiexec'],
   'libmpich-dev': ['/usr/include/x86_64-linux-gnu/mpich/mpi.h'],
@@ -54,6 +55,7 @@ const TEST: Needs = {
 const EXTRA: Record<Purpose, Needs> = {
   build: {},
   test: TEST,
+  scan: { ...TEST, 'llvm-22': ['llvm-objdump-22'] },
   bench: { ...CLANG, ltrace: ['ltrace'], time: ['time'], uftrace: ['uftrace'], valgrind: ['valgrind'] },
   // clang-tidy reads the tests' programs, and so their headers.
   lint: { ...TEST, 'clang-format-19': ['clang-format-19'], 'clang-tidy-19': ['clang-tidy-19'] },

@@ -68,6 +68,7 @@ for (const [type, tolerance] of Object.entries(TOLERANCES)) {
         /mul_mat_vec/,
         flashAttention === 'on' ? /flash_attn/ : /soft_max/,
       ],
+      bits: (_, dir) => readLogits(dir, type).join(' '),
       short: SHORT[`${type} ${flashAttention}`],
       async prepare(_, dir) {
         const cpuDir = scratchDir();
@@ -92,6 +93,7 @@ testWorkload({
   release,
   targets,
   kernels: [/^Cijk_/m, /mul_mat_vec/],
+  bits: ({ stdout }) => stdout,
   short: { gfx90a: ['tool', 'trace'] },
   async prepare(_, dir) {
     const args = ['-m', model('F16'), '-n', '8', PROMPT];

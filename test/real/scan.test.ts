@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { acceptedShare, describeScan, scanKernels } from '../scan/scan.js';
-import { backendPath, ggmlRelease as release, tensileDir } from './harness/index.js';
+import { backendPath, ggmlRelease as release, tensileDir, testRewriting } from './harness/index.js';
 
 const LIBRARIES = {
   ggml: [backendPath('hip')],
@@ -17,5 +17,7 @@ for (const gfx of ['gfx90a', 'gfx1100']) {
       expect(kernels.length).toBeGreaterThan(1000);
       expect(acceptedShare(kernels)).toBeGreaterThanOrEqual(0.995);
     });
+
+    testRewriting(name, gfx, paths);
   }
 }

@@ -33,6 +33,14 @@ function filesIn(path: string): string[] {
     .map((entry) => join(entry.parentPath, entry.name));
 }
 
+/** `paths` are programs, libraries, bundles, code objects, or folders. Code for other GPUs is left out. */
+export function* codeObjectsIn(paths: readonly string[], gfx: string): Generator<Uint8Array> {
+  for (const file of paths.flatMap(filesIn)) {
+    for (const { target = gfx, bytes } of extractCodeObjects(file))
+      if (target.split(':')[0] === gfx) yield bytes;
+  }
+}
+
 function kernelsOfObject(listing: string): ScannedKernel[] {
   const pieces = [...listing.matchAll(/^(kernel|function) (.*)\n((?:\t.*\n)*)/gm)].map(
     ([, kind, name = '', lines = '']) => ({ kind, name, refusals: lines.match(/[^\t\n]+/g) ?? [] }),
@@ -43,9 +51,12 @@ function kernelsOfObject(listing: string): ScannedKernel[] {
   );
 }
 
-/** `paths` are programs, libraries, bundles, code objects, or folders. Code for other GPUs is left out. */
-export async function scanKernels(
-  paths: readonly string[],
+export function scanKernels(paths: readonly string[], options: ScanOptions = {}): Promise<ScannedKernel[]> {
+  return scanCodeObjects(codeObjectsIn(paths, options.gfx ?? gpu.gfx), options);
+}
+
+export async function scanCodeObjects(
+  codeObjects: Iterable<Uint8Array>,
   { gfx = gpu.gfx, release, rules = false, every = 1 }: ScanOptions = {},
 ): Promise<ScannedKernel[]> {
   const scanner = await compile('vgpu/shader/scan_code.cpp', { libraries: ['dl'], release });
@@ -54,13 +65,10 @@ export async function scanKernels(
     timeout: TIME_LIMIT_MS,
   });
   try {
-    for (const file of paths.flatMap(filesIn)) {
-      for (const { target = gfx, bytes } of extractCodeObjects(file)) {
-        if (target.split(':')[0] !== gfx) continue;
-        child.stdin.write(Buffer.from(BigUint64Array.of(BigInt(bytes.length)).buffer));
-        if (!child.stdin.write(bytes))
-          await Promise.race([once(child.stdin, 'drain'), finished.then(succeeded)]);
-      }
+    for (const bytes of codeObjects) {
+      child.stdin.write(Buffer.from(BigUint64Array.of(BigInt(bytes.length)).buffer));
+      if (!child.stdin.write(bytes))
+        await Promise.race([once(child.stdin, 'drain'), finished.then(succeeded)]);
     }
   } finally {
     child.stdin.end();
@@ -80,7 +88,7 @@ export function describeScan(kernels: readonly ScannedKernel[]): string {
   const kinds = new Map<string, { example: string; kernels: Set<ScannedKernel> }>();
   for (const kernel of kernels) {
     for (const refusal of kernel.refusals) {
-      const kind = refusal.replace(/ at \+\w+$/, '').replace(/`(\S+)[^`]*`/g, '$1');
+      const kind = refusal.replace(/ at \+?\w+$/, '').replace(/`(\S+)[^`]*`/g, '$1');
       const entry = kinds.get(kind) ?? { example: `${refusal} in ${kernel.name}`, kernels: new Set() };
       kinds.set(kind, entry);
       entry.kernels.add(kernel);

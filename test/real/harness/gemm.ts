@@ -1,6 +1,6 @@
 // rocBLAS's matrix products, for each release of it.
 import type { Release } from '../../support/index.js';
-import { compileWith, expectErrorsWithin, tensileDir } from './programs.js';
+import { compileWith, expectErrorsWithin, printedBits, tensileDir } from './programs.js';
 import type { Target } from './ways.js';
 import { testWorkload, type Workload } from './workload.js';
 
@@ -26,6 +26,7 @@ export function testGemms(
       release,
       targets,
       kernels: [/^Cijk_/m],
+      bits: printedBits,
       short: short[type as keyof typeof TOLERANCES],
       prepare: async () => ({
         command: [await compileWith('rocblas', 'gemm.cpp', release), type],

@@ -7,3 +7,4 @@ export * from './workload.js';
 export * from './gemm.js';
 export * from './ggml.js';
 export * from './rccl.js';
+export * from './rewriting.js';

@@ -47,3 +47,10 @@ export function expectErrorsWithin({ stdout }: RunResult, tolerances: Record<str
   for (const [, name = '', error] of errors)
     expect(Number(error), name).toBeLessThanOrEqual(tolerances[name] ?? 0);
 }
+
+/** The program printed `NAME: bits CHECKSUM` for its results. */
+export function printedBits({ stdout }: RunResult): string {
+  const lines = stdout.match(/^.+: bits \w+$/gm) ?? [];
+  expect(lines, stdout).not.toEqual([]);
+  return lines.join('\n');
+}

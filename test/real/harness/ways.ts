@@ -6,6 +6,9 @@ import { crc32 } from 'node:zlib';
 import { expect } from 'vitest';
 import { type Dimensions, openTrace, type TraceActivity } from '../../../sdk/ts/core.js';
 import type { IndexEntry } from '../../../sdk/ts/tools/dump/dump-folder.js';
+import type { Profile } from '../../../sdk/ts/tools/profile/profile.js';
+import type { ProbeReport, Probes } from '../../programs/gpu/instrument/probes.js';
+import { programsDir } from '../../support/index.js';
 import type { ToolReport } from './tool.js';
 import { type Kernel, nameOf, tally } from './witness.js';
 
@@ -19,11 +22,16 @@ export interface FinishedRun {
   target: Target;
   /** The program's kernels, as the virtual GPU logged them. */
   dispatches: Kernel[];
+  /** Differs if any bit of its results does. */
+  bits: string;
+  /** A run of the same workload whose kernels are left alone, and counted by the GPU. It is made once. */
+  reference(): Promise<{ bits: string; report: ProbeReport }>;
 }
 
 export interface Way {
   /** What stands between `hipx` and `--vgpu`. With none, the program runs without hipx. */
   verb?: readonly string[];
+  env?: NodeJS.ProcessEnv;
   check?(run: FinishedRun): void | Promise<void>;
 }
 
@@ -83,6 +91,45 @@ function checkDump({ dir, target, dispatches }: FinishedRun): void {
   expect(unsaved, 'kernels that ran and were not saved').toEqual([]);
 }
 
+export const probeReportIn = (dir: string): ProbeReport =>
+  JSON.parse(readFileSync(join(dir, 'probes.json'), 'utf8')) as ProbeReport;
+
+export function probing(probes: Probes): Way {
+  return {
+    verb: ['run', join(programsDir, 'gpu/instrument/probes.ts')],
+    env: { PROBES: probes },
+    async check(run) {
+      const [seen, reference] = [probeReportIn(run.dir), await run.reference()];
+      const launches = run.dispatches.length;
+      expect(seen).toMatchObject({ launches, instrumented: launches, reasons: [], miscounted: [] });
+      expect(run.bits, 'the bits of the results').toBe(reference.bits);
+      if (probes !== 'none') expect(seen.counts, 'wave instructions').toEqual(reference.report.counts);
+      if (probes === 'accesses') expect(seen.calls, 'calls of the probe').toBeGreaterThan(0);
+    },
+  };
+}
+
+async function checkProfile(run: FinishedRun): Promise<void> {
+  const { kernels, omissions } = JSON.parse(readFileSync(join(run.dir, 'profile.json'), 'utf8')) as Profile;
+  const { bits, report } = await run.reference();
+  const sum = (values: number[]): number => values.reduce((a, b) => a + b, 0);
+  expect(omissions).toEqual([]);
+  expect(run.bits, 'the bits of the results').toBe(bits);
+  expect(sum(kernels.map(({ launches }) => launches)), 'launches').toBe(run.dispatches.length);
+  expect(sum(kernels.map(({ mix }) => (mix.valu ?? 0) + (mix.matrix ?? 0))), 'vector instructions').toBe(
+    sum(Object.values(report.counts).map(({ valu = 0 }) => valu)),
+  );
+  expect(sum(kernels.map(({ globalBytes }) => globalBytes)), 'bytes').toBeGreaterThan(0);
+}
+
+/** Only for workloads that give the same bits in every run. */
+export const INSTRUMENTING_WAYS = {
+  copy: probing('none'),
+  blocks: probing('blocks'),
+  accesses: probing('accesses'),
+  profile: { verb: ['profile', '-f', 'json', '-o', 'profile.json'], check: checkProfile },
+} satisfies Record<string, Way>;
+
 export const WAYS = {
   bare: {},
   tool: { verb: ['run', fileURLToPath(new URL('tool.ts', import.meta.url))], check: checkTool },
@@ -91,4 +138,4 @@ export const WAYS = {
   dump: { verb: ['dump', '-o', 'dump'], check: checkDump },
 } satisfies Record<string, Way>;
 
-export type WayName = keyof typeof WAYS;
+export type WayName = keyof typeof WAYS | keyof typeof INSTRUMENTING_WAYS;

@@ -2,7 +2,16 @@
 import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { hipxOnGpu, type Release, run, type RunResult, scratchDir, succeeded } from '../../support/index.js';
-import { type Target, type Way, type WayName, WAYS } from './ways.js';
+import {
+  type FinishedRun,
+  INSTRUMENTING_WAYS,
+  probeReportIn,
+  probing,
+  type Target,
+  type Way,
+  type WayName,
+  WAYS,
+} from './ways.js';
 import { dispatchesIn, withoutLog } from './witness.js';
 
 export const TIME_LIMIT_MS = 900_000;
@@ -22,13 +31,21 @@ export interface Workload {
   gpus?: number;
   /** Each must match the mangled name of a kernel that ran, so that work which stayed on the CPU fails. */
   kernels: readonly RegExp[];
+  /** Text that differs if any bit of the results does. With this, the workload is also run with instrumented kernels. */
+  bits?(result: RunResult, dir: string): string;
+  /** Further checks of one way, in its working directory. */
+  checks?: Partial<Record<WayName, (dir: string) => void>>;
   /** The cases that belong to the short set. */
   short?: Partial<Record<Target, readonly WayName[]>>;
   /** `dir` is empty, and becomes the program's working directory. */
   prepare(target: Target, dir: string): Job | Promise<Job>;
 }
 
-async function runCase(workload: Workload, target: Target, way: Way): Promise<void> {
+async function runWorkload(
+  workload: Workload,
+  target: Target,
+  way: Way,
+): Promise<Omit<FinishedRun, 'reference'>> {
   const dir = scratchDir();
   const job = await workload.prepare(target, dir);
   const options = {
@@ -39,6 +56,7 @@ async function runCase(workload: Workload, target: Target, way: Way): Promise<vo
       HIPX_BUILD_DIR: workload.release.build.dir,
       HIPX_VGPU_GFX: target,
       HIPX_VGPU_LOG: '1',
+      ...way.env,
       ...job.env,
     },
   };
@@ -49,16 +67,26 @@ async function runCase(workload: Workload, target: Target, way: Way): Promise<vo
   const dispatches = dispatchesIn(result.stderr);
   const names = [...new Set(dispatches.map(({ mangledName }) => mangledName))].join('\n');
   for (const pattern of workload.kernels) expect(names, 'the kernels that ran').toMatch(pattern);
-  await way.check?.({ dir, target, dispatches });
-  rmSync(dir, { recursive: true }); // dumps are large
+  return { dir, target, dispatches, bits: workload.bits?.(result, dir) ?? '' };
 }
 
 /** Cases are named as in "GEMM in half on gfx90a, trace", for vitest's `-t`. */
 export function testWorkload(workload: Workload): void {
   for (const target of workload.targets) {
-    for (const [name, way] of Object.entries<Way>(WAYS)) {
+    let counted: ReturnType<FinishedRun['reference']> | undefined;
+    const reference: FinishedRun['reference'] = () =>
+      (counted ??= runWorkload(workload, target, probing('counters')).then(({ dir, bits }) => ({
+        bits,
+        report: probeReportIn(dir),
+      })));
+    for (const [name, way] of Object.entries<Way>({ ...WAYS, ...(workload.bits && INSTRUMENTING_WAYS) })) {
       const tags = workload.short?.[target]?.some((short) => short === name) ? ['short'] : [];
-      it(`${workload.name} on ${target}, ${name}`, { tags }, () => runCase(workload, target, way));
+      it(`${workload.name} on ${target}, ${name}`, { tags }, async () => {
+        const finished = await runWorkload(workload, target, way);
+        await way.check?.({ ...finished, reference });
+        workload.checks?.[name as WayName]?.(finished.dir);
+        rmSync(finished.dir, { recursive: true }); // dumps are large
+      });
     }
   }
 }

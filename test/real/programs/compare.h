@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <random>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Every library here has 0 for success.
@@ -59,6 +60,7 @@ std::vector<T> randomValues(size_t count, double scale = 1) {
 }
 
 // Prints the largest difference, as a share of the largest expected value. A NaN counts as infinite.
+// A checksum of the results follows.
 template <class Actual, class Expected>
 void printError(const std::string& name, const std::vector<Actual>& actual,
                 const std::vector<Expected>& expected) {
@@ -70,4 +72,6 @@ void printError(const std::string& name, const std::vector<Actual>& actual,
     largest = std::max<double>(largest, std::abs(expected[i]));
   }
   printf("%s: error %g\n", name.c_str(), difference / largest);
+  const std::string_view bytes(reinterpret_cast<const char*>(actual.data()), actual.size() * sizeof(Actual));
+  printf("%s: bits %zx\n", name.c_str(), std::hash<std::string_view>()(bytes));
 }

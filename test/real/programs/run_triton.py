@@ -5,6 +5,7 @@ graph, which is replayed on new inputs. Only PyTorch's part, the memory and the 
 """
 import ctypes
 import os
+import zlib
 
 import numpy as np
 import triton
@@ -103,6 +104,7 @@ def check(how: str, launch) -> None:
         ("flash attention", attended, expected_attention()),
     ):
         print(f"{name}, {how}: error {np.abs(result.read() - expected).max() / np.abs(expected).max()}")
+        print(f"{name}, {how}: bits {zlib.crc32(result.read().tobytes()):x}")
 
 
 # Triton asks PyTorch this, and uses buffer instructions if it is so.
