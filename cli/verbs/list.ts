@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 
 import { findFunctions } from '../../sdk/ts/api/patterns.js';
-import { hookableFunctions } from '../../sdk/ts/api/build-schema.js';
+import { functionSets } from '../../sdk/ts/api/build-schema.js';
 import { ensureBuilt } from '../../sdk/ts/setup/build.js';
 
 export function define(command: Command): void {
@@ -10,7 +10,8 @@ export function define(command: Command): void {
     .argument('[PATTERN]', 'a glob, or a part of the name')
     .action(async (pattern = '*') => {
       await ensureBuilt();
-      const functions = hookableFunctions();
+      const sets = functionSets();
+      const functions = sets.flatMap(({ build, names }) => (build === sets[0]?.build ? names() : []));
       const glob = String(pattern);
       const isPart = !/[*?]/.test(glob) && functions.some(({ name }) => name.includes(glob));
       const found = findFunctions(functions, [isPart ? `*${glob}*` : glob]).flatMap(

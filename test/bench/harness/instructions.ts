@@ -17,7 +17,7 @@ const TIME_LIMIT_MS = 600_000;
 /** Valgrind runs one thread at a time, and by default one that spins can starve the one that it waits for. */
 export const CALLGRIND: readonly string[] = ['--tool=callgrind', '--fair-sched=yes'];
 
-async function countInstructions(
+export async function countInstructions(
   command: readonly string[],
   { inside, ...options }: CountOptions,
 ): Promise<number> {

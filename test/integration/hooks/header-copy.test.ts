@@ -1,15 +1,18 @@
 // Builds hipx for an edited copy of the headers. It is the only test here that compiles libhipx_sdk.
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
+import { apiFiles } from '../../../sdk/ts/setup/added-apis.js';
 import { updateBuild } from '../../../sdk/ts/setup/builder.js';
+import { keptBuilds, settleKeptBuilds } from '../../../sdk/ts/setup/kept-builds.js';
 import { filesUnder } from '../../../sdk/ts/base/files.js';
 import { buildIn } from '../../../sdk/ts/base/installation.js';
 import {
   compileText,
   copyHeaders,
+  copyOfBuild,
   hipx,
   hipxOnGpu,
   needsInstalledRelease,
@@ -18,6 +21,7 @@ import {
   run,
   succeeded,
 } from '../../support/index.js';
+import { callsIn, compileAbacus, compileUser, header as abacusHeader } from '../added/abacus.js';
 import { linesOf, quietly, scriptTool } from './tools.js';
 
 const TAKEN_OUT = 'hipDeviceGetByPCIBusId';
@@ -43,6 +47,17 @@ const build = buildIn(join(root, 'build'));
 const contentsOf = (dir: string): Record<string, string> =>
   Object.fromEntries(filesUnder(dir).map((file) => [file, readFileSync(join(dir, file), 'utf8')]));
 
+/** Makes the build a finished one for a HIP that no program has, with an added library whose wrappers are gone. */
+async function startAsEarlierRelease(env: NodeJS.ProcessEnv): Promise<void> {
+  rmSync(build.dir, { recursive: true, force: true });
+  copyOfBuild(release, build);
+  const add = ['api', 'add', 'abacus', '--header', abacusHeader, '--library', await compileAbacus()];
+  succeeded(await hipx(add, { env }));
+  rmSync(apiFiles(build, 'abacus').code);
+  const outline = join(build.generatedDir, 'outline.json');
+  writeFileSync(outline, readFileSync(outline, 'utf8').replace(/"minor":\d+/, '"minor":99'));
+}
+
 it('follows a copy of the headers as functions are added, taken out and restored', async (context) => {
   needsInstalledRelease(context, 'one rebuild is enough');
   copyHeaders(rocm);
@@ -50,9 +65,19 @@ it('follows a copy of the headers as functions are added, taken out and restored
   const original = readFileSync(header, 'utf8');
   writeFileSync(header, original.replace(new RegExp(`^hipError_t ${TAKEN_OUT}\\(.*;`, 'm'), '') + INVENTED);
 
+  const env = { HIPX_BUILD_DIR: build.dir };
+  await startAsEarlierRelease(env);
   process.env.CMAKE_BUILD_TYPE = 'Unoptimised';
   await updateBuild(build, { rocm, shareWith: release.build });
-  const env = { HIPX_BUILD_DIR: build.dir };
+
+  // The earlier build is kept, and the library that was added to it is wrapped again.
+  expect(keptBuilds(build).map(({ dir }) => basename(dir))).toEqual([
+    `libamdhip64-${release.version.major}.99`,
+  ]);
+  const { stderr } = succeeded(await hipx(['trace', '-e', '@abacus', '--', await compileUser()], { env }));
+  expect(callsIn(stderr)).toHaveLength(15);
+  succeeded(await hipx(['api', 'remove', 'abacus'], { env }));
+  settleKeptBuilds(build, () => true);
 
   const listed = linesOf(succeeded(await hipx(['list'], { env })).stdout);
   expect([listed.includes('hipTuneGadget'), listed.includes(TAKEN_OUT)]).toEqual([true, false]);
