@@ -8,6 +8,7 @@ import { onFinish, type TraceCall, type TracedProcess } from '../../sdk/ts/core.
 import { makeTemporaryFolder } from '../../sdk/ts/session/temporary-folder.js';
 import { eventText } from '../../sdk/ts/tools/export/lines.js';
 import { TextOutput } from '../../sdk/ts/base/text-output.js';
+import { RegistrationFolder } from '../../sdk/ts/tools/export/folding.js';
 
 const POLL_MS = 10;
 /** A call that takes this long is shown before it returns, as it may never do so. */
@@ -31,7 +32,13 @@ export class LivePrinter {
   private isMuted = false;
   private isFinished = false;
 
-  constructor(private readonly withDurations: boolean) {
+  private readonly folder?: RegistrationFolder;
+
+  constructor(
+    private readonly withDurations: boolean,
+    foldsRegistrations: boolean,
+  ) {
+    if (foldsRegistrations) this.folder = new RegistrationFolder((line) => this.output.add(line));
     // Before the tools' hooks, one of which may never end.
     onFinish(() => this.finish());
   }
@@ -67,8 +74,12 @@ export class LivePrinter {
       const events = take();
       this.isEmpty &&= events.length === 0;
       if (this.isMuted) return events.length;
-      for (const event of events)
-        this.output.add(`${this.prefix(event)}${eventText(event, this.withDurations)}\n`);
+      for (const event of events) {
+        const prefix = this.prefix(event);
+        if (!this.folder?.folds(event, prefix))
+          this.output.add(`${prefix}${eventText(event, this.withDurations)}\n`);
+      }
+      if (this.isFinished) this.folder?.finish();
       this.output.flush();
       return events.length;
     } catch (error) {

@@ -6,6 +6,7 @@ import type { TracedProcess } from '../../sdk/ts/core.js';
 import { mergedEvents } from '../../sdk/ts/formats/trace/merge.js';
 import type { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
 import { filterFor, type FilterOptions } from './filter.js';
+import { RegistrationFolder } from '../../sdk/ts/tools/export/folding.js';
 import { eventText, processText } from '../../sdk/ts/tools/export/lines.js';
 import { readTrace } from './reading.js';
 import { TextOutput } from '../../sdk/ts/base/text-output.js';
@@ -26,6 +27,8 @@ function headingOf(process: TracedProcess): string {
 export function printTrace(trace: SavedTrace, options: FilterOptions): Promise<void> {
   const isWanted = filterFor(trace, options);
   const output = TextOutput.to(1);
+  const folder =
+    options.events === undefined ? new RegistrationFolder((line) => output.add(line)) : undefined;
   const labels = new Map(
     trace.processes.map((each) => [each, trace.processes.length > 1 ? `${processText(each)} ` : '']),
   );
@@ -34,9 +37,10 @@ export function printTrace(trace: SavedTrace, options: FilterOptions): Promise<v
     for (const event of mergedEvents(trace.sources, reading)) {
       // Markers are there already, as the calls that made them.
       if ('nested' in event || !isWanted(event)) continue;
-      const place = `[${labels.get(event.process) ?? ''}${event.thread}] #${event.callId}`;
-      output.add(`${decimalText(event.time, 9)} ${place} ${eventText(event, true)}\n`);
+      const prefix = `${decimalText(event.time, 9)} [${labels.get(event.process) ?? ''}${event.thread}] #${event.callId} `;
+      if (!folder?.folds(event, prefix)) output.add(`${prefix}${eventText(event, true)}\n`);
     }
+    folder?.finish();
     output.flush();
   });
 }

@@ -17,7 +17,7 @@ import { addProgramOptions, prepareToRun } from '../program.js';
 import { addCounterOptions, type CounterOptions, selectCounters } from '../trace/counters.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
 import { LivePrinter } from '../trace/live.js';
-import { gapsOfTrace, reportIfEmpty, storeGaps } from '../trace/outcome.js';
+import { gapsOfTrace, reportIfEmpty, storeGaps } from '../../sdk/ts/tools/trace/outcome.js';
 
 const ROCPROF_FLAGS = {
   '--hip-trace': '@hip',
@@ -108,7 +108,7 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
     if (readAttachments().length > 0 && missed.length === 0) reportIfEmpty(output, nothing);
     return result;
   }
-  const printer = new LivePrinter(options.times ?? false);
+  const printer = new LivePrinter(options.times ?? false, selection === DEFAULT_FOR_LINES);
   const result = await run(printer.directory, String(process.pid)).finally(() => {
     printer.finish();
   });
@@ -131,7 +131,8 @@ export function define(command: Command, program: readonly string[]): void {
     command.option(flags, `as in rocprofv3: ${patterns}`);
   command.action(async (options: TraceOptions) => {
     await prepareToRun(command, program);
-    if (options.rcclTrace && !isAdded('rccl')) await (await import('./api.js')).add('rccl', {});
+    if (options.rcclTrace && !isAdded('rccl'))
+      await (await import('../../sdk/ts/tools/added-libraries.js')).addLibrary('rccl', {});
     endLike(await trace(program, options));
   });
 }

@@ -17,6 +17,12 @@ void begin(Submitter& submitter, hipx_call* call, const hooks::Function& functio
   auto record =
       ActivityRecord::open(meaning == Meaning::Copy ? HIPX_ACTIVITY_COPY : HIPX_ACTIVITY_FILL, submitter, {});
   record->direction = static_cast<uint32_t>(transfer.direction());
+  const auto isPageable = [](const Region& host, const Region& other) {
+    return host.allocation.kind == MemoryKind::Unknown && !other.allocation.isOnHost();
+  };
+  const bool hasPageableEnd =
+      isPageable(transfer.source, transfer.destination) || isPageable(transfer.destination, transfer.source);
+  if (meaning == Meaning::Copy && hasPageableEnd) record->flags |= HIPX_ACTIVITY_PAGEABLE;
   record->bytes = transfer.bytes();
   for (size_t i = 1, count = first.count(); i < count; i++)
     record->bytes += describeTransfer(Operands(function, call, i)).bytes();

@@ -62,6 +62,8 @@ export interface TransferActivity extends Work {
   readonly destinationDevice: number;
   /** HIP did it on the CPU, so its times are those of the call. */
   readonly onHost: boolean;
+  /** A copy between the device and memory of the host's that is neither pinned nor registered. */
+  readonly pageable?: boolean;
 }
 
 export type Activity = KernelActivity | TransferActivity;

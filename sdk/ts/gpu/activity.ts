@@ -70,6 +70,7 @@ function toActivity(raw: Frozen<hipx_activity>, pid: number, functionNames: Map<
       sourceDevice: raw.source_device,
       destinationDevice: raw.destination_device,
       onHost: has('onHost'),
+      pageable: has('pageable'),
     };
   }
   const block = dimensions(raw.block);

@@ -18,6 +18,17 @@ async function exported(folder: string, format: string): Promise<string> {
   return path;
 }
 
+it("in Perfetto, each of a graph's kernels has an arrow of its own from the launch", async () => {
+  const { folder } = await traced([await deviceProgram(), 'graph', '3']);
+  const events = readPerfetto(await exported(folder, 'perfetto')).flatMap(({ event }) => event ?? []);
+  const kernels = events.filter(({ categories }) => categories[0] === 'kernel');
+  const others = (kernel: (typeof events)[number]): unknown[] =>
+    events
+      .filter((each) => each !== kernel && each.flows.includes(kernel.flows[0] ?? ''))
+      .map(({ name }) => name);
+  expect(kernels.map(others)).toEqual(Array(24).fill(['hipGraphLaunch']));
+});
+
 describe('a trace of 8 threads', () => {
   let folder: string;
   let events: TraceEvent[];

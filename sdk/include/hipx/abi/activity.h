@@ -26,7 +26,9 @@ typedef enum hipx_activity_flag {
   /** One of HIP's own kernels, in a graph: neither its size nor its true direction is known. */
   HIPX_ACTIVITY_SIZE_UNKNOWN = 4,
   /** Another kernel may have run beside this one, and added to its counters. */
-  HIPX_ACTIVITY_COUNTERS_SHARED = 8
+  HIPX_ACTIVITY_COUNTERS_SHARED = 8,
+  /** A copy between the device and memory of the host's that is neither pinned nor registered. */
+  HIPX_ACTIVITY_PAGEABLE = 16
 } hipx_activity_flag;
 
 typedef struct hipx_counter_value {

@@ -61,6 +61,11 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
     return this.long(ACTIVITY.submitted);
   }
 
+  /** In the manner of `time`. */
+  submittedTime(): number {
+    return this.source.timeAt(this.chunk.view, this.at + ACTIVITY.submitted);
+  }
+
   /** The trace was meant to hold the call that made it. */
   isCallTraced(): boolean {
     return this.hasFlag(CALL_TRACED);
@@ -72,6 +77,10 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
 
   get onHost(): boolean {
     return this.hasFlag(ACTIVITY_FLAG.onHost);
+  }
+
+  get pageable(): boolean {
+    return this.hasFlag(ACTIVITY_FLAG.pageable);
   }
 
   get stream(): bigint {

@@ -5,9 +5,8 @@ import { entryOf } from '../../base/group.js';
 import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent, TraceMarker } from '../../core.js';
 import { warn } from '../../base/messages.js';
 import { mergedEvents } from '../../formats/trace/merge.js';
-import { Tallies } from '../../formats/trace/summary.js';
+import { rowsOf, Tallies } from '../../formats/trace/tallies.js';
 import { HipxError } from '../../base/error.js';
-import { rowsOf } from './stats-report.js';
 import { StreamNumbers } from './stream-numbers.js';
 import { type Cell, CsvTable } from './csv-table.js';
 import { byProcess, type ExportJob } from './exporter.js';
@@ -84,7 +83,7 @@ class ProcessTables {
 
   close(): void {
     for (const [table, tallies] of this.tallies) {
-      for (const row of rowsOf(tallies.sorted(), 'calls')) {
+      for (const row of rowsOf(tallies, () => ({}))) {
         const { name, count, totalNs, averageNs, percent, minNs, maxNs, stdDevNs } = row;
         this.row(table, [name, count, totalNs, averageNs, percent, minNs, maxNs, stdDevNs]);
       }

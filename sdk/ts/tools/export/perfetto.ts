@@ -1,6 +1,7 @@
 // Perfetto's protobuf: a Trace message is its packets one after another, so it can be streamed.
 import { PbfWriter } from 'pbf';
 
+import { entryOf } from '../../base/group.js';
 import type { ExportJob } from './exporter.js';
 import type { OutputFile } from './output-files.js';
 import { type Details, type Slice, type TimelineWriter, type Track, writeTimeline } from './timeline.js';
@@ -17,6 +18,8 @@ const EVENT_TYPE = { begin: 1, end: 2, instant: 3, counter: 4 };
 const STATE_CLEARED = 1;
 
 const FLUSH_BYTES = 1 << 18;
+/** Work that ends more than half as many launches after its own may get its arrow from other work. */
+const HELD_CALLS = 8192;
 const FIXED_64 = 1;
 
 /** Tracks' own ids start above any process id. */
@@ -25,6 +28,8 @@ const uuidOfProcess = (pid: number): number => 2 ** 32 + pid;
 class PerfettoWriter implements TimelineWriter {
   private readonly pbf = new PbfWriter(new Uint8Array(2 * FLUSH_BYTES));
   private processes = 0;
+  /** By the id of a call that submits work. */
+  private readonly causes = new Map<bigint, { call?: Slice; pieces: number }>();
 
   constructor(private readonly file: OutputFile) {
     this.packet(() => this.pbf.writeVarintField(PACKET.sequenceFlags, STATE_CLEARED));
@@ -32,6 +37,7 @@ class PerfettoWriter implements TimelineWriter {
 
   process(pid: number, name: string): void {
     const { pbf } = this;
+    this.releaseCalls();
     this.processes++;
     this.describe(uuidOfProcess(pid), () => {
       this.message(TRACK.process, () => {
@@ -58,19 +64,23 @@ class PerfettoWriter implements TimelineWriter {
     });
   }
 
-  slice({ track, name, category, time, duration, details, callId }: Slice): void {
-    const { pbf } = this;
-    this.event(track, time, duration === undefined ? EVENT_TYPE.instant : EVENT_TYPE.begin, () => {
-      pbf.writeStringField(EVENT.category, category);
-      pbf.writeStringField(EVENT.name, name);
-      this.annotate(details);
-      if (callId === undefined) return;
-      // Slices with one id are joined by arrows in the order of time. Call ids repeat from process to process.
-      pbf.writeTag(EVENT.flowId, FIXED_64);
-      pbf.writeFixed32(Number(callId & 0xffffffffn));
-      pbf.writeFixed32(((this.processes << 12) ^ Number(callId >> 32n)) >>> 0);
-    });
-    if (duration !== undefined) this.event(track, time + duration, EVENT_TYPE.end);
+  // Perfetto joins all slices that have one id, in the order of time. So each piece of a graph's work gets an id of
+  // its own, and the launch is held back until it is known how many it needs.
+  slice(slice: Slice): void {
+    if (slice.callId === undefined) return this.writeSlice(slice);
+    const cause = entryOf(this.causes, slice.callId, () => ({ pieces: 0 }));
+    if (slice.cause) this.writeSlice(slice, cause.pieces++, 1);
+    else cause.call = slice;
+    if (this.causes.size > HELD_CALLS) this.releaseCalls(HELD_CALLS / 2);
+  }
+
+  releaseCalls(count = Infinity): void {
+    const kept = this.causes.size - count;
+    for (const [callId, { call, pieces }] of this.causes) {
+      if (this.causes.size <= kept) return;
+      if (call) this.writeSlice(call, 0, Math.max(1, pieces));
+      this.causes.delete(callId);
+    }
   }
 
   counter(track: Track, time: number, value: number): void {
@@ -82,6 +92,26 @@ class PerfettoWriter implements TimelineWriter {
   flush(): void {
     this.file.write(this.pbf.buf.subarray(0, this.pbf.pos));
     this.pbf.pos = 0;
+  }
+
+  private writeSlice(
+    { track, name, category, time, duration, details, callId = 0n }: Slice,
+    firstArrow = 0,
+    arrows = 0,
+  ): void {
+    const { pbf } = this;
+    this.event(track, time, duration === undefined ? EVENT_TYPE.instant : EVENT_TYPE.begin, () => {
+      pbf.writeStringField(EVENT.category, category);
+      pbf.writeStringField(EVENT.name, name);
+      this.annotate(details);
+      for (let arrow = firstArrow; arrow < firstArrow + arrows; arrow++) {
+        // Call ids repeat from process to process.
+        pbf.writeTag(EVENT.flowId, FIXED_64);
+        pbf.writeFixed32(Number(callId & 0xffffffffn));
+        pbf.writeFixed32(((this.processes << 20) ^ arrow ^ Number(callId >> 32n)) >>> 0);
+      }
+    });
+    if (duration !== undefined) this.event(track, time + duration, EVENT_TYPE.end);
   }
 
   private annotate(details: Details): void {
@@ -134,6 +164,7 @@ export function write(job: ExportJob): void {
   const file = job.files.create(job.path);
   const writer = new PerfettoWriter(file);
   writeTimeline(job, writer);
+  writer.releaseCalls();
   writer.flush();
   file.close();
 }

@@ -129,7 +129,7 @@ class ProcessTimeline {
     const name = kind === 'kernel' ? work.name : `${kind} ${work.direction ?? ''}`.trimEnd();
     const arrow = work.isCallTraced() && {
       callId: work.callId,
-      cause: { track: this.threadTrack(work.thread), time: time - Number(work.start - work.submitted) },
+      cause: { track: this.threadTrack(work.thread), time: work.submittedTime() },
     };
     const [track, details] = [this.freeRow(place, time, duration), activityDetails(work)];
     this.writer.slice({ track, name, category: kind, time, duration, details, ...arrow });

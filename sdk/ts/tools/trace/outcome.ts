@@ -1,13 +1,13 @@
-import { gapText } from '../../sdk/ts/api/gap.js';
-import { warn } from '../../sdk/ts/base/messages.js';
-import { openFiles, ownFileNames } from '../../sdk/ts/formats/container/directory.js';
-import { DESCRIPTION_LOG } from '../../sdk/ts/formats/container/layout.js';
-import { jobPlace } from '../../sdk/ts/formats/container/ranks.js';
-import type { TraceFile } from '../../sdk/ts/formats/container/reader.js';
-import { TraceFileWriter } from '../../sdk/ts/formats/container/writer.js';
-import { gapsIn } from '../../sdk/ts/formats/trace/trace.js';
-import { HipxError } from '../../sdk/ts/base/error.js';
-import { type Gap, gaps } from '../../sdk/ts/core.js';
+import { gapText } from '../../api/gap.js';
+import { warn } from '../../base/messages.js';
+import { openFiles, ownFileNames } from '../../formats/container/directory.js';
+import { DESCRIPTION_LOG } from '../../formats/container/layout.js';
+import { jobPlace } from '../../formats/container/ranks.js';
+import type { TraceFile } from '../../formats/container/reader.js';
+import { TraceFileWriter } from '../../formats/container/writer.js';
+import { gapsIn } from '../../formats/trace/trace.js';
+import { HipxError } from '../../base/error.js';
+import { type Gap, gaps } from '../../core.js';
 
 function isEmpty(file: TraceFile): boolean {
   const logs = [...file.logs.values()].filter(({ id }) => id !== DESCRIPTION_LOG);

@@ -1,0 +1,109 @@
+// A summary as tables for people, and as data for programs.
+import { printable } from '../../base/messages.js';
+import { durationText, sizeText } from '../../base/units.js';
+import type { Trace } from '../../core.js';
+import { rowsOf, type Tally, type TallyRow } from '../../formats/trace/tallies.js';
+import { adviceText, gpusText } from './findings.js';
+import type { Summary } from './summary.js';
+import { type Column, table } from './table.js';
+
+const SECTIONS = {
+  calls: 'Calls',
+  kernels: 'Kernels',
+  copies: 'Copies',
+  fills: 'Fills',
+  libraryCalls: 'Device work by library call',
+  streams: 'Streams',
+} as const;
+export type Section = keyof typeof SECTIONS;
+
+const BAR_WIDTH = 12;
+const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
+
+export const VIRTUAL_GPU_NOTE = 'It ran on the virtual GPU, whose times say nothing of hardware.\n';
+
+interface Extras {
+  readonly failed?: number;
+  readonly bytes?: number;
+  readonly counters?: Readonly<Record<string, number>>;
+}
+type StatsRow = TallyRow & Extras;
+
+function extrasOf({ failed, bytes, counters }: Tally, section: Section): Extras {
+  const kernels = { counters: Object.fromEntries(counters) };
+  return { calls: { failed }, kernels, copies: { bytes }, fills: { bytes }, libraryCalls: {}, streams: {} }[
+    section
+  ];
+}
+
+export function titleOf(section: Section, { grouping }: Summary): string {
+  return section === 'kernels' && grouping !== 'name'
+    ? `Kernels by ${grouping.replace('-', ' ')}`
+    : SECTIONS[section];
+}
+
+function sectionsOf(summary: Summary): [Section, StatsRow[]][] {
+  return (Object.keys(SECTIONS) as Section[]).map((section) => [
+    section,
+    rowsOf(summary[section], (tally) => extrasOf(tally, section)),
+  ]);
+}
+
+export function statsData(trace: Trace, summary: Summary): object {
+  const { complete, dropped, missing, gaps, virtualGpu, problems } = trace;
+  const processes = trace.processes.map(({ host, rank, pid, command, finished }) => ({
+    host,
+    rank,
+    pid,
+    command,
+    finished,
+  }));
+  const totals = { unfinished: summary.unfinished, ...Object.fromEntries(sectionsOf(summary)) };
+  const findings = {
+    gpus: summary.gpus,
+    needlessWaits: rowsOf(summary.needlessWaits, () => ({})),
+    smallCopies: rowsOf(summary.smallCopies, ({ bytes }) => ({ bytes })),
+    pageableCopies: rowsOf(summary.pageableCopies, ({ bytes }) => ({ bytes })),
+  };
+  return { complete, dropped, missing, gaps, virtualGpu, problems, processes, ...totals, ...findings };
+}
+
+function bar(percent: number): string {
+  const eighths = Math.round((percent / 100) * BAR_WIDTH * 8);
+  return ('█'.repeat(eighths >> 3) + (EIGHTHS[eighths & 7] ?? '')).padEnd(BAR_WIDTH);
+}
+
+function columnsOf(rows: readonly StatsRow[], withBars: boolean): Column<StatsRow>[] {
+  const columns: Column<StatsRow>[] = [['Time', ({ percent }) => `${percent.toFixed(1)}%`]];
+  if (withBars) columns.push(['', ({ percent }) => bar(percent)]);
+  columns.push(
+    ['Total', ({ totalNs }) => durationText(totalNs)],
+    ['Count', ({ count }) => String(count)],
+    ['Average', ({ averageNs }) => durationText(averageNs)],
+    ['Min', ({ minNs }) => durationText(minNs)],
+    ['Max', ({ maxNs }) => durationText(maxNs)],
+  );
+  if (rows.some(({ failed }) => failed)) columns.push(['Failed', ({ failed }) => String(failed || '')]);
+  if (rows.some(({ bytes }) => bytes)) columns.push(['Bytes', ({ bytes = 0 }) => sizeText(bytes)]);
+  for (const name of new Set(rows.flatMap(({ counters }) => Object.keys(counters ?? {}))))
+    columns.push([
+      printable(name),
+      ({ counters = {} }) => (Object.hasOwn(counters, name) ? String(counters[name]) : ''),
+    ]);
+  return columns;
+}
+
+/** On a terminal it has bars, and long names are shortened. */
+export function statsText(trace: Trace, summary: Summary, terminalWidth?: number): string {
+  // A single stream would only repeat the totals.
+  const parts = sectionsOf(summary).flatMap(([section, rows]) =>
+    rows.length > (section === 'streams' ? 1 : 0)
+      ? table(titleOf(section, summary), columnsOf(rows, terminalWidth !== undefined), rows, terminalWidth)
+      : [],
+  );
+  parts.push(...gpusText(summary, terminalWidth), ...adviceText(summary));
+  if (summary.unfinished.length > 0) parts.push(`In flight at the end: ${summary.unfinished.join(', ')}\n`);
+  if (parts.length === 0) parts.push('The trace holds no calls and no device work.\n');
+  if (trace.virtualGpu) parts.push(VIRTUAL_GPU_NOTE);
+  return parts.join('\n');
+}

@@ -1,0 +1,57 @@
+// Tables of figures, each row of which ends with a name.
+import { printable } from '../../base/messages.js';
+
+const SHORTEST_NAME = 24;
+
+export type Column<Row> = readonly [heading: string, cell: (row: Row) => string];
+
+/** Replaces what lies deepest within angle brackets or parentheses. Gives the name itself if nothing does. */
+function withoutInnermost(name: string): string {
+  let [depth, deepest] = [0, 0];
+  const depths = [...name].map((letter) => {
+    if ('>)'.includes(letter)) depth = Math.max(0, depth - 1);
+    const own = depth;
+    if ('<('.includes(letter)) depth++;
+    if (letter !== '…') deepest = Math.max(deepest, own);
+    return own;
+  });
+  if (deepest === 0) return name;
+  return [...name]
+    .map((letter, at) => ((depths[at] ?? 0) >= deepest ? '…' : letter))
+    .join('')
+    .replace(/…+/g, '…');
+}
+
+/** A kernel first loses its parameters, then its template's arguments from the inside out, and then its middle. */
+export function shortened(name: string, room: number): string {
+  let short = name;
+  // A library call's shape starts with what matters most.
+  const isShape = /^\w+\(\w+=/.test(name);
+  if (short.length > room && !isShape)
+    short = short.replace(/^void /, '').replace(/(?<=[\w>])\([^()]*\)$/, '(…)');
+  while (short.length > room && !isShape && withoutInnermost(short) !== short)
+    short = withoutInnermost(short);
+  if (short.length <= room) return short;
+  const tail = isShape ? 0 : Math.floor(room / 3);
+  return `${short.slice(0, room - 1 - tail)}…${short.slice(short.length - tail)}`;
+}
+
+/** Names are whole unless there is a terminal to fit. */
+export function table<Row extends { readonly name: string }>(
+  title: string,
+  columns: readonly Column<Row>[],
+  rows: readonly Row[],
+  terminalWidth = Infinity,
+): string {
+  const padded = columns.map(([heading, cell]) => {
+    const cells = [heading, ...rows.map(cell)];
+    const width = cells.reduce((widest, text) => Math.max(widest, text.length), 0);
+    return cells.map((text) => text.padStart(width));
+  });
+  return ['Name', ...rows.map(({ name }) => printable(name))]
+    .map((name, line) => {
+      const figures = `${padded.map((cells) => cells[line]).join('  ')}  `;
+      return figures + shortened(name, Math.max(SHORTEST_NAME, terminalWidth - figures.length));
+    })
+    .reduce((text, line) => `${text}${line}\n`, `${title}\n`);
+}
