@@ -5,7 +5,7 @@ import { cppHelpers } from '../emit/cpp.js';
 import { BANNER, render } from '../emit/output-file.js';
 import { signature } from '../emit/schema.js';
 import { packedSchema } from '../emit/trace-schema.js';
-import { TYPESCRIPT_HELPERS, values, valueTypeNames } from '../emit/typescript.js';
+import { byEveryName, TYPESCRIPT_HELPERS, values, valueTypeNames } from '../emit/typescript.js';
 import { passedAs } from '../model/laid-out.js';
 import type { LibraryHeaders } from './library-headers.js';
 import type { AddedFunction, LibraryModel } from './library-model.js';
@@ -19,11 +19,16 @@ interface Shape {
   readonly hasFailed?: string;
 }
 
-function shapeOf({ declared, failure }: AddedFunction): Shape {
+/** What a function that may take anything is passed on: every register that holds arguments, and some of the stack. */
+const ANY_PARAMETERS = [...Array<string>(16).fill('long'), ...Array<string>(8).fill('double')];
+
+function shapeOf({ declared, failure, isUnprototyped }: AddedFunction): Shape {
   const { args, result, resultSpelling } = declared;
   const tests = failure && [failure.condition, ...failure.except.map((value) => `!= ${value}`)];
   return {
-    parameters: args.fields.map(({ type, spelling }) => passedAs(type, spelling)),
+    parameters: isUnprototyped
+      ? ANY_PARAMETERS
+      : args.fields.map(({ type, spelling }) => passedAs(type, spelling)),
     result: result.kind === 'void' ? undefined : passedAs(result, resultSpelling),
     hasFailed: tests?.map((test) => `hipx_value ${test}`).join(' && '),
   };
@@ -68,6 +73,7 @@ export function typeScriptModule(model: LibraryModel): { values: string; types: 
   const view = {
     valueNames: valueTypeNames(),
     own: { ...model, records: [...model.records, ...args] },
+    byEveryName: byEveryName(apis),
     apis,
   };
   return {

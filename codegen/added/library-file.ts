@@ -5,6 +5,7 @@ import { basename, dirname, join } from 'node:path';
 
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { readAtMost } from '../../sdk/ts/base/files.js';
+import { addressesTakenIn } from './taken-addresses.js';
 
 const SYSTEM_FOLDERS = ['/usr/local/lib', '/usr/lib/x86_64-linux-gnu', '/usr/lib64', '/usr/lib'];
 const SYMBOL = /^ *\d+: +(\w+) +\w+ I?FUNC +(?:GLOBAL|WEAK) +\w+ +(\w+) ([\w.$]+)(@@?)?([\w.]*)/gm;
@@ -17,6 +18,8 @@ export interface LibraryFile {
   readonly exports: ReadonlySet<string>;
   /** "name@version" for each older version that has code of its own. */
   readonly olderVersions: readonly string[];
+  /** The functions whose addresses its code works out without the loader, and so would not get hipx's for. */
+  readonly takenAddresses: ReadonlySet<string>;
   readonly callsHip: boolean;
 }
 
@@ -57,7 +60,7 @@ export function readLibrary(path: string): LibraryFile {
   const options = { ...LIMITS, encoding: 'utf8', env: { ...process.env, LC_ALL: 'C' } } as const;
   const { stdout, error } = spawnSync(
     'readelf',
-    ['--wide', '--file-header', '--dynamic', '--dyn-syms', path],
+    ['--wide', '--file-header', '--sections', '--dynamic', '--dyn-syms', path],
     options,
   );
   if (error) throw new HipxError(`cannot run readelf, which binutils has: ${error.message}`);
@@ -70,7 +73,11 @@ export function readLibrary(path: string): LibraryFile {
   }));
   const current = symbols.filter(({ isDefined, isOlder }) => isDefined && !isOlder);
   const addresses = new Map(current.map(({ name, address }) => [name, address]));
+  const taken = addressesTakenIn(path, stdout);
   return {
+    takenAddresses: new Set(
+      current.flatMap(({ name, address }) => (taken.has(parseInt(address ?? '', 16)) ? name : [])),
+    ),
     path: realpathSync(path),
     soname: /Library soname: \[([^\t\n]*)\]/.exec(stdout)?.[1] ?? basename(path),
     exports: new Set(addresses.keys()),

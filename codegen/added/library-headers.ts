@@ -6,7 +6,7 @@ import { HipxError } from '../../sdk/ts/base/error.js';
 import { findClang } from '../../sdk/ts/setup/build-tools.js';
 import { Clang, type Language } from '../parse/clang.js';
 import { parse, type Parsed } from '../parse/headers.js';
-import { parseMacros } from '../parse/macros.js';
+import { type Macros, parseMacros } from '../parse/macros.js';
 
 const SYSTEM_FOLDERS = ['/usr/local/include', '/usr/include/x86_64-linux-gnu', '/usr/include'];
 
@@ -23,9 +23,10 @@ export interface LibraryHeaders extends Parsed {
   readonly prelude: string;
   /** They say nothing of C++, so a tool must give them C's linkage. */
   readonly arePlainC: boolean;
+  readonly ownFiles: readonly string[];
   /** Every word of the library's own headers, as opposed to those that they include. */
   readonly ownWords: ReadonlySet<string>;
-  readonly ownMacros: ReadonlyMap<string, number>;
+  readonly ownMacros: Macros;
 }
 
 export function findHeader(name: string, includeDirs: readonly string[]): string {
@@ -38,14 +39,16 @@ export function findHeader(name: string, includeDirs: readonly string[]): string
   throw new HipxError(`the header ${name} was not found${where}; install it, or name its file with --header`);
 }
 
-/** The text of the given headers, and of those in or under their folders unless everything lies there. */
-function ownText(preprocessed: string, { paths, rocmIncludeDir }: HeaderSource): string {
+/** The text, by file, of the given headers, and of those in or under their folders unless everything lies there. */
+function ownTexts(preprocessed: string, { paths, rocmIncludeDir }: HeaderSource): [string, string][] {
   const shared = [...SYSTEM_FOLDERS, rocmIncludeDir, join(rocmIncludeDir, 'hip')];
   const folders = paths.map((path) => dirname(path)).filter((folder) => !shared.includes(folder));
   const isOwn = (file: string): boolean =>
     paths.includes(file) || folders.some((dir) => file.startsWith(`${dir}/`));
   const [, ...parts] = preprocessed.split(/^# \d+ "(.*)"[ \d]*$/m);
-  return parts.filter((_, at) => at % 2 === 1 && isOwn(parts[at - 1] ?? '')).join('\n');
+  return parts.flatMap((file, at): [string, string][] =>
+    at % 2 === 0 && isOwn(file) ? [[file, parts[at + 1] ?? '']] : [],
+  );
 }
 
 async function readAs(language: Language, source: HeaderSource): Promise<LibraryHeaders> {
@@ -57,12 +60,22 @@ async function readAs(language: Language, source: HeaderSource): Promise<Library
     ...paths.map((path) => `#include "${path}"`),
   ].join('\n');
   const [parsed, preprocessed] = await Promise.all([parse(clang, prelude), clang.preprocess(prelude)]);
-  const own = ownText(preprocessed, source);
+  const texts = ownTexts(preprocessed, source);
+  const own = texts.map(([, text]) => text).join('\n');
+  const ownFiles = [...new Set([...paths, ...texts.map(([file]) => file)])];
   const mentionsCpp = paths.some((path) =>
     /__cplusplus|_BEGIN_DECLS|#\s*include\s*"/.test(readFileSync(path, 'utf8')),
   );
-  const [ownWords, ownMacros] = [new Set(own.match(/\w+/g)), parseMacros(own).numbers];
-  return { ...parsed, clang, prelude, arePlainC: language === 'c' && !mentionsCpp, ownWords, ownMacros };
+  const [ownWords, ownMacros] = [new Set(own.match(/\w+/g)), parseMacros(own)];
+  return {
+    ...parsed,
+    clang,
+    prelude,
+    arePlainC: language === 'c' && !mentionsCpp,
+    ownFiles,
+    ownWords,
+    ownMacros,
+  };
 }
 
 /** C comes first: in C++, headers give their plain structs templates and constructors. */

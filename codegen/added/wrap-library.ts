@@ -10,6 +10,7 @@ import { suggestion } from '../../sdk/ts/base/suggest.js';
 import {
   apiFiles,
   type ApiSummary,
+  inputState,
   MAX_ADDED_LIBRARIES,
   MAX_FUNCTIONS,
   stemOf,
@@ -73,18 +74,19 @@ function checkAgainstBuild({ name, soname, functions }: ApiSummary, build: Build
 
   const outline = JSON.parse(readFileSync(join(build.generatedDir, 'outline.json'), 'utf8')) as Outline;
   const others = [
-    { name: 'hipx itself', functions: outline.functions.flatMap((each) => [each.name, each.hookName]) },
+    { name: 'hipx itself', functions: outline.functions },
     ...summaries.filter((each) => each !== earlier),
   ];
-  const own = new Set(functions);
+  const namesOf = (all: Outline['functions']): string[] => all.flatMap((each) => [each.name, each.hookName]);
+  const own = new Set(namesOf(functions));
   for (const other of others) {
-    const shared = other.functions.find((each) => own.has(each));
+    const shared = namesOf(other.functions).find((each) => own.has(each));
     if (shared)
       throw new HipxError(
         `the function ${shared} clashes with one that is already wrapped, by ${other.name}`,
       );
   }
-  const count = others.reduce((sum, other) => sum + new Set(other.functions).size, functions.length);
+  const count = others.reduce((sum, other) => sum + other.functions.length, functions.length);
   if (count > MAX_FUNCTIONS || others.length > MAX_ADDED_LIBRARIES)
     throw new HipxError(
       `a build can wrap ${MAX_FUNCTIONS} functions of ${MAX_ADDED_LIBRARIES} libraries at most`,
@@ -122,8 +124,11 @@ export async function wrapLibrary(dir: string): Promise<void> {
     name,
     digest: digest([JSON.stringify(schema), sharedHeader]).slice(0, 16),
     ...{ headers: source.paths, library: library.path, soname: library.soname, keySymbol: shortest },
-    functions: model.functions.map(({ api }) => api.name),
-    fallible: model.functions.filter(({ failure }) => failure).length,
+    inputs: Object.fromEntries([...headers.ownFiles, library.path].map((path) => [path, inputState(path)])),
+    functions: model.functions.map(({ api }) => ({ name: api.name, hookName: api.hookName })),
+    statusTypes: [
+      ...new Set(model.functions.flatMap(({ api, failure }) => (failure ? api.resultSpelling : []))),
+    ],
     leftOut: model.leftOut,
     values: [...model.enums, ...model.constants].map((each) => each.name),
     types: [...model.handles, ...model.records.map((each) => each.name)],

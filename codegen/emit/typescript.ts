@@ -58,7 +58,7 @@ function definitionsWhere(model: Model, belongs: (name: string) => boolean): Def
 }
 
 /** Functions under their own names, and under those that macros give them. */
-function byEveryName(apis: readonly Api[]): Record<string, Api> {
+export function byEveryName(apis: readonly Api[]): Record<string, Api> {
   const entries = (key: 'hookName' | 'name'): [string, Api][] => apis.map((api) => [api[key], api]);
   return Object.fromEntries([...entries('hookName'), ...entries('name')]);
 }

@@ -5,6 +5,8 @@ export interface Macros {
   readonly numbers: ReadonlyMap<string, number>;
   /** From the name that a declaration really has to the one in the user's source. */
   readonly sourceNames: ReadonlyMap<string, string>;
+  /** Every macro that stands for one other name, such as mpz_mul for __gmpz_mul. */
+  readonly aliases: ReadonlyMap<string, string>;
 }
 
 /** NaN for what is no literal. A cast to any type but `int` might change the value. */
@@ -16,10 +18,12 @@ function integerIn(text: string): number {
 export function parseMacros(dump: string): Macros {
   const numbers = new Map<string, number>();
   const sourceNames = new Map<string, string>();
+  const aliases = new Map<string, string>();
   for (const [, name = '', body = ''] of dump.matchAll(/^#define (\w+) (.+)$/gm)) {
     const number = integerIn(body.trim());
     if (Number.isSafeInteger(number)) numbers.set(name, number);
     else if (body !== name && body.replace(revisionSuffix, '') === name) sourceNames.set(body, name);
+    if (/^[A-Za-z_]\w*$/.test(body.trim())) aliases.set(name, body.trim());
   }
-  return { numbers, sourceNames };
+  return { numbers, sourceNames, aliases };
 }

@@ -120,10 +120,14 @@ void warnOfSecondCopy(Library library, const LoadedObject& first, const LoadedOb
   onFound(library, Route::SecondCopy, second.path());
 }
 
-template <Library Runtime>
-void warnOfOtherNamespace(const char* path) {
+void warnOfDlmopen(const char* path) {
   reportGap(HIPX_GAP_CALLS, "%s was loaded by dlmopen, so its calls were not seen; load it with dlopen",
             path);
+}
+
+template <Library Runtime>
+void warnOfOtherNamespace(const char* path) {
+  warnOfDlmopen(path);
   onFound(Runtime, Route::OtherNamespace, path);
 }
 
@@ -186,7 +190,7 @@ void lookFor(Library library, const char* sonamePrefix, const char* keySymbol, b
   LoadedObject twin;
   LoadedObject::any([&](const LoadedObject& object) {
     const bool isCopy = isHipWithCopyOf(library, object);
-    if (!(isCopy || object.isNamed(sonamePrefix)) || object.find(keySymbol) == nullptr) return false;
+    if (!object.isLibrary(isCopy ? "" : sonamePrefix, keySymbol)) return false;
     if (!first) {
       first = object;
     } else if (isCopy || isHipWithCopyOf(library, first)) {
@@ -207,7 +211,7 @@ void lookForAdded(bool arrivedLate) {
   bool isLoaded[kMaxLibraries] = {};
   LoadedObject::any([&](const LoadedObject& object) {
     for (const AddedLibrary& added : addedLibraries())
-      isLoaded[static_cast<size_t>(added.library)] |= object.isNamed(added.stem);
+      isLoaded[static_cast<size_t>(added.library)] |= object.isLibrary(added.stem, added.keySymbol);
     return false;
   });
   for (const AddedLibrary& added : addedLibraries()) {
@@ -242,10 +246,20 @@ void awaitAttaching() {
   while (attachingProcess == getpid()) usleep(100);
 }
 
-void lookInOtherNamespaces() {
+void lookForUnhookedCopies() {
   const auto sonameOf = [](Library library) { return kLibraries[static_cast<size_t>(library)].sonamePrefix; };
   findInOtherNamespaces(sonameOf(Library::Hip), warnOfOtherNamespace<Library::Hip>);
   findInOtherNamespaces(sonameOf(Library::Hsa), warnOfOtherNamespace<Library::Hsa>);
+  for (const AddedLibrary& added : addedLibraries()) {
+    findInOtherNamespaces(added.soname, warnOfDlmopen);
+    if (attachmentOf(added.library).route != Route::NotLoaded) continue;
+    LoadedObject::any([&](const LoadedObject& object) {
+      if (*object.path() == 0 || object.find(added.keySymbol) == nullptr) return false;
+      reportGap(HIPX_GAP_CALLS, "%s has %s but is not named like %s, so its calls were not seen",
+                object.path(), added.keySymbol, added.soname);
+      return true;
+    });
+  }
 }
 
 void noteHipMinor(int minor) {

@@ -58,8 +58,8 @@ void attachLoadedRuntimes(bool arrivedLate);
 // Waits until another thread has finished that: a running HIP's calls reach hipx before its HSA is attached.
 void awaitAttaching();
 
-// Warns of a runtime that dlmopen has loaded. Nothing announces that, so call this as the process ends.
-void lookInOtherNamespaces();
+// Warns of a library that dlmopen has loaded, or that has another name. Call this as the process ends.
+void lookForUnhookedCopies();
 
 // What the running HIP says of itself. Warns once if that is not this build's.
 void noteHipMinor(int minor);

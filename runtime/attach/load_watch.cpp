@@ -131,7 +131,7 @@ __attribute__((constructor)) void onOwnLoad() {
 }
 
 __attribute__((destructor)) void onOwnUnload() {
-  if (!isSecondCopy && successor == nullptr) lookInOtherNamespaces();
+  if (!isSecondCopy && successor == nullptr) lookForUnhookedCopies();
 }
 
 }  // namespace

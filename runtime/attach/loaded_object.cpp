@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
 #include <cstring>
 
 #include "common/gaps.h"
@@ -20,8 +22,12 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
 
 const char* LoadedObject::soname() const { return strings_ != nullptr ? strings_ + tagValue(DT_SONAME) : ""; }
 
-bool LoadedObject::isNamed(const char* prefix) const {
-  return strncmp(*soname() != 0 ? soname() : basename(path_), prefix, strlen(prefix)) == 0;
+bool LoadedObject::isLibrary(const char* prefix, const char* keySymbol) const {
+  const auto fits = [&](const char* name) { return strncmp(name, prefix, strlen(prefix)) == 0; };
+  if (*soname() != 0) return fits(soname()) && find(keySymbol) != nullptr;
+  char file[PATH_MAX];
+  return find(keySymbol) != nullptr &&
+         (fits(basename(path_)) || (realpath(path_, file) != nullptr && fits(basename(file))));
 }
 
 LoadedObject LoadedObject::containing(const void* address) {

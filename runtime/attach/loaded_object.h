@@ -32,8 +32,9 @@ class LoadedObject {
   uintptr_t base() const { return base_; }
   const char* path() const { return path_; }
   const char* soname() const;
-  // Whether its soname starts so, or its file's name if it has none.
-  bool isNamed(const char* prefix) const;
+  // Whether it defines `keySymbol`, and its soname starts with `prefix`; or its file's name, if it has no
+  // soname.
+  bool isLibrary(const char* prefix, const char* keySymbol) const;
   bool contains(const void* address) const { return segment(PT_LOAD, address) != nullptr; }
 
   // Where `name` is defined, or null.
@@ -71,7 +72,17 @@ class LoadedObject {
   // Calls `visit(word, name)` for each word that the loader fills with the address of a symbol.
   template <class Visit>
   void forEachReference(Visit visit) const {
+    forEachAddressTaken(visit);
+    forEachCall(visit);
+  }
+
+  // The two kinds of such words: those whose value the object may keep or compare, and those of its PLT.
+  template <class Visit>
+  void forEachAddressTaken(Visit visit) const {
     visitRelocations(DT_RELA, DT_RELASZ, tagValue(DT_RELACOUNT), visit);
+  }
+  template <class Visit>
+  void forEachCall(Visit visit) const {
     visitRelocations(DT_JMPREL, DT_PLTRELSZ, 0, visit);
   }
 

@@ -43,7 +43,7 @@ void readBuilds() {
 int misfitOf(const Build& build) {
   int misfit = kNoFit;
   LoadedObject::any([&](const LoadedObject& object) {
-    if (!object.isNamed(build.soname) || object.find("hipMalloc") == nullptr) return false;
+    if (!object.isLibrary(build.soname, "hipMalloc")) return false;
     const HipVersion version = hipVersionOf(object);
     const int ahead =
         build.minor - (version.minor >= 0 ? version.minor : leastMinorOf(object, version.major));

@@ -49,13 +49,21 @@ void* valueOf(void** word) {
 }  // namespace
 
 void bindOwnReferences(Library library, const LoadedObject& runtime) {
-  runtime.forEachReference([&](void** word, const char* name) {
+  const auto bindToRealCode = [&](void** word, const char* name) {
     const size_t index = runtime.find(name) != nullptr ? indexOf(library, name) : kNoExport;
     // The reference does not tell which of several versions it means.
     if (index == kNoExport || runtime.hasSeveralVersions(name)) return;
     const bool someoneWrapsIt = LoadedObject::any(
         [&](const LoadedObject& other) { return !(other == runtime) && other.find(name) != nullptr; });
     if (!someoneWrapsIt) runtime.store(word, realFunction(index));
+  };
+  runtime.forEachCall(bindToRealCode);
+  if (addedLibrary(library) == nullptr) return runtime.forEachAddressTaken(bindToRealCode);
+  // A library may compare the address of one of its functions with one that the program gives it.
+  runtime.forEachAddressTaken([&](void** word, const char* name) {
+    const size_t index = indexOf(library, name);
+    if (index != kNoExport && valueOf(word) == realFunction(index))
+      runtime.store(word, hipx_trampolines[index]);
   });
 }
 

@@ -52,7 +52,7 @@ function setsOf(build: Build, ofBuild: ReturnType<typeof schemaIn>): Unnumbered[
   const libraries = addedApis(build).map(({ name: added, ...row }): Unnumbered => {
     const files = apiFiles(build, added);
     const names = (): Named[] =>
-      (readGenerated(files.summary) as ApiSummary).functions.map((name) => ({ name, hookName: name, added }));
+      (readGenerated(files.summary) as ApiSummary).functions.map((each) => ({ ...each, added }));
     return { build, added, digest: row.digest, count: row.count, names, ...schemaIn(files.schema) };
   });
   return [{ build, digest, count: functions.length, names: () => functions, ...ofBuild }, ...libraries];

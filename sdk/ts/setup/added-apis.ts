@@ -1,5 +1,5 @@
 // The libraries that `hipx api add` has wrapped, and where a build keeps them. Every start reads their list.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 import type { Build } from '../base/installation.js';
@@ -24,11 +24,13 @@ export interface ApiSummary {
   readonly digest: string;
   readonly headers: readonly string[];
   readonly library: string;
+  /** Those files again, and the further headers of the library's own that they include, each with its `inputState`. */
+  readonly inputs: Readonly<Record<string, string>>;
   readonly soname: string;
   readonly keySymbol: string;
-  readonly functions: readonly string[];
-  /** How many of them have results that count as failures. */
-  readonly fallible: number;
+  readonly functions: readonly { readonly name: string; readonly hookName: string }[];
+  /** The types of those results that can be failures. */
+  readonly statusTypes: readonly string[];
   /** The names of the functions that are not wrapped, by reason. */
   readonly leftOut: Readonly<Record<string, readonly string[]>>;
   /** The names that its TypeScript module exports. */
@@ -64,8 +66,9 @@ export function readRows(path: string): string[][] {
 
 /** As runtime/attach/added_libraries.cpp reads it. */
 export function indexRow({ name, soname, keySymbol, functions, digest }: ApiSummary): string {
-  const [first = ''] = functions;
-  const differsAt = [...first].findIndex((letter, at) => functions.some((each) => each[at] !== letter));
+  const names = functions.flatMap((each) => [each.name, each.hookName]);
+  const [first = ''] = names;
+  const differsAt = [...first].findIndex((letter, at) => names.some((each) => each[at] !== letter));
   const prefix = differsAt < 0 ? first : first.slice(0, differsAt);
   return `${[name, soname, stemOf(soname), keySymbol, prefix, digest, functions.length].join('\t')}\n`;
 }
@@ -73,6 +76,21 @@ export function indexRow({ name, soname, keySymbol, functions, digest }: ApiSumm
 /** libz for libz.so.1, and for the libz-1a2b3c4d.so.1 of a Python wheel. */
 export function stemOf(soname: string): string {
   return soname.replace(/(-[\da-f]{8})?\.so(\.[\d.]*)?$/, '');
+}
+
+/** The headers and the libraries that were wrapped, each with its state at that time. */
+export function apiInputsPath(build: Build): string {
+  return join(build.generatedDir, 'apis/inputs.tsv');
+}
+
+export function inputState(path: string): string {
+  const stat = statSync(path, { throwIfNoEntry: false });
+  return stat ? `${stat.size}@${stat.mtimeMs}` : '';
+}
+
+/** Wrappers for the old parameters would corrupt the calls of a library that has been rebuilt with others. */
+export function hasChangedInputs(build: Build): boolean {
+  return readRows(apiInputsPath(build)).some(([state, path = '']) => ![state, ''].includes(inputState(path)));
 }
 
 export function addedApis(build: Build): { name: string; digest: string; count: number }[] {

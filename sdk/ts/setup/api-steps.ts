@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { HipxError } from '../base/error.js';
 import { replaceFile } from '../base/files.js';
 import { type Build, packageRoot } from '../base/installation.js';
-import { apiFiles, type ApiRequest } from './added-apis.js';
-import { readJsonFiles, readSummaries, writeApiIndex } from './api-index.js';
+import { apiFiles, type ApiRequest, type ApiSummary, inputState } from './added-apis.js';
+import { readJsonFiles, writeApiIndex } from './api-index.js';
 import { report, runStep } from './build-step.js';
 import { digest } from './digest.js';
 import { keptBuilds } from './kept-builds.js';
@@ -30,10 +30,16 @@ export function readRequests(home: Build): ApiRequest[] {
 const textOf = (path: string): string => (existsSync(path) ? readFileSync(path, 'utf8') : '');
 
 function stateOf({ request, build, rocm }: ApiJob): string {
-  const summary = readSummaries(build.generatedDir).find(({ name }) => name === request.name);
-  const files = [...(summary?.headers ?? []), summary?.library ?? '', apiFiles(build, request.name).code];
   const generator = textOf(join(build.dir, 'generated-from'));
-  return digest([JSON.stringify([request, rocm]), generator, ...files.map(fileState)]);
+  return digest([JSON.stringify([request, rocm]), generator, fileState(apiFiles(build, request.name).code)]);
+}
+
+/** A file that is gone does not count, as the wrappers need it no longer. */
+function isFresh(job: ApiJob): boolean {
+  const { madeFrom, summary } = apiFiles(job.build, job.request.name);
+  if (textOf(madeFrom) !== stateOf(job) || !existsSync(summary)) return false;
+  const { inputs } = JSON.parse(textOf(summary)) as ApiSummary;
+  return Object.entries(inputs).every(([path, state]) => [state, ''].includes(inputState(path)));
 }
 
 /** If this fails, it has changed nothing. */
@@ -61,7 +67,7 @@ function removeOutput(build: Build, name: string): void {
 /** A library that this ROCm lacks does not stop the build, and is tried again for the next. */
 async function wrapOrLeaveOut(job: ApiJob, lock: number): Promise<void> {
   const { request, build } = job;
-  if (textOf(apiFiles(build, request.name).madeFrom) === stateOf(job)) return;
+  if (isFresh(job)) return;
   try {
     await wrap(job, lock);
   } catch (error) {

@@ -1,5 +1,6 @@
 // The check that precedes every run of a program. What does the building is loaded only when it is needed.
-import { type Build, currentBuild, writableBuild } from '../base/installation.js';
+import { type Build, currentBuild, isWritable, writableBuild } from '../base/installation.js';
+import { hasChangedInputs } from './added-apis.js';
 import { buildState, chooseRocm, readStamp } from './stamp.js';
 
 export interface BuildOptions {
@@ -20,7 +21,12 @@ let isChecked = false;
 export async function ensureBuilt(options: BuildOptions = {}): Promise<Build> {
   const current = currentBuild();
   // A verb checks before it registers hooks, and `runProgram` asks again.
-  if (!options.checkSources && (isChecked ||= isUpToDate(current, options.rocm))) return current;
+  if (!options.checkSources && (isChecked || isUpToDate(current, options.rocm))) {
+    if (!isChecked && hasChangedInputs(current) && isWritable(current.dir))
+      await (await import('./builder.js')).updateAddedLibraries(current);
+    isChecked = true;
+    return current;
+  }
 
   const { updateBuild } = await import('./builder.js');
   const build = writableBuild();

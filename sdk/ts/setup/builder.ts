@@ -138,6 +138,12 @@ export function updateBuild(build: Build, options: UpdateOptions = {}): Promise<
   });
 }
 
+/** Wraps those again whose files have changed, and compiles nothing else. */
+export function updateAddedLibraries(build: Build): Promise<void> {
+  const { rocm } = chooseRocm(undefined, readStamp(build));
+  return changeBuild(build, (lock) => updateApis(build, rocm, lock));
+}
+
 /** Runs `change` while no other process changes the build. */
 export async function changeBuild(
   build: Build,

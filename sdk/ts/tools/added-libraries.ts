@@ -10,7 +10,7 @@ import { warn } from '../base/messages.js';
 import { suggestion } from '../base/suggest.js';
 import { readTomlText } from '../base/toml-table.js';
 import { GROUPS } from '../formats/trace/selection.js';
-import type { ApiSummary } from '../setup/added-apis.js';
+import type { ApiRequest, ApiSummary } from '../setup/added-apis.js';
 import { namesOfCore, readSummaries } from '../setup/api-index.js';
 import { addApi, readRequests, removeApi } from '../setup/api-steps.js';
 import { isUpToDate } from '../setup/build.js';
@@ -50,28 +50,46 @@ function describe({ name, functions, library, leftOut }: ApiSummary, most: numbe
   return `${name}: ${counted(functions.length, 'function')} of ${library}${omissions.join('')}`;
 }
 
-export async function addLibrary(
-  typed: string,
-  { header = [], library, I = [], notes }: AddOptions,
-): Promise<void> {
-  const [name, build] = [canonical(typed), writableBuild()];
-  checkName(name);
+/** An option that is not given keeps what it was when the library was last added. */
+function requestFor(
+  name: string,
+  { header, library, I, notes }: AddOptions,
+  earlier?: ApiRequest,
+): ApiRequest {
   // What is not found from here is searched for, as the compiler and the linker would.
   const located = (path: string): string => (existsSync(path) || path.startsWith('.') ? resolve(path) : path);
-  const request = {
+  const notesPath =
+    notes ?? (earlier?.notes && existsSync(earlier.notes.path) ? earlier.notes.path : undefined);
+  return {
     name,
-    headers: header.map(located),
-    library: library && located(library),
-    includeDirs: I.map((dir) => resolve(dir)),
-    notes: notes === undefined ? undefined : { path: resolve(notes), text: readTomlText(notes, 'the notes') },
+    headers: header?.map(located) ?? earlier?.headers ?? [],
+    library: library === undefined ? earlier?.library : located(library),
+    includeDirs: I?.map((dir) => resolve(dir)) ?? earlier?.includeDirs ?? [],
+    notes:
+      notesPath === undefined
+        ? earlier?.notes
+        : { path: resolve(notesPath), text: readTomlText(notesPath, 'the notes') },
   };
+}
+
+export async function addLibrary(typed: string, options: AddOptions): Promise<void> {
+  const [name, build] = [canonical(typed), writableBuild()];
+  checkName(name);
+  const request = requestFor(
+    name,
+    options,
+    readRequests(build).find((each) => each.name === name),
+  );
   await updateBuild(build, { unless: () => isUpToDate(build) });
   const { rocm } = chooseRocm(undefined, readStamp(build));
   await changeBuild(build, (lock) => addApi({ request, build, rocm }, lock));
   for (const summary of readSummaries(build.generatedDir).filter((each) => each.name === name)) {
     warn(`added ${describe(summary, MAX_NAMES_SHOWN)}`);
-    if (summary.fallible === 0)
+    const { statusTypes } = summary;
+    if (statusTypes.length === 0)
       warn(`--failed will show no call of ${name}; notes can say which results are failures`);
+    else if (!request.notes && !ADDABLE_LIBRARIES.some((row) => row.name === name))
+      warn(`--failed will show each ${statusTypes.join(' or ')} that is not 0; notes can say otherwise`);
   }
 }
 

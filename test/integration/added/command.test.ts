@@ -19,15 +19,16 @@ it('adds a library without compiling hipx, names what it left out, and removes i
   const { stderr } = succeeded(await own.addAbacus());
   const { stdout } = await own.succeeds('api', 'list');
   expect(stdout.split('\n')).toEqual([
-    `abacus: 11 functions of ${await compileAbacus()}`,
+    `abacus: 14 functions of ${await compileAbacus()}`,
     '  left out, as the number of arguments is variable: abacus_format',
     '  left out, as the type long double cannot be described: abacus_precise',
+    '  left out, as the calling convention is not the usual one: abacus_windows',
     expect.stringMatching(/left out, as a struct by value is over 32 bytes .*: abacus_blank$/),
     '  left out, as the headers do not declare them: abacus_undeclared',
     '  left out, as the headers describe only the newest version: abacus_version@ABACUS_1',
     '',
   ]);
-  expect(stderr).toContain('abacus_format');
+  expect(stderr).toMatch(/abacus_format[^]*--failed will show each abacus_status that is not 0/);
   expect(sdkTime()).toBe(builtAt);
   expect((await own.succeeds('list', 'abacus_d*')).stdout).toBe('abacus_divide\nabacus_doubler\n');
 

@@ -1,5 +1,5 @@
 // What tools and traces get of a library that was added from its header.
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
@@ -30,12 +30,13 @@ const TOOL = `import { abacus, ABACUS_BEADS, ABACUS_RODS, abacus_status, abacus_
   onEnter('abacus_total', ({ ledger }) => { ledger.entries[5] = ledger.owners[1]!.initial; });
   onEnter('abacus_version', (_, call) => call.skip(5));
   onExit('abacus_fast*', (_, call) => { call.result += 100; });
+  onEnter('abacus_renamed', (args) => { args.value = abacus.abacus_renamed(5); });
   observe('abacus_open', ({ label, made }, { result }) => console.error(label, made.value, abacus_status[result]));`;
 
 describe('a tool', () => {
   it('in TypeScript changes arguments and results, calls the library, and observes', async () => {
     const { stdout, stderr } = await own.succeeds('run', scratchFile('tool.ts', TOOL), '--', program);
-    const changed = { 0: '30 1', 1: '10.5 1.5 10', 2: '98.25', 8: '5 41', 9: '108' };
+    const changed = { 0: '30 1', 1: '10.5 1.5 10', 2: '98.25', 8: '5 41', 9: '108', 13: '7 12' };
     expect(stdout.split('\n')).toEqual(Object.assign(bare.split('\n'), changed));
     expect(stderr).toBe('mine 4096n ABACUS_OK\n');
   });
@@ -88,6 +89,9 @@ describe('a trace', () => {
       'abacus_vformat(out=ADDRESS, format="%d %.1f", values=ADDRESS) = 5',
       'abacus_version() = 2',
       'abacus_fastest(value=4) = 8',
+      'abacus_is_default(function=ADDRESS) = 1',
+      'abacus_unprototyped() = 255',
+      'abacus_renamed(value=1) = 2',
     ]);
   });
 
@@ -97,7 +101,7 @@ describe('a trace', () => {
     const env = { HIPX_BUILD_DIR: join(scratchDir(), 'none') };
     const shown = async (...args: string[]): Promise<string[]> =>
       callsIn(succeeded(await hipx(['show', folder, ...args], { env })).stdout);
-    expect(await shown('-e', '@abacus')).toHaveLength(15);
+    expect(await shown('-e', '@abacus')).toHaveLength(18);
     expect((await shown('--failed')).map((line) => line.trim())).toEqual([
       FAILURE,
       expect.stringMatching(/ROUNDED$/),
@@ -148,6 +152,56 @@ describe('a trace', () => {
       /libabacus\.so\.2 are not seen, as hipx wrapped libabacus\.so\.1/,
     ) as unknown;
     expect(openTrace(folder).gaps).toMatchObject([{ kind: 'calls', reason }]);
+  });
+});
+
+describe('a library with no soname', () => {
+  const OPENER = `#include <dlfcn.h>
+    #include <cstdio>
+    int main(int count, char** words) {
+      void* library = count > 2 ? dlmopen(LM_ID_NEWLM, words[1], RTLD_NOW) : dlopen(words[1], RTLD_NOW);
+      printf("%d\\n", reinterpret_cast<int (*)(int, int)>(dlsym(library, "plug"))(3, 4));
+    }`;
+  const plugged = new OwnHipx();
+  const dir = scratchDir();
+  const [header, library] = [join(dir, 'plug.h'), join(dir, 'libplug.so')];
+  let opener: string;
+
+  async function writeLibrary(parameters: string, result: string, linkFlags: string[] = []): Promise<void> {
+    const declarations = `int plug(${parameters}); int is_plug(void* address);`;
+    const source = `${declarations} int plug(${parameters}) { return ${result}; } int is_plug(void* address) { return address == plug; }`;
+    writeFileSync(header, declarations);
+    copyFileSync(await compileText('plug.c', source, { kind: 'library', linkFlags }), library);
+  }
+
+  beforeAll(async () => {
+    opener = await compileText('opener.cpp', OPENER, { libraries: ['dl'] });
+    await writeLibrary('int a', 'a');
+    await plugged.succeeds('api', 'add', 'plug', '--header', header);
+  });
+
+  it('is wrapped again once it has been rebuilt with other parameters, and is found through a link', async () => {
+    await writeLibrary('int a, int b', 'a * b');
+    symlinkSync(library, join(dir, 'link.so'));
+    const { stdout, stderr } = await plugged.succeeds('trace', '--', opener, join(dir, 'link.so'));
+    expect(stdout).toBe('12\n');
+    expect(stderr).toMatch(/^hipx: wrapping plug .*\nplug\(a=3, b=4\) = 12\n$/);
+  });
+
+  it.for([
+    ['under another name', ['copy.so'], /copy\.so has plug but is not named like libplug\.so/],
+    ['by dlmopen', ['libplug.so', 'apart'], /libplug\.so was loaded by dlmopen/],
+  ] as const)('is a gap if it is opened %s', async ([, [file, ...more], reason]) => {
+    copyFileSync(library, join(dir, 'copy.so'));
+    const folder = scratchDir();
+    await plugged.succeeds('trace', '-o', folder, '--', opener, join(dir, file), ...more);
+    expect(openTrace(folder).gaps).toMatchObject([{ reason: expect.stringMatching(reason) as unknown }]);
+  });
+
+  it('keeps a function to itself if it takes its address without the loader', async () => {
+    await writeLibrary('int a, int b', 'a * b', ['-Wl,-Bsymbolic']);
+    const { stderr } = await plugged.succeeds('api', 'add', 'plug');
+    expect(stderr).toMatch(/1 function of .*\n +left out, as the library may compare .*: plug\n/);
   });
 });
 

@@ -75,7 +75,7 @@ it('follows a copy of the headers as functions are added, taken out and restored
     `libamdhip64-${release.version.major}.99`,
   ]);
   const { stderr } = succeeded(await hipx(['trace', '-e', '@abacus', '--', await compileUser()], { env }));
-  expect(callsIn(stderr)).toHaveLength(15);
+  expect(callsIn(stderr)).toHaveLength(18);
   succeeded(await hipx(['api', 'remove', 'abacus'], { env }));
   settleKeptBuilds(build, () => true);
 

@@ -55,4 +55,10 @@ int abacus_fastest(int value) __attribute__((ifunc("chooseFastest")));
 
 long double abacus_precise(long double value) { return value / 2; }
 struct abacus_ledger abacus_blank(void) { return (struct abacus_ledger){0}; }
+int abacus_is_default(int (*function)(int)) { return function == abacus_renamed; }
+int abacus_unprototyped(int a, double b, int c, int d, int e, int f, int g, int h) {
+  return a + (int)b + c + d + e + f + g + h;
+}
+int abacus_renamed(int value) { return value + 1; }
+__attribute__((ms_abi)) int abacus_windows(int tens, int ones) { return 10 * tens + ones; }
 int abacus_undeclared(void) { return 0; }

@@ -44,3 +44,9 @@ int abacus_format(char* out, const char* format, ...);
 long double abacus_precise(long double value);
 struct abacus_ledger abacus_blank(void);
 int abacus_declared_only(void);
+
+int abacus_is_default(int (*function)(int));
+int abacus_unprototyped();
+int abacus_renamed_v2(int value);
+#define abacus_renamed abacus_renamed_v2
+__attribute__((ms_abi)) int abacus_windows(int tens, int ones);

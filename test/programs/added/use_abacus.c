@@ -45,5 +45,8 @@ int main(int argc, char** argv) {
   char text[32];
   abacus_format(text, "%d %.1Lf", 8, abacus_precise(3));
   puts(text);
+  printf("%d\n", abacus_is_default(abacus_renamed));
+  printf("%d\n", abacus_unprototyped(1, 2.0, 4, 8, 16, 32, 64, 128));
+  printf("%d %d\n", abacus_renamed(1), abacus_windows(1, 2));
   return 0;
 }
