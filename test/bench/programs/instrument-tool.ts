@@ -1,6 +1,15 @@
 // Counts every block, and with ACCESSES=1 also puts a small probe on every access. It leaves its figures in cost.json.
 import { writeFileSync } from 'node:fs';
-import { type BasicBlock, type BlockCounter, compileProbe, onFinish, onInstrument, onLaunch } from 'hipx';
+import {
+  type BasicBlock,
+  type BlockCounter,
+  compileProbe,
+  hip,
+  onEnter,
+  onFinish,
+  onInstrument,
+  onLaunch,
+} from 'hipx';
 
 export interface Cost {
   /** The wave instructions of the original kernels. */
@@ -18,7 +27,11 @@ const cost: Cost = { instructions: 0, milliseconds: [] };
 let [start, isNew] = [0, false];
 
 // Hooks run in the order in which they are registered.
-onLaunch(() => ([start, isNew] = [performance.now(), false]));
+onLaunch(({ index, captured }) => {
+  // Loading code waits for earlier kernels, which take the virtual GPU long.
+  if (index === 0 && !captured) hip.hipDeviceSynchronize();
+  start = performance.now();
+});
 onInstrument((kernel) => {
   isNew = true;
   for (const block of kernel.blocks) counters.set(block, block.count());
@@ -26,7 +39,10 @@ onInstrument((kernel) => {
   for (const instruction of process.env.ACCESSES ? kernel.instructions : [])
     if (instruction.access) instruction.before(aligned, misaligned);
 });
-onLaunch(() => isNew && cost.milliseconds.push(performance.now() - start));
+onEnter('hip*Launch*', () => {
+  if (isNew) cost.milliseconds.push(performance.now() - start);
+  isNew = false;
+});
 
 onFinish(() => {
   for (const [{ instructions }, counter] of counters)

@@ -45,7 +45,8 @@ export class LiveChannel implements Channel {
     private readonly place: string | undefined,
   ) {
     const isField = (field: unknown): boolean => typeof field === 'string' && Object.hasOwn(READERS, field);
-    if (!Array.isArray(fields as unknown) || fields.length > MAX_FIELDS || !fields.every(isField))
+    const isList: boolean = Array.isArray(fields);
+    if (!isList || fields.length > MAX_FIELDS || !fields.every(isField))
       refuse(
         "a channel's fields",
         fields,

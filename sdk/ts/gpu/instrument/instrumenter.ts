@@ -224,7 +224,7 @@ class ChosenKernel {
     const atOnce = descriptor.blocksAtOnce(threads);
     if (threads === 0 || atOnce >= original.blocksAtOnce(threads)) return undefined;
     if (atOnce === 0)
-      return 'a block is larger than its launch bounds, and does not fit with the registers of the probes';
+      return `with the registers of the probes, a block of ${threads} threads does not fit on a compute unit`;
     if (!operation.function?.includes('Cooperative')) return undefined;
     const units = new Uint32Array(1);
     hsa.hsa_agent_get_info(this.gpu.device.agent, COMPUTE_UNIT_COUNT as never, units);

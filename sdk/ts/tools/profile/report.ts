@@ -83,9 +83,8 @@ function describe({ kernel, instruction: { file, line = 0, offset, text } }: Pla
       text,
     ];
   const near = relative(process.cwd(), file);
-  const source = entryOf(sources, file, () => sourceOf(file))
-    [line - 1]?.trim()
-    .replaceAll('\t', ' ');
+  const lines = entryOf(sources, file, () => sourceOf(file));
+  const source = lines[line - 1]?.trim().replaceAll('\t', ' ');
   return [`${near.startsWith('..') ? file : near}:${line}`, shortened(source || text)];
 }
 

@@ -9,11 +9,13 @@ import { debugSectionsOf, ownLine, SourceMap } from '../../../../sdk/ts/formats/
 import { Assembler } from '../../../../sdk/ts/formats/code/isa/assembler.js';
 import type { Decoded } from '../../../../sdk/ts/formats/code/isa/decode.js';
 import { EXEC, isaOf } from '../../../../sdk/ts/formats/code/isa/targets.js';
+import { Descriptor } from '../../../../sdk/ts/formats/code/kernel/descriptor.js';
 import { Executable } from '../../../../sdk/ts/formats/code/kernel/executable.js';
 import { Program } from '../../../../sdk/ts/formats/code/kernel/program.js';
 import { Region } from '../../../../sdk/ts/formats/code/region.js';
 import { CountPlan } from '../../../../sdk/ts/formats/code/rewrite/counts.js';
 import { rewrite } from '../../../../sdk/ts/formats/code/rewrite/rewrite.js';
+import { findRoom } from '../../../../sdk/ts/formats/code/rewrite/room.js';
 import { writeCodeObject } from '../../../../sdk/ts/formats/code/rewrite/write-elf.js';
 import { headerFor } from '../../../scan/objdump.js';
 import { fullPlan } from '../../../scan/rewrite.js';
@@ -105,6 +107,22 @@ it('lets every branch reach its target, however far', () => {
     }
   });
   fc.assert(property, { seed: 1, numRuns: 10 });
+});
+
+it('adds registers only where the largest block still fits, unless a stack of unknown size leaves no other way', () => {
+  const roomFor = (vgprs: number, maxBlockSize: number, hasDynamicStack = 0): [string, boolean] => {
+    const original = new Descriptor(isa, Buffer.alloc(64), 0);
+    original.setVgprs(vgprs, 0);
+    original.set('hasDynamicStack', hasDynamicStack);
+    const { home, descriptor } = findRoom(original, maxBlockSize, 16, 2);
+    return [home, descriptor.blocksAtOnce(maxBlockSize) > 0];
+  };
+  expect(roomFor(112, 1024)).toEqual(['added', true]);
+  expect(roomFor(120, 1024)).toEqual(['scratch', true]);
+  expect(roomFor(120, 512)).toEqual(['added', true]);
+  expect(roomFor(256, 256)).toEqual(['agprs', true]);
+  expect(roomFor(120, 1024, 1)).toEqual(['added', false]);
+  expect(() => roomFor(256, 512, 1)).toThrow('a stack whose size is not known');
 });
 
 const SOURCE = `#include "helper.h"

@@ -59,7 +59,7 @@ class Unit {
     private readonly own: Attributes,
   ) {}
 
-  *rangesOf(attributes: Attributes): Generator<[start: number, end: number]> {
+  *rangesOf(attributes: Attributes): Generator<[start: number, end: number], void> {
     const list = attributes.get(AT.ranges);
     if (list && this.version < 5) return yield* this.pairsAt(Number(list.value));
     if (list) {
@@ -83,7 +83,7 @@ class Unit {
     return INDEXED_ADDRESS_FORMS.includes(attributes.get(name)?.form ?? 0) ? this.addressAt(value) : value;
   }
 
-  private *pairsAt(offset: number): Generator<[number, number]> {
+  private *pairsAt(offset: number): Generator<[number, number], void> {
     let base = this.addressIn(this.own, AT.low);
     for (const list = new Cursor(this.sections.ranges, offset); ;) {
       const [start, end] = [list.unsigned(8), list.unsigned(8)];
@@ -94,7 +94,7 @@ class Unit {
   }
 
   /** The kinds are DWARF 5's DW_RLE constants. */
-  private *entriesAt(offset: number): Generator<[number, number]> {
+  private *entriesAt(offset: number): Generator<[number, number], void> {
     let base = this.addressIn(this.own, AT.low);
     const list = new Cursor(this.sections.rnglists, offset);
     const indexed = (): number => this.addressAt(list.variable());

@@ -17,7 +17,7 @@ export interface Room {
   readonly descriptor: Descriptor;
 }
 
-/** The copy must be able to run every block that the original can. `declared` is 0 if the kernel states no limit. */
+/** The copy is to run every block that the original can. `declared` is 0 if the kernel states no limit. */
 function largestBlock(original: Descriptor, declared: number): number {
   let threads = Math.min(declared || MAX_BLOCK_SIZE, MAX_BLOCK_SIZE);
   while (threads > original.lanes && original.blocksAtOnce(threads) === 0) threads -= original.lanes;
@@ -35,10 +35,10 @@ export function findRoom(
   if (isa.isRdna && original.get('sharedVgprs') > 0) throw new Refusal('it has shared vector registers');
   const threads = largestBlock(original, maxBlockSize);
   const descriptor = original.copy();
-  const fits = (vectors: number, accumulators: number): boolean => {
+  const fits = (vectors: number, accumulators: number, blockSize = threads): boolean => {
     if (vectors > MAX_VGPRS || accumulators > MAX_VGPRS) return false;
     descriptor.setVgprs(vectors, accumulators);
-    return descriptor.blocksAtOnce(threads) > 0;
+    return descriptor.blocksAtOnce(blockSize) > 0;
   };
   const slots = window + extraSlots;
   if (window === 0 || fits(vgprs + window, agprs))
@@ -46,8 +46,11 @@ export function findRoom(
   if (!isa.isRdna && fits(vgprs, agprs + slots))
     return { home: 'agprs', first: agprs, needsBase: false, descriptor };
 
-  if (original.get('hasDynamicStack'))
+  if (original.get('hasDynamicStack')) {
+    // The stack may grow over any slot. So only smaller blocks can run, as most do in code that is not optimized.
+    if (fits(vgprs + window, agprs, 1)) return { home: 'added', first: vgprs, needsBase: false, descriptor };
     throw new Refusal('it has no registers to spare, and a stack whose size is not known');
+  }
   const first = roundUp(original.get('scratch'), 4);
   const end = roundUp(first + 4 * slots, 16);
   descriptor.setVgprs(vgprs, agprs);
