@@ -3,7 +3,7 @@ import { checkedInteger, refuse } from '../../api/scalars.js';
 import { counted } from '../../base/counted.js';
 import type { AccessPiece } from '../../formats/code/isa/accesses.js';
 import { high, low, type Source } from '../../formats/code/isa/assembler.js';
-import { AGPR, EXEC, VCC, VGPR } from '../../formats/code/isa/targets.js';
+import { AGPR, EXEC, VCC, VGPR, ZERO } from '../../formats/code/isa/targets.js';
 import type { Program } from '../../formats/code/kernel/program.js';
 import type { Call, ProbeEntry } from '../../formats/code/rewrite/plan.js';
 import { checkedAddress } from '../../hooks/memory.js';
@@ -49,6 +49,8 @@ function registersNamed(
         ? [AGPR, descriptor.agprs]
         : [0, Math.min(program.sgprEnd, descriptor.isa.sgprLimit)];
   if (file && Number(to) >= limit) throw new RangeError(`${what} is ${name}, which the kernel does not have`);
+  // In a wave of 32, a mask is one register.
+  if (special !== undefined && count === 2 && descriptor.lanes === 32) return [special, ZERO];
   return Array.from({ length: count }, (_, index) => (special ?? base + Number(from)) + index);
 }
 

@@ -8,6 +8,7 @@ import {
   HipxError,
   type Instruction,
   type InstrumentedKernel,
+  type KernelIdentity,
   onInstrument,
   type SourceLine,
 } from '../../core.js';
@@ -116,8 +117,8 @@ function profileOf(runs: readonly Run[]): KernelProfile {
 export function startProfile(filter: RegExp | undefined, withAccesses: boolean): () => Profile {
   const probe = compileProbe(ACCESS_PROBE);
   const all = new Map<string, Measured[]>();
-  const keyOf = ({ device, mangledName }: Pick<InstrumentedKernel, 'device' | 'mangledName'>): string =>
-    `${device.pid} ${device.index} ${mangledName}`;
+  const keyOf = ({ device, codeObjectId, mangledName }: KernelIdentity): string =>
+    `${device.pid} ${device.index} ${codeObjectId} ${mangledName}`;
 
   function measure(kernel: InstrumentedKernel): void {
     const reaching = withAccesses ? kernel.instructions.filter(({ access }) => access) : [];

@@ -94,6 +94,22 @@ it('runs in each thread at the entry and the exit, with ids that the kernel neve
   expect(stdout).toContain(`grid ${checksum([9, 9, 9, 9, 9])}`);
 });
 
+it('reads masks, pairs and the dispatch packet', async () => {
+  const { seen } = await runTool<string>(
+    `${FIRST_POINTER}
+    const look = hipx.compileProbe(\`HIPX_PROBE void look(hipx::Channel out, uint64_t lanes, uint64_t base) {
+      if (hipx::isFirstLane()) out.send(lanes, base, hipx::dispatch().blockSize[0], *(const uint64_t*)hipx::dispatch().arguments);
+    }\`);
+    const out = hipx.channel(['u64', 'u64', 'u32', 'u64'], ([lanes, base, size, first]) => seen.push(String([lanes, base - data, size, first - data])));
+    hipx.onInstrument(({ instructions }) => {
+      const store = instructions.find(({ access }) => access?.kind === 'store');
+      store.before(look, out, 'exec', /s\\[\\d+:\\d+\\]/.exec(store.text)[0]);
+    });`,
+    ['fill'],
+  );
+  expect(seen).toEqual(['31,0,64,0']);
+});
+
 it('lets several tools write registers and hold back accesses in one copy', async () => {
   const change = toolOf(`
     const add = hipx.compileProbe('HIPX_PROBE void add(uint32_t& value, uint32_t amount) { value += amount; }');
