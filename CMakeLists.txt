@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(hipx VERSION 0.1.0 LANGUAGES C CXX)
 
 set(HIPX_ROCM_INCLUDE_DIR "/usr/include" CACHE PATH "The folder that holds ROCm's hip/ and hsa/")
+set(HIPX_PLATFORM amd CACHE STRING "Whose HIP that is: amd or chipstar")
 set(HIPX_GENERATED_DIR "${PROJECT_SOURCE_DIR}/generated" CACHE PATH "The output of `npm run codegen`")
 set(HIPX_PREFIX "${PROJECT_BINARY_DIR}/prefix" CACHE PATH "Where include/ and lib/ are laid out")
 option(HIPX_BUILD_SDK "Build libhipx_sdk" ON)

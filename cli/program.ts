@@ -7,6 +7,7 @@ import { type RunOptions, runProgram } from '../sdk/ts/core.js';
 import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../sdk/ts/setup/build.js';
 import { findPhysicalGpu, MAX_VIRTUAL_GPUS, VIRTUAL_TARGETS, virtualGfx } from '../sdk/ts/setup/gpu.js';
+import { buildWithHsa } from '../sdk/ts/setup/platform.js';
 import { checkRunnable } from './runnable.js';
 import { missingProgram } from './verb.js';
 
@@ -48,6 +49,7 @@ export async function prepareToRun(command: Command, program: readonly string[])
   if (!program[0]) throw missingProgram(command);
   checkRunnable(program[0]);
   await ensureBuilt();
+  if (command.opts<ProgramOptions>().vgpu) buildWithHsa('--vgpu');
   interceptExit();
 }
 

@@ -1,6 +1,12 @@
 # libhipx_sdk, and the prefix that tools are compiled against.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/runtime/chipstar/[^/]*$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+set(header_roots "${PROJECT_SOURCE_DIR}/sdk/include" "${HIPX_GENERATED_DIR}/include")
+if(HIPX_PLATFORM STREQUAL chipstar)
+  include(chipstar/sources.cmake)
+else()
+  list(FILTER sources EXCLUDE REGEX "^chipstar/")
+  set(HIPX_PLATFORM_MACRO __HIP_PLATFORM_AMD__)
+endif()
 file(GLOB generated_sources CONFIGURE_DEPENDS "${HIPX_GENERATED_DIR}/cpp/*.cpp")
 if(NOT generated_sources)
   message(FATAL_ERROR "${HIPX_GENERATED_DIR} holds no generated code. Run `npm run codegen` first.")
@@ -8,10 +14,9 @@ endif()
 set(HIPX_SANITIZE "" CACHE STRING "Build libhipx_sdk with this sanitizer: thread or address")
 
 add_library(hipx_sdk SHARED ${generated_sources} ${sources})
-target_include_directories(hipx_sdk PRIVATE
-  . "${PROJECT_SOURCE_DIR}/sdk/include" "${HIPX_GENERATED_DIR}/include" "${HIPX_GENERATED_DIR}/cpp")
+target_include_directories(hipx_sdk PRIVATE . ${header_roots} "${HIPX_GENERATED_DIR}/cpp")
 target_include_directories(hipx_sdk SYSTEM PRIVATE "${HIPX_ROCM_INCLUDE_DIR}")
-target_compile_definitions(hipx_sdk PRIVATE __HIP_PLATFORM_AMD__)
+target_compile_definitions(hipx_sdk PRIVATE ${HIPX_PLATFORM_MACRO})
 target_precompile_headers(hipx_sdk PRIVATE "${standard_headers}")
 # Every hooked call pays for the general TLS model, and for the guards that some distributions turn on.
 target_compile_options(hipx_sdk PRIVATE -ftls-model=initial-exec -fno-plt -ffunction-sections)

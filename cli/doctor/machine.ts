@@ -8,13 +8,17 @@ import { HipxError } from '../../sdk/ts/base/error.js';
 import { findPhysicalGpu, virtualGfx } from '../../sdk/ts/setup/gpu.js';
 import { currentBuild, packageRoot } from '../../sdk/ts/base/installation.js';
 import { keptBuilds } from '../../sdk/ts/setup/kept-builds.js';
-import { formatVersion, type Rocm } from '../../sdk/ts/setup/rocm.js';
+import { platformOfBuild } from '../../sdk/ts/setup/platform.js';
+import { describeRocm, hipOf, type Rocm } from '../../sdk/ts/setup/rocm.js';
 import { buildState, chooseRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
 import type { Finding, Problem } from './finding.js';
 
 const INSTALL_ROCM =
   'install ROCm with its headers (on Debian: apt install hipcc libamdhip64-dev libhsa-runtime-dev), ' +
   'or name its folder in ROCM_PATH';
+
+const WITHOUT_HSA =
+  'it has no HSA, so no packets, counters, replaced or instrumented kernels, or virtual GPU';
 
 /** Gives a failure that the user can act on, in place of throwing it. */
 function attempt<T>(work: () => T): T | HipxError {
@@ -36,11 +40,14 @@ export function examineRocm(): { finding: Finding; rocm?: Rocm } {
     const problems = [{ what: rocm.message.split('. ')[0] ?? '', remedy: INSTALL_ROCM }];
     return { finding: { label: 'ROCm', facts: ['none'], problems } };
   }
-  return { finding: { label: 'ROCm', facts: [`HIP ${formatVersion(rocm.version)} in ${rocm.root}`] }, rocm };
+  const facts = [describeRocm(rocm), ...(rocm.platform === 'chipstar' ? [WITHOUT_HSA] : [])];
+  return { finding: { label: 'ROCm', facts }, rocm };
 }
 
-export function examineGpu(vgpu: number | undefined): Finding {
+export function examineGpu(vgpu: number | undefined, rocm: Rocm | undefined): Finding {
   if (vgpu) return { label: 'GPU', facts: [`${vgpu} virtual ${virtualGfx()}`] };
+  if (rocm?.platform === 'chipstar')
+    return { label: 'GPU', facts: ['what chipStar finds by OpenCL or Level Zero'] };
   const gpu = findPhysicalGpu();
   if (!gpu)
     return { label: 'GPU', facts: [`no AMD GPU; --vgpu runs a program on a virtual ${virtualGfx()}`] };
@@ -66,7 +73,10 @@ export function examineBuild(rocm: Rocm | undefined): { finding: Finding; schema
     const { major, minor } = schema.hipVersion;
     const kept = keptBuilds(build).map(({ dir }) => `kept for programs that load it: ${basename(dir)}`);
     return {
-      finding: { label: 'Build', facts: [`for HIP ${major}.${minor}, in ${build.dir}`, ...kept] },
+      finding: {
+        label: 'Build',
+        facts: [`for ${hipOf(platformOfBuild(build))} ${major}.${minor}, in ${build.dir}`, ...kept],
+      },
       schema,
     };
   }

@@ -10,6 +10,7 @@ import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { launchError } from '../../sdk/ts/session/launch.js';
 import { findProgram } from '../../sdk/ts/setup/programs.js';
+import { PLATFORMS } from '../../sdk/ts/setup/rocm.js';
 import type { Finding, Problem } from './finding.js';
 import { isStaticProgram } from './library-file.js';
 import type { Runtime } from './runtime.js';
@@ -44,7 +45,8 @@ export function runBare([program = '', ...args]: readonly string[]): Trial {
     if (error) throw launchError(program, (error as NodeJS.ErrnoException).errno ?? -constants.errno.EINVAL);
     const log = readdirSync(logs).map((file) => readFileSync(join(logs, file), 'utf8'));
     const paths = [...new Set(log.join('').match(/(?<=calling init: ).*/g))];
-    const runtimes = LIBRARIES.flatMap(({ name, soname }) =>
+    const rows = [...LIBRARIES, { name: 'hip', soname: PLATFORMS.chipstar.soname } as const];
+    const runtimes = rows.flatMap(({ name, soname }) =>
       paths.filter((path) => basename(path).startsWith(soname)).map((path) => ({ library: name, path })),
     );
     return { end: { status, signal }, runtimes };

@@ -1,10 +1,11 @@
 // One copy of a wrapped library: how it was reached, and what in it cannot be hooked.
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 
 import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
 import type { Schema } from '../../sdk/ts/api/schema.js';
 import type { Attachment } from '../../sdk/ts/session/attachments.js';
-import { type Rocm, rocmAt } from '../../sdk/ts/setup/rocm.js';
+import { platformOfLibrary } from '../../sdk/ts/setup/platform.js';
+import { hipOf, type Platform, PLATFORMS, type Rocm, rocmAt } from '../../sdk/ts/setup/rocm.js';
 import { type Finding, listed, type Problem } from './finding.js';
 import { exportedFunctions, hipVersionOfFile } from './library-file.js';
 
@@ -14,6 +15,7 @@ export type Runtime = Pick<Attachment, 'library' | 'path'> & Partial<Attachment>
 /** What hipx is built for, or else would be. */
 export interface Expectation {
   readonly hipVersion?: Schema['hipVersion'];
+  readonly platform?: Platform;
   /** If there is a build. */
   readonly schema?: Schema;
 }
@@ -28,7 +30,7 @@ const ROUTES: Record<Attachment['route'], { fact: string; problem?: Problem }> =
     fact: 'reached through its exports, as hipx came after it and it has no dispatch table that hipx knows',
     problem: { what: 'calls through pointers that were copied earlier are not seen', remedy: ARRIVE_FIRST },
   },
-  refused: { fact: 'not hooked, as it or HIP is of another major version than the build' },
+  refused: { fact: 'not hooked, as it or HIP is of another major version or platform than the build' },
   secondCopy: {
     fact: 'not hooked',
     problem: {
@@ -48,10 +50,12 @@ const UNKNOWN_TABLE: Problem = {
 };
 
 /** In DIR/lib, or in Debian's DIR/lib/x86_64-linux-gnu. */
-function headersBeside(path: string, version: string): Rocm | undefined {
+function headersBeside(path: string, version = ''): Rocm | undefined {
   return ['..', '../..']
     .map((up) => rocmAt(join(dirname(path), up)))
-    .find((rocm) => rocm && `${rocm.version.major}.${rocm.version.minor}.`.startsWith(`${version}.`));
+    .find(
+      (rocm) => rocm && `${rocm.version.major}.${rocm.version.minor}.`.startsWith(version && `${version}.`),
+    );
 }
 
 function versionProblem(path: string, version: string, { hipVersion }: Expectation): Problem | undefined {
@@ -70,6 +74,14 @@ function versionProblem(path: string, version: string, { hipVersion }: Expectati
       ? `this is HIP ${version} and hipx is for HIP ${expected}, so ${effect}`
       : 'hipx has no build for it',
     remedy: `${remedy}; the build that there is stays beside the new one`,
+  };
+}
+
+function platformProblem(path: string, actual: Platform, expected: Platform): Problem {
+  const root = headersBeside(path)?.root ?? 'DIR';
+  return {
+    what: `this is ${PLATFORMS[actual].owner}'s HIP and hipx is for ${PLATFORMS[expected].owner}'s, so nothing is hooked`,
+    remedy: `run \`hipx build --rocm ${root}\`; the build that there is stays beside the new one`,
   };
 }
 
@@ -98,19 +110,22 @@ function compareFunctions({ library, path }: Runtime, { functions, wrappedNames 
 
 export function examineRuntime(runtime: Runtime, expectation: Expectation): Finding {
   const { library, path, route, seesQueues } = runtime;
+  const platform = platformOfLibrary(basename(path));
+  const expected = (library === 'hip' ? expectation.platform : undefined) ?? platform;
   const told = runtime.version?.includes('.') ? runtime.version : undefined;
   const version = library === 'hip' ? (told ?? hipVersionOfFile(path)) : undefined;
   const reach = route && ROUTES[route];
-  const facts = [version ? `${path}, HIP ${version}` : path];
+  const facts = [version ? `${path}, ${hipOf(platform)} ${version}` : path];
   if (reach) facts.push(reach.fact);
   if (seesQueues) facts.push('its table was found, and queues are intercepted');
   const row = LIBRARIES.find(({ name }) => name === library);
-  if (row && expectation.schema && reach?.fact !== 'not hooked') {
+  if (row && expectation.schema && expected === platform && reach?.fact !== 'not hooked') {
     facts.push(...compareFunctions(runtime, expectation.schema));
   }
   const problems = [
     reach?.problem,
-    version === undefined ? undefined : versionProblem(path, version, expectation),
+    expected !== platform ? platformProblem(path, platform, expected) : undefined,
+    version === undefined || expected !== platform ? undefined : versionProblem(path, version, expectation),
     seesQueues === false ? UNKNOWN_TABLE : undefined,
   ];
   return {

@@ -12,10 +12,11 @@ export function define(command: Command): void {
     .option('--gfx <NAME>', 'list those of another architecture, such as gfx942')
     .action(async (options: ProgramOptions & { gfx?: string }) => {
       await ensureBuilt();
+      const table = CounterTable.ofBuild();
       const architecture = options.gfx ?? architectureFor(options);
       if (!architecture)
         throw new HipxError('this machine has no AMD GPU; add --vgpu, or name one with --gfx');
-      const offered = CounterTable.ofBuild().offeredBy(architecture);
+      const offered = table.offeredBy(architecture);
       const width = Math.max(...offered.map(({ name }) => name.length));
       const lines = offered.map(({ name, description, unavailable }) =>
         printable(

@@ -10,6 +10,7 @@ import { TextOutput } from '../../sdk/ts/base/text-output.js';
 import { runProgram } from '../../sdk/ts/core.js';
 import { jobPlace, rankPrefix } from '../../sdk/ts/formats/container/ranks.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
+import { buildWithHsa } from '../../sdk/ts/setup/platform.js';
 import { callgrindLines, jsonLines, lcovLines } from '../../sdk/ts/tools/profile/formats.js';
 import { startProfile } from '../../sdk/ts/tools/profile/profile.js';
 import { omissionText, reportLines } from '../../sdk/ts/tools/profile/report.js';
@@ -58,6 +59,7 @@ export function define(command: Command, program: readonly string[]): void {
     )
     .action(async (options: Options) => {
       await prepareToRun(command, program);
+      buildWithHsa('hipx profile');
       const { format, kernel, vgpu } = options;
       const { name, descriptor, isFile } = openOutput(options);
       const finish = startProfile(kernel, format !== 'lcov');

@@ -1,5 +1,6 @@
 import { ADDABLE_LIBRARIES } from '../../sdk/ts/api/libraries.js';
 import { sizeOf, type Type, type TypeTables } from '../../sdk/ts/api/schema.js';
+import { PLATFORMS } from '../../sdk/ts/setup/rocm.js';
 import { perThreadSuffix } from '../data/notes.js';
 import type { Api, Export, Model, Parameter } from '../model/model.js';
 import { typeTables } from '../model/type-tables.js';
@@ -7,6 +8,7 @@ import { type Helpers, type OutputFile, render } from './output-file.js';
 
 const OUTPUTS = [
   'include/hipx/generated/api.hpp',
+  'cpp/generated/abi_functions.h',
   'cpp/generated/libraries.h',
   'cpp/generated/release.h',
   'cpp/generated/roles.h',
@@ -51,7 +53,11 @@ export function cppHelpers(tables: TypeTables): Helpers {
 }
 
 export function emitCpp(model: Model): OutputFile[] {
-  return render(OUTPUTS, { ...model, addable: ADDABLE_LIBRARIES }, cppHelpers(typeTables(model)));
+  return render(
+    OUTPUTS,
+    { ...model, addable: ADDABLE_LIBRARIES, platforms: PLATFORMS },
+    cppHelpers(typeTables(model)),
+  );
 }
 
 function captureInitializers({ api, captures }: Export, size: (type: Type) => number): string {

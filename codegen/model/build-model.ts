@@ -1,4 +1,3 @@
-import { LIBRARIES } from '../../sdk/ts/api/libraries.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { roles } from '../data/meanings.js';
 import { tableOnly, unmentionedEnums, unmentionedRecords } from '../data/notes.js';
@@ -27,6 +26,7 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
   const wrapped = signaturesWhere(isWrapped);
   const natives = signaturesWhere((name) => name.startsWith(NATIVE_PREFIX));
   addUnmentionedTypes(headers, types);
+  types.handles.add('hsa_agent_t'); // the SDK's Device has one, also on a platform without HSA
 
   const { layouts, tables, describe, ...definitions } = await layOut(
     headers,
@@ -39,7 +39,7 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
   const version = (part: string): number => macros.numbers.get(`HIP_VERSION_${part}`) ?? 0;
   return {
     hipVersion: { major: version('MAJOR'), minor: version('MINOR'), patch: version('PATCH') },
-    libraries: LIBRARIES,
+    libraries: headers.libraries,
     headers: headers.present,
     apis,
     exports: apis.flatMap((api, index) => exportsOf(api, wrapped[index]?.symbol ?? api.name, slots, tables)),

@@ -1,3 +1,4 @@
+import { HANDLE_STRUCTS } from '../../sdk/ts/api/chipstar.js';
 import type { Type } from '../../sdk/ts/api/schema.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { byteFields } from '../data/notes.js';
@@ -141,6 +142,7 @@ export class TypeResolver {
 
   /** `isTag` is for "struct name", which in C need not be what the typedef of that name is. */
   private lookUp(name: string, isTag: boolean): Type | Pointee {
+    if (HANDLE_STRUCTS.test(name)) return { kind: 'undefined', name };
     const typedef = isTag ? undefined : this.declarations.typedefs.get(name);
     const tag = (typedef && this.declarations.tagNamedBy(typedef)) ?? this.declarations.tag(name);
     if (tag) return this.define(tag);

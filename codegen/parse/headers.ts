@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
-import { type Header, LIBRARIES } from '../../sdk/ts/api/libraries.js';
+import { librariesOn } from '../../sdk/ts/api/chipstar.js';
+import type { Header, LibraryRow } from '../../sdk/ts/api/libraries.js';
+import { platformOf } from '../../sdk/ts/setup/rocm.js';
 import { findClang } from '../../sdk/ts/setup/build-tools.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { packageRoot } from '../../sdk/ts/base/installation.js';
@@ -20,6 +22,7 @@ export interface Parsed {
 
 /** That of one ROCm tree's headers, and of hipx's own C ABI. */
 export interface ParsedHeaders extends Parsed {
+  readonly libraries: readonly LibraryRow[];
   readonly present: readonly Header[];
   readonly macros: Macros;
 }
@@ -33,7 +36,8 @@ export async function parse(clang: Clang, source: string): Promise<Parsed> {
 }
 
 export async function parseHeaders(includeDir: string): Promise<ParsedHeaders> {
-  const headers = LIBRARIES.flatMap((library) => library.headers);
+  const libraries = librariesOn(platformOf(includeDir));
+  const headers = libraries.flatMap((library) => library.headers);
   const present = headers.filter((header) => existsSync(resolve(includeDir, header.path)));
   const missing = headers.find((header) => !header.optional && !present.includes(header));
   if (missing) {
@@ -45,7 +49,7 @@ export async function parseHeaders(includeDir: string): Promise<ParsedHeaders> {
   const clang = new Clang(findClang(includeDir), [includeDir, join(packageRoot, 'sdk/include')]);
   const source = translationUnit(present);
   const [parsed, macros] = await Promise.all([parse(clang, source), clang.dumpMacros(source)]);
-  return { ...parsed, present, macros: parseMacros(macros) };
+  return { ...parsed, libraries, present, macros: parseMacros(macros) };
 }
 
 function translationUnit(present: readonly Header[]): string {

@@ -18,6 +18,8 @@ void* realFunctions[kMaxFunctions];
 
 namespace {
 
+constexpr const char* kOwnHip = kLibraries[static_cast<size_t>(Library::Hip)].sonamePrefix;
+
 Attachment attachments[kMaxLibraries];
 bool hasAttached = false;
 bool servedByTable[kMaxFunctions];
@@ -93,6 +95,12 @@ void refuse(Library library, const LoadedObject& object, HipVersion version) {
   onFound(library, Route::Refused, object.path());
   if (library != Library::Hip) return;
   char folder[PATH_MAX];
+  if (!isHipNamed(object, kOwnHip)) {
+    return reportGap(
+        HIPX_GAP_PROCESS,
+        "%s is %s's HIP, but this hipx was built for %s's, so nothing is hooked. Run `hipx build --rocm %s`.",
+        object.path(), ownerOf(object.soname()), ownerOf(kOwnHip), rocmFolderOf(object, folder));
+  }
   reportGap(HIPX_GAP_PROCESS,
             "%s is HIP %d, but this hipx was built for HIP %d.%d, so nothing is hooked. "
             "Run `hipx build --rocm %s` with the headers of HIP %d.",
@@ -158,9 +166,14 @@ void attachIfNew(Library library, const LoadedObject& first, const char* keySymb
 
   hasAttached = true;
   const bool isHip = library == Library::Hip;
-  const HipVersion version = isHip ? hipVersionOf(first) : HipVersion();
+  const bool isOwnHip = isHip && isHipNamed(first, kOwnHip);
+  const HipVersion version =
+      isHip
+          ? hipVersionOf(first, isOwnHip ? HipVersion{release::kHipMajor, release::kHipMinor} : HipVersion())
+          : HipVersion();
   // HSA is left alone beside a refused HIP, as hipx would then see half of what it relies on.
-  if (isHip ? version.major != release::kHipMajor : attachmentOf(Library::Hip).route == Route::Refused) {
+  if (isHip ? !isOwnHip || version.major != release::kHipMajor
+            : attachmentOf(Library::Hip).route == Route::Refused) {
     return refuse(library, first, version);
   }
   AddedLibrary* added = addedLibrary(library);
@@ -204,6 +217,18 @@ void lookFor(Library library, const char* sonamePrefix, const char* keySymbol, b
   attachTwin(library, twin, keySymbol);
 }
 
+// That of this build's HIP, unless the process has only another platform's, which is then refused.
+const char* sonameOfHip() {
+  const char* found = kOwnHip;
+  LoadedObject::any([&](const LoadedObject& object) {
+    for (const auto& platform : kPlatforms) {
+      if (isHipNamed(object, platform.sonamePrefix)) found = platform.sonamePrefix;
+    }
+    return isHipNamed(object, kOwnHip);
+  });
+  return found;
+}
+
 // One walk tells which are worth a look, so that a library that is not loaded costs next to nothing.
 void lookForAdded(bool arrivedLate) {
   if (addedLibraries().count == 0) return;
@@ -236,7 +261,9 @@ void attachLoadedRuntimes(bool arrivedLate) {
   attachingProcess = getpid();
   for (size_t library = 0; library < kLibraryCount; library++) {
     const auto& identity = kLibraries[library];
-    lookFor(static_cast<Library>(library), identity.sonamePrefix, identity.keySymbol, arrivedLate);
+    const bool isHip = static_cast<Library>(library) == Library::Hip;
+    lookFor(static_cast<Library>(library), isHip ? sonameOfHip() : identity.sonamePrefix, identity.keySymbol,
+            arrivedLate);
   }
   lookForAdded(arrivedLate);
   attachingProcess = 0;

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "generated/libraries.h"
+
 namespace hipx::attach {
 namespace {
 
@@ -53,7 +55,21 @@ const char* rocmFolderOf(const LoadedObject& hip, char (&folder)[PATH_MAX]) {
   return "DIR";
 }
 
-HipVersion hipVersionOf(const LoadedObject& hip) {
+bool isHipNamed(const LoadedObject& object, const char* sonamePrefix) {
+  return object.isLibrary(sonamePrefix, kLibraries[static_cast<size_t>(Library::Hip)].keySymbol);
+}
+
+const char* ownerOf(const char* soname) {
+  for (const auto& platform : kPlatforms) {
+    if (strncmp(soname, platform.sonamePrefix, strlen(platform.sonamePrefix)) == 0) return platform.owner;
+  }
+  return "another platform";
+}
+
+HipVersion hipVersionOf(const LoadedObject& hip, HipVersion build) {
+  for (const auto& platform : kPlatforms) {
+    if (!platform.tellsVersion && isHipNamed(hip, platform.sonamePrefix)) return build;
+  }
   HipVersion version{majorOf(hip), -1};
   // As installed, the file is libamdhip64.so.6.4.43484.
   char file[PATH_MAX];

@@ -11,8 +11,14 @@ struct HipVersion {
   int minor = -1;  // -1 if only HIP itself can tell
 };
 
-// Told without calling HIP, which would start it.
-HipVersion hipVersionOf(const LoadedObject& hip);
+// Told without calling HIP, which would start it. A platform's HIP that does not tell is taken to fit
+// `build`.
+HipVersion hipVersionOf(const LoadedObject& hip, HipVersion build);
+
+bool isHipNamed(const LoadedObject& object, const char* sonamePrefix);
+
+// "AMD" or "chipStar", by the start of a soname.
+const char* ownerOf(const char* soname);
 
 // Where the file's name has no minor version, as in a Python wheel: that of its newest symbols.
 int leastMinorOf(const LoadedObject& hip, int major);

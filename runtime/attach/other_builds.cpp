@@ -43,8 +43,8 @@ void readBuilds() {
 int misfitOf(const Build& build) {
   int misfit = kNoFit;
   LoadedObject::any([&](const LoadedObject& object) {
-    if (!object.isLibrary(build.soname, "hipMalloc")) return false;
-    const HipVersion version = hipVersionOf(object);
+    if (!isHipNamed(object, build.soname)) return false;
+    const HipVersion version = hipVersionOf(object, {build.major, build.minor});
     const int ahead =
         build.minor - (version.minor >= 0 ? version.minor : leastMinorOf(object, version.major));
     if (version.major == build.major) misfit = ahead >= 0 ? ahead : 100 - ahead;

@@ -1,9 +1,13 @@
 # Lays out the headers, hipx.pc and the CMake package beside the library. All paths in them are relative.
-foreach(root "${PROJECT_SOURCE_DIR}/sdk/include" "${HIPX_GENERATED_DIR}/include")
+# Of two headers of one name, the first counts. Which that is depends on the platform, and so on the cache.
+foreach(root IN LISTS header_roots)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}" "${root}/*")
   foreach(header IN LISTS headers)
     set(copy "${HIPX_PREFIX}/include/${header}")
-    add_custom_command(OUTPUT "${copy}" DEPENDS "${root}/${header}" VERBATIM
+    if(copy IN_LIST header_copies)
+      continue()
+    endif()
+    add_custom_command(OUTPUT "${copy}" DEPENDS "${root}/${header}" "${CMAKE_BINARY_DIR}/CMakeCache.txt" VERBATIM
       COMMAND "${CMAKE_COMMAND}" -E copy "${root}/${header}" "${copy}")
     list(APPEND header_copies "${copy}")
   endforeach()

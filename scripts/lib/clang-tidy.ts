@@ -32,7 +32,14 @@ function standaloneFlags(file: string, build: Build, rocm: Rocm): string[] {
     ...(LANGUAGE_FLAGS[extname(file)] ?? []),
     ...(extname(file) === '.hip' ? [`--rocm-path=${rocm.root}`] : []),
     '-D__HIP_PLATFORM_AMD__',
-    ...[join(build.prefix, 'include'), build.generatedDir, '.', 'runtime', 'vgpu'].map((dir) => `-I${dir}`),
+    ...[
+      join(build.prefix, 'include'),
+      build.generatedDir,
+      join(build.generatedDir, 'cpp'),
+      '.',
+      'runtime',
+      'vgpu',
+    ].map((dir) => `-I${dir}`),
     ...system.flatMap((dir) => ['-isystem', dir]),
   ];
 }

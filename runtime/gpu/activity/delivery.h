@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 #include "gpu/activity/record.h"
 #include "hooks/listeners.h"

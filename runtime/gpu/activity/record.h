@@ -3,7 +3,9 @@
 
 #include <hipx/abi/activity.h>
 
-#include "gpu/queues/packets.h"
+#include "gpu/devices/devices.h"
+#include "gpu/queues/outstanding.h"
+#include "gpu/queues/submitter.h"
 
 namespace hipx::gpu {
 

@@ -6,18 +6,15 @@
 
 #include "common/boot_time.h"
 #include "common/exception_barrier.h"
+#include "gpu/calls/annotations.h"
 #include "gpu/calls/stream_ids.h"
-#include "gpu/counters/selection.h"
-#include "gpu/queues/annotations.h"
-#include "gpu/queues/queues.h"
+#include "gpu/devices/devices.h"
 #include "hooks/dispatch.h"
 #include "hooks/handles.h"
 #include "hooks/registry.h"
 
 namespace hipx::gpu {
 namespace {
-
-using Reserve = api::hsa_queue_add_write_index_screlease;  // all its forms have this layout
 
 // Lives in the state of a HIP call, which is only zeroed memory.
 struct OpenCall {
@@ -66,7 +63,7 @@ void noteStreams(Submitter& submitter, const hooks::Function& function, hipx_cal
 }
 
 int enterHipCall(hipx_call* call, const hipx_site* site) {
-  if (users.load(std::memory_order_relaxed) == 0) return 0;
+  if (!areSubmittersTracked()) return 0;
   const detail::Preserved preserved(*call->thread);
   if (hooks::currentThread().knowsLastError) learnHipOrdinals();
   innermost = new (hipx_call_state(call, site->user, sizeof(OpenCall)))
@@ -93,32 +90,6 @@ int leaveHipCall(hipx_call* call, const hipx_site* site) {
   return 0;
 }
 
-// Every function that changes a write index has the queue first.
-int leaveChangeOfIndex(hipx_call* call, const hipx_site* site) {
-  if (users.load(std::memory_order_relaxed) == 0) return 0;
-  const detail::Preserved preserved(*call->thread);
-  const hsa_queue_t* queue = hooks::argumentsOf<Reserve>(call).queue;
-  if (findQueue(queue) != nullptr || (queue->features & HSA_QUEUE_FEATURE_KERNEL_DISPATCH) == 0) return 0;
-  currentSubmitter(isHiddenCall(site))->hasUnseenWork = true;
-  noteForeignQueue();
-  return 0;
-}
-
-int leaveReservation(hipx_call* call, const hipx_site* site) {
-  if (users.load(std::memory_order_relaxed) == 0) return 0;
-  const detail::Preserved preserved(*call->thread);
-  const auto& args = hooks::argumentsOf<Reserve>(call);
-  Queue* queue = findQueue(args.queue);
-  if (queue == nullptr) return leaveChangeOfIndex(call, site);
-  if (args.value > args.queue->size) return 0;
-  const auto submitter = currentSubmitter(isHiddenCall(site));
-  for (uint64_t i = 0; i < args.value; i++) {
-    queue->reserve({hooks::resultOf<uint64_t>(*call) + i, submitter,
-                    submitter->isHidden ? OutstandingWork() : OutstandingWork::begin()});
-  }
-  return 0;
-}
-
 std::vector<size_t> functionsThatSubmit() {
   // HIP waits for a value, and writes one, by kernels of its own.
   std::vector<size_t> all = hooks::findFunctions("hipStreamWaitValue*, hipStreamWriteValue*");
@@ -141,14 +112,14 @@ hipx_handle trackSubmitters() {
     trackStreams();
     hooks::followAddedCalls();
     hooks::track<enterHipCall, leaveHipCall>(functionsThatSubmit(), &users);
-    hooks::track<nullptr, leaveReservation>(hooks::findFunctions("hsa_queue_add_write_index_*"));
-    hooks::track<nullptr, leaveChangeOfIndex>(
-        hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*"));
+    followPacketWriters();
     return true;
   }();
   users++;
   return hooks::issueHandle([] { users--; });
 }
+
+bool areSubmittersTracked() { return users.load(std::memory_order_relaxed) != 0; }
 
 // In a call that a tool's hook makes, the thread's activity names that hook and not this site.
 bool isHiddenCall(const hipx_site* site) {
@@ -166,7 +137,7 @@ std::shared_ptr<Submitter> currentSubmitter(bool isHidden) {
 std::shared_ptr<Submitter> unknownSubmitter() {
   auto submitter = std::make_shared<Submitter>();
   submitter->time = bootTime();
-  submitter->counters = counters::setForLaunch();
+  submitter->counters = countersForLaunch();
   return submitter;
 }
 

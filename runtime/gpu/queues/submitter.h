@@ -49,6 +49,11 @@ struct Submitter {
 
 // Submitters are known while at least one of these handles has not been removed.
 hipx_handle trackSubmitters();
+bool areSubmittersTracked();
+
+// Supplied by the platform. The first is called once, and ties packets to their submitters from then on.
+void followPacketWriters();
+counters::CounterSet* countersForLaunch();
 
 // From a Stage::Track hook, whose site this is: whether a tool's hook or hipx itself made the call.
 bool isHiddenCall(const hipx_site* site);

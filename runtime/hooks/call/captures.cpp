@@ -1,7 +1,6 @@
 #include "hooks/call/captures.h"
 
 #include <algorithm>
-#include <hipx/generated/api.hpp>
 
 #include "common/guarded_memory.h"
 
@@ -19,21 +18,6 @@ size_t limitOf(const Capture& capture) {
   if (capture.elementSize == 0) return capture.afterCall != 0 ? kMaxCapturedArray : kMaxCapturedText;
   if (capture.countSize == 0) return capture.elementSize;
   return std::max<size_t>(1, kMaxCapturedArray / capture.elementSize) * capture.elementSize;
-}
-
-// A library's pointer can be to either kind of memory, as rocBLAS's alpha is. The host can often read the
-// GPU's, but slowly, and managed memory would move.
-bool isOnDevice(const void* pointer) {
-  auto* ask = real<api::hsa_amd_pointer_info>();
-  hsa_amd_pointer_info_t info{};
-  info.size = sizeof info;
-  const bool isKnown = ask != nullptr && ask(const_cast<void*>(pointer), &info, nullptr, nullptr, nullptr) ==
-                                             HSA_STATUS_SUCCESS;
-  if (!isKnown || info.type == HSA_EXT_POINTER_TYPE_UNKNOWN || info.type == HSA_EXT_POINTER_TYPE_LOCKED)
-    return false;
-  hsa_device_type_t owner = HSA_DEVICE_TYPE_GPU;
-  real<api::hsa_agent_get_info>()(info.agentOwner, HSA_AGENT_INFO_DEVICE, &owner);
-  return owner != HSA_DEVICE_TYPE_CPU;
 }
 
 uint32_t copyPointee(char* out, const Function& function, const Capture& capture, const char* arguments) {

@@ -21,6 +21,10 @@ size_t capturedBytesLimit(const Function& function, Moment moment);
 char* writeCaptures(char* out, const Function& function, const char* arguments, Moment moment,
                     bool succeeded);
 
+// A library's pointer can be to either kind of memory, as rocBLAS's alpha is. The host can often read the
+// GPU's, but slowly, and managed memory would move. Supplied by the platform.
+bool isOnDevice(const void* pointer);
+
 // False for a HIP or HSA status other than success, and for what an added library's notes call a failure.
 bool hasSucceeded(const Function& function, const hipx_call& call);
 

@@ -10,7 +10,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { HipxError } from '../base/error.js';
-import { currentBuild } from '../base/installation.js';
+import { buildWithHsa } from '../setup/platform.js';
 import { suggestion } from '../base/suggest.js';
 
 export interface CounterInfo {
@@ -27,7 +27,8 @@ export class CounterTable {
   private readonly limits: { architectures: string[]; block: string; limit: number }[] = [];
 
   static ofBuild(): CounterTable {
-    return new CounterTable(readFileSync(join(currentBuild().prefix, 'share/hipx/counters.tsv'), 'utf8'));
+    const { prefix } = buildWithHsa('counting');
+    return new CounterTable(readFileSync(join(prefix, 'share/hipx/counters.tsv'), 'utf8'));
   }
 
   constructor(text: string) {

@@ -34,6 +34,8 @@ export function findFunctions(functions: readonly Named[], patterns: readonly st
     );
     if (positions.length > 0) return positions;
     const names = functions.map(({ hookName }) => hookName);
+    if (pattern.startsWith('hsa_') && !names.some((name) => name.startsWith('hsa_')))
+      throw new HipxError(`${JSON.stringify(pattern)} needs AMD's HSA runtime, which chipStar does not have`);
     const advice = adviceOn(pattern, (library) => functions.some(({ added }) => added === library));
     throw new HipxError(
       `no function matches ${JSON.stringify(pattern)}${advice || suggestion(pattern, names)}`,

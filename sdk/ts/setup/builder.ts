@@ -15,7 +15,7 @@ import { withLock } from '../base/lock.js';
 import { keepCopy, settleKeptBuilds } from './kept-builds.js';
 import { compileAddon, compileLibraries, copyReleaseIndependentParts } from './native.js';
 import { removeOldBuilds } from './old-builds.js';
-import { formatVersion, type Rocm } from './rocm.js';
+import { describeRocm, formatVersion, type Rocm } from './rocm.js';
 import { buildState, chooseRocm, generatedState, readStamp, type Stamp } from './stamp.js';
 
 const UNFINISHED = 'unfinished';
@@ -44,7 +44,7 @@ async function generate(build: Build, rocm: Rocm, lock: number): Promise<void> {
     // A process of its own runs the generator as it was just bundled, and gives its memory back.
     () =>
       runStep({
-        doing: `generating wrappers for HIP ${formatVersion(rocm.version)} in ${rocm.root}`,
+        doing: `generating wrappers for ${describeRocm(rocm)}`,
         command: [
           process.execPath,
           join(packageRoot, 'dist/generate.js'),
@@ -119,7 +119,7 @@ async function runSteps(build: Build, options: UpdateOptions, lock: number): Pro
   if (isCheckout()) await bundle();
   await generate(build, rocm, lock);
   await forgetObjectsOfOtherHeaders(build, rocm);
-  await compileLibraries(build, rocm, !options.shareWith, lock);
+  await compileLibraries(build, rocm, !options.shareWith && rocm.platform === 'amd', lock);
   if (options.shareWith) copyReleaseIndependentParts(options.shareWith, build);
   else await compileAddon(build, lock);
   await updateApis(build, rocm, lock);

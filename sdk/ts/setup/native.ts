@@ -54,6 +54,7 @@ export async function compileLibraries(
   const dir = join(build.dir, 'cmake');
   const values = definitions('-D', {
     HIPX_ROCM_INCLUDE_DIR: rocm.includeDir,
+    HIPX_PLATFORM: rocm.platform,
     HIPX_GENERATED_DIR: build.generatedDir,
     HIPX_PREFIX: build.prefix,
     HIPX_BUILD_VGPU: withVgpu ? 'ON' : 'OFF',

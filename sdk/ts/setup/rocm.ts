@@ -10,9 +10,21 @@ export interface HipVersion {
   patch: number;
 }
 
+/**
+ * Whose HIP it is. chipStar runs HIP on OpenCL or Level Zero, and has no HSA. Neither its soname nor
+ * hipRuntimeGetVersion tells its version of HIP, so that of the headers is trusted.
+ */
+export const PLATFORMS = {
+  amd: { owner: 'AMD', soname: 'libamdhip64', tellsVersion: true },
+  chipstar: { owner: 'chipStar', soname: 'libCHIP', tellsVersion: false },
+} as const;
+export type Platform = keyof typeof PLATFORMS;
+
+/** An installation of chipStar counts as one too. */
 export interface Rocm {
   root: string;
-  /** Holds hip/ and hsa/. */
+  platform: Platform;
+  /** Holds hip/, and AMD's also hsa/. */
   includeDir: string;
   libDir: string;
   version: HipVersion;
@@ -24,6 +36,20 @@ const VERSION_HEADER = 'include/hip/hip_version.h';
 
 export function formatVersion({ major, minor, patch }: HipVersion): string {
   return `${major}.${minor}.${patch}`;
+}
+
+export function platformOf(includeDir: string): Platform {
+  return existsSync(join(includeDir, 'chipStarConfig.hh')) ? 'chipstar' : 'amd';
+}
+
+/** For messages, which take AMD's for granted. */
+export function hipOf(platform: Platform): string {
+  return platform === 'amd' ? 'HIP' : `${PLATFORMS[platform].owner}'s HIP`;
+}
+
+/** "HIP 6.4.1 in /opt/rocm" */
+export function describeRocm({ platform, version, root }: Rocm): string {
+  return `${hipOf(platform)} ${formatVersion(version)} in ${root}`;
 }
 
 function readVersion(header: string): HipVersion {
@@ -40,11 +66,13 @@ function readVersion(header: string): HipVersion {
 export function rocmAt(dir: string): Rocm | undefined {
   const root = [resolve(dir), resolve(dir, 'usr')].find((path) => existsSync(join(path, VERSION_HEADER)));
   if (root === undefined) return undefined;
+  const platform = platformOf(join(root, 'include'));
   const libDir = LIB_FOLDERS.map((folder) => join(root, folder)).find((folder) =>
-    existsSync(join(folder, 'libamdhip64.so')),
+    existsSync(join(folder, `${PLATFORMS[platform].soname}.so`)),
   );
   return {
     root,
+    platform,
     includeDir: join(root, 'include'),
     libDir: libDir ?? join(root, 'lib'), // headers alone are enough to generate and build
     version: readVersion(join(root, VERSION_HEADER)),

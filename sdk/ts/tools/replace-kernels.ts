@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { type CodeObject, endProcess, extractCodeObjects, onCodeObject, onFinish } from '../core.js';
 import { warn } from '../base/messages.js';
 import { HIPX_FAILED, HipxError } from '../base/error.js';
+import { buildWithHsa } from '../setup/platform.js';
 
 interface Request {
   readonly text: string;
@@ -39,6 +40,7 @@ function apply(request: Request, codeObject: CodeObject): void {
 
 /** A refusal ends the program, whose results would otherwise be taken for the new kernel's. */
 export function replaceKernels(texts: readonly string[]): void {
+  buildWithHsa('--replace-kernel');
   const requests = texts.map(parseRequest);
   onCodeObject((codeObject) => {
     for (const request of requests) {

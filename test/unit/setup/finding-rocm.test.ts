@@ -10,10 +10,16 @@ afterEach(() => {
 });
 
 describe('finding ROCm', () => {
+  it('knows an installation of chipStar by its headers', () => {
+    const root = rocmTree('6.0.0', { 'include/chipStarConfig.hh': '', 'lib64/libCHIP.so': '' });
+    expect(findRocm(root)).toMatchObject({ platform: 'chipstar', libDir: join(root, 'lib64') });
+  });
+
   it.each(['lib', 'lib64', 'lib/x86_64-linux-gnu'])('reads a tree whose libraries are in %s', (lib) => {
     const root = rocmTree('6.2.41134', { [`${lib}/libamdhip64.so`]: '' });
     expect(findRocm(root)).toEqual({
       root,
+      platform: 'amd',
       includeDir: join(root, 'include'),
       libDir: join(root, lib),
       version: { major: 6, minor: 2, patch: 41134 },

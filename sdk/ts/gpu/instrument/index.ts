@@ -1,4 +1,5 @@
 // The public functions of instrumentation. All behind them is loaded on first use, so that other tools start no slower.
+import { buildWithHsa } from '../../setup/platform.js';
 import { userFrames } from '../../base/messages.js';
 import type { Synchronous } from '../../bridge/subscription.js';
 import type { KernelFilter } from '../operations/types.js';
@@ -32,6 +33,7 @@ export function onInstrument(
   options?: InstrumentOptions,
 ): InstrumentHandle;
 export function onInstrument(...parameters: unknown[]): InstrumentHandle {
+  buildWithHsa('instrumenting kernels');
   const hasFilter = typeof parameters[0] !== 'function' && parameters.length > 1;
   const [filter, hook, options] = hasFilter
     ? [parameters[0] ?? null, parameters[1], parameters[2]]

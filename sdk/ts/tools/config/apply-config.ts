@@ -3,7 +3,9 @@ import { existsSync } from 'node:fs';
 
 import { entryOf } from '../../base/group.js';
 import { onCodeObject, onDeviceReady, onEnter, onExit, onFinish, onShutdown } from '../../core.js';
+import { currentBuild } from '../../base/installation.js';
 import { warn } from '../../base/messages.js';
+import { buildWithHsa } from '../../setup/platform.js';
 import { callText } from './code-log.js';
 import { ConfiguredProcess } from './configured-process.js';
 import { ProcessContext } from './process-context.js';
@@ -33,6 +35,8 @@ function reportUnmatched(config: Config, processes: readonly ConfiguredProcess[]
 
 /** Registers its hooks. Throws if the file cannot be used. */
 export function applyConfig(path: string): void {
+  // It names HSA's enums, which are those of the current build.
+  buildWithHsa('a libplugintercept config', [currentBuild()]);
   const config = readConfig(path);
   for (const warning of config.warnings) warn(warning);
 

@@ -1,4 +1,4 @@
-#include "gpu/queues/annotations.h"
+#include "gpu/calls/annotations.h"
 
 #include <hipx/abi/annotations.h>
 #include <pthread.h>

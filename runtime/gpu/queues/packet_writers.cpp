@@ -1,0 +1,50 @@
+// Leaves the Submitter of whoever reserves a place in a queue under that place's index.
+#include <hipx/generated/api.hpp>
+
+#include "gpu/counters/selection.h"
+#include "gpu/queues/queues.h"
+#include "gpu/queues/submitter.h"
+#include "hooks/registry.h"
+
+namespace hipx::gpu {
+namespace {
+
+using Reserve = api::hsa_queue_add_write_index_screlease;  // all its forms have this layout
+
+// Every function that changes a write index has the queue first.
+int leaveChangeOfIndex(hipx_call* call, const hipx_site* site) {
+  if (!areSubmittersTracked()) return 0;
+  const detail::Preserved preserved(*call->thread);
+  const hsa_queue_t* queue = hooks::argumentsOf<Reserve>(call).queue;
+  if (findQueue(queue) != nullptr || (queue->features & HSA_QUEUE_FEATURE_KERNEL_DISPATCH) == 0) return 0;
+  currentSubmitter(isHiddenCall(site))->hasUnseenWork = true;
+  noteForeignQueue();
+  return 0;
+}
+
+int leaveReservation(hipx_call* call, const hipx_site* site) {
+  if (!areSubmittersTracked()) return 0;
+  const detail::Preserved preserved(*call->thread);
+  const auto& args = hooks::argumentsOf<Reserve>(call);
+  Queue* queue = findQueue(args.queue);
+  if (queue == nullptr) return leaveChangeOfIndex(call, site);
+  if (args.value > args.queue->size) return 0;
+  const auto submitter = currentSubmitter(isHiddenCall(site));
+  for (uint64_t i = 0; i < args.value; i++) {
+    queue->reserve({hooks::resultOf<uint64_t>(*call) + i, submitter,
+                    submitter->isHidden ? OutstandingWork() : OutstandingWork::begin()});
+  }
+  return 0;
+}
+
+}  // namespace
+
+void followPacketWriters() {
+  hooks::track<nullptr, leaveReservation>(hooks::findFunctions("hsa_queue_add_write_index_*"));
+  hooks::track<nullptr, leaveChangeOfIndex>(
+      hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*"));
+}
+
+counters::CounterSet* countersForLaunch() { return counters::setForLaunch(); }
+
+}  // namespace hipx::gpu
