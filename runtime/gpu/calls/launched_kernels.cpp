@@ -148,6 +148,18 @@ bool mayBeUnseenHandle(const void* function) {
                                  [&](const attach::LoadedObject& each) { return each.contains(function); });
 }
 
+// Later releases of HIP take one lock to load for a launch and another to load for hipFuncGetAttributes. With
+// that call, another thread could launch a kernel of a code object that is only half loaded.
+bool loadCodeOf(const void* hostStub) {
+#if HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= 602
+  hipFunction_t handle = nullptr;
+  if (const auto loadAsLaunchDoes = real<api::hipGetFuncBySymbol>())
+    return loadAsLaunchDoes(&handle, hostStub) == hipSuccess;
+#endif
+  hipFuncAttributes attributes{};
+  return real<api::hipFuncGetAttributes>()(&attributes, hostStub) == hipSuccess;
+}
+
 const Kernel* load(const void* function, FunctionKind kind, int device) {
   const hooks::HiddenCalls hidden;
   const CurrentDevice current(device);
@@ -156,10 +168,9 @@ const Kernel* load(const void* function, FunctionKind kind, int device) {
   const std::optional<Executable> ofModule = executableOf(function);
   lastFrozen = 0;
   const char* name = nullptr;
-  hipFuncAttributes attributes{};
   if (kind == FunctionKind::Handle || ofModule) {
     name = nameOfHandle(function);
-  } else if (real<api::hipFuncGetAttributes>()(&attributes, function) == hipSuccess) {
+  } else if (loadCodeOf(function)) {
     name = real<api::hipKernelNameRefByPtr>()(function, nullptr);
   }
   if (name == nullptr && (kind == FunctionKind::Either || mayBeUnseenHandle(function)))

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 
-import { release, skipBefore } from '../../../support/index.js';
-import { cppTool, functionsThat, launches, script } from './harness.js';
+import { compileText, release, skipBefore } from '../../../support/index.js';
+import { cppTool, functionsThat, launches, runTools, script } from './harness.js';
 
 const FUNCTIONS = [
   'hipLaunchKernel',
@@ -228,4 +228,50 @@ it.for([
   if (when === 'from the start') expect(seen).toEqual(expect.arrayContaining(output));
   else expect(seen.length).toBeGreaterThanOrEqual(output.length);
   expect(messages).toBe('');
+});
+
+it("keeps a thread's graph from using a code object that another thread's launch is still loading", async () => {
+  const source = `#include <hip/hip_runtime.h>
+    #include <unistd.h>
+    #include <atomic>
+    #include <cstdio>
+    #include <hipx/hipx.hpp>
+    #include <thread>
+    __global__ void first() {}
+    __global__ void second(int* value) { *value = 7; }
+    int main() {
+      int* value = nullptr;
+      hipStream_t stream = nullptr;
+      hipGraph_t graph = nullptr;
+      if (hipMalloc(&value, 4) || hipStreamCreate(&stream) || hipGraphCreate(&graph, 0)) return 1;
+      std::atomic<bool> isLoading{false};
+      const auto slowLoad = hipx::onCodeObject([&](auto&) {
+        if (!isLoading.exchange(true)) usleep(300000);
+      });
+      std::thread launcher([] { first<<<1, 1>>>(); });
+      while (!isLoading) usleep(100);
+      void* arguments[] = {&value};
+      hipKernelNodeParams kernel{};
+      kernel.func = reinterpret_cast<void*>(second);
+      kernel.kernelParams = arguments;
+      kernel.gridDim = kernel.blockDim = dim3(1);
+      hipGraphNode_t node = nullptr;
+      hipGraphExec_t executable = nullptr;
+      if (hipGraphAddKernelNode(&node, graph, nullptr, 0, &kernel)) return 2;
+      if (hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0)) return 3;
+      launcher.join();
+      int result = 0;
+      if (hipGraphLaunch(executable, stream) || hipStreamSynchronize(stream)) return 4;
+      if (hipMemcpy(&result, value, 4, hipMemcpyDeviceToHost)) return 5;
+      printf("%d\\n", result);
+    }`;
+  const program = await compileText('half-loaded.hip', source, {
+    link: ['hipx', 'hip'],
+    libraries: ['pthread'],
+  });
+  expect(await runTools(script('onLaunch(({ kernel }) => note(kernel.name));'), [program])).toEqual({
+    output: ['7'],
+    notes: ['first()', 'second(int*)'],
+    messages: '',
+  });
 });
