@@ -28,6 +28,9 @@ export interface Running {
 }
 
 const DEFAULT_TIMEOUT_MS = 60_000;
+
+/** Debian's ROCr 7.2 reports the signals that HIP leaves at exit, with or without hipx. */
+const ROCR_LEAK_WARNING = /^Warning: Resource leak detected by SharedSignalPool.*\n/gm;
 const liveGroups = new Set<number>();
 
 function killGroup(leader: number): void {
@@ -80,7 +83,12 @@ export function startProcess(
     child.on('close', (status, signal) => {
       clearTimeout(timer);
       if (leader !== undefined) liveGroups.delete(leader);
-      resolve({ status, signal, ...output });
+      resolve({
+        status,
+        signal,
+        stdout: output.stdout,
+        stderr: output.stderr.replace(ROCR_LEAK_WARNING, ''),
+      });
     });
   });
 

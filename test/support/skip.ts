@@ -1,5 +1,6 @@
 // Skips a case with its reason, which the report lists. Each takes the context that vitest gives a test.
 import type { TestContext } from 'vitest';
+import { VIRTUAL_TARGETS } from '../../sdk/ts/setup/gpu.js';
 import { gpu, release } from './release.js';
 
 type Skippable = Pick<TestContext, 'skip'>;
@@ -18,4 +19,8 @@ export function needsVirtualGpu(context: Skippable, reason = 'it tests the virtu
 
 export function needsInstalledRelease(context: Skippable, reason: string): void {
   context.skip(release.loader !== undefined, `an unpacked release: ${reason}`);
+}
+
+export function runsOnInstalledRelease(context: Skippable): void {
+  context.skip(gpu.gfx !== VIRTUAL_TARGETS[0], `${gpu.gfx}: the installed HIP may be too old for it`);
 }

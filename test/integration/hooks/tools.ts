@@ -40,8 +40,7 @@ export async function runBare(steps: string): Promise<string[]> {
 
 /** The output of a run that ended well, and about which hipx had nothing to say. */
 export function quietly(result: RunResult): string[] {
-  // ROCr 7 says this of bare programs too.
-  expect(succeeded(result).stderr.replace(/^Warning: Resource leak detected.*\n/gm, '')).toBe('');
+  expect(succeeded(result).stderr).toBe('');
   return linesOf(result.stdout);
 }
 

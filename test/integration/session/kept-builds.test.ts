@@ -17,6 +17,7 @@ import {
   release,
   type Release,
   run,
+  runsOnInstalledRelease,
   scratchDir,
   scratchFile,
   succeeded,
@@ -70,7 +71,8 @@ describe.skipIf(releaseUnderTest() === INSTALLED)('with this release kept beside
     library = join(home.prefix, 'lib/libhipx_sdk.so');
   });
 
-  it('one TypeScript tool serves processes of both', async () => {
+  it('one TypeScript tool serves processes of both', async (context) => {
+    runsOnInstalledRelease(context);
     const { stdout, stderr } = succeeded(
       await hipxOnGpu(['run', scratchFile('tool.ts', TOOL)], await both(), { env }),
     );
@@ -89,7 +91,8 @@ describe.skipIf(releaseUnderTest() === INSTALLED)('with this release kept beside
     ]);
   });
 
-  it('one trace holds both, and is complete', async () => {
+  it('one trace holds both, and is complete', async (context) => {
+    runsOnInstalledRelease(context);
     const folder = scratchDir();
     succeeded(await hipxOnGpu(['trace', '-o', folder], await both(), { env }));
     const trace = openTrace(folder);

@@ -11,7 +11,7 @@ import {
   sdkLibrary,
 } from '../../support/index.js';
 import { counterTool, counting, countsIn, hsaTableFlags, linkedProgram } from './programs.js';
-import { lifecycleProgram, lines, messagesOf, probeTool } from './support.js';
+import { lifecycleProgram, lines, probeTool } from './support.js';
 
 const EXPECTED = { hipMalloc: 1, hipLaunchKernel: 1, hsa_status_string: 1 };
 
@@ -37,7 +37,7 @@ describe.each([
       env: { ...mode, HSA_TOOLS_LIB: tool },
     });
     const [, queues, kernels] =
-      /^other tool: ([1-9]\d*) queues, (\d+) kernels, 1 strings\n$/.exec(messagesOf(alone)) ?? [];
+      /^other tool: ([1-9]\d*) queues, (\d+) kernels, 1 strings\n$/.exec(alone.stderr) ?? [];
 
     const order = arrival === 'named before it' ? [sdkLibrary, tool] : [tool, sdkLibrary];
     const way =
@@ -48,14 +48,14 @@ describe.each([
     const both = await run(await linkedProgram(), ['plain'], { vgpu: 1, env });
     const counts = countsIn(both);
     expect(counts).toMatchObject({ hipLaunchKernel: 1, hsa_status_string: 1 });
-    expect(messagesOf(both)).toContain(messagesOf(alone));
+    expect(both.stderr).toContain(alone.stderr);
     if (arrival === 'preloaded') expect(counts.hsa_queue_create).toBe(Number(queues));
 
     // A tool that came first has copied the slots, and may make its queues past hipx.
     if (arrival === 'named after it' && counts.kernels === 0) {
-      expect(messagesOf(both)).toContain('hipx: some device work is not seen');
+      expect(both.stderr).toContain('hipx: some device work is not seen');
     } else {
-      expect(messagesOf(both)).toBe(messagesOf(alone));
+      expect(both.stderr).toBe(alone.stderr);
       expect(counts.kernels).toBeGreaterThanOrEqual(Math.max(1, Number(kernels)));
     }
   });
@@ -109,7 +109,7 @@ it("a library that starts before libc, as Valgrind's does", async () => {
   const preloadFirst = ['sh', '-c', 'LD_PRELOAD=$0:$LD_PRELOAD exec "$@"', early];
   const result = await hipxOnGpu(['run', probeTool()], [...preloadFirst, await lifecycleProgram(), 'once']);
   expect(result.stdout).toBe(lines('main: hooked', 'finished: 1 calls, 0'));
-  expect(messagesOf(result)).toBe('');
+  expect(result.stderr).toBe('');
 });
 
 it('AddressSanitizer in the program', async (context) => {
@@ -118,5 +118,5 @@ it('AddressSanitizer in the program', async (context) => {
   const env = { COUNT: Object.keys(EXPECTED).join(' '), ASAN_OPTIONS: 'detect_leaks=0' };
   const result = await hipxOnGpu(['run', await counterTool()], [program, 'plain'], { env });
   expect(countsIn(result)).toEqual(EXPECTED);
-  expect(messagesOf(result)).toBe('');
+  expect(result.stderr).toBe('');
 });

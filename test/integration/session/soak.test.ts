@@ -4,7 +4,6 @@ import { describe, expect, it } from 'vitest';
 
 import { openTrace } from '../../../sdk/ts/formats/trace/trace.js';
 import { compile, hipxOnGpu, scratchDir, scratchFile, succeeded } from '../../support/index.js';
-import { messagesOf } from './support.js';
 
 const request = process.env.HIPX_TEST_SOAK;
 const [first = 1, last = first] = request?.split('-').map(Number) ?? [];
@@ -46,7 +45,7 @@ const TOOL = `
 async function soak(args: readonly string[], seed: number): Promise<[Totals, unknown]> {
   const program = await compile('session/soak.hip', { link: ['hipx', 'hip'], optimize: 1 });
   const result = succeeded(await hipxOnGpu(args, [program, `${seed}`, `${steps}`], { timeout }));
-  expect(messagesOf(result)).toBe('');
+  expect(result.stderr).toBe('');
   const lines = result.stdout.trimEnd().split('\n');
   return lines.map((line): unknown => JSON.parse(line)) as [Totals, unknown];
 }

@@ -19,7 +19,6 @@ import {
 } from '../../support/index.js';
 import { ownAqlprofileDir } from '../gpu/activity/support.js';
 import { linkedProgram } from './programs.js';
-import { messagesOf } from './support.js';
 
 const BUILD_TIME_LIMIT_MS = 900_000;
 
@@ -94,7 +93,7 @@ it('two threads whose kernels wait for each other, with hooks on both', async ()
     ['run', scratchFile('tool.ts', tool)],
     [await linkedProgram(), 'meeting', '5'],
   );
-  expect([result.status, result.stdout, messagesOf(result)]).toEqual([0, '20 20 10\n', '']);
+  expect([result.status, result.stdout, result.stderr]).toEqual([0, '20 20 10\n', '']);
 });
 
 it('hooks that wait for such kernels, one beneath the other, are reported and given up', async () => {

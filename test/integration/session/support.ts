@@ -1,7 +1,7 @@
 // What the tests of attaching and of process life share.
 import { readdirSync, readFileSync } from 'node:fs';
 
-import { compile, type RunResult, scratchFile } from '../../support/index.js';
+import { compile, scratchFile } from '../../support/index.js';
 
 /** Makes `probe` in lifecycle.c print "hooked", and says at the end how many calls it saw. */
 export const PROBE_TOOL = `
@@ -55,8 +55,3 @@ export function groupMembers(leader: number): number[] {
 
 /** For `expect.poll`. */
 export const PATIENTLY = { timeout: 30_000, interval: 20 };
-
-/** stderr, without what Debian's ROCr 7 says at every exit. */
-export function messagesOf({ stderr }: RunResult): string {
-  return stderr.replace(/^Warning: Resource leak detected.*\n/gm, '');
-}

@@ -10,11 +10,11 @@ import {
   release,
   type Release,
   run,
+  runsOnInstalledRelease,
   scratchDir,
   succeeded,
 } from '../../support/index.js';
 import { counterTool, counting, countsIn, hsaOnlyProgram } from './programs.js';
-import { messagesOf } from './support.js';
 
 const UNKNOWN_TABLE = /^hipx: some device work is not seen: HSA's table is laid out otherwise .*\n$/;
 const HSA_CALLS = { hsa_init: 1, hsa_queue_create: 1, hsa_signal_destroy: 1, hsa_shut_down: 1 };
@@ -45,7 +45,7 @@ describe.each(['early', 'late'])('tables next to a guard page, with hipx arrivin
       });
       const isUsable = change === 'longer' && hasGrowingTables(release);
       expect(countsIn(result)).toEqual({ ...HSA_CALLS, packets: isUsable ? 1 : 0 });
-      expect(messagesOf(result)).toMatch(isUsable ? /^$/ : UNKNOWN_TABLE);
+      expect(result.stderr).toMatch(isUsable ? /^$/ : UNKNOWN_TABLE);
     },
   );
 });
@@ -63,6 +63,7 @@ describe.each(['the installed build on this runtime', 'this build on the install
       const [build, runtime] = pairing.startsWith('the installed')
         ? [installed, release]
         : [release, installed];
+      if (runtime === installed) runsOnInstalledRelease(context);
       return { runtime, library: join(build.build.prefix, 'lib/libhipx_sdk.so'), built: build };
     }
 
@@ -87,11 +88,11 @@ describe.each(['the installed build on this runtime', 'this build on the install
       const builtFor = `built for HIP ${built.version.major}\\.${built.version.minor}`;
       if (major === built.version.major) {
         const warning = `^hipx: this hipx was ${builtFor} and the program runs HIP ${major}\\.${minor}, .*\n$`;
-        expect(messagesOf(result)).toMatch(new RegExp(minor === built.version.minor ? '^$' : warning));
+        expect(result.stderr).toMatch(new RegExp(minor === built.version.minor ? '^$' : warning));
         expect(calls).toBe('HOOK' in hooks ? 1 : 0);
       } else {
         const warning = `^hipx: \\S+ is HIP ${major}, but this hipx was ${builtFor}, .*hipx build --rocm.*\n$`;
-        expect(messagesOf(result)).toMatch(new RegExp(warning));
+        expect(result.stderr).toMatch(new RegExp(warning));
         expect(calls).toBe(0);
       }
     });
@@ -105,7 +106,7 @@ describe.each(['the installed build on this runtime', 'this build on the install
       const result = await run(program, ['1'], { vgpu: 1, env });
       const isUsable = hasGrowingTables(built) && hasGrowingTables(runtime);
       expect(countsIn(result)).toEqual({ ...HSA_CALLS, packets: isUsable ? 1 : 0 });
-      expect(messagesOf(result)).toMatch(isUsable ? /^$/ : UNKNOWN_TABLE);
+      expect(result.stderr).toMatch(isUsable ? /^$/ : UNKNOWN_TABLE);
     });
   },
 );

@@ -25,7 +25,6 @@ import {
   loadingProgram,
   wheel,
 } from './programs.js';
-import { messagesOf } from './support.js';
 
 type Counts = Record<string, number>;
 
@@ -48,7 +47,7 @@ async function expectCounts(
     cwd: scratchDir(),
   });
   expect(countsIn(result)).toEqual(expected);
-  expect(messagesOf(result)).toBe('');
+  expect(result.stderr).toBe('');
   return result.stdout;
 }
 
@@ -73,9 +72,7 @@ describe('a linked runtime', () => {
     const options = { vgpu: 1, env: await counting(ONE_KERNEL), cwd: scratchDir() };
     const result = await run(await linkedProgram({ flags: ['-pg'] }), ['plain'], options);
     expect(countsIn(result)).toEqual({ ...ONE_KERNEL, __hipRegisterFatBinary: 0 });
-    expect(messagesOf(result)).toMatch(
-      /^hipx: the program was linked with -pg, so \S+libkernel.so registered/,
-    );
+    expect(result.stderr).toMatch(/^hipx: the program was linked with -pg, so \S+libkernel.so registered/);
   });
 
   it('HSA alone, across a restart', async () => {
@@ -151,7 +148,7 @@ describe('hipx arriving late', () => {
     const env = { ...NOT_PRELOADED, COUNT: 'kernels', EXTENSION: await extensionLibrary() };
     const result = await run(await loadingProgram(), ['late', await counterTool()], { vgpu: 1, env });
     expect(countsIn(result)).toEqual({ kernels: 1 });
-    expect(messagesOf(result)).toMatch(
+    expect(result.stderr).toMatch(
       /^hipx: some device work is not seen: its queue was made before hipx arrived; .*\n$/,
     );
   });
@@ -188,7 +185,7 @@ describe('what cannot be hooked is named:', () => {
     const env = { ...(await counting({ hipGetErrorName: calls })), HIP: hipLibrary, ...more };
     const result = await run(await loadingProgram(), args, { env });
     expect(countsIn(result).hipGetErrorName ?? 0).toBe(calls);
-    return messagesOf(result);
+    return result.stderr;
   }
 
   it('a second copy of HIP', async () => {

@@ -6,18 +6,11 @@ import { select } from '../../../sdk/ts/formats/trace/selection.js';
 import type { SavedTrace } from '../../../sdk/ts/formats/trace/trace.js';
 import { hipxCommand, hipxOnGpu, onGpu, scratchDir, start } from '../../support/index.js';
 import { compileApp, scriptTool } from '../hooks/tools.js';
-import {
-  callsProgram,
-  callsProgramOnSdkRoctx,
-  deviceProgram,
-  traced,
-  unbroken,
-  withoutRuntimeWarnings,
-} from './programs.js';
+import { callsProgram, callsProgramOnSdkRoctx, deviceProgram, traced, unbroken } from './programs.js';
 
 async function linesOf(flags: readonly string[], ...args: string[]): Promise<string[]> {
   const { stderr } = await hipxOnGpu(['trace', ...flags], [await callsProgram(), ...args]);
-  return withoutRuntimeWarnings(stderr).trimEnd().split('\n');
+  return stderr.trimEnd().split('\n');
 }
 
 const namesIn = (lines: readonly string[]): string[] => lines.map((line) => /\w+/.exec(line)?.[0] ?? '');

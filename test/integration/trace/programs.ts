@@ -50,7 +50,7 @@ export async function traced(
 ): Promise<Traced> {
   const folder = newFolder();
   const { stdout, stderr } = succeeded(await hipxOnGpu(['trace', '-o', folder, ...flags], program, options));
-  return { trace: openTrace(folder), folder, stdout, stderr: withoutRuntimeWarnings(stderr) };
+  return { trace: openTrace(folder), folder, stdout, stderr };
 }
 
 /** The numbers that the `count` case passed, for each thread in order. */
@@ -68,9 +68,4 @@ export function countedBy(trace: Trace): number[][] {
 export function unbroken(numbers: readonly number[]): number {
   const gap = numbers.findIndex((number, index) => number !== index);
   return gap < 0 ? numbers.length : -gap - 1;
-}
-
-/** Debian's ROCr 7.2 reports the signals that HIP leaves at exit, with or without hipx. */
-export function withoutRuntimeWarnings(stderr: string): string {
-  return stderr.replace(/^Warning: Resource leak detected.*\n/gm, '');
 }

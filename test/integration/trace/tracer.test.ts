@@ -4,13 +4,12 @@ import { expect, it } from 'vitest';
 
 import { openTrace } from '../../../sdk/ts/core.js';
 import { compile, packageRoot, run, type RunResult, succeeded } from '../../support/index.js';
-import { deviceProgram, newFolder, withoutRuntimeWarnings } from './programs.js';
+import { deviceProgram, newFolder } from './programs.js';
 
 const CLEAN = { status: 0, stderr: '' };
 
 async function runCase(args: readonly string[], folder?: string): Promise<RunResult> {
-  const result = await run(await deviceProgram(), args, { vgpu: 1, env: { TRACE_DIR: folder } });
-  return { ...result, stderr: withoutRuntimeWarnings(result.stderr) };
+  return run(await deviceProgram(), args, { vgpu: 1, env: { TRACE_DIR: folder } });
 }
 
 it('delivers exactly the work between each start and stop, however late it ends', async () => {

@@ -16,14 +16,16 @@ import {
   succeeded,
 } from '../../../support/index.js';
 import { query } from '../../../support/trace-readers.js';
-import { type TracedKernels, traceKernels } from './support.js';
+import { type TracedKernels, traceKernels, WAVES_OF_64 } from './support.js';
+
+const streamsProgram = (): Promise<string> => compile('gpu/activity/streams.hip', { flags: WAVES_OF_64 });
 
 async function traceCase(
   name: string,
   options: RunOptions = {},
   flags: string[] = [],
 ): Promise<TracedKernels> {
-  return traceKernels([await compile('gpu/activity/streams.hip'), name], options, flags);
+  return traceKernels([await streamsProgram(), name], options, flags);
 }
 
 const launchedByProgram = (kernels: TraceActivity[]): TraceActivity[] =>
@@ -123,7 +125,7 @@ describe('streams whose handles are the same', () => {
         if (work.kind === 'kernel' && work.name === 'empty()' && work.streamId === expected.get(work.callId))
           console.log(work.grid.x, String(work.streamId));
       });`;
-    const program = await compile('gpu/activity/streams.hip');
+    const program = await streamsProgram();
     const { stdout } = succeeded(await hipxOnGpu(['run', scratchFile('tool.ts', tool)], [program, 'reused']));
     const lines = stdout.trim().split('\n');
     expect(lines).toHaveLength(launchedByProgram((await trace()).kernels).length);
@@ -135,7 +137,7 @@ describe('streams whose handles are the same', () => {
 
   it('differ in a recording', async () => {
     const folder = join(scratchDir(), 'recording');
-    const program = await compile('gpu/activity/streams.hip');
+    const program = await streamsProgram();
     succeeded(await hipxOnGpu(['record', '-o', folder], [program, 'reused']));
     const launches = openRecording(folder).operations.filter((each) => each.kind === 'launch');
     expectStreams(

@@ -18,7 +18,7 @@ import {
 export const ownAqlprofileDir: string = join(release.build.prefix, 'lib/hipx-vgpu');
 
 /** The cases count waves of 64, which an RDNA GPU runs on request. */
-const WAVES_OF_64 = gpu.gfx.startsWith('gfx9') ? [] : ['-mwavefrontsize64'];
+export const WAVES_OF_64 = gpu.gfx.startsWith('gfx9') ? [] : ['-mwavefrontsize64'];
 
 /** Runs a case of the program that links the C++ SDK. */
 export async function linkedCase(args: readonly string[], options: RunOptions = {}): Promise<RunResult> {

@@ -12,7 +12,6 @@ import {
   scratchDir,
   succeeded,
 } from '../../../support/index.js';
-import { withoutLeakWarning } from './support.js';
 
 const demo = (): Promise<string> => compile(join(packageRoot, 'examples/demo/app.hip'));
 
@@ -24,9 +23,7 @@ function copyOf(example: string): string {
 
 it("the debug-buffer example dumps a register of the demo's kernel, whose result stays right", async () => {
   const cwd = copyOf('debug-buffer');
-  const result = await hipxOnGpu(['run', '--config', 'debug.toml'], [await demo()], { cwd }).then(
-    withoutLeakWarning,
-  );
+  const result = await hipxOnGpu(['run', '--config', 'debug.toml'], [await demo()], { cwd });
   expect(result).toMatchObject({ status: 0, stderr: '' });
   expect(result.stdout).toContain('scaled: 2 4 6 8 10 12 14 16');
   const dumped = new Float32Array(new Uint8Array(readFileSync(join(cwd, 'out/registers'))).buffer);
@@ -37,9 +34,7 @@ it('the C++ example builds with CMake, refuses an allocation and lists the kerne
   const cwd = copyOf('cpp-tool');
   succeeded(await run('cmake', ['-B', 'build', `-DCMAKE_PREFIX_PATH=${release.build.prefix}`], { cwd }));
   succeeded(await run('cmake', ['--build', 'build'], { cwd, timeout: 150_000 }));
-  const result = await hipxOnGpu(['run', 'build/libbudget.so'], [await demo()], { cwd }).then(
-    withoutLeakWarning,
-  );
+  const result = await hipxOnGpu(['run', 'build/libbudget.so'], [await demo()], { cwd });
   expect(result.stdout).toContain('allocating 256 MiB: hipErrorOutOfMemory');
   expect(result.stderr).toMatch(/^scale\(float\*, float\): [1-9]\d* VGPRs, [1-9]\d* SGPRs\n$/);
 });

@@ -3,7 +3,6 @@ import {
   compile,
   type CompileOptions,
   hipxOnGpu,
-  release,
   type RunOptions,
   type RunResult,
   scratchFile,
@@ -41,20 +40,12 @@ export function toolOf(body: string): string {
   return scratchFile('tool.ts', `import * as hipx from 'hipx';\n${body}`);
 }
 
-/** Later releases print this at the end of a program that has no tool, too. */
-export function withoutLeakWarning(result: RunResult): RunResult {
-  if (!release.atLeast('5.7')) return result;
-  return { ...result, stderr: result.stderr.replace(/^Warning: Resource leak detected.*\n/gm, '') };
-}
-
 export async function runApp(verb: string[], args: string[], options: RunOptions = {}): Promise<RunResult> {
-  return withoutLeakWarning(await hipxOnGpu(verb, [await app(), ...args], options));
+  return hipxOnGpu(verb, [await app(), ...args], options);
 }
 
 export async function runHsaApp(verb: string[], options: RunOptions = {}): Promise<RunResult> {
-  return withoutLeakWarning(
-    await hipxOnGpu(verb, [await hsaApp(), 'every-route'], { ...options, env: { KERNELS: await kernels() } }),
-  );
+  return hipxOnGpu(verb, [await hsaApp(), 'every-route'], { ...options, env: { KERNELS: await kernels() } });
 }
 
 export const cppTool = (): Promise<string> =>

@@ -11,9 +11,6 @@ const note = (value) => console.error('@' + JSON.stringify(value, plain));
 const attempt = (action) => { try { action(); return 'done'; } catch (error) { return error.message; } };
 `;
 
-/** ROCr 7 says this of any program that leaves a stream or an allocation behind, without hipx too. */
-const ROCR_LEAK_WARNING = /^Warning: Resource leak detected by SharedSignalPool/;
-
 export interface Outcome {
   /** The lines of the program's output. */
   readonly output: string[];
@@ -46,7 +43,7 @@ export async function runTools(
     vgpu: gpus,
   });
   expect(status, stderr).toBe(0);
-  const lines = stderr.split('\n').filter((line) => line && !ROCR_LEAK_WARNING.test(line));
+  const lines = stderr.split('\n').filter(Boolean);
   return {
     output: stdout.split('\n').filter(Boolean),
     notes: lines.filter((line) => line.startsWith('@')).map((line): unknown => JSON.parse(line.slice(1))),

@@ -3,13 +3,10 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 
 import { compile, hipxOnGpu, packageRoot, type RunResult, succeeded } from '../../../support/index.js';
-import { withoutLeakWarning } from '../code/support.js';
 
 async function runDemo(example: string, env: NodeJS.ProcessEnv = {}): Promise<RunResult> {
   const demo = await compile(join(packageRoot, 'examples/demo/app.hip'));
-  return withoutLeakWarning(
-    succeeded(await hipxOnGpu(['run', join(packageRoot, 'examples', example)], [demo], { env })),
-  );
+  return succeeded(await hipxOnGpu(['run', join(packageRoot, 'examples', example)], [demo], { env }));
 }
 
 it("the opcode histogram counts the demo's eight waves", async () => {

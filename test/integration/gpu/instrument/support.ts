@@ -12,7 +12,7 @@ import {
   scratchDir,
   succeeded,
 } from '../../../support/index.js';
-import { toolOf, withoutLeakWarning } from '../code/support.js';
+import { toolOf } from '../code/support.js';
 
 export const appSource: string = join(programsDir, 'gpu/instrument/app.hip');
 
@@ -33,7 +33,7 @@ export async function runApp(
   cases: readonly string[],
   options: RunOptions = {},
 ): Promise<RunResult> {
-  return withoutLeakWarning(await hipxOnGpu(verb, [await app(), ...cases], options));
+  return hipxOnGpu(verb, [await app(), ...cases], options);
 }
 
 /** Under test/programs/gpu/instrument/probes.ts. */

@@ -23,7 +23,6 @@ import {
   runHsaApp,
   SUM,
   swapped,
-  withoutLeakWarning,
 } from '../../gpu/code/support.js';
 
 const RUN = ['run', '--config', 'config.toml'];
@@ -63,13 +62,11 @@ const TRAP_HANDLER = `${assembling('handler.s', 4)}
   handler-name = "handler"`;
 
 async function withoutLauncher(cwd: string, mode: string): Promise<RunResult> {
-  return withoutLeakWarning(
-    await run(await app(), [mode], {
-      cwd,
-      vgpu: 1,
-      env: { HSA_TOOLS_LIB: sdkLibrary, INTERCEPT_CONFIG: 'config.toml' },
-    }),
-  );
+  return run(await app(), [mode], {
+    cwd,
+    vgpu: 1,
+    env: { HSA_TOOLS_LIB: sdkLibrary, INTERCEPT_CONFIG: 'config.toml' },
+  });
 }
 
 describe('a config file', () => {
