@@ -12,7 +12,7 @@ import { launchError } from '../../sdk/ts/session/launch.js';
 import { findProgram } from '../../sdk/ts/setup/programs.js';
 import { PLATFORMS } from '../../sdk/ts/setup/rocm.js';
 import type { Finding, Problem } from './finding.js';
-import { isStaticProgram } from './library-file.js';
+import { isStaticProgram } from '../../sdk/ts/session/program-file.js';
 import type { Runtime } from './runtime.js';
 
 const SET_ID_BITS = 0o6000;

@@ -7,7 +7,7 @@ import type { Attachment } from '../../sdk/ts/session/attachments.js';
 import { platformOfLibrary } from '../../sdk/ts/setup/platform.js';
 import { hipOf, type Platform, PLATFORMS, type Rocm, rocmAt } from '../../sdk/ts/setup/rocm.js';
 import { type Finding, listed, type Problem } from './finding.js';
-import { exportedFunctions, hipVersionOfFile } from './library-file.js';
+import { exportedFunctions, hipVersionOfFile } from '../../sdk/ts/session/program-file.js';
 
 /** With no route, it was not run under hipx. */
 export type Runtime = Pick<Attachment, 'library' | 'path'> & Partial<Attachment>;

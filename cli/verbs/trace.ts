@@ -16,7 +16,8 @@ import { addedApis } from '../../sdk/ts/setup/added-apis.js';
 import { addProgramOptions, prepareToRun } from '../program.js';
 import { addCounterOptions, type CounterOptions, selectCounters } from '../trace/counters.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
-import { LivePrinter } from '../trace/live.js';
+import { makeTemporaryFolder } from '../../sdk/ts/session/temporary-folder.js';
+import { LivePrinter } from '../../sdk/ts/tools/export/live.js';
 import { gapsOfTrace, reportIfEmpty, storeGaps } from '../../sdk/ts/tools/trace/outcome.js';
 
 const ROCPROF_FLAGS = {
@@ -108,7 +109,11 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
     if (readAttachments().length > 0 && missed.length === 0) reportIfEmpty(output, nothing);
     return result;
   }
-  const printer = new LivePrinter(options.times ?? false, selection === DEFAULT_FOR_LINES);
+  const printer = new LivePrinter(
+    makeTemporaryFolder(),
+    options.times ?? false,
+    selection === DEFAULT_FOR_LINES,
+  );
   const result = await run(printer.directory, String(process.pid)).finally(() => {
     printer.finish();
   });

@@ -4,9 +4,9 @@ import * as core from '../../sdk/ts/core.js';
 
 // Users' tools import these, so the list may grow and never shrink.
 const PUBLIC = `
-  HipxError LaunchError counters deviceMemory endProcess extractCodeObjects functionsOf gaps hip hsa kernelAt memory observe
-  onActivity onAlloc onCodeObject onCopy onDeviceReady onEnter onExit onFill onFinish onFree onLaunch onShutdown
-  openTrace reportGap runProgram streamIdOf withoutTimeLimit`;
+  HipxError LaunchError channel compileProbe counters deviceMemory endProcess extractCodeObjects functionsOf gaps hip hsa
+  kernelAt memory observe onActivity onAlloc onCodeObject onCopy onDeviceReady onEnter onExit onFill onFinish onFree
+  onInstrument onLaunch onShutdown openTrace reportGap runProgram streamIdOf withoutTimeLimit`;
 
 it('exports exactly its public names', () => {
   expect(Object.keys(core).sort()).toEqual(PUBLIC.trim().split(/\s+/));

@@ -2,12 +2,7 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import {
-  dynamicNamesOfFile,
-  dynamicSymbolsOf,
-  readSections,
-  type Section,
-} from '../../sdk/ts/formats/code/elf.js';
+import { dynamicNamesOfFile, dynamicSymbolsOf, readSections, type Section } from '../formats/code/elf.js';
 
 const FUNCTION = 2;
 

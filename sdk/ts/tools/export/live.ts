@@ -1,14 +1,13 @@
 // Prints a program's events while it runs.
 import { rmSync } from 'node:fs';
 
-import { warn } from '../../sdk/ts/base/messages.js';
-import type { StoredEvent } from '../../sdk/ts/formats/trace/decode.js';
-import { TraceFollower } from '../../sdk/ts/formats/trace/follow.js';
-import { onFinish, type TraceCall, type TracedProcess } from '../../sdk/ts/core.js';
-import { makeTemporaryFolder } from '../../sdk/ts/session/temporary-folder.js';
-import { eventText } from '../../sdk/ts/tools/export/lines.js';
-import { TextOutput } from '../../sdk/ts/base/text-output.js';
-import { RegistrationFolder } from '../../sdk/ts/tools/export/folding.js';
+import { warn } from '../../base/messages.js';
+import type { StoredEvent } from '../../formats/trace/decode.js';
+import { TraceFollower } from '../../formats/trace/follow.js';
+import { onFinish, type TraceCall, type TracedProcess } from '../../core.js';
+import { eventText } from './lines.js';
+import { TextOutput } from '../../base/text-output.js';
+import { RegistrationFolder } from './folding.js';
 
 const POLL_MS = 10;
 /** A call that takes this long is shown before it returns, as it may never do so. */
@@ -17,11 +16,9 @@ const SLOW_CALL_MS = 2000;
 const ATOMIC_WRITE = 4000;
 
 export class LivePrinter {
-  /** The program writes its trace here. Space that has been read is given back as it goes. */
-  readonly directory = makeTemporaryFolder();
   /** Nothing has been printed, and nothing was dropped. */
   isEmpty = true;
-  private readonly follower = new TraceFollower(this.directory);
+  private readonly follower: TraceFollower;
   private readonly output = TextOutput.to(2, ATOMIC_WRITE);
   // The timers must not keep Node running, or an onFinish hook that is stuck would never be noticed.
   private timer = setTimeout(this.poll.bind(this), POLL_MS).unref();
@@ -35,9 +32,12 @@ export class LivePrinter {
   private readonly folder?: RegistrationFolder;
 
   constructor(
+    /** A temporary folder for the program's trace. Space that has been read is given back as it goes. */
+    readonly directory: string,
     private readonly withDurations: boolean,
     foldsRegistrations: boolean,
   ) {
+    this.follower = new TraceFollower(directory);
     if (foldsRegistrations) this.folder = new RegistrationFolder((line) => this.output.add(line));
     // Before the tools' hooks, one of which may never end.
     onFinish(() => this.finish());
