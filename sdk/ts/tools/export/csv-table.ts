@@ -11,7 +11,7 @@ export function cellText(cell: Cell): string {
   if (typeof cell !== 'string') return String(cell);
   if (PLAIN.test(cell)) return `"${cell}"`;
   const safe = cell.split('\n').map(printable).join('\n');
-  return `"${/^\s*[=+\-@＝＋－＠]/.test(safe) ? "'" : ''}${safe.replaceAll('"', '""')}"`;
+  return `"${/^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]/.test(safe) ? "'" : ''}${safe.replaceAll('"', '""')}"`;
 }
 
 export class CsvTable {

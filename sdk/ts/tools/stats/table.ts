@@ -19,7 +19,7 @@ function withoutInnermost(name: string): string {
   return [...name]
     .map((letter, at) => ((depths[at] ?? 0) >= deepest ? '…' : letter))
     .join('')
-    .replace(/…+/g, '…');
+    .replace(/\u2026+/g, '…');
 }
 
 /** A kernel first loses its parameters, then its template's arguments from the inside out, and then its middle. */

@@ -1,3 +1,6 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
 import { build } from 'esbuild';
 import { expect, it } from 'vitest';
 
@@ -26,4 +29,10 @@ it('loads nothing of the rewriter along with the SDK', async () => {
   const isRewriter = (file: string): boolean => /\/(instrument|isa|kernel|rewrite|dwarf)\//.test(file);
   expect(Object.keys(metafile.inputs).filter(isRewriter).length).toBeGreaterThan(20);
   expect([...loaded].filter(isRewriter)).toEqual(['sdk/ts/gpu/instrument/index.ts']);
+});
+
+// esbuild escapes strings, but not regular expressions.
+it('has a bundle of plain ASCII, which Node loads faster', () => {
+  const lines = readFileSync(join(packageRoot, 'dist/hipx.cjs'), 'utf8').split('\n');
+  expect(lines.filter((line) => /\P{ASCII}/u.test(line))).toEqual([]);
 });
