@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 
-import { compile, skipBefore } from '../../../support/index.js';
+import { compile, gpu, skipBefore } from '../../../support/index.js';
 import { diff, MATCH, record, recorded, show } from './recordings.js';
 
 let program: string;
@@ -81,7 +81,8 @@ it("follows the general and the driver's functions, and disabled nodes", async (
   ]);
 });
 
-it('shows a node that it cannot describe as left out', async () => {
+it('shows a node that it cannot describe as left out', async (context) => {
+  context.skip(gpu.gfx === 'gfx942', 'gfx942: HIP has no arrays there');
   const reason = 'hipx cannot describe this node of a graph';
   // The virtual GPU cannot write an array, so there the program ends in the graph.
   const { directory, stderr } = await record([program, 'array']);
