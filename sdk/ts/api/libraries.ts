@@ -85,7 +85,10 @@ const ROWS = [
 
 export type Library = (typeof ROWS)[number]['name'];
 // Extract changes no member. It makes editors and the compiler show the type under its name.
-export type Domain = Extract<(typeof ROWS)[number]['domain'] | keyof AddedFunctions, string>;
+export type Domain = Extract<
+  keyof (Record<(typeof ROWS)[number]['domain'], unknown> & AddedFunctions),
+  string
+>;
 
 export const LIBRARIES: readonly (LibraryRow & { readonly name: Library; readonly domain: Domain })[] = ROWS;
 
