@@ -72,7 +72,9 @@ export function define(command: Command, program: readonly string[]): void {
       if (descriptor > 2) closeSync(descriptor);
       if (descriptor !== 2)
         for (const omission of profile.omissions) warn(`the profile leaves out ${omissionText(omission)}`);
-      if (format === 'lcov' && profile.kernels.every(({ lines }) => lines.length === 0))
+      if (format === 'lcov' && profile.kernels.length === 0)
+        warn('no launch was counted, so there is no coverage');
+      else if (format === 'lcov' && profile.kernels.every(({ lines }) => lines.length === 0))
         warn('no kernel that ran has lines of source, so there is no coverage; compile with -g');
       if (isFile && options.output !== name) warn(`wrote ${name}`);
       endLike(end);

@@ -156,7 +156,10 @@ export function startProfile(filter: RegExp | undefined, withAccesses: boolean):
       }
     }
     const sameCode = ({ kernel }: Run): string =>
-      [kernel.mangledName, ...kernel.instructions.map(({ text }) => text)].join('\n');
+      [
+        kernel.mangledName,
+        ...kernel.instructions.map(({ text, file, line }) => `${text} ${file} ${line}`),
+      ].join('\n');
     const kernels = [...groupBy(runs, sameCode).values()]
       .map(profileOf)
       .sort((a, b) => b.executions - a.executions);

@@ -111,6 +111,23 @@ it('writes coverage that genhtml reads', async () => {
   expect(stdout).toMatch(/lines\.+: \d\d?\.\d% \(\d+ of \d+ lines\)/);
 });
 
+it('keeps the lines of a kernel that also ran without -g', async () => {
+  const demo = join(packageRoot, 'examples/demo/app.hip');
+  const programs = [
+    await compile(demo, { optimize: 2 }),
+    await compile(demo, { optimize: 2, flags: ['-gline-tables-only'] }),
+  ];
+  const { stdout } = succeeded(
+    await hipxOnGpu(['profile', '-f', 'lcov', '-o', '-'], ['sh', '-c', programs.join('; ')]),
+  );
+  expect(stdout).toContain(`SF:${demo}\n`);
+});
+
+it('does not blame a lack of -g for the lack of coverage when nothing was counted', async () => {
+  const { stderr } = succeeded(await runApp(['profile', '-f', 'lcov', '-o', '-'], ['fill', 'vanish']));
+  expect(stderr).toMatch(/no launch was counted, so there is no coverage\n$/);
+});
+
 it('refuses an output that it cannot write before it starts the program', async () => {
   const result = await runApp(['profile', '-o', join(scratchDir(), 'missing/out')], ['fill']);
   expect(result).toMatchObject({ status: 125, stdout: '' });
