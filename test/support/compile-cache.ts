@@ -71,9 +71,11 @@ async function runCompiler(job: CompileJob, dir: string): Promise<string[]> {
 /** The path of the job's output, which is made only if the cache does not have it. */
 export async function compileCached(job: CompileJob): Promise<string> {
   const compilerState = fileState(findProgram(job.compiler) ?? job.compiler);
+  // Debugging information names the checkout, so other checkouts cannot share it.
+  const place = job.args.some((flag) => flag.startsWith('-g')) ? [packageRoot] : [];
   const entry = join(
     cacheDir(),
-    digest([job.compiler, compilerState, job.name, ...job.args, ...contents(job.inputs)]),
+    digest([job.compiler, compilerState, job.name, ...place, ...job.args, ...contents(job.inputs)]),
   );
   const headerList = join(entry, 'headers.json');
   const outputFor = (headers: string[]): string => join(entry, digest(contents(headers)), job.name);
