@@ -162,6 +162,13 @@ bool readDeviceMemory(void* to, uint64_t address, uint64_t size, Caches caches) 
   return transfer(static_cast<char*>(to), address, size, false, caches);
 }
 
+void warmUpCopies(const Device& gpu) {
+  const hooks::HiddenCalls hidden;
+  auto* staging = static_cast<char*>(takeStaging());
+  if (staging != nullptr && copyOn(gpu, staging, staging + 1, 1, Caches::InUse))
+    idleStaging.lock()->push_back(staging);
+}
+
 bool writeDeviceMemory(uint64_t address, const void* from, uint64_t size) {
   return transfer(static_cast<char*>(const_cast<void*>(from)), address, size, true, Caches::InUse);
 }

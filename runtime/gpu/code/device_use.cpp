@@ -3,6 +3,7 @@
 #include <hipx/abi/device.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <hipx/generated/api.hpp>
 #include <set>
@@ -10,6 +11,7 @@
 
 #include "common/guarded.h"
 #include "common/messages.h"
+#include "gpu/calls/device_memory.h"
 #include "gpu/code/trap_handler.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/kernels/loaded_code.h"
@@ -60,6 +62,15 @@ void announceShutdown() {
   inUse.lock()->clear();
 }
 
+// Later releases of ROCr copy with the help of a static that their first copy makes. `exit` destroys it
+// before it runs any handler that was registered earlier, and ROCr then aborts.
+void allowCopiesAtExit(const Device& device) {
+  static std::atomic<bool> isAllowed{HIP_VERSION_MAJOR < 6};
+  if (isAllowed.exchange(true)) return;
+  warmUpCopies(device);
+  atexit(announceShutdown);
+}
+
 bool isFirstUse(const Device& device) {
   const auto used = inUse.lock();
   if (std::find(used->begin(), used->end(), &device) != used->end()) return false;
@@ -81,7 +92,9 @@ void noteDeviceUse(hsa_agent_t agent) {
   const Device* device = deviceOf(agent);
   if (device == nullptr || !device->isGpu) return;
   const std::lock_guard lock(settingUp.withoutLock());
-  if (isFirstUse(*device)) announceReady(*device);
+  if (!isFirstUse(*device)) return;
+  if (!shutdownListeners.empty()) allowCopiesAtExit(*device);
+  announceReady(*device);
 }
 
 int32_t gpuIndexOf(hsa_agent_t agent) {
@@ -123,5 +136,7 @@ hipx_handle hipx_on_device_ready(const hipx_listener* listener) {
 
 hipx_handle hipx_on_shutdown(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
-  return shutdownListeners.add(*listener);
+  const hipx_handle handle = shutdownListeners.add(*listener);
+  if (const auto used = devicesInUse(); !used.empty()) allowCopiesAtExit(*used.front());
+  return handle;
 }

@@ -60,9 +60,7 @@ export class GpuUse {
   private addChunk(count: number): Chunk {
     const capacity = Math.max(count, CHUNK_COUNTERS);
     const address = this.device.alloc(COUNTER_BYTES * capacity);
-    // ROCr 7 aborts if the first such copy from a GPU comes as the process exits.
-    const values = deviceMemory.readArray(BigUint64Array, address, capacity > CHUNK_COUNTERS ? capacity : 1);
-    const chunk = { address, capacity, used: 0, values, readIn: undefined };
+    const chunk = { address, capacity, used: 0, values: new BigUint64Array(0), readIn: undefined };
     this.chunks.push(chunk);
     return chunk;
   }

@@ -17,6 +17,17 @@ describe('onDeviceReady and onShutdown', () => {
     expect(stderr).toBe(`ready ${gpu.gfx},code,shutdown;ready ${gpu.gfx},code,shutdown\n`);
   });
 
+  it('can read from an odd address as the process exits, for which ROCr has another kernel', async () => {
+    const tool = toolOf(`let address = 0n;
+      hipx.onDeviceReady((device) => {
+        address = device.alloc(4);
+        hipx.deviceMemory.write(address, Uint8Array.of(1, 2, 3, 4));
+      });
+      hipx.onShutdown(() => console.error(hipx.deviceMemory.read(address + 1n, 3).join('')));`);
+    const env = { MALLOC_PERTURB_: '165' }; // Otherwise freed memory may still look right.
+    expect(await runApp(['run', tool], ['each-gpu'], { env })).toMatchObject({ status: 0, stderr: '234\n' });
+  });
+
   it("can read a tool's memory when the program shuts HSA down", async () => {
     const tool = toolOf(`let address = 0n;
       hipx.onDeviceReady((device) => {
