@@ -29,7 +29,8 @@ constexpr uint32_t kPolledSlots = 16;
 constexpr uint32_t kRingCount = 24;
 constexpr uint32_t kDataAreaCount = 128;
 constexpr uint32_t kSubscriptionCount = 4096;
-constexpr size_t kMaxFunctions = 32768;
+// Of all builds in one run. Each subscription has a bit for each, and the channel should stay under 100 MB.
+constexpr size_t kMaxFunctions = 24576;
 constexpr size_t kMaxFunctionSets = 256;
 constexpr size_t kOptionsBytes = 4096;
 constexpr size_t kPayloadBytes = 4096;
