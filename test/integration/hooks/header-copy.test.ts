@@ -51,6 +51,7 @@ const contentsOf = (dir: string): Record<string, string> =>
 async function startAsEarlierRelease(env: NodeJS.ProcessEnv): Promise<void> {
   rmSync(build.dir, { recursive: true, force: true });
   copyOfBuild(release, build);
+  rmSync(join(build.generatedDir, 'README.md'), { force: true }); // It is the checkout's, and is not generated.
   const add = ['api', 'add', 'abacus', '--header', abacusHeader, '--library', await compileAbacus()];
   succeeded(await hipx(add, { env }));
   rmSync(apiFiles(build, 'abacus').code);
