@@ -1,7 +1,7 @@
 // From a machine that has only Node to a finished build. Quick when there is nothing to do.
 import { ensureBuilt } from '../../sdk/ts/setup/build.js';
 import { updateBuild } from '../../sdk/ts/setup/builder.js';
-import { virtualGfx } from '../../sdk/ts/setup/gpu.js';
+import { VIRTUAL_TARGETS } from '../../sdk/ts/setup/gpu.js';
 import { type Build, currentBuild } from '../../sdk/ts/base/installation.js';
 import { lookForRocm } from '../../sdk/ts/setup/rocm.js';
 import { pinnedRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
@@ -19,6 +19,6 @@ export async function setUp(purpose: Purpose, explicitRocm?: string): Promise<Bu
 export async function setUpRelease(name: string, installed: Build): Promise<void> {
   if (name === INSTALLED) return;
   const rocm = await fetchRelease(name);
-  await fetchDeviceLibraries(virtualGfx());
+  for (const gfx of VIRTUAL_TARGETS) await fetchDeviceLibraries(gfx); // Some tests choose their own GPU.
   await updateBuild(releaseBuild(name), { rocm: rocm.root, shareWith: installed });
 }
