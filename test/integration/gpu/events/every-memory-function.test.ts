@@ -21,7 +21,7 @@ it('describes what HIP does for each function that copies, fills, allocates or f
   });
   const tool = join(programsDir, 'gpu/events/every-memory-function-tool.ts');
   const result = await hipxOnGpu(['run', tool], [program], { env: { SKIPPED: SKIPPED.join('|') } });
-  context.skip(gpu.physical && result.status === 77, 'this GPU has no arrays');
+  context.skip((gpu.physical || gpu.gfx === 'gfx942') && result.status === 77, 'this GPU has no arrays');
   expect(succeeded(result).stderr).not.toContain('hipx:');
 
   const calls = [...result.stdout.matchAll(/^call (\w+)\n([^]*?)^expect (.*)/gm)];
