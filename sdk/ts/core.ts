@@ -26,6 +26,7 @@ export { gaps, reportGap } from './hooks/gaps.js';
 export { onEnter, onExit } from './hooks/hooks.js';
 export { type Address, memory, type ScalarName, type ScalarValue } from './hooks/memory.js';
 export { observe, type ObserveOptions, type Observer } from './hooks/observe.js';
+export { declareBuffer, declaredBuffers } from './gpu/operations/declared-buffers.js';
 export { deviceMemory } from './gpu/operations/device-memory.js';
 export { onLaunch } from './gpu/operations/launch.js';
 export { onAlloc, onCopy, onFill, onFree } from './gpu/operations/memory-operations.js';

@@ -4,7 +4,8 @@ import * as core from '../../sdk/ts/core.js';
 
 // Users' tools import these, so the list may grow and never shrink.
 const PUBLIC = `
-  HipxError LaunchError channel compileProbe counters deviceMemory endProcess extractCodeObjects functionsOf gaps hip hsa
+  HipxError LaunchError channel compileProbe counters declareBuffer declaredBuffers
+  deviceMemory endProcess extractCodeObjects functionsOf gaps hip hsa
   kernelAt memory observe onActivity onAlloc onCodeObject onCopy onDeviceReady onEnter onExit onFill onFinish onFree
   onInstrument onLaunch onShutdown openTrace reportGap runProgram streamIdOf withoutTimeLimit`;
 

@@ -22,6 +22,23 @@ export interface Allocation extends MemoryRange {
   readonly id: number;
 }
 
+export interface BufferDeclaration {
+  readonly address: Address;
+  /** In bytes. */
+  readonly size: number | bigint;
+  readonly name?: string;
+  readonly element?: ElementType;
+}
+
+/** A part of an allocation that `declareBuffer` has named. Buffers may overlap, as views of one tensor do. */
+export interface DeclaredBuffer extends MemoryRange {
+  readonly name: string;
+  readonly element: ElementType | undefined;
+  readonly pid: number;
+  /** Rises with each declaration. */
+  readonly id: number;
+}
+
 /** An address that an operation uses. Its memory can be reached in `before` and `after`. */
 export interface DevicePointer extends MemoryRange, Readable {
   /** Absent for null, for freed memory and for the host's ordinary memory. */

@@ -1,0 +1,57 @@
+// declareBuffer: the tensors inside a pool, which only a tool that knows the program's allocator can tell.
+import { VALUE_TYPES } from '../../api/enums.js';
+import { checkedInteger, refuse } from '../../api/scalars.js';
+import { entryOf } from '../../base/group.js';
+import { RangeIndex } from '../../base/range-index.js';
+import { type HookHandle, requireFunction } from '../../bridge/subscription.js';
+import { waitingThread } from '../../bridge/waiting-thread.js';
+import { type Address, checkedAddress } from '../../hooks/memory.js';
+import type { BufferDeclaration, DeclaredBuffer } from './types.js';
+
+type Watcher = (buffer: DeclaredBuffer, isDeclared: boolean) => unknown;
+
+const ELEMENT_TYPES = VALUE_TYPES.filter((type) => type !== 'pointer' && type !== 'bytes');
+const byProcess = new Map<number, RangeIndex<DeclaredBuffer>>();
+const watchers = new Set<{ readonly run: Watcher }>();
+let lastId = 0;
+
+/** Call it in a hook. The buffer belongs to that hook's process, until the handle is removed. */
+export function declareBuffer(declaration: BufferDeclaration): HookHandle {
+  if (typeof declaration !== 'object' || !(declaration as unknown))
+    refuse("declareBuffer's argument", declaration, 'an object with an address and a size');
+  const { name = '', element } = declaration;
+  const address = checkedAddress(declaration.address);
+  const size = checkedInteger(declaration.size, 64, false, "a buffer's size");
+  if (address === 0n) refuse("a buffer's address", address, 'something other than null', RangeError);
+  if (typeof name !== 'string') refuse("a buffer's name", name, 'some text');
+  if (element !== undefined && !ELEMENT_TYPES.includes(element))
+    refuse("a buffer's element", element, `one of ${ELEMENT_TYPES.join(', ')}`);
+  const { pid } = waitingThread('declareBuffer');
+  const buffer = { address, size, name, element, pid, id: ++lastId };
+  const index = entryOf(byProcess, pid, () => new RangeIndex<DeclaredBuffer>());
+  index.add(buffer);
+  for (const { run } of watchers) run(buffer, true);
+  return {
+    remove(): void {
+      if (index.delete(buffer)) for (const { run } of watchers) run(buffer, false);
+    },
+  };
+}
+
+/** What all tools have declared. */
+export const declaredBuffers = {
+  /** Those of the hook's process that overlap the range, or hold the address; the latest first. */
+  within(address: Address, size: number | bigint = 1n): DeclaredBuffer[] {
+    const index = byProcess.get(waitingThread('declaredBuffers.within').pid);
+    const found = index?.overlapping(checkedAddress(address), checkedInteger(size, 64, false, 'a size'));
+    return found?.sort((a, b) => b.id - a.id) ?? [];
+  },
+
+  /** Calls `watcher` as each buffer is declared, and again as its handle is removed, which may be outside any hook. */
+  watch(watcher: Watcher): HookHandle {
+    requireFunction(watcher, 'declaredBuffers.watch');
+    const entry = { run: watcher };
+    watchers.add(entry);
+    return { remove: () => void watchers.delete(entry) };
+  },
+};
