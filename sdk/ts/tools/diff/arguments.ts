@@ -8,7 +8,7 @@ import {
 import type { Argument, Launch } from '../../formats/recording/model.js';
 import type { Context } from './context.js';
 import { resultSetting, type Setting, setting } from './findings.js';
-import { isClose } from './memory/piece.js';
+import { isClose } from '../../formats/recording/memory/piece.js';
 
 function pointerKind({ bytes, pointees }: Argument): string {
   if (pointees.length > 0) return 'an allocation';

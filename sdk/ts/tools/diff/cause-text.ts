@@ -5,7 +5,7 @@ import { titleOf } from './wording.js';
 import type { Cause, Victim } from './cause.js';
 import type { Comparison } from './compare.js';
 import { gapsOf, type LoneFinding, type MemoryFinding, type Setting } from './findings.js';
-import { differs, type Mismatch } from './memory/mismatch.js';
+import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
 
 export function settingText({ what, a, b }: Setting): string {
   return `${what} (${a} vs ${b})`;

@@ -10,7 +10,7 @@ import {
   type MemoryFinding,
   type TransferFinding,
 } from './findings.js';
-import { differs } from './memory/mismatch.js';
+import { differs } from '../../formats/recording/memory/mismatch.js';
 import type { Run, RunName } from './run.js';
 import { launchesGiven, type Reader } from './typing.js';
 

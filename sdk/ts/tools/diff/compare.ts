@@ -14,7 +14,7 @@ import {
   type Work,
 } from '../../formats/recording/model.js';
 import { endingText } from './wording.js';
-import { Addresses } from './memory/addresses.js';
+import { Addresses } from '../../formats/recording/memory/addresses.js';
 import { align, type Partners } from './alignment/align.js';
 import { type Cause, findCause } from './cause.js';
 import type { Context } from './context.js';
@@ -29,9 +29,9 @@ import {
 } from './findings.js';
 import { Interleaving } from './interleaving.js';
 import { compareLaunches } from './launches.js';
-import type { Tolerance } from './memory/piece.js';
+import type { Tolerance } from '../../formats/recording/memory/piece.js';
 import { Run, type RunName } from './run.js';
-import { SpanComparer } from './memory/spans.js';
+import { SpanComparer } from '../../formats/recording/memory/spans.js';
 import { compareTransfers } from './transfers.js';
 import { type TypeRule, Typing } from './typing.js';
 

@@ -1,8 +1,8 @@
-import type { Addresses } from './memory/addresses.js';
+import type { Addresses } from '../../formats/recording/memory/addresses.js';
 import type { Interleaving } from './interleaving.js';
-import type { Tolerance } from './memory/piece.js';
+import type { Tolerance } from '../../formats/recording/memory/piece.js';
 import type { Run } from './run.js';
-import type { SpanComparer } from './memory/spans.js';
+import type { SpanComparer } from '../../formats/recording/memory/spans.js';
 import type { Typing } from './typing.js';
 
 /** What it takes to compare two operations that correspond. */

@@ -1,6 +1,6 @@
 // What a comparison finds.
 import type { Copy, Fill, Launch, Work } from '../../formats/recording/model.js';
-import { differs, type Mismatch } from './memory/mismatch.js';
+import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
 import type { Run, RunName } from './run.js';
 
 /** Something other than memory that is not the same. */

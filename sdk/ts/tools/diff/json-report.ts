@@ -4,7 +4,7 @@ import type { Cause } from './cause.js';
 import { divergenceLines } from './cause-text.js';
 import type { Comparison } from './compare.js';
 import { type Finding, isDifference, type MemoryFinding, type Setting } from './findings.js';
-import { differs, type Mismatch } from './memory/mismatch.js';
+import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
 import { gapsByReason, notesOf } from './report.js';
 import type { RunName } from './run.js';
 

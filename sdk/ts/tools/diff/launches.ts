@@ -10,10 +10,10 @@ import {
 } from '../../formats/recording/regions.js';
 import { argumentGaps, compareSettings } from './arguments.js';
 import type { Context } from './context.js';
-import type { Side } from './memory/cursor.js';
+import type { Side } from '../../formats/recording/memory/cursor.js';
 import { type LaunchFinding, type MemoryFinding, setting } from './findings.js';
 import { rangesWrittenBy, statesSeenBy } from './interleaving.js';
-import { addMismatch, type Mismatch } from './memory/mismatch.js';
+import { addMismatch, type Mismatch } from '../../formats/recording/memory/mismatch.js';
 import type { Run } from './run.js';
 
 /** One run's launch, and the memory behind one of its pointers. */

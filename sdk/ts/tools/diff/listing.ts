@@ -1,9 +1,9 @@
 // A recording as `hipx show` prints it.
 import { counted } from '../../base/counted.js';
 import { chunksText } from './cause-text.js';
-import type { Side } from './memory/cursor.js';
-import { SpanComparer } from './memory/spans.js';
-import { NOTHING_UNCOVERED } from './memory/unwritten.js';
+import type { Side } from '../../formats/recording/memory/cursor.js';
+import { SpanComparer } from '../../formats/recording/memory/spans.js';
+import { NOTHING_UNCOVERED } from '../../formats/recording/memory/unwritten.js';
 import { elementTypeNamed, formatValue, viewOfHex } from '../../formats/recording/element-types.js';
 import {
   type Argument,

@@ -15,7 +15,7 @@ import {
   mismatchesOf,
   type Setting,
 } from './findings.js';
-import { differs, type Mismatch } from './memory/mismatch.js';
+import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
 
 const MAX_EXAMPLES = 3;
 

@@ -8,7 +8,7 @@ import {
   UNFINISHED,
   type Work,
 } from '../../formats/recording/model.js';
-import { Coverage } from './memory/unwritten.js';
+import { Coverage } from '../../formats/recording/memory/unwritten.js';
 
 export type RunName = 'a' | 'b';
 

@@ -1,7 +1,7 @@
 // Compares a stretch of memory in one run with its counterpart in the other, a piece at a time.
-import { CHUNK_BYTES } from '../../../formats/recording/content-format.js';
-import { ELEMENT_TYPES, type ElementType, formatBoth } from '../../../formats/recording/element-types.js';
-import type { ContentSource } from '../../../formats/recording/model.js';
+import { CHUNK_BYTES } from '../content-format.js';
+import { ELEMENT_TYPES, type ElementType, formatBoth } from '../element-types.js';
+import type { ContentSource } from '../model.js';
 import type { Addresses } from './addresses.js';
 import { Cursor, type Side } from './cursor.js';
 import { addMismatch, type Mismatch, noMismatch } from './mismatch.js';

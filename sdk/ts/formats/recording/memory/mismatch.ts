@@ -1,4 +1,4 @@
-import type { ElementType, ElementTypeName } from '../../../formats/recording/element-types.js';
+import type { ElementType, ElementTypeName } from '../element-types.js';
 
 /** How some memory differs between the runs. */
 export interface Mismatch {

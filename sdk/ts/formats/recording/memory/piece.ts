@@ -1,7 +1,7 @@
 // Element-by-element comparison of up to a chunk of memory. These loops are where a diff spends its time.
 import { entryOf } from '../../../base/group.js';
-import { CHUNK_BYTES } from '../../../formats/recording/content-format.js';
-import { bfloat16Value, type ElementType, halfValue } from '../../../formats/recording/element-types.js';
+import { CHUNK_BYTES } from '../content-format.js';
+import { bfloat16Value, type ElementType, halfValue } from '../element-types.js';
 
 export interface Tolerance {
   readonly atol: number;

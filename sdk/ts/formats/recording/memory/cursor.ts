@@ -1,5 +1,5 @@
-import { CHUNK_BYTES } from '../../../formats/recording/content-format.js';
-import type { Content, ContentSource } from '../../../formats/recording/model.js';
+import { CHUNK_BYTES } from '../content-format.js';
+import type { Content, ContentSource } from '../model.js';
 import { Piece, sameBits } from './piece.js';
 import { type Uncovered, within } from './unwritten.js';
 

@@ -8,7 +8,7 @@ import {
   type Operation,
   type Place,
   rowsOf,
-} from '../../../formats/recording/model.js';
+} from '../model.js';
 
 /** Past this, a write is not noted, and shows only by the values that it changed. */
 const MAX_STRETCHES = 256;

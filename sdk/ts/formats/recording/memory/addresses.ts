@@ -1,6 +1,6 @@
 // Recognises words that differ only because the two runs were given other addresses.
 import { countLeading, entryOf } from '../../../base/group.js';
-import type { Operation } from '../../../formats/recording/model.js';
+import type { Operation } from '../model.js';
 
 const WORD_BYTES = 8;
 const HIGH_UNIT = 2 ** 32;
