@@ -5,6 +5,7 @@ export type { Ending, Fill, Free, Place } from './formats/recording/model.js';
 export {
   type Allocation,
   type Argument,
+  type ByteRange,
   type Contents,
   type Copy,
   type Launch,

@@ -1,4 +1,6 @@
 // The layout of a recording's content store. docs/comparing-runs.md describes it.
+import { hash as digest } from 'node:crypto';
+
 import type { ChunkReference } from './model.js';
 
 export const MAGIC = Buffer.from('HIPXDATA\x01\0\0\0', 'latin1');
@@ -13,6 +15,10 @@ export const ENTRY = { checksum: 0, payloadBytes: 4, generation: 8, base: 12, si
 
 /** Offsets fit in 48 bits; the two bytes after them are zero. */
 export const OFFSET_BYTES = 6;
+
+export function hashOf(data: Uint8Array | string): string {
+  return digest('sha256', data).slice(0, 2 * HASH_BYTES);
+}
 
 /** How many bytes each child of a node covers, if the node covers `size`. */
 export function bytesPerChild(size: number): number {

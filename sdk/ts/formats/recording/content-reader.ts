@@ -14,6 +14,7 @@ import {
 } from './content-format.js';
 import type { ChunkReference, Content, ContentSource } from './model.js';
 import { applyPatch } from './patch.js';
+import { Sparse } from './sparse.js';
 
 const CACHED_NODES = 32;
 /** Each step to a base clears a bit of the generation. */
@@ -36,6 +37,7 @@ export class ContentReader implements ContentSource {
   constructor(private readonly path: string) {}
 
   chunk(content: Content, index: number): ChunkReference {
+    if (content instanceof Sparse) return content.chunk(index);
     let reference: ChunkReference = content;
     let { size } = content;
     for (let offset = index * CHUNK_BYTES; size > CHUNK_BYTES;) {
@@ -49,6 +51,7 @@ export class ContentReader implements ContentSource {
   }
 
   read(content: Content, offset: number, into: Uint8Array): boolean {
+    if (content instanceof Sparse) return content.read(offset, into);
     if (offset < 0 || offset + into.length > content.size) throw this.damage(content.at);
     for (let done = 0; done < into.length;) {
       const index = Math.floor((offset + done) / CHUNK_BYTES);

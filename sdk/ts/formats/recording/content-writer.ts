@@ -1,4 +1,3 @@
-import { hash as digest } from 'node:crypto';
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 
@@ -7,7 +6,7 @@ import {
   childOf,
   CHUNK_BYTES,
   ENTRY,
-  HASH_BYTES,
+  hashOf,
   MAGIC,
   nodeOf,
   OFFSET_BYTES,
@@ -22,10 +21,6 @@ const MAX_PATCH_SHARE = 1 / 4;
 
 /** Gives `length` bytes from `offset` on, which need last only until the next call. Called in ascending order. */
 export type ByteSource = (offset: number, length: number) => Uint8Array;
-
-function hashOf(data: Uint8Array | string): string {
-  return digest('sha256', data).slice(0, 2 * HASH_BYTES);
-}
 
 /** Appends to a content store. Whatever `add` has returned is in the file, so a kill loses none of it. */
 export class ContentWriter {
@@ -52,6 +47,17 @@ export class ContentWriter {
   /** Chunks that are much like those of `earlier` are stored as differences from them. */
   add(size: number, source: ByteSource, earlier?: Content): Content {
     return { size, ...this.addTree(0, size, source, earlier?.size === size ? earlier : undefined) };
+  }
+
+  /** For what a reader cannot do without, so it does not count against the budget. */
+  addAlways(bytes: Uint8Array): Content {
+    const { budget } = this;
+    this.budget = Infinity;
+    try {
+      return this.add(bytes.length, (offset, length) => bytes.subarray(offset, offset + length));
+    } finally {
+      this.budget = budget;
+    }
   }
 
   close(): void {

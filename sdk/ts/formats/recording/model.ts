@@ -1,5 +1,6 @@
 // What a recording holds. docs/comparing-runs.md describes how it is stored.
 import type { Gap } from '../../api/gap.js';
+import type { Sparse } from './sparse.js';
 
 /** Where a chunk is in the content store: 0 if only its hash was kept. */
 export interface ChunkReference {
@@ -62,8 +63,10 @@ export interface Allocation extends Common {
   readonly device: number;
   /** For mapped memory: where its range of `hipMemAddressReserve` starts. */
   readonly reservation?: number;
-  /** What it held before anything wrote to it. Without this, all of it counts as written. */
+  /** What it held before anything wrote to it. Without this or `isFresh`, all of it counts as written. */
   readonly initial?: Content;
+  /** It was too large to be read, and holds nothing of meaning until a recorded operation writes it. */
+  readonly isFresh?: boolean;
 }
 
 export interface Free extends Common {
@@ -126,12 +129,55 @@ export interface Reach {
   readonly distance: number;
 }
 
-/** A whole allocation, just before and just after a kernel. */
+/** A declared buffer or a `__device__` variable, within an allocation. */
+export interface NamedBuffer {
+  readonly offset: number;
+  readonly size: number;
+  readonly name: string;
+  readonly element?: string;
+}
+
+/** An allocation, just before and just after a kernel. */
 export interface Effect {
   readonly allocation: number;
   readonly before: Captured;
   readonly after: Captured;
   readonly reach?: Reach;
+  /** Those that the kernel was given or has touched. */
+  readonly buffers?: readonly NamedBuffer[];
+  /**
+   * The bytes that it read before writing them, as it found them, and those that it wrote, as it left them. `before`
+   * and `after` then hold no others. Without this, they are the whole allocation.
+   */
+  readonly touched?: { readonly read: Sparse; readonly written: Sparse };
+}
+
+/** Some runs of bytes in an allocation. */
+export interface Part {
+  /** From the first run's start to the last one's end. */
+  readonly offset: number;
+  readonly length: number;
+  /** Absent if there is only one. */
+  readonly runs?: Content;
+  /** Their bytes, end to end. */
+  readonly data: Content;
+}
+
+/** How an effect with `touched` is stored. */
+export interface TouchedEffect extends Pick<Effect, 'allocation' | 'reach' | 'buffers'> {
+  readonly read: readonly Part[];
+  readonly written: readonly (Part & { readonly overwritten: Content })[];
+}
+
+/** One load of a kernel that was launched. */
+export interface Kernel {
+  readonly mangledName: string;
+  /** Its code object, and where that lay on the GPU. */
+  readonly code: Captured;
+  readonly address: number;
+  readonly size: number;
+  /** Where each of its arguments starts. */
+  readonly offsets: readonly number[];
 }
 
 export interface Launch extends Queued {
@@ -144,13 +190,24 @@ export interface Launch extends Queued {
   readonly sharedBytes: number;
   readonly args: readonly Argument[];
   readonly effects: readonly Effect[];
+  /** Its position among the recording's kernels. Version 1 has none. */
+  readonly kernel?: number;
+  /** The grid in threads, if the last block along some axis is partial. */
+  readonly threads?: Dimensions;
+  readonly isCooperative?: boolean;
+  /** Why only the memory behind its pointers was saved, in a recording that has `touched` where it can. */
+  readonly untracked?: string;
+  /** Why some of what it touched is not among its effects. */
+  readonly unseen?: string;
 }
 
 export type Work = Copy | Fill | Launch;
 export type Operation = Allocation | Free | Work;
 
 /** What is known only once some work has ended. */
-export type Outcome = Partial<Pick<Launch, 'effects' | 'overlaps' | 'error'> & Pick<Copy, 'data'>>;
+export interface Outcome extends Partial<Pick<Launch, 'overlaps' | 'error' | 'unseen'> & Pick<Copy, 'data'>> {
+  readonly effects?: readonly (Effect | TouchedEffect)[];
+}
 
 /** An operation that has not been given its place in a recording. */
 export type Draft<T extends Operation = Operation> = T extends T
@@ -174,6 +231,8 @@ export interface ContentSource {
 export interface Recording {
   readonly path: string;
   readonly operations: readonly Operation[];
+  /** Absent in version 1 of the format. */
+  readonly kernels?: readonly Kernel[];
   /** Absent if the recorder did not see the program end. */
   readonly ending?: Ending;
   /** The recorder failed or the file is damaged, so the program may have done more than is here. */
@@ -199,10 +258,10 @@ export function allocationOf({ operations }: Recording, id: number): Allocation 
   return operations[id] as Allocation;
 }
 
-export function allocationsUsedBy(work: Draft<Work>): number[] {
+export function allocationsUsedBy(work: Draft<Work> & Pick<Outcome, 'effects'>): number[] {
   const places =
     work.kind === 'launch'
-      ? work.args.flatMap(({ pointees }) => pointees)
+      ? [...work.args.flatMap(({ pointees }) => pointees), ...(work.effects ?? [])]
       : [work.destination, work.kind === 'copy' ? work.source : undefined];
   return [...new Set(places.flatMap((place) => place?.allocation ?? []))];
 }

@@ -5,6 +5,8 @@ import { HipxError } from '../../base/error.js';
 import { elementTypeNamed, viewOfHex } from './element-types.js';
 import * as stored from './model.js';
 import { openRecordingFile, readRecording } from './recording-reader.js';
+import { eachRun, shifted } from './runs.js';
+import type { Sparse } from './sparse.js';
 
 export interface Contents extends Readable {
   /** In bytes; 0 if it was left out. */
@@ -14,10 +16,21 @@ export interface Contents extends Readable {
   readonly leftOut: string | undefined;
 }
 
+/** In bytes from a pointer. */
+export interface ByteRange {
+  readonly start: number;
+  readonly end: number;
+}
+
 /** The memory from one of a launch's pointers to the end of its allocation. */
 export interface Pointee extends stored.Pointee {
   readonly before: Contents;
   readonly after: Contents;
+  /**
+   * What the kernel read there before writing it, and what it wrote. The other bytes of `before` and `after` are then
+   * not recorded, and read as 0. Undefined if all of the memory was saved, or none.
+   */
+  touched(): { readonly read: ByteRange[]; readonly written: ByteRange[] } | undefined;
 }
 
 export interface Argument extends Pick<stored.Argument, 'type' | 'isPointer' | 'isConst'> {
@@ -28,9 +41,11 @@ export interface Argument extends Pick<stored.Argument, 'type' | 'isPointer' | '
   readonly pointees: readonly Pointee[];
 }
 
-export type Launch = Omit<stored.Launch, 'args' | 'effects'> & { readonly args: readonly Argument[] };
+export type Launch = Omit<stored.Launch, 'args' | 'effects' | 'kernel'> & {
+  readonly args: readonly Argument[];
+};
 export type Copy = Omit<stored.Copy, 'data'> & { readonly data: Contents };
-export type Allocation = Omit<stored.Allocation, 'initial'>;
+export type Allocation = Omit<stored.Allocation, 'initial' | 'isFresh'>;
 export type Operation = Allocation | stored.Free | Copy | stored.Fill | Launch;
 
 export interface Recording extends Pick<
@@ -81,7 +96,21 @@ function argumentOf(recording: stored.Recording, launch: stored.Launch, argument
       const effect = launch.effects.find(({ allocation }) => allocation === pointee.allocation);
       const contentsOf = (captured: stored.Captured = missing): Contents =>
         new StoredContents(recording, captured, pointee.offset, facts.isPointer ? element : undefined);
-      return { ...pointee, before: contentsOf(effect?.before), after: contentsOf(effect?.after) };
+      const rangesOf = (sparse: Sparse): ByteRange[] => {
+        const runs = shifted(sparse.runs(pointee.offset), -pointee.offset);
+        recording.contents.close();
+        return [...eachRun(runs)].map(([start, end]) => ({ start, end }));
+      };
+      return {
+        ...pointee,
+        before: contentsOf(effect?.before),
+        after: contentsOf(effect?.after),
+        touched: () =>
+          effect?.touched && {
+            read: rangesOf(effect.touched.read),
+            written: rangesOf(effect.touched.written),
+          },
+      };
     }),
   };
 }
@@ -89,11 +118,11 @@ function argumentOf(recording: stored.Recording, launch: stored.Launch, argument
 function operationOf(recording: stored.Recording, operation: stored.Operation): Operation {
   if (operation.kind === 'copy') return { ...operation, data: new StoredContents(recording, operation.data) };
   if (operation.kind === 'alloc') {
-    const { initial, ...facts } = operation;
+    const { initial, isFresh, ...facts } = operation;
     return facts;
   }
   if (operation.kind !== 'launch') return operation;
-  const { effects, args, ...facts } = operation;
+  const { effects, args, kernel, ...facts } = operation;
   return { ...facts, args: args.map((argument) => argumentOf(recording, operation, argument)) };
 }
 
@@ -102,7 +131,7 @@ const storedForms = new WeakMap<Recording, stored.Recording>();
 /** Opens the folder that `hipx record` wrote, or its `.hipx` file. It needs neither ROCm nor a build of hipx. */
 export function openRecording(location: string): Recording {
   const form = readRecording(openRecordingFile(location));
-  const { contents, isBroken, ...facts } = form;
+  const { contents, isBroken, kernels, ...facts } = form;
   let operations: Operation[] | undefined;
   const recording: Recording = {
     ...facts,

@@ -1,9 +1,19 @@
 import { contentsPathFor, openFiles, type TraceFile } from '../container/index.js';
 import { HipxError } from '../../base/error.js';
 import { ContentReader } from './content-reader.js';
-import { type Ending, type Operation, type Recording, UNFINISHED, type Work } from './model.js';
-import { RECORDING_CONTENT, RecordingRecord } from './records.js';
-import { isEnding, isFailure, recordChecks } from './validation.js';
+import {
+  type Allocation,
+  type Effect,
+  type Ending,
+  type Kernel,
+  type Operation,
+  type Recording,
+  UNFINISHED,
+  type Work,
+} from './model.js';
+import { RECORDING_CONTENT, RECORDING_VERSION, RecordingRecord } from './records.js';
+import { effectFrom } from './touched.js';
+import { isEnding, isFailure, isKernel, recordChecks } from './validation.js';
 
 export function isRecording(file: TraceFile): boolean {
   return file.description.content === RECORDING_CONTENT;
@@ -19,9 +29,15 @@ function parse(payload: Buffer): unknown {
 
 /** Reads up to the first damage, which is added to the file's problems. Such a recording has no ending. */
 export function readRecording(file: TraceFile): Recording {
+  const { path, description, problems } = file;
+  const { recordingVersion = 1 } = description;
+  if (recordingVersion !== 1 && recordingVersion !== RECORDING_VERSION)
+    throw new HipxError(`${path} was recorded by a later version of hipx`);
+  const contents = new ContentReader(contentsPathFor(path));
   const operations: Operation[] = [];
+  const kernels: Kernel[] = [];
   const counts = { alloc: 0, free: 0, copy: 0, fill: 0, launch: 0 };
-  const { isOperation, isOutcome } = recordChecks(operations);
+  const { isOperation, isOutcome } = recordChecks(operations, kernels);
   const known: readonly number[] = Object.values(RecordingRecord);
   let ending: Ending | undefined;
 
@@ -33,15 +49,23 @@ export function readRecording(file: TraceFile): Recording {
         record.kind === 'launch' ? { effects: [] } : record.kind === 'copy' ? { data: UNFINISHED } : {};
       operations.push(Object.assign(record, { number: counts[record.kind]++ }, untilItEnds));
     } else if (kind === RecordingRecord.Outcome && isOutcome(record)) {
-      const { id, effects, data, error, overlaps } = record;
+      const { id, data, error, overlaps, unseen } = record;
+      const effects = record.effects?.map((effect): Effect =>
+        'read' in effect
+          ? effectFrom(effect, (operations[effect.allocation] as Allocation).size, contents)
+          : effect,
+      );
       const work = operations[id] as Work;
       Object.assign(
         work,
         effects && { effects },
         data && { data },
         error && { error },
+        unseen && { unseen },
         overlaps && { overlaps: [...(work.overlaps ?? []), ...overlaps] },
       );
+    } else if (kind === RecordingRecord.Kernel && isKernel(record)) {
+      kernels.push(record as Kernel);
     } else if (kind === RecordingRecord.Ending && isEnding(record)) {
       ending = record as Ending;
     } else if (kind === RecordingRecord.Failure && isFailure(record)) {
@@ -53,18 +77,18 @@ export function readRecording(file: TraceFile): Recording {
   }
   if (file.dropped > 0) file.report('the recorder could not write its last records');
   else if (file.finished && !ending && file.problems.size === 0) file.report('its last records are missing');
-  const { path, description, problems } = file;
   const isBroken = problems.size > 0;
   return {
     path,
     operations,
+    kernels: recordingVersion === 1 ? undefined : kernels,
     ending: isBroken ? undefined : ending,
     isBroken,
     problems: [...problems].map((problem) => `${path}: ${problem}`),
     gaps: description.gaps ?? [],
     virtualGpu: description.virtualGpu,
     command: description.command,
-    contents: new ContentReader(contentsPathFor(path)),
+    contents,
   };
 }
 

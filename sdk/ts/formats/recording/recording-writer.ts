@@ -3,8 +3,8 @@ import { rmSync } from 'node:fs';
 import type { Gap } from '../../api/gap.js';
 import { contentsPathFor, TraceFileWriter } from '../container/index.js';
 import { ContentWriter } from './content-writer.js';
-import type { Draft, Ending, Outcome } from './model.js';
-import { RECORDING_CONTENT, RecordingRecord } from './records.js';
+import type { Draft, Ending, Kernel, Outcome } from './model.js';
+import { RECORDING_CONTENT, RECORDING_VERSION, RecordingRecord } from './records.js';
 
 export interface WriterOptions {
   readonly command: readonly string[];
@@ -17,10 +17,17 @@ export class RecordingWriter {
   readonly contents: ContentWriter;
   private readonly records: TraceFileWriter;
   private operationCount = 0;
+  private kernelCount = 0;
   private abandonedFor: string | undefined;
 
   constructor(directory: string, { command, virtualGpu, budget }: WriterOptions) {
-    const description = { content: RECORDING_CONTENT, pid: process.pid, command, virtualGpu };
+    const description = {
+      content: RECORDING_CONTENT,
+      recordingVersion: RECORDING_VERSION,
+      pid: process.pid,
+      command,
+      virtualGpu,
+    };
     this.records = new TraceFileWriter(directory, description);
     this.contents = new ContentWriter(contentsPathFor(this.records.path), budget);
   }
@@ -38,6 +45,12 @@ export class RecordingWriter {
   add(operation: Draft): number {
     this.write(RecordingRecord.Operation, { id: this.operationCount, ...operation });
     return this.operationCount++;
+  }
+
+  /** Gives its position. */
+  addKernel(kernel: Kernel): number {
+    this.write(RecordingRecord.Kernel, kernel);
+    return this.kernelCount++;
   }
 
   addOutcome(id: number, outcome: Outcome): void {

@@ -1,5 +1,5 @@
 // Checks what a file says, so that the rest can rely on the model's types, and on every reference in it.
-import type { Operation, Outcome } from './model.js';
+import type { Allocation, Kernel, Operation, Outcome, Part, TouchedEffect } from './model.js';
 
 type Check = (value: unknown) => boolean;
 
@@ -36,6 +36,36 @@ const isCaptured: Check = (value) => isContent(value) || isLeftOut(value);
 
 const isReach = shaped({ argument: isCount, field: isCount, distance: Number.isSafeInteger });
 
+const isNamedBuffer = shaped({ offset: isCount, size: isCount, name: isText, element: optional(isText) });
+
+const hasPartsFields = shaped({
+  offset: isCount,
+  length: isCount,
+  runs: optional(isContent),
+  data: isContent,
+});
+
+function isPart(value: unknown): boolean {
+  if (!hasPartsFields(value)) return false;
+  const { length, runs, data } = value as Part;
+  // A run takes 8 bytes of its list, and at least one of the data.
+  return runs ? data.size < length && runs.size <= 8 * data.size : data.size === length;
+}
+
+function isWrittenPart(value: unknown): boolean {
+  if (!isPart(value)) return false;
+  const { data, overwritten } = value as TouchedEffect['written'][number];
+  return isContent(overwritten) && overwritten.size === data.size;
+}
+
+export const isKernel = shaped({
+  mangledName: isText,
+  code: isCaptured,
+  address: isCount,
+  size: isCount,
+  offsets: listOf(isCount),
+});
+
 export const isFailure = shaped({ reason: isText });
 
 export const isEnding = shaped({
@@ -44,7 +74,10 @@ export const isEnding = shaped({
 });
 
 /** Checks for the records that may follow `operations`, as that list grows. */
-export function recordChecks(operations: readonly Operation[]): {
+export function recordChecks(
+  operations: readonly Operation[],
+  kernels: readonly Kernel[],
+): {
   isOperation: (value: unknown) => value is Operation;
   isOutcome: (value: unknown) => value is Outcome & { id: number };
 } {
@@ -99,20 +132,40 @@ export function recordChecks(operations: readonly Operation[]): {
         block: isDimensions,
         sharedBytes: isCount,
         args: listOf(argument),
+        kernel: optional((index) => isCount(index) && (index as number) < kernels.length),
+        threads: optional(isDimensions),
+        untracked: optional(isText),
       }),
     ],
   ]);
   const isNext = shaped({ id: (id) => id === operations.length });
+  const effect = {
+    allocation: isAllocation,
+    reach: optional(isReach),
+    buffers: optional(listOf(isNamedBuffer)),
+  };
+  const isAbsent: Check = (value) => value === undefined;
+  const isWholeEffect = shaped({
+    ...effect,
+    before: isCaptured,
+    after: isCaptured,
+    read: isAbsent,
+    touched: isAbsent,
+  });
+  const hasTouchedFields = shaped({ ...effect, read: listOf(isPart), written: listOf(isWrittenPart) });
+  const isTouchedEffect: Check = (value) => {
+    if (!hasTouchedFields(value)) return false;
+    const { allocation, read, written } = value as TouchedEffect;
+    const { size } = operations[allocation] as Allocation;
+    return [...read, ...written].every(({ offset, length }) => offset + length <= size);
+  };
   const isOutcome = shaped({
     id: isWorkId,
     overlaps: work.overlaps,
     error: work.error,
     data: optional(isCaptured),
-    effects: optional(
-      listOf(
-        shaped({ allocation: isAllocation, before: isCaptured, after: isCaptured, reach: optional(isReach) }),
-      ),
-    ),
+    unseen: optional(isText),
+    effects: optional(listOf((value) => isWholeEffect(value) || isTouchedEffect(value))),
   });
   return {
     isOperation: (value): value is Operation =>

@@ -27,13 +27,13 @@ function mismatchText(mismatch: Mismatch): string {
 }
 
 function memoryText(memory: MemoryFinding, moment: 'before' | 'after'): string {
-  return `${argumentLabel(memory.argument, memory.field)}: ${mismatchText(memory[moment] as Mismatch)}`;
+  return `${argumentLabel(memory.argument, memory.field, memory.name)}: ${mismatchText(memory[moment] as Mismatch)}`;
 }
 
 function readerLines(reader: Victim | undefined): string[] {
   if (!reader) return [];
   return [
-    `The first kernel to be given that memory is ${titleOf(reader.launch)}, as ${argumentLabel(reader.argument, reader.field)}.`,
+    `The first kernel to be given that memory is ${titleOf(reader.launch)}, as ${argumentLabel(reader.argument, reader.field, reader.name)}.`,
   ];
 }
 
@@ -42,7 +42,9 @@ function kernelLines({ finding, output, suspect }: Extract<Cause, { kind: 'kerne
   const isSure = gapsOf(finding).length + doubts.length === 0;
   const labels = (has: (before: Mismatch) => boolean): string =>
     memory
-      .flatMap(({ argument, field, before }) => (before && has(before) ? argumentLabel(argument, field) : []))
+      .flatMap(({ argument, field, name, before }) =>
+        before && has(before) ? argumentLabel(argument, field, name) : [],
+      )
       .join(', ');
   const [unwritten, tolerated] = [labels((each) => each.unwritten > 0), labels((each) => each.tolerated > 0)];
   return [

@@ -40,6 +40,7 @@ export interface Victim {
   readonly launch: Reader['launch'];
   readonly argument: number;
   readonly field?: number;
+  readonly name?: string;
 }
 
 type Runs = Readonly<Record<RunName, Run>>;
@@ -72,7 +73,12 @@ function blame(finding: LoneFinding | TransferFinding, reader?: Victim): Cause {
 }
 
 function causeOfLaunch(finding: LaunchFinding, earlier: readonly Finding[], runs: Runs): Cause {
-  const victim = ({ argument, field }: MemoryFinding): Victim => ({ launch: finding.a, argument, field });
+  const victim = ({ argument, field, name }: MemoryFinding): Victim => ({
+    launch: finding.a,
+    argument,
+    field,
+    name,
+  });
   const inputs = finding.memory.filter(({ before }) => differs(before));
   for (const input of inputs) {
     const writer = lastWriter(earlier, input.allocations);
@@ -112,7 +118,12 @@ function causeOfTransfer(finding: TransferFinding, earlier: readonly Finding[], 
   const [reader] = a.destination ? launchesGiven(a.destination, a, 1, runs.a) : [];
   if (!reader) return blame(finding);
   const { launch, region } = reader;
-  return blame(finding, { launch, argument: region.argument, field: fieldOf(launch, region) });
+  return blame(finding, {
+    launch,
+    argument: region.argument,
+    field: fieldOf(launch, region),
+    name: region.name,
+  });
 }
 
 /** Starts from the first data that differ, so that a harmless difference before them does not take the blame. */

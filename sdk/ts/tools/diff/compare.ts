@@ -13,6 +13,7 @@ import {
   type Recording,
   type Work,
 } from '../../formats/recording/model.js';
+import type { TypeRule } from '../../formats/recording/type-rules.js';
 import { endingText } from './wording.js';
 import { Addresses } from '../../formats/recording/memory/addresses.js';
 import { align, type Partners } from './alignment/align.js';
@@ -33,7 +34,7 @@ import type { Tolerance } from '../../formats/recording/memory/piece.js';
 import { Run, type RunName } from './run.js';
 import { SpanComparer } from '../../formats/recording/memory/spans.js';
 import { compareTransfers } from './transfers.js';
-import { type TypeRule, Typing } from './typing.js';
+import { Typing } from './typing.js';
 
 export interface ComparisonSettings extends Partial<Tolerance> {
   readonly types?: readonly TypeRule[];

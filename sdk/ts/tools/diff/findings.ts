@@ -15,6 +15,8 @@ export interface MemoryFinding {
   readonly argument: number;
   /** Where in a struct the pointer is. */
   readonly field?: number;
+  /** For memory that is no argument's. */
+  readonly name?: string;
   readonly allocations: Readonly<Record<RunName, number>>;
   readonly before?: Mismatch;
   readonly after?: Mismatch;

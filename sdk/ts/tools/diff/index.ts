@@ -1,9 +1,9 @@
 import { refuse } from '../../api/scalars.js';
 import { type Recording, storedForm } from '../../formats/recording/open-recording.js';
+import { parseTypeRule } from '../../formats/recording/type-rules.js';
 import { compareRuns, type ComparisonSettings } from './compare.js';
 import { jsonReport, type Report } from './json-report.js';
 import { reportLines } from './report.js';
-import { parseTypeRule } from './typing.js';
 
 export interface CompareOptions extends Omit<ComparisonSettings, 'types'> {
   /** Each as `hipx diff --type` takes it: "half", "2=half" or "gemm:2=half". */

@@ -20,6 +20,8 @@ export type MismatchReport = Pick<Mismatch, 'type' | 'count' | 'first'> & { read
 export interface ArgumentReport {
   readonly argument: number;
   readonly field?: number;
+  /** For memory that is no argument's, whose `argument` is -1. */
+  readonly name?: string;
   readonly before?: MismatchReport;
   readonly after?: MismatchReport;
 }
@@ -55,8 +57,8 @@ function mismatchJson(mismatch: Mismatch | undefined): MismatchReport | undefine
   return { type, count, first, chunks: chunks > 0 ? chunks : undefined };
 }
 
-function memoryJson({ argument, field, before, after }: MemoryFinding): ArgumentReport {
-  return { argument, field, before: mismatchJson(before), after: mismatchJson(after) };
+function memoryJson({ argument, field, name, before, after }: MemoryFinding): ArgumentReport {
+  return { argument, field, name, before: mismatchJson(before), after: mismatchJson(after) };
 }
 
 function findingJson(finding: Finding): DifferenceReport {

@@ -1,13 +1,20 @@
 // Compares two launches that correspond.
+import { groupBy } from '../../base/group.js';
 import { allocationOf, type Content, gapsIn, isLeftOut, type Launch } from '../../formats/recording/model.js';
 import {
   argumentLabel,
   effectOf,
   fieldOf,
+  NO_ARGUMENT,
   pointerOf,
   type Region,
   regionsOf,
+  runsOfRegion,
 } from '../../formats/recording/regions.js';
+import { narrowed, type Saved } from '../../formats/recording/memory/touched-spans.js';
+import { NOTHING_UNCOVERED } from '../../formats/recording/memory/unwritten.js';
+import { clipped, intersection, union } from '../../formats/recording/runs.js';
+import { Sparse } from '../../formats/recording/sparse.js';
 import { argumentGaps, compareSettings } from './arguments.js';
 import type { Context } from './context.js';
 import type { Side } from '../../formats/recording/memory/cursor.js';
@@ -25,8 +32,23 @@ interface Half {
 
 type Moment = 'before' | 'after';
 
+/** What a run has of memory that only the other run's kernel touched. */
+const UNTOUCHED = -2;
+
+function memoryOf(half: Half): ReturnType<typeof effectOf> {
+  if (half.region.effect !== UNTOUCHED) return effectOf(half);
+  const nothing = new Sparse(half.region.offset + half.region.length, []);
+  return { before: nothing, after: nothing, touched: { read: nothing, written: nothing } };
+}
+
+function savedOf(half: Half): Saved | undefined {
+  const { before, after, touched } = memoryOf(half);
+  if (isLeftOut(before) || isLeftOut(after)) return undefined;
+  return { before, after, touched, origin: half.region.offset, source: half.run.recording.contents };
+}
+
 function sideOf(half: Half, content: Content): Side {
-  const { before, after } = effectOf(half);
+  const { before, after } = memoryOf(half);
   return {
     content,
     origin: half.region.offset,
@@ -37,7 +59,7 @@ function sideOf(half: Half, content: Content): Side {
 
 function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mismatch | undefined {
   const { spans, typing, interleaving } = context;
-  const [left, right] = [effectOf(a)[moment], effectOf(b)[moment]];
+  const [left, right] = [memoryOf(a)[moment], memoryOf(b)[moment]];
   if (isLeftOut(left) || isLeftOut(right)) return undefined;
   if (left.hash === right.hash && a.region.offset === b.region.offset) return undefined;
 
@@ -67,6 +89,24 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
   // If streams that share the allocation ran in another order, only what this kernel changed can be compared.
   const onlyChanged = interleaving.isReordered(a.launch, a.region.allocation);
   const end = Math.min(a.region.length, b.region.length);
+  const [savedA, savedB] = [savedOf(a), savedOf(b)];
+  if (savedA && savedB && (savedA.touched ?? savedB.touched)) {
+    const [x, y] = [runsOfRegion(a.region, type?.size), runsOfRegion(b.region, type?.size)];
+    const shared = a.region.own ? clipped(union([x, y]), 0, end) : intersection(x, y);
+    const narrow = narrowed(moment, savedA, savedB, shared);
+    if (!narrow) return undefined;
+    const side = (whole: Side, content: Content): Side =>
+      moment === 'before' ? { ...whole, content } : { ...whole, content, uncovered: NOTHING_UNCOVERED };
+    return spans.compare({
+      ...span,
+      ...narrow,
+      a: side(span.a, narrow.a),
+      b: side(span.b, narrow.b),
+      start: -Math.floor(Math.min(a.region.lead, b.region.lead) / (type?.size ?? 1)) * (type?.size ?? 1),
+      end,
+      onlyChanged: onlyChanged && !(savedA.touched && savedB.touched),
+    });
+  }
   const mismatch = spans.compare({ ...span, start: 0, end, onlyChanged });
   // Likewise for the memory before the pointer, which the kernel was not given.
   const lead = Math.min(a.region.lead, b.region.lead);
@@ -79,17 +119,39 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
 
 /** Each pair of regions once: where arguments alias, under the one through which the kernel may write. */
 function pairedRegions(a: Launch, b: Launch, context: Context): [Region, Region][] {
-  const inB = regionsOf(b, context.b.recording);
+  const [inA, inB] = [regionsOf(a, context.a.recording), regionsOf(b, context.b.recording)];
   const isReadOnly = (region: Region): boolean => pointerOf(a, region)?.isConst === true;
   const pairs = new Map<string, [Region, Region]>();
-  for (const left of regionsOf(a, context.a.recording)) {
+  for (const left of inA.filter(({ argument }) => argument !== NO_ARGUMENT)) {
     const right = inB.find(({ argument, field }) => argument === left.argument && field === left.field);
     if (!right) continue;
     const key = `${left.allocation} ${left.offset} ${right.allocation} ${right.offset}`;
     const alias = pairs.get(key);
     if (!alias || (isReadOnly(alias[0]) && !isReadOnly(left))) pairs.set(key, [left, right]);
   }
-  return [...pairs.values()].sort(([x], [y]) => x.argument - y.argument || x.field - y.field);
+  const [othersInA, othersInB] = [otherRegions(a, inA, context.a), otherRegions(b, inB, context.b)];
+  const others = [...new Map([...othersInA, ...othersInB])].map(([key, region]): [Region, Region] => {
+    const untouched = { ...region, allocation: UNTOUCHED, effect: UNTOUCHED };
+    return [othersInA.get(key) ?? untouched, othersInB.get(key) ?? untouched];
+  });
+  return [...[...pairs.values()].sort(([x], [y]) => x.argument - y.argument || x.field - y.field), ...others];
+}
+
+/** Memory that is no argument's goes by its name, or else by its kind and size; and then by its order. */
+function otherRegions(launch: Launch, regions: readonly Region[], { recording }: Run): Map<string, Region> {
+  const others = regions.filter(({ argument }) => argument === NO_ARGUMENT);
+  const alike = groupBy(
+    others.sort((x, y) => x.allocation - y.allocation),
+    ({ buffer, allocation, length }) => {
+      const { memory, device } = allocationOf(recording, allocation);
+      return buffer?.name || `${memory} ${length} ${memory === 'device' && device === launch.device}`;
+    },
+  );
+  return new Map([...alike].flatMap(([key, all]) => all.map((region, order) => [`${order} ${key}`, region])));
+}
+
+function isTracked({ untracked }: Launch, { recording }: Run): boolean {
+  return recording.kernels !== undefined && untracked === undefined;
 }
 
 /** The mapped memory that a launch reaches across a gap, by where that is. Its pointer lies outside it. */
@@ -121,8 +183,19 @@ function compareAcrossGaps(a: Launch, b: Launch, context: Context, leftOut: Set<
     const { argument, allocation, offset, length } = left.region;
     const type = context.typing.ofRegion(a, left.region);
     const start = Math.ceil(-offset / (type?.size ?? 1)) * (type?.size ?? 1);
-    const span = { a: sideOf(left, x), b: sideOf(right, y), type, start, end: length };
-    const after = context.spans.compare({ ...span, isOutput: true, onlyChanged: true });
+    const [savedA, savedB] = [savedOf(left), savedOf(right)];
+    const isExact = savedA && savedB && (savedA.touched ?? savedB.touched);
+    const narrow = isExact ? narrowed('after', savedA, savedB, [start, length]) : { a: x, b: y };
+    if (!narrow) return [];
+    const span = {
+      ...narrow,
+      a: sideOf(left, narrow.a),
+      b: sideOf(right, narrow.b),
+      type,
+      start,
+      end: length,
+    };
+    const after = context.spans.compare({ ...span, isOutput: true, onlyChanged: !isExact });
     if (after.count + after.chunks + after.tolerated + after.unknownBytes === 0) return [];
     const allocations = { a: allocation, b: right.region.allocation };
     return [{ argument, field: fieldOf(a, left.region), allocations, before: undefined, after }];
@@ -131,18 +204,28 @@ function compareAcrossGaps(a: Launch, b: Launch, context: Context, leftOut: Set<
 
 export function compareLaunches(a: Launch, b: Launch, context: Context): LaunchFinding {
   const { settings, doubts } = compareSettings(a, b, context);
-  const leftOut = new Set([...argumentGaps(a), ...argumentGaps(b)]);
+  const leftOut = new Set([
+    ...argumentGaps(a),
+    ...argumentGaps(b),
+    ...[a, b].flatMap(({ unseen }) => unseen ?? []),
+  ]);
   const memory: MemoryFinding[] = [];
 
   for (const [left, right] of (a.error ?? b.error) ? [] : pairedRegions(a, b, context)) {
     const inA: Half = { run: context.a, launch: a, region: left };
     const inB: Half = { run: context.b, launch: b, region: right };
-    const { argument } = left;
+    const { argument, name } = left;
     const field = fieldOf(a, left);
-    settings.push(
-      ...setting(`Bytes behind ${argumentLabel(argument, field)} differ`, left.length, right.length),
-    );
-    for (const captured of [inA, inB].map(effectOf).flatMap(({ before, after }) => [before, after])) {
+    if (argument === NO_ARGUMENT && !(isTracked(a, context.a) && isTracked(b, context.b))) {
+      leftOut.add('only one recording has the memory that a kernel reaches other than through its arguments');
+      continue;
+    }
+    // Only one of the runs may have had its buffers declared.
+    if (!left.buffer === !right.buffer) {
+      const label = argumentLabel(argument, field, name);
+      settings.push(...setting(`Bytes behind ${label} differ`, left.length, right.length));
+    }
+    for (const captured of [inA, inB].map(memoryOf).flatMap(({ before, after }) => [before, after])) {
       if (isLeftOut(captured)) leftOut.add(captured.leftOut);
     }
     if ([inA, inB].some(({ run, region }) => run.unjoinedPieces.has(region.allocation)))
@@ -150,7 +233,7 @@ export function compareLaunches(a: Launch, b: Launch, context: Context): LaunchF
     const before = compareMoment(inA, inB, 'before', context);
     const after = compareMoment(inA, inB, 'after', context);
     const allocations = { a: left.allocation, b: right.allocation };
-    if (before ?? after) memory.push({ argument, field, allocations, before, after });
+    if (before ?? after) memory.push({ argument, field, name, allocations, before, after });
   }
   memory.push(...compareAcrossGaps(a, b, context, leftOut));
   return { kind: 'launch', a, b, settings, doubts, memory, leftOut: [...leftOut] };

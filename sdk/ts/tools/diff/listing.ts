@@ -19,11 +19,15 @@ import {
 import {
   argumentLabel,
   effectOf,
+  elementOf,
   fieldOf,
-  pointerOf,
+  NO_ARGUMENT,
   type Region,
   regionsOf,
+  runsOfRegion,
 } from '../../formats/recording/regions.js';
+import { bytesIn, intersection, type Runs, shifted } from '../../formats/recording/runs.js';
+import type { Sparse } from '../../formats/recording/sparse.js';
 import { endingText, titleOf } from './wording.js';
 
 const MAX_HEX_DIGITS = 64;
@@ -79,23 +83,31 @@ class Listing {
 
   private argumentLines(launch: Launch): string[] {
     const regions = regionsOf(launch, this.recording);
-    return launch.args.flatMap((argument, index) => {
+    const regionText = (region: Region): string => {
+      const name = region.buffer?.name && region.argument !== NO_ARGUMENT ? ` (${region.buffer.name})` : '';
+      const memory = `${this.placeText(region)}${name}, ${counted(region.length, 'byte')}`;
+      return `${memory}${launch.error ? '' : `, ${this.effectText(launch, region)}`}`;
+    };
+    const others = regions
+      .filter(({ argument }) => argument === NO_ARGUMENT)
+      .map((region) => `${region.buffer?.name || 'Also'}: ${regionText(region)}`);
+    const lines = launch.args.flatMap((argument, index) => {
       const label = `${argumentLabel(index)}${argument.type ? ` (${argument.type})` : ''}`;
       const behind = regions
         .filter((region) => region.argument === index)
         .map((region) => {
           const field = fieldOf(launch, region);
-          const memory = `${this.placeText(region)}, ${counted(region.length, 'byte')}`;
-          return `${field === undefined ? label : argumentLabel(index, field)}: ${memory}${launch.error ? '' : `, ${this.effectText(launch, region)}`}`;
+          return `${field === undefined ? label : argumentLabel(index, field)}: ${regionText(region)}`;
         });
       return argument.isPointer && behind.length > 0
         ? behind
         : [`${label}: ${valueText(argument)}`, ...behind];
     });
+    return [...lines, ...others, ...(launch.unseen ? [`left out: ${launch.unseen}`] : [])];
   }
 
   private effectText(launch: Launch, region: Region): string {
-    const { before, after } = effectOf({ launch, region });
+    const { before, after, touched } = effectOf({ launch, region });
     if (isLeftOut(before)) return `left out: ${before.leftOut}`;
     if (isLeftOut(after)) return `left out: ${after.leftOut}`;
     const side = (content: Content): Side => ({
@@ -103,9 +115,16 @@ class Listing {
       origin: region.offset,
       uncovered: NOTHING_UNCOVERED,
     });
-    const type = elementTypeNamed(pointerOf(launch, region)?.element);
+    const type = elementTypeNamed(elementOf(launch, region));
     const start = (region.lead % (type?.size ?? 1)) - region.lead;
-    const change = this.spans.compare({ a: side(before), b: side(after), start, end: region.length, type });
+    const runsIn = (sparse: Sparse): Runs =>
+      intersection(
+        runsOfRegion(region),
+        shifted(sparse.runs(region.offset - region.lead, region.offset + region.length), -region.offset),
+      );
+    const [read, written] = touched ? [runsIn(touched.read), runsIn(touched.written)] : [];
+    const span = { a: side(before), b: side(after), start, end: region.length, runs: written, type };
+    const change = this.spans.compare(span);
     const parts = [
       ...(change.first
         ? [
@@ -114,7 +133,8 @@ class Listing {
         : []),
       ...(change.chunks > 0 ? [chunksText(change)] : []),
     ];
-    return parts.join(', ') || 'unchanged';
+    const amounts = read && written ? `${bytesIn(read)} read, ${bytesIn(written)} written, ` : '';
+    return `${amounts}${parts.join(', ') || 'unchanged'}`;
   }
 }
 

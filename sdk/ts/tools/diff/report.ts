@@ -37,9 +37,9 @@ function settingLines(settings: readonly Setting[]): string[] {
 }
 
 function memoryLines({ memory }: LaunchFinding): string[] {
-  return memory.flatMap(({ argument, field, before, after }) => {
+  return memory.flatMap(({ argument, field, name, before, after }) => {
     const parts = [...diffsText(before, 'pre-exec '), ...diffsText(after, 'post-exec ')];
-    return parts.length > 0 ? `${argumentLabel(argument, field)}: ${parts.join(', ')}` : [];
+    return parts.length > 0 ? `${argumentLabel(argument, field, name)}: ${parts.join(', ')}` : [];
   });
 }
 

@@ -146,7 +146,10 @@ export class Session {
 
   end(id: number, outcome: Outcome): void {
     this.running.delete(id);
-    const captured = [outcome.data ?? [], outcome.effects?.map(({ after }) => after) ?? []].flat();
+    const captured = [
+      outcome.data ?? [],
+      outcome.effects?.flatMap((effect) => ('after' in effect ? effect.after : [])) ?? [],
+    ].flat();
     for (const reason of gapsIn(captured)) this.countLeftOut(reason);
     if (Object.values(outcome).every((field) => field === undefined)) return;
     this.writer.addOutcome(id, outcome);

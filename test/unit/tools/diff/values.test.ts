@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 
 import type { ComparisonSettings } from '../../../../sdk/ts/tools/diff/compare.js';
 import { isClose, Piece, plainCounter } from '../../../../sdk/ts/formats/recording/memory/piece.js';
-import { parseTypeRule } from '../../../../sdk/ts/tools/diff/typing.js';
+import { parseTypeRule } from '../../../../sdk/ts/formats/recording/type-rules.js';
 import { CHUNK_BYTES } from '../../../../sdk/ts/formats/recording/content-format.js';
 import { ELEMENT_TYPES, formatValue } from '../../../../sdk/ts/formats/recording/element-types.js';
 import { diff } from './simulated-run.js';

@@ -1,7 +1,7 @@
 import { CHUNK_BYTES } from '../content-format.js';
 import type { Content, ContentSource } from '../model.js';
 import { Piece, sameBits } from './piece.js';
-import { type Uncovered, within } from './unwritten.js';
+import { type Stretch, type Uncovered, within } from './unwritten.js';
 
 /** One run's side of a comparison. All its contents are of the same memory, and count from the same byte. */
 export interface Side {
@@ -58,8 +58,12 @@ export class Cursor {
     return this.contents.read(content, this.offset, into.bytes.subarray(0, this.length));
   }
 
-  stretches(): Uncovered {
-    return within(this.side.uncovered, this.offset, this.offset + this.length);
+  /** Where the first values are not known, they are taken to be the present ones. */
+  stretches(): Required<Stretch>[] {
+    const { uncovered, content } = this.side;
+    return within(uncovered, this.offset, this.offset + this.length).map(({ initial, ...stretch }) =>
+      initial ? { ...stretch, initial } : { ...stretch, initial: content, shift: 0 },
+    );
   }
 
   /** Equal for two pieces only if the same bytes of them are uncovered, and had the same values at first. */

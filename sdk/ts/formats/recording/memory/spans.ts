@@ -2,6 +2,7 @@
 import { CHUNK_BYTES } from '../content-format.js';
 import { ELEMENT_TYPES, type ElementType, formatBoth } from '../element-types.js';
 import type { ContentSource } from '../model.js';
+import { clipped, eachRun, firstRunPast, type Runs, without } from '../runs.js';
 import type { Addresses } from './addresses.js';
 import { Cursor, type Side } from './cursor.js';
 import { addMismatch, type Mismatch, noMismatch } from './mismatch.js';
@@ -16,6 +17,10 @@ export interface Span {
   /** In bytes from the origin. It may start before it. */
   readonly start: number;
   readonly end: number;
+  /** Only these bytes count, from the origin. */
+  readonly runs?: Runs;
+  /** The two contents were cut up in different ways, so different hashes say nothing. */
+  readonly isStoredOtherwise?: boolean;
   /** Bytes, if it is not known. */
   readonly type: ElementType | undefined;
   /** Whether this is memory as a kernel has left it. */
@@ -59,6 +64,11 @@ export class SpanComparer {
 
     const size = span.type?.size ?? 1;
     for (let position = span.start; position + size <= end;) {
+      if (span.runs) {
+        const next = Math.max(position, span.runs[firstRunPast(span.runs, position)] ?? end);
+        position += next - position - ((next - position) % size);
+        if (position + size > end) break;
+      }
       // Pieces are A's chunks, unless that would cut elements in two.
       const skew = a.origin % size === 0 ? (a.origin + position) % CHUNK_BYTES : 0;
       const length = Math.min(CHUNK_BYTES - skew, end - position);
@@ -76,8 +86,15 @@ export class SpanComparer {
     return a.fingerprint() !== b.fingerprint() && !(onlyChanged && a.isUntouched() && b.isUntouched());
   }
 
+  /** The bytes of the current piece that do not count, from the origin. */
+  private ignoredIn({ runs }: Span, position: number): Runs {
+    const end = position + this.a.length;
+    return runs ? without([position, end], clipped(runs, position, end)) : [];
+  }
+
   private recall(span: Span, position: number, needsFirst: boolean): Mismatch {
-    if (isShared(span)) return this.comparePiece(span, position, needsFirst);
+    if (isShared(span) || this.ignoredIn(span, position).length > 0)
+      return this.comparePiece(span, position, needsFirst);
     const describe = (cursor: Cursor): string => `${cursor.fingerprint()} ${cursor.initialFingerprint()}`;
     const key = `${describe(this.a)}|${describe(this.b)}|${this.a.length} ${span.type?.name}`;
     const remembered = this.remembered.get(key);
@@ -95,7 +112,10 @@ export class SpanComparer {
     const { a, b } = this;
     const type = span.type ?? ELEMENT_TYPES.uint8;
     const mismatch = noMismatch(type);
-    if (!a.load(span.a.content, a.now) || !b.load(span.b.content, b.now)) return this.compareHashes(mismatch);
+    if (!a.load(span.a.content, a.now) || !b.load(span.b.content, b.now))
+      return span.isStoredOtherwise ? { ...mismatch, unknownBytes: a.length } : this.compareHashes(mismatch);
+    for (const [start, end] of eachRun(this.ignoredIn(span, position)))
+      for (const { now } of [a, b]) now.bytes.fill(0, start - position, end - position);
 
     mismatch.count = type.size === 4 && !isShared(span) ? this.countPlainly(type) : -1;
     let index = 0;

@@ -4,20 +4,23 @@ import {
   type Content,
   type Copy,
   type Dimensions,
+  type Effect,
   type Launch,
   type Operation,
   type Place,
   rowsOf,
 } from '../model.js';
+import { eachRun, without } from '../runs.js';
 
-/** Past this, a write is not noted, and shows only by the values that it changed. */
+/** Past this, a write is not noted, and shows only by the values that it changed. Without values, all counts as written. */
 const MAX_STRETCHES = 256;
 
 /** Bytes that no copy or fill has covered. Byte x is unwritten while it equals byte x + shift of `initial`. */
 export interface Stretch {
   readonly start: number;
   readonly end: number;
-  readonly initial: Content;
+  /** Absent for a fresh allocation that was not read. Its bytes are unwritten until a kernel covers them too. */
+  readonly initial?: Content;
   readonly shift: number;
 }
 
@@ -70,9 +73,28 @@ function afterWrite(
     const arriving = moved(within(carried, packedOffset, packedOffset + length), start - packedOffset);
     if (arriving.length === 0 && within(result, start, start + length).length === 0) continue;
     result = [...within(result, 0, start), ...arriving, ...within(result, start + length, Infinity)];
-    if (result.length > MAX_STRETCHES) return uncovered;
+    if (result.length > MAX_STRETCHES) return withValues(uncovered);
   }
   return result;
+}
+
+function withValues(uncovered: Uncovered): Uncovered {
+  return uncovered.filter(({ initial }) => initial);
+}
+
+function afterKernel(uncovered: Uncovered, { written }: NonNullable<Effect['touched']>): Uncovered {
+  if (written.layers.length === 0 || uncovered.every(({ initial }) => initial)) return uncovered;
+  const { bounds } = written;
+  const result = uncovered.flatMap((stretch) =>
+    stretch.initial
+      ? stretch
+      : [...eachRun(without([stretch.start, stretch.end], bounds))].map(([start, end]) => ({
+          ...stretch,
+          start,
+          end,
+        })),
+  );
+  return result.length > MAX_STRETCHES ? withValues(uncovered) : result;
 }
 
 export class Coverage {
@@ -82,13 +104,22 @@ export class Coverage {
   constructor(operations: readonly Operation[]) {
     const current = new Map<number, Uncovered>();
     const now = (allocation: number): Uncovered => current.get(allocation) ?? NOTHING_UNCOVERED;
+    let hasFresh = false;
     for (const operation of operations) {
       if (operation.kind === 'alloc') {
-        const { id, size, initial } = operation;
-        if (initial) current.set(id, [{ start: 0, end: size, initial, shift: 0 }]);
+        const { id, size, initial, isFresh } = operation;
+        hasFresh ||= isFresh === true;
+        if (initial ?? isFresh) current.set(id, [{ start: 0, end: size, initial, shift: 0 }]);
       } else if (operation.kind === 'launch') {
         const uncovered = operation.effects.map(({ allocation }) => now(allocation));
         this.ofLaunches.set(operation, uncovered);
+        const { effects, untracked, unseen } = operation;
+        for (const { allocation, touched } of effects)
+          if (touched) current.set(allocation, afterKernel(now(allocation), touched));
+        // Such a kernel may have written anywhere.
+        if (!hasFresh || !(untracked ?? unseen ?? effects.some(({ touched }) => !touched))) continue;
+        for (const [allocation, stretches] of current) current.set(allocation, withValues(stretches));
+        hasFresh = false;
       } else if (operation.kind !== 'free') {
         const { extent, destination } = operation;
         let carried = NOTHING_UNCOVERED;
