@@ -31,6 +31,7 @@ export { deviceMemory } from './gpu/operations/device-memory.js';
 export { onLaunch } from './gpu/operations/launch.js';
 export { onAlloc, onCopy, onFill, onFree } from './gpu/operations/memory-operations.js';
 export type * from './gpu/operations/types.js';
+export type { CallStack, StackFrame } from './api/call-stack.js';
 export { LaunchError } from './session/launch-error.js';
 export { type RunOptions, runProgram } from './session/run-program.js';
 export { withoutTimeLimit } from './hooks/time-limit.js';

@@ -1,6 +1,8 @@
 // The types of what a hook is given.
 import type { HookTable } from '#generated/internal';
 
+import type { CallStack } from './call-stack.js';
+
 export type FunctionName = keyof HookTable;
 
 /** A name, or a glob in which `*` is any run of characters and `?` is any one. */
@@ -30,6 +32,8 @@ export interface Call<Name extends FunctionName = FunctionName> {
 export interface BlockedCall<Name extends FunctionName = FunctionName> extends Call<Name> {
   /** Starts empty, and is the same object for all hooks of this call. */
   readonly state: Record<string, unknown>;
+  /** It costs nothing unless it is read, and can be kept. */
+  readonly stack: CallStack;
 }
 
 export interface EnterCall<Name extends FunctionName = FunctionName> extends BlockedCall<Name> {

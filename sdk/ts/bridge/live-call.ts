@@ -19,7 +19,7 @@ export class LiveCall extends LiveValue {
   constructor(
     private readonly host: Host,
     private readonly at: number,
-    private readonly waiting: WaitingThread,
+    protected readonly waiting: WaitingThread,
     private readonly accessors: Accessors,
     private readonly storage: Storage,
     private readonly isExit: boolean,

@@ -1,4 +1,5 @@
 // Hooks that the calling thread waits for.
+import type { CallStack } from '../api/call-stack.js';
 import { LocalStorage } from '../api/storage.js';
 import { accessorsOf, select } from '../bridge/accessors.js';
 import { host } from '../bridge/host.js';
@@ -12,6 +13,14 @@ import {
 } from '../bridge/subscription.js';
 import { WaitingThread } from '../bridge/waiting-thread.js';
 import type { ArgsOf, EnterCall, ExitCall, Matching, Pattern } from '../api/call-types.js';
+import { callStack } from './call-stack.js';
+
+class HookedCall extends LiveCall {
+  get stack(): CallStack {
+    this.waiting.checkValid();
+    return callStack();
+  }
+}
 
 /** Calls `hook` before each call of these functions. It may change `args`, or skip the call. */
 export function onEnter<P extends Pattern>(
@@ -47,7 +56,7 @@ function addHook(
     const { underLocks, hookName } = accessors.schema;
     const thread = new WaitingThread(server, slot, at, underLocks ? hookName : undefined);
     const storage = new LocalStorage(thread, view, at + payload);
-    const call = new LiveCall(server, at, thread, accessors, storage, isExit);
+    const call = new HookedCall(server, at, thread, accessors, storage, isExit);
     try {
       refusePromise(hook(accessors.args.read(storage, 0) as never, call as never));
       return call.hasNewResult ? keepChanges | setResult : keepChanges;

@@ -2,9 +2,11 @@
 import type { hipError_t, hipStream_t } from '#generated/api';
 import type { hipx_operation } from '#generated/internal';
 
+import type { CallStack } from '../../api/call-stack.js';
 import { LiveValue, snapshot } from '../../api/codec.js';
 import { refuse } from '../../api/scalars.js';
 import { requireFunction, type HookHandle, refusePromise } from '../../bridge/subscription.js';
+import { callStack } from '../../hooks/call-stack.js';
 import { type EventSource, listen } from '../../hooks/events.js';
 import { OPERATION_FLAG, PHASE, REQUEST } from '../../api/abi-enums.js';
 
@@ -18,6 +20,7 @@ type Callback = (operation: never) => unknown;
 export abstract class LiveOperation<Event extends OperationEvent> extends LiveValue {
   protected beforeCallbacks: Callback[] = [];
   protected endCallbacks: Callback[] = [];
+  #stack: CallStack | undefined;
 
   constructor(protected event: Event) {
     super();
@@ -49,6 +52,11 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
 
   get captured(): boolean {
     return this.has(OPERATION_FLAG.isCaptured);
+  }
+
+  get stack(): CallStack {
+    if (!this.#stack) this.checkValid();
+    return (this.#stack ??= callStack());
   }
 
   get inGraph(): boolean {

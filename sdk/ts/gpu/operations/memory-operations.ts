@@ -8,11 +8,10 @@ import type { HookHandle, Synchronous } from '../../bridge/subscription.js';
 import { listen } from '../../hooks/events.js';
 import { type Address, checkedAddress } from '../../hooks/memory.js';
 import { allocationOf } from './allocation.js';
-import { callStack } from './call-stack.js';
 import { deviceMemory } from './device-memory.js';
 import { listenInPhases, LiveOperation } from './live-operation.js';
 import { OperationPointer } from './pointer.js';
-import type { Alloc, Allocation, AllocRequest, CallStack, Copy, Fill, Free, Region } from './types.js';
+import type { Alloc, Allocation, AllocRequest, Copy, Fill, Free, Region } from './types.js';
 
 type End = 'dst' | 'src';
 
@@ -124,16 +123,7 @@ class LiveFill extends LiveTransfer {
   }
 }
 
-abstract class LiveAllocation extends LiveOperation<hipx_allocation_event> {
-  #stack: CallStack | undefined;
-
-  get stack(): CallStack {
-    if (!this.#stack) this.checkValid();
-    return (this.#stack ??= callStack());
-  }
-}
-
-class LiveRequest extends LiveAllocation {
+class LiveRequest extends LiveOperation<hipx_allocation_event> {
   readonly kind = allocationOf(this.event.allocation)?.kind;
 
   get size(): bigint {
@@ -153,7 +143,7 @@ class LiveRequest extends LiveAllocation {
 }
 
 /** What says which allocation it is stays valid after the hook, so that it can be kept. */
-class LiveAlloc extends LiveAllocation {
+class LiveAlloc extends LiveOperation<hipx_allocation_event> {
   readonly #allocation = allocationOf(this.event.allocation) as Allocation;
   readonly address = this.#allocation.address;
   readonly kind = this.#allocation.kind;
@@ -180,7 +170,7 @@ class LiveAlloc extends LiveAllocation {
   }
 }
 
-class LiveFree extends LiveAllocation {
+class LiveFree extends LiveOperation<hipx_allocation_event> {
   readonly address = this.event.allocation.address;
   readonly allocation = allocationOf(this.event.allocation);
 

@@ -1,6 +1,7 @@
 // The types of what onLaunch, onCopy, onFill, onAlloc and onFree are given.
 import type { hipError_t, hipStream_t } from '#generated/api';
 
+import type { CallStack } from '../../api/call-stack.js';
 import type { Direction, MemoryKind } from '../../api/enums.js';
 import type { Dimensions, ElementType } from '../../api/kernel-types.js';
 import type { Readable } from '../../api/readable.js';
@@ -99,6 +100,8 @@ export interface Operation {
   readonly device: number;
   /** It is being added to a graph, and does not run now. */
   readonly captured: boolean;
+  /** Of the thread that made the call. It costs nothing unless it is read. */
+  readonly stack: CallStack;
 }
 
 /** An operation that has not been made yet. */
@@ -217,44 +220,20 @@ export interface Fill extends Transfer {
   readonly valueSize: number;
 }
 
-export interface StackFrame {
-  readonly address: bigint;
-  /** The executable or library, and the address in its own terms. */
-  readonly module: string;
-  readonly offset: bigint;
-  /** Demangled. Absent where the module is stripped. */
-  readonly function: string | undefined;
-  /** Absent without debug information. */
-  readonly file: string | undefined;
-  readonly line: number | undefined;
-}
-
-/** Stays valid after the hook. Files and lines are looked up when they are first asked for. */
-export interface CallStack {
-  /** Innermost first, from the caller of HIP. */
-  readonly frames: readonly StackFrame[];
-  /** A line for each frame. */
-  toString(): string;
-}
-
 /** An allocation that has just been made. */
-export interface Alloc extends Operation, Allocation {
-  readonly stack: CallStack;
-}
+export interface Alloc extends Operation, Allocation {}
 
 /** One that is about to be. */
 export interface AllocRequest extends Operation, Pick<PendingOperation, 'skip'> {
   readonly kind: MemoryKind;
   /** It can be changed unless the memory is pitched or an array. */
   size: bigint;
-  readonly stack: CallStack;
 }
 
 export interface Free extends PendingOperation {
   readonly address: bigint;
   /** Absent if no allocation starts at the address, as when it is freed twice. */
   readonly allocation: Allocation | undefined;
-  readonly stack: CallStack;
 }
 
 /** A plain, demangled or mangled name; or an expression that matches the plain or the demangled one. */

@@ -2,37 +2,49 @@
 import { spawnSync } from 'node:child_process';
 import { basename } from 'node:path';
 
-import type { hipx_frame } from '#generated/internal';
+import { printable } from '../base/messages.js';
+import { formatAddress } from './storage.js';
 
-import { formatAddress, LocalStorage } from '../../api/storage.js';
-import { waitingThread } from '../../bridge/waiting-thread.js';
-import { buildCodecs } from '../../api/build-schema.js';
-import { native } from '../../hooks/functions.js';
-import { printable } from '../../base/messages.js';
-import type { CallStack, StackFrame } from './types.js';
+export interface StackFrame {
+  readonly address: bigint;
+  /** The executable or library, and the address in its own terms. */
+  readonly module: string;
+  readonly offset: bigint;
+  /** Demangled. Absent where the module is stripped. */
+  readonly function: string | undefined;
+  /** Absent without debug information. */
+  readonly file: string | undefined;
+  readonly line: number | undefined;
+}
 
-const MAX_FRAMES = 64;
+/** Stays valid after the hook. Files and lines are looked up when they are first asked for. */
+export interface CallStack {
+  /** Innermost first, from the caller of HIP. */
+  readonly frames: readonly StackFrame[];
+  /** A line for each frame. */
+  toString(): string;
+}
+
 const LOOKUP_LIMIT_MS = 30_000;
 const LINE_FINDERS = ['llvm-addr2line', 'addr2line'];
 
 /** The frames whose lines have not been looked up, by module. One run of the finder serves them all. */
 const awaitingLines = new Map<string, Frame[]>();
-const frames = new Map<string, Frame>();
 
-class Frame implements StackFrame {
-  readonly address: bigint;
-  readonly module: string;
-  readonly offset: bigint;
+export class Frame implements StackFrame {
   readonly function: string | undefined;
   #source: { file: string; line: number } | undefined;
 
-  constructor(frame: hipx_frame) {
-    this.address = frame.address;
-    this.module = frame.module ?? '';
-    this.offset = frame.offset;
-    const name = frame.function;
-    this.function = name === null || name === '' ? undefined : name;
-    if (!awaitingLines.get(this.module)?.push(this)) awaitingLines.set(this.module, [this]);
+  /** `hasLines` is false if the module's file is no longer the one that ran. */
+  constructor(
+    readonly address: bigint,
+    readonly module: string,
+    readonly offset: bigint,
+    name: string,
+    hasLines = true,
+  ) {
+    this.function = name || undefined;
+    if (hasLines && !awaitingLines.get(module)?.push(this)) awaitingLines.set(module, [this]);
   }
 
   get file(): string | undefined {
@@ -79,18 +91,6 @@ class Frame implements StackFrame {
   }
 }
 
-/** That of the thread whose hook is running. */
-export function callStack(): CallStack {
-  const thread = waitingThread('stack');
-  const codec = buildCodecs().of({ kind: 'record', name: 'hipx_frame' });
-  const view = new DataView(new ArrayBuffer(MAX_FRAMES * codec.size));
-  const storage = new LocalStorage(thread, view);
-  const found = Array.from({ length: native.hipx_call_stack(view, MAX_FRAMES) }, (_, index) => {
-    const raw = codec.read(storage, index * codec.size) as hipx_frame;
-    const key = `${thread.pid} ${raw.address} ${raw.offset}`;
-    const frame = frames.get(key) ?? new Frame(raw);
-    frames.set(key, frame);
-    return frame;
-  });
-  return { frames: found, toString: () => found.map((frame) => `    at ${frame.toString()}`).join('\n') };
+export function stackOf(frames: readonly StackFrame[]): CallStack {
+  return { frames, toString: () => frames.map((frame) => `    at ${frame.toString()}`).join('\n') };
 }
