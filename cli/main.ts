@@ -29,7 +29,10 @@ const VERBS: Record<string, VerbEntry> = {
   ],
   show: ['print a trace or a recording', () => import('./verbs/show.js')],
   stats: ["sum up a trace's calls, kernels and copies", () => import('./verbs/stats.js')],
-  export: ['convert a trace to Perfetto, Chrome JSON, CSV or Parquet', () => import('./verbs/export.js')],
+  export: [
+    'convert a trace to Perfetto, Chrome JSON, CSV, rocpd or Parquet',
+    () => import('./verbs/export.js'),
+  ],
   profile: [
     'count what each instruction and source line of a kernel did',
     () => import('./verbs/profile.js'),

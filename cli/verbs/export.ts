@@ -8,7 +8,7 @@ import { readTrace } from '../trace/reading.js';
 
 export function define(command: Command): void {
   command
-    .description("Convert a trace to a timeline, to rocprofv3's CSV files, or to Parquet.")
+    .description("Convert a trace to a timeline, to rocprofv3's CSV files or database, or to Parquet.")
     .argument('<DIR>', 'the folder that `hipx trace -o` wrote, or one file of it')
     .addOption(new Option('-f, --format <FORMAT>').choices(EXPORT_FORMATS).makeOptionMandatory())
     .requiredOption('-o, --output <PATH>', 'a file, or "-" for the standard output; for csv, a folder')

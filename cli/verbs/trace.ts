@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 
 import { buildSchema, hookableFunctions } from '../../sdk/ts/api/build-schema.js';
 import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
@@ -16,34 +16,24 @@ import { addedApis } from '../../sdk/ts/setup/added-apis.js';
 import { addProgramOptions, prepareToRun } from '../program.js';
 import { addCounterOptions, type CounterOptions, selectCounters } from '../trace/counters.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
+import { runPasses } from '../trace/passes.js';
+import {
+  addRocprofOptions,
+  type RocprofOptions,
+  rocprofSelection,
+  withRocprofFiles,
+} from '../trace/rocprofv3.js';
 import { makeTemporaryFolder } from '../../sdk/ts/session/temporary-folder.js';
 import { LivePrinter } from '../../sdk/ts/tools/export/live.js';
 import { gapsOfTrace, reportIfEmpty, storeGaps } from '../../sdk/ts/tools/trace/outcome.js';
 
-const ROCPROF_FLAGS = {
-  '--hip-trace': '@hip',
-  '--hip-runtime-trace': '@hip-runtime',
-  '--hip-compiler-trace': '@hip-compiler',
-  '--hsa-trace': '@hsa',
-  '--hsa-core-trace': '@hsa-core',
-  '--hsa-amd-trace': '@hsa-amd',
-  '--marker-trace': '@marker',
-  '--rccl-trace': '@rccl',
-  '--kernel-trace': '@gpu-kernel',
-  '--memory-copy-trace': '@gpu-copy,@gpu-fill',
-  '--memory-allocation-trace': '@memory',
-  '-r, --runtime-trace': '@hip-runtime,@marker,@gpu,@memory',
-  '-s, --sys-trace': '@hip,@hsa,@marker,@gpu,@memory',
-};
 /** A line for each allocation would only repeat its call's. */
 const DEFAULT_FOR_LINES = '@hip,@marker,@added,@gpu';
 const DISK_REFUSES = ['EROFS', 'ENOSPC', 'EDQUOT', 'EACCES', 'EPERM'];
 
-interface TraceOptions extends CounterOptions, FilterOptions {
-  readonly output?: string;
+interface TraceOptions extends CounterOptions, FilterOptions, RocprofOptions {
   readonly force?: boolean;
   readonly times?: boolean;
-  readonly [flag: string]: unknown;
 }
 
 const isAdded = (library: string): boolean => addedApis(currentBuild()).some(({ name }) => name === library);
@@ -55,20 +45,14 @@ function selected(selection: string): Set<string> {
 }
 
 function selectionOf(options: TraceOptions): string {
-  const byFlags = Object.entries(ROCPROF_FLAGS).filter(
-    ([flags]) => options[new Option(flags).attributeName()],
-  );
-  const parts = byFlags.map(([, patterns]) => patterns);
-  if ((options.runtimeTrace || options.sysTrace) && isAdded('rccl')) parts.push('@rccl');
+  const parts = rocprofSelection(options, isAdded('rccl'));
   const onlyExcludes = options.events?.trimStart().startsWith('!') ?? true;
   if (parts.length === 0 && onlyExcludes)
     parts.push(options.output === undefined ? DEFAULT_FOR_LINES : DEFAULT_SELECTION);
   if (options.events !== undefined) parts.push(options.events);
   if (options.failed) parts.push('!@gpu,!@memory');
   if (options.pmc) parts.push('@gpu-kernel');
-  const selection = parts.join(',');
-  if (selected(selection).size === 0) throw new HipxError(`"${selection}" leaves nothing to trace`);
-  return selection;
+  return parts.join(',');
 }
 
 /** A disk that takes nothing does not stop the program, which then counts what it drops. */
@@ -87,6 +71,8 @@ async function claimOutput(directory: string, force: boolean): Promise<(() => vo
 async function trace(program: readonly string[], options: TraceOptions): Promise<ProgramEnd> {
   const { output, vgpu, failed = false } = options;
   const selection = selectionOf(options);
+  const chosen = [...selected(selection)];
+  if (chosen.length === 0) throw new HipxError(`"${selection}" leaves nothing to trace`);
   selectCounters(options);
   const run = (directory: string, follower = ''): Promise<ProgramEnd> => {
     const env = {
@@ -97,7 +83,7 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
     };
     return runProgram({ command: program, vgpu, env });
   };
-  const hasDeviceWork = [...selected(selection)].some((name) => name.startsWith('@gpu'));
+  const hasDeviceWork = chosen.some((name) => name.startsWith('@gpu'));
   const nothing = failed ? 'no call failed' : `nothing matched ${selection}`;
 
   if (output !== undefined) {
@@ -131,13 +117,14 @@ export function define(command: Command, program: readonly string[]): void {
     .option('-o, --output <DIR>', 'write a trace, with a file for each process')
     .option('--force', 'replace an earlier trace in DIR')
     .option('--times', "end each call's line with its duration");
-  addProgramOptions(addCounterOptions(command));
-  for (const [flags, patterns] of Object.entries(ROCPROF_FLAGS))
-    command.option(flags, `as in rocprofv3: ${patterns}`);
-  command.action(async (options: TraceOptions) => {
+  addRocprofOptions(addProgramOptions(addCounterOptions(command)));
+  command.action(async () => {
+    const endOfPasses = await runPasses(command, program);
+    if (endOfPasses) endLike(endOfPasses);
+    const options = command.opts<TraceOptions>();
     await prepareToRun(command, program);
     if (options.rcclTrace && !isAdded('rccl'))
       await (await import('../../sdk/ts/tools/added-libraries.js')).addLibrary('rccl', {});
-    endLike(await trace(program, options));
+    endLike(await withRocprofFiles(options, (output) => trace(program, { ...options, output })));
   });
 }

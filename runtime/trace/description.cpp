@@ -1,5 +1,6 @@
 #include "trace/description.h"
 
+#include <dirent.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -74,6 +75,22 @@ bool hasVirtualGpu() {
       [](const attach::LoadedObject& object) { return strstr(object.path(), "libhipx_vgpu.so") != nullptr; });
 }
 
+// The kernel driver's own text for each CPU and GPU. A node that this process may not use cannot be read.
+std::string agentList() {
+  const std::string nodes = "/sys/devices/virtual/kfd/kfd/topology/nodes/";
+  std::string list;
+  for (int node = 0; DIR* folder = opendir((nodes + std::to_string(node)).c_str()); node++) {
+    closedir(folder);
+    const auto textOf = [&](const char* file) { return readFile(nodes + std::to_string(node) + '/' + file); };
+    const std::string properties = textOf("properties");
+    if (properties.empty()) continue;
+    list += std::string(list.empty() ? "" : ",") + R"({"node":)" + std::to_string(node) + R"(,"name":)" +
+            quoted(textOf("name")) + R"(,"properties":)" + quoted(properties + "gpu_id " + textOf("gpu_id")) +
+            '}';
+  }
+  return '[' + list + ']';
+}
+
 // Lets a reader put the traces of several hosts on one timeline.
 uint64_t unixTimeOfBoot() {
   timespec now{};
@@ -100,7 +117,7 @@ std::string describeProcess(std::string_view selection) {
          std::to_string(getpid()) + (rank >= 0 ? R"(,"rank":)" + std::to_string(rank) : "") +
          R"(,"command":)" + commandLine() + R"(,"virtualGpu":)" + (hasVirtualGpu() ? "true" : "false") +
          R"(,"selection":)" + quoted(selection) + R"(,"started":)" + quoted(std::to_string(bootTime())) +
-         R"(,"booted":)" + quoted(std::to_string(unixTimeOfBoot())) + '}';
+         R"(,"booted":)" + quoted(std::to_string(unixTimeOfBoot())) + R"(,"agents":)" + agentList() + '}';
 }
 
 std::string describeRuntimes() {

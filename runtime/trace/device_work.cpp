@@ -14,6 +14,8 @@ ActivityKind kindOf(const hipx_activity& work) {
   return work.kind == HIPX_ACTIVITY_COPY ? ActivityKind::Copy : ActivityKind::Fill;
 }
 
+bool hasOwnSum(const hipx_counter_value& counter) { return counter.sum > counter.value; }
+
 ActivityRecord fixedPartOf(const hipx_activity& work) {
   ActivityRecord record{};
   record.head = {{0, RecordKind::Activity, static_cast<uint16_t>(kindOf(work))},
@@ -24,7 +26,8 @@ ActivityRecord fixedPartOf(const hipx_activity& work) {
                  work.start,
                  work.end};
   record.fixedSize = sizeof record;
-  record.counterCount = work.counter_count;
+  record.counterCount =
+      work.counter_count + std::count_if(work.counters, work.counters + work.counter_count, hasOwnSum);
   record.annotationSize = static_cast<uint32_t>(strnlen(work.annotation, kMaxAnnotationBytes));
   record.submitted = work.submitted;
   record.stream = work.stream;
@@ -46,6 +49,9 @@ ActivityRecord fixedPartOf(const hipx_activity& work) {
   record.vgprs = work.vgprs;
   record.agprs = work.agprs;
   record.sgprs = work.sgprs;
+  record.allocatedVgprs = work.allocated_vgprs;
+  record.allocatedAgprs = work.allocated_agprs;
+  record.allocatedSgprs = work.allocated_sgprs;
   record.direction = work.direction;
   record.streamId = work.stream_id;
   return record;
@@ -62,7 +68,7 @@ void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCall
     record.libraryFunction = libraryFunction->index;
     record.libraryArgumentsSize = libraryFunction->args_size;
   }
-  const size_t size = sizeof record + work.counter_count * sizeof(CounterValue) + record.annotationSize +
+  const size_t size = sizeof record + record.counterCount * sizeof(CounterValue) + record.annotationSize +
                       record.libraryArgumentsSize;
   char* room = log.reserve(size);
   if (room == nullptr) return;
@@ -73,10 +79,17 @@ void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCall
 
   std::memcpy(room, &record, sizeof record);
   char* next = room + sizeof record;
-  for (uint32_t i = 0; i < work.counter_count; i++, next += sizeof(CounterValue)) {
-    const CounterValue counter{recorder.nameId(work.counters[i].name), 0, work.counters[i].value};
-    if (counter.name == 0) return log.drop();
-    std::memcpy(next, &counter, sizeof counter);
+  for (uint32_t i = 0; i < work.counter_count; i++) {
+    const hipx_counter_value& counter = work.counters[i];
+    const uint32_t name = recorder.nameId(counter.name);
+    if (name == 0) return log.drop();
+    const auto add = [&](double value) {
+      const CounterValue stored{name, 0, value};
+      next = std::copy_n(reinterpret_cast<const char*>(&stored), sizeof stored, next);
+    };
+    // A reader that knows nothing of sums keeps the last value of a name.
+    if (hasOwnSum(counter)) add(counter.sum);
+    add(counter.value);
   }
   next = std::copy_n(work.annotation, record.annotationSize, next);
   std::copy_n(static_cast<const char*>(work.library_arguments), record.libraryArgumentsSize, next);

@@ -116,8 +116,12 @@ struct ActivityRecord {
   uint64_t libraryCallId;
   uint32_t libraryFunction;
   uint32_t libraryArgumentsSize;
+  uint16_t allocatedVgprs;
+  uint16_t allocatedAgprs;
+  uint16_t allocatedSgprs;
+  uint16_t unused;
 };
-static_assert(sizeof(ActivityRecord) == 200);
+static_assert(sizeof(ActivityRecord) == 208);
 
 struct CounterValue {
   uint32_t name;

@@ -4,6 +4,8 @@ import { readFileSync } from 'node:fs';
 import { DuckDBInstance } from '@duckdb/node-api';
 import protobuf from 'protobufjs';
 
+import { runProcess, succeeded } from './process.js';
+
 export async function query(sql: string): Promise<Record<string, unknown>[]> {
   const database = await DuckDBInstance.create(':memory:', {
     threads: '1',
@@ -14,6 +16,18 @@ export async function query(sql: string): Promise<Record<string, unknown>[]> {
   } finally {
     database.closeSync();
   }
+}
+
+const SQLITE_QUERY = `
+import json, sqlite3, sys
+database = sqlite3.connect(f'file:{sys.argv[1]}?mode=ro', uri=True)
+database.row_factory = sqlite3.Row
+print(json.dumps([dict(row) for row in database.execute(sys.argv[2])]))`;
+
+/** By Python's SQLite, which AMD's own tools use. */
+export async function querySqlite(path: string, sql: string): Promise<Record<string, unknown>[]> {
+  const { stdout } = succeeded(await runProcess('/usr/bin/python3', ['-c', SQLITE_QUERY, path, sql]));
+  return JSON.parse(stdout) as Record<string, unknown>[];
 }
 
 export interface ChromeEvent {

@@ -36,6 +36,15 @@ bool synchronizes(const Kernel* kernel) {
   return verb.substr(0, 9) == "streamOps" || verb == "batchMemOp" || verb == "scheduler";
 }
 
+void noteAllocatedRegisters(const Kernel& kernel, std::string_view architecture, ActivityRecord& record) {
+  const auto is = [&](std::string_view prefix) { return architecture.substr(0, prefix.size()) == prefix; };
+  const bool hasOneFile = is("gfx90a") || is("gfx94") || is("gfx95");  // for VGPRs and AGPRs
+  const uint32_t vectors = (kernel.vgprBlocks + 1) * (hasOneFile || kernel.waveSize == 32 ? 8 : 4);
+  record.allocated_vgprs = hasOneFile ? std::min(vectors, (kernel.accumulatorOffset + 1) * 4) : vectors;
+  record.allocated_agprs = is("gfx908") ? vectors : vectors - record.allocated_vgprs;
+  record.allocated_sgprs = is("gfx1") ? 128 : (kernel.sgprBlocks / 2 + 1) * 16;
+}
+
 void describe(const hsa_kernel_dispatch_packet_t& packet, const Kernel* kernel, ActivityRecord& record) {
   static std::atomic<uint64_t> lastDispatchId{0};
   record.name = record.mangled_name = "(unknown kernel)";
@@ -73,6 +82,8 @@ std::shared_ptr<ActivityRecord> recordFor(Submission& submission, const Kernel* 
     if (device == submission.queue.device->hipOrdinal) record->setStream(stream);
   }
   describe(submission.packet.asPlainDispatch(), kernel, *record);
+  if (kernel != nullptr && record->kind == HIPX_ACTIVITY_KERNEL)
+    noteAllocatedRegisters(*kernel, submission.queue.device->architecture, *record);
   return record;
 }
 

@@ -15,10 +15,10 @@ void reportFailure(const CounterSet& set) {
     reportGap(HIPX_GAP_DEVICE_WORK, "kernels go without their counters: %s", hipx_error());
 }
 
-void keepValues(const CounterSet& set, const std::vector<double>& values, ActivityRecord& record) {
+void keepValues(const CounterSet& set, const std::vector<Value>& values, ActivityRecord& record) {
   if (values.empty()) reportFailure(set);
   for (size_t i = 0; i < values.size(); i++)
-    record.counterValues.push_back({set.names[i].c_str(), values[i], {}});
+    record.counterValues.push_back({set.names[i].c_str(), values[i].value, values[i].sum, 0});
 }
 
 bool isWanted(const CounterSet& set, const Submission& submission) {

@@ -99,8 +99,8 @@ bool Formulas::bindTo(uint32_t topologyNode) {
   return true;
 }
 
-std::vector<double> Formulas::evaluate(const std::vector<Samples>& samples) const {
-  std::vector<double> values;
+std::vector<Value> Formulas::evaluate(const std::vector<Samples>& samples) const {
+  std::vector<Value> values;
   for (const Program& program : programs_) {
     std::vector<Samples> stack;
     for (const Step& step : program.steps) {
@@ -121,7 +121,9 @@ std::vector<double> Formulas::evaluate(const std::vector<Samples>& samples) cons
         return {};
       }
     }
-    values.push_back(reduce("sum", stack.back())[0].value);
+    const double value = reduce("sum", stack.back())[0].value;
+    const bool isEvent = program.steps.size() == 2 && program.steps[0].kind == Step::Kind::Event;
+    values.push_back({value, isEvent ? reduce("sum", samples[program.steps[0].event])[0].value : value});
   }
   return values;
 }

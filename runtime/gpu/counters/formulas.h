@@ -17,6 +17,12 @@ struct Event {
   std::optional<uint32_t> accumulated;
 };
 
+// As in hipx_counter_value.
+struct Value {
+  double value;
+  double sum;
+};
+
 class Formulas {
  public:
   // Nothing, with the reason in hipx_error, if the architecture lacks one.
@@ -33,7 +39,7 @@ class Formulas {
 
   // `samples` are in the order of events(), and the values in that of the names. None, with the reason in
   // hipx_error, if a formula selects a part that the GPU lacks.
-  std::vector<double> evaluate(const std::vector<Samples>& samples) const;
+  std::vector<Value> evaluate(const std::vector<Samples>& samples) const;
 
  private:
   struct Step {

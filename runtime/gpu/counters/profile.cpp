@@ -146,7 +146,7 @@ std::unique_ptr<Pass> Profile::takePass() {
   return pass;
 }
 
-std::vector<double> Profile::finish(std::unique_ptr<Pass> pass) {
+std::vector<Value> Profile::finish(std::unique_ptr<Pass> pass) {
   const std::lock_guard lock(mutex_);
   Reading reading{events_, std::vector<std::vector<double>>(events_.size()), events_.size() - 1};
   const bool isRead = succeeded(

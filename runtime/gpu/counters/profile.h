@@ -28,7 +28,7 @@ class Profile {
   std::unique_ptr<Pass> takePass();
 
   // After the stop packet. Gives the values in the order of the names, or none if they cannot be read.
-  std::vector<double> finish(std::unique_ptr<Pass> pass);
+  std::vector<Value> finish(std::unique_ptr<Pass> pass);
 
   // Frees the buffers that no dispatch uses.
   void trim();

@@ -30,6 +30,10 @@ struct KernelDescription {
   int64_t entryOffset = 0;  // from the kernel object to its first instruction
   uint32_t waveSize = 64;
   bool usesDynamicStack = false;
+  // As the descriptor has them. What each stands for depends on the GPU.
+  uint32_t vgprBlocks = 0;
+  uint32_t sgprBlocks = 0;
+  uint32_t accumulatorOffset = 0;
 
   // Assembly may come without metadata, and version 2's is not read. All that follows is then 0 or empty.
   bool hasMetadata = false;

@@ -30,6 +30,9 @@ void readDescriptor(std::string_view bytes, bool isVersion2, KernelDescription& 
   kernel.entryOffset = readAt<int64_t>(bytes, 16);
   kernel.waveSize = (properties & kWave32) != 0 ? 32 : 64;
   kernel.usesDynamicStack = !isVersion2 && (properties & kDynamicStack) != 0;
+  kernel.vgprBlocks = readAt<uint32_t>(bytes, 48) & 0x3f;
+  kernel.sgprBlocks = readAt<uint32_t>(bytes, 48) >> 6 & 0xf;
+  kernel.accumulatorOffset = isVersion2 ? 0 : readAt<uint32_t>(bytes, 44) & 0x3f;
 }
 
 Access accessNamed(std::string_view name) {

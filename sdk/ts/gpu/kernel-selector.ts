@@ -20,6 +20,7 @@ export class KernelSelector {
   constructor(
     private readonly filter: KernelFilter,
     private readonly title: string,
+    private readonly except?: RegExp,
   ) {}
 
   judge({ kernel, operation }: hipx_launch_event): void {
@@ -28,7 +29,8 @@ export class KernelSelector {
       typeof this.filter === 'string'
         ? native.hipx_kernel_is_named(kernel.address, this.filter) !== 0
         : matchesKernel(this.filter, names);
-    if (!isSelected) return void this.rejected.add(names.plainName);
+    if (!isSelected || (this.except && matchesKernel(this.except, names)))
+      return void this.rejected.add(names.plainName);
     this.complaint.remove();
     operation.requests |= REQUEST.kernel;
   }

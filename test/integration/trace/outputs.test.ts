@@ -200,7 +200,7 @@ describe('markers with awkward text', () => {
 
   it('are neither formulas nor escapes in CSV', async () => {
     const path = await exported(folder, 'csv');
-    const file = join(path, readdirSync(path)[0] ?? '');
+    const file = join(path, readdirSync(path).find((name) => name.endsWith('marker_api_trace.csv')) ?? '');
     expect(readFileSync(file, 'utf8')).not.toMatch(DRIVES_TERMINAL);
     const rows = await query(`SELECT Function FROM read_csv('${file}', strict_mode = true)`);
     expect(rows.map((row) => row.Function)).toEqual([

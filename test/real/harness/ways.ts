@@ -9,6 +9,7 @@ import type { IndexEntry } from '../../../sdk/ts/tools/dump/dump-folder.js';
 import type { Profile } from '../../../sdk/ts/tools/profile/profile.js';
 import type { ProbeReport, Probes } from '../../programs/gpu/instrument/probes.js';
 import { programsDir } from '../../support/index.js';
+import { query, querySqlite } from '../../support/trace-readers.js';
 import type { ToolReport } from './tool.js';
 import { type Kernel, nameOf, tally } from './witness.js';
 
@@ -79,6 +80,24 @@ function checkCounters(run: FinishedRun): void {
   expect(vectorInstructions).toBeGreaterThan(0);
 }
 
+async function checkRocprofFiles({ dir, dispatches }: FinishedRun): Promise<void> {
+  const [database, csv] = ['results.db', 'kernel_trace.csv'].map((name) => join(dir, `out/run_${name}`)) as [
+    string,
+    string,
+  ];
+  const launched = await querySqlite(
+    database,
+    `SELECT k.name, grid_x FROM kernels k JOIN regions r USING (guid, stack_id)
+     WHERE r.name LIKE '%Launch%' ORDER BY dispatch_id`,
+  );
+  const rows = await query(
+    `SELECT Kernel_Name AS name, Grid_Size_X::INT AS grid_x FROM '${csv}' ORDER BY Dispatch_Id`,
+  );
+  expect(launched).toHaveLength(dispatches.length);
+  expect(rows).toEqual(launched);
+  expect(await querySqlite(database, 'PRAGMA foreign_key_check')).toEqual([]);
+}
+
 function checkDump({ dir, target, dispatches }: FinishedRun): void {
   const index = readFileSync(join(dir, 'dump/index.json'), 'utf8');
   const { codeObjects } = JSON.parse(index) as { codeObjects: IndexEntry[] };
@@ -135,6 +154,7 @@ export const WAYS = {
   tool: { verb: ['run', fileURLToPath(new URL('tool.ts', import.meta.url))], check: checkTool },
   trace: { verb: ['trace', '-o', 'trace'], check: checkTrace },
   pmc: { verb: ['trace', '-o', 'trace', '--pmc', 'SQ_WAVES,SQ_INSTS_VALU'], check: checkCounters },
+  rocprofv3: { verb: 'trace -r -d out -o run -f rocpd csv'.split(' '), check: checkRocprofFiles },
   dump: { verb: ['dump', '-o', 'dump'], check: checkDump },
 } satisfies Record<string, Way>;
 

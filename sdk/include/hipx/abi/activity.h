@@ -34,7 +34,10 @@ typedef enum hipx_activity_flag {
 typedef struct hipx_counter_value {
   const char* name;
   double value;
-  uint64_t reserved[2];
+  /** The sum over the parts of the GPU. It differs from `value` for an event of GRBM, which is their maximum.
+   */
+  double sum;
+  uint64_t reserved;
 } hipx_counter_value;
 
 /** Its texts are never null, and its pointers are valid until the listener returns. Times are CLOCK_BOOTTIME
@@ -94,6 +97,11 @@ typedef struct hipx_activity {
   const hipx_function* library_function;
   uint64_t library_call_id;
   const void* library_arguments;
+
+  /** The registers that the hardware sets aside for a kernel, which are whole blocks. 0 if not known. */
+  uint32_t allocated_vgprs;
+  uint32_t allocated_agprs;
+  uint32_t allocated_sgprs;
 } hipx_activity;
 
 typedef struct hipx_activity_batch {

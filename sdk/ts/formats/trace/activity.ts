@@ -177,17 +177,34 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
     return this.count(ACTIVITY.sgprs);
   }
 
+  /** VGPRs, AGPRs and SGPRs in the hardware's whole blocks. A trace that lacks them gives those that are used. */
+  allocatedRegisters(): [number, number, number] {
+    const at = ACTIVITY.allocatedRegisters;
+    const count = (index: number): number => this.chunk.view.getUint16(this.at + at + 2 * index, true);
+    const isKnown = this.count(ACTIVITY.fixedSize) >= at + 6 && count(0) > 0;
+    return isKnown ? [count(0), count(1), count(2)] : [this.vgprs, this.agprs, this.sgprs];
+  }
+
   get counters(): Readonly<Record<string, number>> {
+    return Object.fromEntries(this.storedCounters());
+  }
+
+  /** Each counter summed over the parts of the GPU, even one whose value is their maximum. */
+  counterSums(): [string, number][] {
+    return this.storedCounters().filter(([name], index, all) => name !== all[index - 1]?.[0]);
+  }
+
+  get countersShared(): boolean {
+    return this.hasFlag(ACTIVITY_FLAG.countersShared);
+  }
+
+  private storedCounters(): [string, number][] {
     const entries: [string, number][] = [];
     for (let index = 0; index < this.count(ACTIVITY.counterCount); index++) {
       const at = this.counterAt(index);
       entries.push([this.nameAt(at), this.chunk.view.getFloat64(this.at + at + COUNTER.value, true)]);
     }
-    return Object.fromEntries(entries);
-  }
-
-  get countersShared(): boolean {
-    return this.hasFlag(ACTIVITY_FLAG.countersShared);
+    return entries;
   }
 
   private counterAt(index: number): number {

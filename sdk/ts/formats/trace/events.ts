@@ -13,9 +13,9 @@ import type { TimedEvent, TraceAllocation, TraceCall, TracedProcess } from './ty
 
 export abstract class RecordedEvent implements TimedEvent {
   constructor(
-    protected readonly source: Source,
-    protected readonly chunk: Chunk,
-    protected readonly at: number,
+    readonly source: Source,
+    readonly chunk: Chunk,
+    readonly at: number,
   ) {}
 
   get process(): TracedProcess {
@@ -48,6 +48,11 @@ export abstract class RecordedEvent implements TimedEvent {
 
   get callId(): bigint {
     return this.long(HEAD.id);
+  }
+
+  /** `callId`, without the cost of a bigint. */
+  callNumber(): number {
+    return this.count(HEAD.id + 4) * 2 ** 32 + this.count(HEAD.id);
   }
 
   toJSON(): Record<string, unknown> {
@@ -171,7 +176,7 @@ export class RecordedCall extends RecordedEvent implements TraceCall {
     return bytes ? textIn(bytes) : '';
   }
 
-  private decoder(): CallDecoder | undefined {
+  decoder(): CallDecoder | undefined {
     const decoder = this.source.decoderOf(this.chunk.detailAt(this.at));
     return decoder?.fits(this.chunk.sizeAt(this.at)) ? decoder : undefined;
   }

@@ -28,7 +28,7 @@ export class CallDecoder {
   private readonly capturePlaces: number[] = [];
 
   constructor(
-    private readonly signature: FunctionSchema,
+    readonly signature: FunctionSchema,
     schema: FileSchema,
     private readonly codecs: Codecs,
     texts: ValueTexts,

@@ -36,6 +36,7 @@ export const ACTIVITY = {
   libraryCallId: 184,
   libraryFunction: 192,
   libraryArgumentsSize: 196,
+  allocatedRegisters: 200,
 } as const;
 export const COUNTER = { value: 8, bytes: 16 } as const;
 /** An activity's flag, beside those of the C ABI. */

@@ -24,6 +24,17 @@ export class Tally {
     if (duration > this.max) this.max = duration;
   }
 
+  /** Takes in the times of another. */
+  absorb(other: Tally): void {
+    if (this.count === 0) this.first = other.first;
+    const shift = other.first - this.first;
+    this.squares += other.squares + shift * (2 * other.total - (other.first + this.first) * other.count);
+    this.count += other.count;
+    this.total += other.total;
+    this.min = Math.min(this.min, other.min);
+    this.max = Math.max(this.max, other.max);
+  }
+
   /** The standard deviation of the sample. */
   deviation(): number {
     const shifted = this.total - this.first * this.count;

@@ -1,5 +1,5 @@
 import { printable } from '../../base/messages.js';
-import { TextOutput } from '../../base/text-output.js';
+import { ByteOutput } from './byte-output.js';
 import type { OutputFile } from './output-files.js';
 
 export type Cell = string | number | bigint;
@@ -14,19 +14,21 @@ export function cellText(cell: Cell): string {
   return `"${/^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]/.test(safe) ? "'" : ''}${safe.replaceAll('"', '""')}"`;
 }
 
+export const rowText = (row: readonly Cell[]): string => row.map(cellText).join(',');
+
 export class CsvTable {
-  private readonly output: TextOutput;
+  readonly output: ByteOutput;
 
   constructor(
     private readonly file: OutputFile,
     columns: readonly string[],
   ) {
-    this.output = new TextOutput(file.write);
+    this.output = new ByteOutput(file.write);
     this.add(columns);
   }
 
   add(row: readonly Cell[]): void {
-    this.output.add(`${row.map(cellText).join(',')}\n`);
+    this.output.text(`${rowText(row)}\n`);
   }
 
   close(): void {

@@ -2,14 +2,20 @@
 import { join } from 'node:path';
 
 import { entryOf } from '../../base/group.js';
-import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent, TraceMarker } from '../../core.js';
+import type { TraceActivity, TraceAllocation, TraceMarker } from '../../core.js';
+import type { RecordedActivity } from '../../formats/trace/activity.js';
+import type { RecordedCall } from '../../formats/trace/events.js';
+import { HEAD } from '../../formats/trace/record-layout.js';
 import { warn } from '../../base/messages.js';
-import { mergedEvents } from '../../formats/trace/merge.js';
-import { rowsOf, Tallies } from '../../formats/trace/tallies.js';
+import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
+import { rowsOf, Tallies, type Tally } from '../../formats/trace/tallies.js';
 import { HipxError } from '../../base/error.js';
 import { StreamNumbers } from './stream-numbers.js';
-import { type Cell, CsvTable } from './csv-table.js';
-import { byProcess, type ExportJob } from './exporter.js';
+import { type Agent, AGENT_COLUMNS, agentsOf } from './agents.js';
+import type { ByteOutput } from './byte-output.js';
+import { type Cell, CsvTable, rowText } from './csv-table.js';
+import { categoryOf, copyNameOf } from './rocprofv3-words.js';
+import { byProcess, type Conventions, type ExportJob } from './exporter.js';
 import type { OutputFiles } from './output-files.js';
 
 const TIMES = 'Start_Timestamp End_Timestamp';
@@ -18,6 +24,7 @@ const API_COLUMNS = `Domain Function Process_Id Thread_Id Correlation_Id ${TIMES
 const STATS_COLUMNS = 'Name Calls TotalDurationNs AverageNs Percentage MinNs MaxNs StdDev';
 
 const COLUMNS = {
+  agent_info: AGENT_COLUMNS.join(' '),
   // rocprofv3 has no such file. It ties the rows of the next three to calls of added libraries.
   library_call_work: `Kind Name Correlation_Id ${TIMES} Function Shape Function_Correlation_Id`,
   kernel_trace:
@@ -38,34 +45,39 @@ function columnsOf(table: TableName): string {
   return table.endsWith('_stats') ? STATS_COLUMNS : COLUMNS[table as keyof typeof COLUMNS];
 }
 
-const DOMAINS = [
-  ['__hip', 'HIP_COMPILER_API_EXT'],
-  ['hip', 'HIP_RUNTIME_API_EXT'],
-  ['hsa_amd_', 'HSA_AMD_EXT_API'],
-  ['hsa_ext_program_', 'HSA_FINALIZE_EXT_API'],
-  ['hsa_ext_', 'HSA_IMAGE_EXT_API'],
-  ['hsa_', 'HSA_CORE_API'],
-] as const;
+const LDS_BLOCK_BYTES = 512;
+const MAX_THREADS_KEPT = 1024;
+const [COMMA, NEWLINE] = [0x2c, 0x0a];
+
+/** What the calls of one function on one thread have in common. */
+interface CallRows {
+  readonly output: ByteOutput;
+  /** The row up to its correlation id. */
+  readonly start: Uint8Array;
+  tally?: Tally;
+}
 
 const volumeOf = ({ x, y, z }: TraceActivity['block']): number => x * y * z;
-const agentText = (node: number): string => (node < 0 ? '' : `Agent ${node}`);
 
 /** A file appears with its first row. */
 class ProcessTables {
   private readonly tables = new Map<TableName, CsvTable>();
   private readonly tallies = new Map<TableName, Tallies>();
   private readonly streams = new StreamNumbers();
+  private readonly callRows = new Map<number, Map<string, CallRows>>();
 
   constructor(
     private readonly files: OutputFiles,
     private readonly prefix: string,
+    private readonly agents: readonly Agent[],
+    private readonly conventions: Conventions,
   ) {}
 
   get isEmpty(): boolean {
     return this.tables.size === 0;
   }
 
-  add(event: TraceEvent): void {
+  add(event: MergedEvent): void {
     switch (event.kind) {
       case 'call':
         return event.domain === 'roctx' ? undefined : this.addCall(event);
@@ -82,7 +94,17 @@ class ProcessTables {
   }
 
   close(): void {
+    for (const { values } of this.isEmpty ? [] : this.agents)
+      this.row(
+        'agent_info',
+        AGENT_COLUMNS.map((name) => values[name.toLowerCase()] ?? ''),
+      );
+    const domains = new Tallies();
     for (const [table, tallies] of this.tallies) {
+      const name = table === 'kernel_stats' ? 'KERNEL_DISPATCH' : table.replace(/_stats$/, '').toUpperCase();
+      for (const tally of tallies.sorted()) domains.of(name).absorb(tally);
+    }
+    for (const [table, tallies] of [...this.tallies, ['domain_stats', domains] as const]) {
       for (const row of rowsOf(tallies, () => ({}))) {
         const { name, count, totalNs, averageNs, percent, minNs, maxNs, stdDevNs } = row;
         this.row(table, [name, count, totalNs, averageNs, percent, minNs, maxNs, stdDevNs]);
@@ -91,14 +113,28 @@ class ProcessTables {
     for (const table of this.tables.values()) table.close();
   }
 
-  private addCall(call: TraceCall): void {
-    const { name, pid, thread, callId, start, end } = call;
-    const isRuntime = call.domain === 'hip' || call.domain === 'hsa';
-    const domain =
-      DOMAINS.find(([prefix]) => isRuntime && name.startsWith(prefix))?.[1] ??
-      `${call.domain.toUpperCase()}_API`;
-    this.row(`${call.domain}_api_trace`, [domain, name, pid, thread, callId, start, end]);
-    if (!call.unfinished) this.count(`${call.domain}_api_stats`, name, call.duration);
+  private addCall(call: RecordedCall): void {
+    const { name, thread, chunk, at } = call;
+    const rows = this.callRows.get(thread)?.get(name) ?? this.newCallRows(call);
+    const { output } = rows;
+    output.bytes(rows.start);
+    output.decimalAt(chunk.view, at + HEAD.id);
+    output.byte(COMMA);
+    output.decimalAt(chunk.view, at + HEAD.start);
+    output.byte(COMMA);
+    if (call.unfinished) return output.text(`${call.end}\n`);
+    output.decimalAt(chunk.view, at + HEAD.end);
+    output.byte(NEWLINE);
+    (rows.tally ??= this.tally(`${call.domain}_api_stats`, name)).add(call.duration);
+  }
+
+  private newCallRows(call: RecordedCall): CallRows {
+    const { name, pid, thread, domain } = call;
+    const start = Buffer.from(`${rowText([categoryOf(call), name, pid, thread])},`);
+    const rows = { start, output: this.table(`${domain}_api_trace`).output };
+    if (this.callRows.size >= MAX_THREADS_KEPT) this.callRows.clear();
+    entryOf(this.callRows, thread, () => new Map<string, CallRows>()).set(name, rows);
+    return rows;
   }
 
   private tieToLibraryCall({ kind, name, callId, start, end, libraryCall }: TraceActivity): void {
@@ -107,29 +143,40 @@ class ProcessTables {
     this.row('library_call_work', [kind, name, callId, start, end, ...cause]);
   }
 
-  private addMarker({ name, pid, thread, callId, start, end }: TraceMarker): void {
+  private addMarker({ name, pid, thread, callId, start, end, duration }: TraceMarker): void {
+    this.tally('marker_api_stats', name).add(duration);
     this.row('marker_api_trace', ['MARKER_CORE_API', name, pid, thread, callId, start, end]);
   }
 
-  private addAllocation({ kind, agentId, size, address, callId, start, end }: TraceAllocation): void {
+  private addAllocation(allocation: TraceAllocation): void {
+    const { kind, agentId, size, address, callId, start, end } = allocation;
     const operation = kind === 'alloc' ? 'MEMORY_ALLOCATION_ALLOCATE' : 'MEMORY_ALLOCATION_FREE';
     const place = `0x${address.toString(16).padStart(16, '0')}`;
-    const what = ['MEMORY_ALLOCATION', operation, agentText(agentId), size, place];
+    const what = [
+      'MEMORY_ALLOCATION',
+      operation,
+      kind === 'alloc' ? this.agentText(agentId) : '',
+      size,
+      place,
+    ];
     this.row('memory_allocation_trace', [...what, callId, start, end]);
+    this.tally('memory_allocation_stats', operation).add(allocation.duration);
   }
 
-  private addKernel(kernel: TraceActivity): void {
-    const { name, pid, thread, callId, queueId, dispatchId, kernelId, start, end } = kernel;
-    const agent = agentText(kernel.agentId);
+  private addKernel(kernel: RecordedActivity): void {
+    const name = this.conventions.kernelName(kernel);
+    const { pid, thread, callId, queueId, dispatchId, kernelId, start, end } = kernel;
+    const agent = this.agentText(kernel.agentId);
     const where = ['KERNEL_DISPATCH', agent, queueId, this.streams.of(kernel), thread];
     const what = [dispatchId, kernelId, name, callId];
-    const resources = [kernel.lds, kernel.scratch, kernel.vgprs, kernel.agprs, kernel.sgprs];
+    const lds = Math.ceil(kernel.staticLds / LDS_BLOCK_BYTES) * LDS_BLOCK_BYTES;
+    const resources = [lds, kernel.scratch, ...kernel.allocatedRegisters()];
     const sizes = [kernel.block, kernel.workItems].flatMap(({ x, y, z }) => [x, y, z]);
     this.row('kernel_trace', [...where, ...what, start, end, ...resources, ...sizes]);
-    this.count('kernel_stats', name, kernel.duration);
+    this.tally('kernel_stats', name).add(kernel.duration);
     const [grid, block] = [volumeOf(kernel.workItems), volumeOf(kernel.block)];
     const counted = [callId, dispatchId, agent, queueId, pid, thread, grid, kernelId, name, block];
-    for (const counter of Object.entries(kernel.counters))
+    for (const counter of this.conventions.countersOf(kernel))
       this.row('counter_collection', [...counted, ...resources, ...counter, start, end]);
   }
 
@@ -137,40 +184,53 @@ class ProcessTables {
     const { callId, start, end } = transfer;
     const stream = this.streams.of(transfer);
     if (transfer.kind === 'fill') {
-      const what = ['MEMORY_FILL', agentText(transfer.agentId), stream, transfer.bytes ?? ''];
+      const what = ['MEMORY_FILL', this.agentText(transfer.agentId), stream, transfer.bytes ?? ''];
       return this.row('memory_fill_trace', [...what, callId, start, end]);
     }
-    const direction = `MEMORY_COPY_${(transfer.direction ?? 'none').replace(/[A-Z]/g, '_$&').toUpperCase()}`;
-    const agents = [transfer.sourceAgentId, transfer.destinationAgentId].map(agentText);
+    const direction = copyNameOf(transfer);
+    const agents = [transfer.sourceAgentId, transfer.destinationAgentId].map((id) => this.agentText(id));
     this.row('memory_copy_trace', ['MEMORY_COPY', direction, stream, ...agents, callId, start, end]);
-    this.count('memory_copy_stats', direction, transfer.duration);
+    this.tally('memory_copy_stats', direction).add(transfer.duration);
   }
 
-  private count(table: TableName, name: string, duration: number): void {
-    entryOf(this.tallies, table, () => new Tallies())
-      .of(name)
-      .add(duration);
+  private agentText(agentId: number): string {
+    if (agentId < 0) return '';
+    const [agent, { agentIndex }] = [this.agents[agentId], this.conventions];
+    if (agent && agentIndex === 'type-relative') return `${agent.type} ${agent.typeIndex}`;
+    return `Agent ${agent && agentIndex === 'absolute' ? agent.node : agentId}`;
+  }
+
+  private tally(table: TableName, name: string): Tally {
+    return entryOf(this.tallies, table, () => new Tallies()).of(name);
+  }
+
+  private table(name: TableName): CsvTable {
+    const open = (): CsvTable =>
+      new CsvTable(this.files.create(`${this.prefix}_${name}.csv`), columnsOf(name).split(' '));
+    return entryOf(this.tables, name, open);
   }
 
   private row(name: TableName, cells: readonly Cell[]): void {
-    const open = (): CsvTable =>
-      new CsvTable(this.files.create(`${this.prefix}_${name}.csv`), columnsOf(name).split(' '));
-    entryOf(this.tables, name, open).add(cells);
+    this.table(name).add(cells);
   }
 }
 
-export function write({ trace, reading, files, path }: ExportJob): void {
+export function write({ trace, reading, files, path, conventions }: ExportJob): void {
   if (path === '-') throw new HipxError('CSV is several files, so -o must name a folder');
   const hasSeveralHosts = new Set(trace.processes.map(({ host }) => host)).size > 1;
   const prefixes = new Set<string>();
   let isEmpty = true;
   for (const sources of byProcess(trace)) {
-    const { host, pid } = sources[0].process;
-    const plain = join(path, hasSeveralHosts ? host.replace(/[^\w.-]|^\./g, '_') : '', String(pid));
+    const { process } = sources[0];
+    const plain = join(
+      path,
+      hasSeveralHosts ? process.host.replace(/[^\w.-]|^\./g, '_') : '',
+      conventions.csvPrefix ?? String(process.pid),
+    );
     // Containers on one host may give their processes the same id.
     const prefix = prefixes.has(plain) ? `${plain}-${prefixes.size}` : plain;
     prefixes.add(prefix);
-    const tables = new ProcessTables(files, prefix);
+    const tables = new ProcessTables(files, prefix, agentsOf(process), conventions);
     for (const event of mergedEvents(sources, reading)) tables.add(event);
     tables.close();
     isEmpty &&= tables.isEmpty;

@@ -1,14 +1,32 @@
 import { groupBy } from '../../base/group.js';
+import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { ReadOptions } from '../../formats/trace/merge.js';
 import type { Source } from '../../formats/trace/source.js';
 import type { SavedTrace } from '../../formats/trace/trace.js';
 import type { OutputFiles } from './output-files.js';
+
+/** What rocprofv3's options can change in its files. */
+export interface Conventions {
+  /** In place of the host's folder and the process id. */
+  readonly csvPrefix?: string;
+  readonly agentIndex: 'absolute' | 'relative' | 'type-relative';
+  kernelName(kernel: RecordedActivity): string;
+  /** Called once for each kernel, in order. */
+  countersOf(kernel: RecordedActivity): [string, number][];
+}
+
+export const DEFAULT_CONVENTIONS: Conventions = {
+  agentIndex: 'relative',
+  kernelName: ({ name }) => name,
+  countersOf: (kernel) => kernel.counterSums(),
+};
 
 export interface ExportJob {
   readonly trace: SavedTrace;
   readonly reading: ReadOptions;
   readonly files: OutputFiles;
   readonly path: string;
+  readonly conventions: Conventions;
 }
 
 /** What the module of each format exports. */

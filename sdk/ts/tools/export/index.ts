@@ -1,7 +1,7 @@
 import { refuse } from '../../api/scalars.js';
 import { openTrace, SavedTrace } from '../../formats/trace/trace.js';
 import type { Trace } from '../../formats/trace/types.js';
-import type { Exporter } from './exporter.js';
+import { type Conventions, DEFAULT_CONVENTIONS, type Exporter } from './exporter.js';
 import { OutputFiles } from './output-files.js';
 
 const EXPORTERS = {
@@ -9,6 +9,7 @@ const EXPORTERS = {
   chrome: () => import('./chrome.js'),
   csv: () => import('./csv.js'),
   parquet: () => import('./parquet.js'),
+  rocpd: () => import('./rocpd.js'),
 } satisfies Record<string, () => Promise<Exporter>>;
 
 export type ExportFormat = keyof typeof EXPORTERS;
@@ -26,18 +27,27 @@ export interface ExportOptions {
 
 /** Converts a trace: a path, or the result of `openTrace`. Gives the trace, whose `problems` say what it lacks. */
 export async function exportTrace(source: Trace | string, options: ExportOptions): Promise<Trace> {
-  const { format, output, force = false, onProgress } = options;
+  const { format, output } = options;
   if (!EXPORT_FORMATS.includes(format)) refuse('format', format, `one of ${EXPORT_FORMATS.join(', ')}`);
   if (typeof output !== 'string') refuse('output', output, 'a path');
   const trace = typeof source === 'string' ? openTrace(source) : source;
   if (!(trace instanceof SavedTrace)) refuse('the trace', trace, 'a path, or the result of openTrace');
+  await writeExport(trace, options, DEFAULT_CONVENTIONS);
+  return trace;
+}
+
+export async function writeExport(
+  trace: SavedTrace,
+  options: ExportOptions,
+  conventions: Conventions,
+): Promise<void> {
+  const { format, output, force = false, onProgress } = options;
   const exporter: Exporter = await EXPORTERS[format]();
   const files = new OutputFiles(force);
   try {
-    exporter.write({ trace, reading: { transient: true, onProgress }, files, path: output });
+    exporter.write({ trace, reading: { transient: true, onProgress }, files, path: output, conventions });
     files.publish();
   } finally {
     files.removeDrafts();
   }
-  return trace;
 }

@@ -35,6 +35,16 @@ export class OutputFiles {
     };
   }
 
+  /** For a writer that opens the file itself, and seeks in it. Gives the path of an empty file. */
+  draftPath(path: string): string {
+    return attempt(path, () => {
+      const draft = path === '-' ? undefined : this.draftFor(path);
+      if (!draft) throw new HipxError('this format cannot be streamed, so -o must name a regular file');
+      closeSync(openSync(draft, 'wx', PRIVATE_FILE));
+      return draft;
+    });
+  }
+
   publish(): void {
     attempt('the export', () => this.drafts.publish());
   }
@@ -44,16 +54,22 @@ export class OutputFiles {
   }
 
   private open(path: string): number {
+    const draft = this.draftFor(path);
+    return draft ? openSync(draft, 'wx', PRIVATE_FILE) : openSync(path, 'w');
+  }
+
+  /** Undefined for a device or a pipe, which is written in place. */
+  private draftFor(path: string): string | undefined {
     if (path.endsWith(FILE_EXTENSION))
       throw new HipxError(`${path} is the name of a trace file; choose another`);
     const existing = statSync(path, { throwIfNoEntry: false });
     if (existing?.isDirectory()) throw new HipxError(`${path} is a folder, and this format is one file`);
-    if (existing && !existing.isFile()) return openSync(path, 'w');
+    if (existing && !existing.isFile()) return undefined;
     if (existing && existing.size > 0 && !this.mayReplace)
       throw new HipxError(`${path} exists; choose another name, or replace it with --force`);
     makePrivateFolder(dirname(path));
     // A link, such as /dev/stdout, stays one.
     const target = existing ? realpathSync(path) : path;
-    return openSync(this.drafts.pathFor(target), 'wx', PRIVATE_FILE);
+    return this.drafts.pathFor(target);
   }
 }

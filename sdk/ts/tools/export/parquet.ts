@@ -2,10 +2,12 @@
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 
 import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent } from '../../core.js';
-import { mergedEvents } from '../../formats/trace/merge.js';
+import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
+import { CallMemo } from './call-memo.js';
 import { byProcess, type ExportJob } from './exporter.js';
+import { type Column, type ColumnChunk, ColumnWriter, type Value } from './parquet-columns.js';
 
-const GROUP_ROWS = 1 << 15;
+const GROUP_ROWS = 1 << 16;
 const GROUP_TEXT_LENGTH = 1 << 23;
 
 const TYPES = {
@@ -53,8 +55,8 @@ const COLUMNS = {
   library_call_id: 'long',
 } as const satisfies Record<string, keyof typeof TYPES>;
 
-type ColumnName = keyof typeof COLUMNS | 'counters';
-type Row = Partial<Record<ColumnName, unknown>>;
+type ColumnName = keyof typeof COLUMNS;
+type Row = Partial<Record<ColumnName, Value | null>> & { counters?: Readonly<Record<string, number>> };
 
 const COUNTERS_SCHEMA: SchemaElement[] = [
   { name: 'counters', repetition_type: 'OPTIONAL', converted_type: 'MAP', num_children: 1 },
@@ -63,11 +65,11 @@ const COUNTERS_SCHEMA: SchemaElement[] = [
   { name: 'value', repetition_type: 'OPTIONAL', type: 'DOUBLE' },
 ];
 
-const NAMES = [...Object.keys(COLUMNS), 'counters'] as ColumnName[];
-/** Only these get a least and a greatest value for each group, as working those out is slow. */
+const NAMES = Object.keys(COLUMNS) as ColumnName[];
+/** These get a least and a greatest value for each group. */
 const FILTERED_BY: readonly ColumnName[] = ['rank', 'pid', 'kind', 'start_ns'];
 const SCHEMA: SchemaElement[] = [
-  { name: 'events', num_children: NAMES.length },
+  { name: 'events', num_children: NAMES.length + 1 },
   ...Object.entries(COLUMNS).map(([name, type]) => ({
     name,
     repetition_type: 'OPTIONAL' as const,
@@ -105,7 +107,7 @@ function activityRow(work: TraceActivity): Row {
     ...{ block_x: block.x | 0, block_y: block.y | 0, block_z: block.z | 0 },
     lds: work.lds | 0,
     scratch: work.scratch | 0,
-    counters: Object.keys(counters).length > 0 ? new Map(Object.entries(counters)) : null,
+    counters,
   };
 }
 
@@ -124,53 +126,100 @@ function ownColumnsOf(event: TraceEvent): Row {
   }
 }
 
+/** A row but for the columns that differ from one call to the next. */
+interface DistinctRow {
+  readonly row: Row;
+  /** Its place among those of the last group that had it. */
+  index: number;
+}
+
+function distinctRowOf(event: TraceEvent): DistinctRow {
+  const { process, pid, thread, kind, name } = event;
+  const row = Object.assign(ownColumnsOf(event), {
+    host: process.host,
+    rank: process.rank,
+    pid,
+    thread,
+    kind,
+    name,
+  });
+  return { row, index: 0 };
+}
+
+const NULL: readonly Value[] = [];
+
 class RowGroup {
   rows = 0;
   private textLength = 0;
-  private readonly columns = Object.fromEntries(
-    NAMES.map((name) => [name, new Array(GROUP_ROWS).fill(null)]),
-  ) as Record<ColumnName, unknown[]>;
+  private distinct: DistinctRow[] = [];
+  private runs: [row: number, count: number][] = [];
+  private readonly calls = new CallMemo(distinctRowOf);
+  private readonly drifting = {
+    correlation_id: new BigInt64Array(GROUP_ROWS),
+    start_ns: new BigInt64Array(GROUP_ROWS),
+    end_ns: new BigInt64Array(GROUP_ROWS),
+    duration_ns: new BigInt64Array(GROUP_ROWS),
+  };
+  private readonly durationWords = new Uint32Array(this.drifting.duration_ns.buffer);
 
   get isFull(): boolean {
     return this.rows === GROUP_ROWS || this.textLength >= GROUP_TEXT_LENGTH;
   }
 
-  add(event: TraceEvent): void {
-    const { process, pid, thread, kind, name } = event;
-    this.set({
-      host: process.host,
-      rank: process.rank,
-      pid,
-      thread,
-      kind,
-      name,
-      correlation_id: signed(event.callId),
-      start_ns: signed(event.start),
-      end_ns: signed(event.end),
-      duration_ns: signed(BigInt(event.duration)),
-    });
-    this.set(ownColumnsOf(event));
+  add(event: MergedEvent): void {
+    const distinct = event.kind === 'call' ? this.calls.of(event) : distinctRowOf(event);
+    if (this.distinct[distinct.index] !== distinct) {
+      distinct.index = this.distinct.push(distinct) - 1;
+      // The rest of a row takes about as much memory as 256 characters.
+      const { name, args = '', annotation = '' } = distinct.row;
+      this.textLength += 256 + String(name).length + String(args).length + String(annotation).length;
+    }
+    const run = this.runs[this.runs.length - 1];
+    if (run?.[0] === distinct.index) run[1]++;
+    else this.runs.push([distinct.index, 1]);
+    const { drifting, rows } = this;
+    drifting.correlation_id[rows] = event.callId;
+    drifting.start_ns[rows] = event.start;
+    drifting.end_ns[rows] = event.end;
+    const { duration } = event;
+    this.durationWords[2 * rows] = duration;
+    this.durationWords[2 * rows + 1] = duration / 2 ** 32;
     this.rows++;
   }
 
-  writeTo(writer: ParquetWriter): void {
-    const columnData = NAMES.map((name) => ({
-      name,
-      data: this.rows === GROUP_ROWS ? this.columns[name] : this.columns[name].slice(0, this.rows),
-      statistics: FILTERED_BY.includes(name),
-      offsetIndex: false,
-    }));
-    void writer.write({ columnData, rowGroupSize: GROUP_ROWS });
-    for (const name of NAMES) this.columns[name].fill(null);
-    [this.rows, this.textLength] = [0, 0];
-  }
-
-  private set(row: Row): void {
-    for (const name in row) {
-      const value = row[name as ColumnName] ?? null;
-      this.columns[name as ColumnName][this.rows] = value;
-      if (typeof value === 'string') this.textLength += value.length;
-    }
+  /** Writes its columns, and starts afresh. */
+  writeTo(writer: ColumnWriter): ColumnChunk[] {
+    const { rows, runs, distinct } = this;
+    const repeating = (column: Column, cellOf: (row: Row) => readonly Value[]): ColumnChunk =>
+      writer.repeating(
+        column,
+        distinct.map(({ row }) => cellOf(row)),
+        runs,
+        rows,
+      );
+    const chunks = NAMES.map((name) => {
+      const { type } = TYPES[COLUMNS[name]];
+      const column = { path: [name], type, depth: 1, hasBounds: FILTERED_BY.includes(name) };
+      const values = (this.drifting as Partial<Record<ColumnName, BigInt64Array>>)[name];
+      if (values) return writer.drifting(column, values.subarray(0, rows));
+      return repeating(column, ({ [name]: value }) =>
+        value === undefined || value === null ? NULL : [value],
+      );
+    });
+    const inMap = (part: string): Pick<Column, 'path' | 'hasBounds'> => ({
+      path: ['counters', 'key_value', part],
+      hasBounds: false,
+    });
+    chunks.push(
+      repeating({ ...inMap('key'), type: 'BYTE_ARRAY', depth: 2 }, ({ counters }) =>
+        counters ? Object.keys(counters) : NULL,
+      ),
+      repeating({ ...inMap('value'), type: 'DOUBLE', depth: 3 }, ({ counters }) =>
+        counters ? Object.values(counters) : NULL,
+      ),
+    );
+    [this.rows, this.textLength, this.distinct, this.runs] = [0, 0, [], []];
+    return chunks;
   }
 }
 
@@ -182,16 +231,23 @@ export function write({ trace, reading, files, path }: ExportJob): void {
     bytes.index = 0;
   };
   const writer = new ParquetWriter({ writer: bytes, schema: SCHEMA, createdBy: 'hipx' });
+  const columnWriter = new ColumnWriter(bytes, writer.compressors.SNAPPY);
   const group = new RowGroup();
+  const writeGroup = (): void => {
+    const rows = BigInt(group.rows);
+    const columns = group.writeTo(columnWriter);
+    const size = columns.reduce((sum, { meta_data }) => sum + (meta_data?.total_uncompressed_size ?? 0n), 0n);
+    writer.row_groups.push({ columns, num_rows: rows, total_byte_size: size });
+    writer.num_rows += rows;
+    drain();
+  };
   for (const sources of byProcess(trace)) {
     for (const event of mergedEvents(sources, reading)) {
       group.add(event);
-      if (!group.isFull) continue;
-      group.writeTo(writer);
-      drain();
+      if (group.isFull) writeGroup();
     }
   }
-  if (group.rows > 0) group.writeTo(writer);
+  if (group.rows > 0) writeGroup();
   const { complete, dropped, virtualGpu } = trace;
   writer.kvMetadata = [{ key: 'hipx', value: JSON.stringify({ complete, dropped, virtualGpu }) }];
   void writer.finish();

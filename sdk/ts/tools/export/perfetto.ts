@@ -2,9 +2,9 @@
 import { PbfWriter } from 'pbf';
 
 import { entryOf } from '../../base/group.js';
+import { ByteOutput, varintSize } from './byte-output.js';
 import type { ExportJob } from './exporter.js';
-import type { OutputFile } from './output-files.js';
-import { type Details, type Slice, type TimelineWriter, type Track, writeTimeline } from './timeline.js';
+import { type Label, type Slice, type TimelineWriter, type Track, writeTimeline } from './timeline.js';
 
 // Field numbers, from protos/perfetto/trace.
 const TRACE = { packet: 1 };
@@ -17,21 +17,42 @@ const ANNOTATION = { bool: 2, int: 4, double: 5, string: 6, name: 10 };
 const EVENT_TYPE = { begin: 1, end: 2, instant: 3, counter: 4 };
 const STATE_CLEARED = 1;
 
-const FLUSH_BYTES = 1 << 18;
 /** Work that ends more than half as many launches after its own may get its arrow from other work. */
 const HELD_CALLS = 8192;
-const FIXED_64 = 1;
+
+const WIRE = { varint: 0, fixed64: 1, bytes: 2 };
+const tagOf = (field: number, wire: keyof typeof WIRE): number => (field << 3) | WIRE[wire];
+/** Those that are written for every slice, without the library. All but the last take one byte. */
+const TAG = {
+  packet: tagOf(TRACE.packet, 'bytes'),
+  sequenceId: tagOf(PACKET.sequenceId, 'varint'),
+  timestamp: tagOf(PACKET.timestamp, 'varint'),
+  trackEvent: tagOf(PACKET.trackEvent, 'bytes'),
+  type: tagOf(EVENT.type, 'varint'),
+  trackUuid: tagOf(EVENT.trackUuid, 'varint'),
+  annotation: tagOf(EVENT.annotation, 'bytes'),
+  flowId: tagOf(EVENT.flowId, 'fixed64'),
+};
+const FLOW_BYTES = 10;
+/** The annotation up to its value. */
+const CORRELATION = Buffer.concat([
+  Uint8Array.of(tagOf(ANNOTATION.name, 'bytes'), 'correlation_id'.length),
+  Buffer.from('correlation_id'),
+  Uint8Array.of(tagOf(ANNOTATION.int, 'varint')),
+]);
+
+const clamped = (value: number): number => Math.min(Math.max(0, value), Number.MAX_SAFE_INTEGER);
 
 /** Tracks' own ids start above any process id. */
 const uuidOfProcess = (pid: number): number => 2 ** 32 + pid;
 
 class PerfettoWriter implements TimelineWriter {
-  private readonly pbf = new PbfWriter(new Uint8Array(2 * FLUSH_BYTES));
+  private readonly pbf = new PbfWriter();
   private processes = 0;
   /** By the id of a call that submits work. */
-  private readonly causes = new Map<bigint, { call?: Slice; pieces: number }>();
+  private readonly causes = new Map<number, { call?: Slice; pieces: number }>();
 
-  constructor(private readonly file: OutputFile) {
+  constructor(private readonly output: ByteOutput) {
     this.packet(() => this.pbf.writeVarintField(PACKET.sequenceFlags, STATE_CLEARED));
   }
 
@@ -67,8 +88,8 @@ class PerfettoWriter implements TimelineWriter {
   // Perfetto joins all slices that have one id, in the order of time. So each piece of a graph's work gets an id of
   // its own, and the launch is held back until it is known how many it needs.
   slice(slice: Slice): void {
-    if (slice.callId === undefined) return this.writeSlice(slice);
-    const cause = entryOf(this.causes, slice.callId, () => ({ pieces: 0 }));
+    if (!slice.submits && !slice.cause) return this.writeSlice(slice, 0, 0);
+    const cause = entryOf(this.causes, slice.correlationId ?? 0, () => ({ pieces: 0 }));
     if (slice.cause) this.writeSlice(slice, cause.pieces++, 1);
     else cause.call = slice;
     if (this.causes.size > HELD_CALLS) this.releaseCalls(HELD_CALLS / 2);
@@ -84,58 +105,69 @@ class PerfettoWriter implements TimelineWriter {
   }
 
   counter(track: Track, time: number, value: number): void {
-    this.event(track, time, EVENT_TYPE.counter, () => {
-      this.pbf.writeVarintField(EVENT.counterValue, Math.min(value, Number.MAX_SAFE_INTEGER));
-    });
+    const field = this.encoded(() => this.pbf.writeVarintField(EVENT.counterValue, clamped(value)));
+    this.startEvent(track, time, EVENT_TYPE.counter, field.length);
+    this.output.bytes(field);
   }
 
-  flush(): void {
-    this.file.write(this.pbf.buf.subarray(0, this.pbf.pos));
-    this.pbf.pos = 0;
-  }
-
-  private writeSlice(
-    { track, name, category, time, duration, details, callId = 0n }: Slice,
-    firstArrow = 0,
-    arrows = 0,
-  ): void {
+  encode({ name, category, details }: Label): Uint8Array {
     const { pbf } = this;
-    this.event(track, time, duration === undefined ? EVENT_TYPE.instant : EVENT_TYPE.begin, () => {
+    return this.encoded(() => {
       pbf.writeStringField(EVENT.category, category);
       pbf.writeStringField(EVENT.name, name);
-      this.annotate(details);
-      for (let arrow = firstArrow; arrow < firstArrow + arrows; arrow++) {
-        // Call ids repeat from process to process.
-        pbf.writeTag(EVENT.flowId, FIXED_64);
-        pbf.writeFixed32(Number(callId & 0xffffffffn));
-        pbf.writeFixed32(((this.processes << 20) ^ arrow ^ Number(callId >> 32n)) >>> 0);
+      for (const key in details) {
+        const value = details[key] as string | number | boolean;
+        this.message(EVENT.annotation, () => {
+          pbf.writeStringField(ANNOTATION.name, key);
+          if (typeof value === 'string') pbf.writeStringField(ANNOTATION.string, value);
+          else if (typeof value === 'boolean') pbf.writeBooleanField(ANNOTATION.bool, value);
+          else if (Number.isSafeInteger(value)) pbf.writeVarintField(ANNOTATION.int, value);
+          else pbf.writeDoubleField(ANNOTATION.double, value);
+        });
       }
     });
-    if (duration !== undefined) this.event(track, time + duration, EVENT_TYPE.end);
   }
 
-  private annotate(details: Details): void {
-    const { pbf } = this;
-    for (const [name, value] of Object.entries(details)) {
-      this.message(EVENT.annotation, () => {
-        pbf.writeStringField(ANNOTATION.name, name);
-        if (typeof value === 'string') pbf.writeStringField(ANNOTATION.string, value);
-        else if (typeof value === 'boolean') pbf.writeBooleanField(ANNOTATION.bool, value);
-        else if (Number.isSafeInteger(value)) pbf.writeVarintField(ANNOTATION.int, value);
-        else pbf.writeDoubleField(ANNOTATION.double, value);
-      });
+  private writeSlice(slice: Slice, firstArrow: number, arrows: number): void {
+    const { output } = this;
+    const { track, label, time, duration, correlationId } = slice;
+    const id = clamped(correlationId ?? 0);
+    const noteBytes = correlationId === undefined ? 0 : 2 + CORRELATION.length + varintSize(id);
+    const type = duration === undefined ? EVENT_TYPE.instant : EVENT_TYPE.begin;
+    this.startEvent(track, time, type, label.length + noteBytes + arrows * FLOW_BYTES);
+    output.bytes(label);
+    if (noteBytes > 0) {
+      output.byte(TAG.annotation);
+      output.byte(noteBytes - 2);
+      output.bytes(CORRELATION);
+      output.varint(id);
     }
+    for (let arrow = firstArrow; arrow < firstArrow + arrows; arrow++) {
+      output.varint(TAG.flowId);
+      output.word(id);
+      // Call ids repeat from process to process.
+      output.word((this.processes << 20) ^ arrow ^ (id / 2 ** 32));
+    }
+    if (duration !== undefined) this.startEvent(track, time + duration, EVENT_TYPE.end, 0);
   }
 
-  private event(track: Track, time: number, type: number, fill?: () => void): void {
-    this.packet(() => {
-      this.pbf.writeVarintField(PACKET.timestamp, Math.min(Math.max(0, time), Number.MAX_SAFE_INTEGER));
-      this.message(PACKET.trackEvent, () => {
-        this.pbf.writeVarintField(EVENT.type, type);
-        this.pbf.writeVarintField(EVENT.trackUuid, track.id);
-        fill?.();
-      });
-    });
+  /** The caller then writes `moreBytes` of further fields of the event. */
+  private startEvent(track: Track, time: number, type: number, moreBytes: number): void {
+    const { output } = this;
+    const timestamp = clamped(time);
+    const eventBytes = 3 + varintSize(track.id) + moreBytes;
+    output.byte(TAG.packet);
+    output.varint(4 + varintSize(timestamp) + varintSize(eventBytes) + eventBytes);
+    output.byte(TAG.sequenceId);
+    output.byte(1);
+    output.byte(TAG.timestamp);
+    output.varint(timestamp);
+    output.byte(TAG.trackEvent);
+    output.varint(eventBytes);
+    output.byte(TAG.type);
+    output.byte(type);
+    output.byte(TAG.trackUuid);
+    output.varint(track.id);
   }
 
   private describe(uuid: number, fill: () => void): void {
@@ -148,11 +180,17 @@ class PerfettoWriter implements TimelineWriter {
   }
 
   private packet(fill: () => void): void {
-    this.message(TRACE.packet, () => {
+    const write = (): void => {
       this.pbf.writeVarintField(PACKET.sequenceId, 1);
       fill();
-    });
-    if (this.pbf.pos >= FLUSH_BYTES) this.flush();
+    };
+    this.output.bytes(this.encoded(() => this.message(TRACE.packet, write)));
+  }
+
+  private encoded(fill: () => void): Uint8Array {
+    this.pbf.pos = 0;
+    fill();
+    return Buffer.from(this.pbf.buf.subarray(0, this.pbf.pos));
   }
 
   private message(field: number, fill: () => void): void {
@@ -162,9 +200,10 @@ class PerfettoWriter implements TimelineWriter {
 
 export function write(job: ExportJob): void {
   const file = job.files.create(job.path);
-  const writer = new PerfettoWriter(file);
+  const output = new ByteOutput(file.write);
+  const writer = new PerfettoWriter(output);
   writeTimeline(job, writer);
   writer.releaseCalls();
-  writer.flush();
+  output.flush();
   file.close();
 }

@@ -7,8 +7,9 @@ import type { TraceActivity, TraceAllocation, TracedProcess, TraceMarker } from 
 import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { RecordedCall } from '../../formats/trace/events.js';
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
+import { CallMemo } from './call-memo.js';
 import { dimensionsText, processText } from './lines.js';
-import { byProcess, type ExportJob } from './exporter.js';
+import { byProcess, type Conventions, type ExportJob } from './exporter.js';
 import { StreamNumbers } from './stream-numbers.js';
 
 /** Above any id that Linux gives. */
@@ -26,23 +27,33 @@ export interface Track {
 
 export type Details = Record<string, string | number | boolean>;
 
-export interface Slice {
-  readonly track: Track;
+/** What many slices may have in common. */
+export interface Label {
   readonly name: string;
   readonly category: string;
+  readonly details: Details;
+  readonly isInstant?: boolean;
+}
+
+export interface Slice {
+  readonly track: Track;
+  /** As the writer encoded it. */
+  readonly label: Uint8Array;
   readonly time: number;
   /** Undefined for an instant. */
-  readonly duration?: number;
-  readonly details: Details;
-  /** The id of a call that may submit device work, or of the one that submitted this. */
-  readonly callId?: bigint;
+  readonly duration: number | undefined;
+  /** The id of its call, or of the one that submitted it. Markers have none. */
+  readonly correlationId: number | undefined;
+  /** It is a call that may submit device work. */
+  readonly submits: boolean;
   /** For device work: where its arrow starts. */
-  readonly cause?: { readonly track: Track; readonly time: number };
+  readonly cause: { readonly track: Track; readonly time: number } | undefined;
 }
 
 export interface TimelineWriter {
   process(pid: number, name: string): void;
   track(track: Track): void;
+  encode(label: Label): Uint8Array;
   slice(slice: Slice): void;
   counter(track: Track, time: number, value: number): void;
 }
@@ -52,7 +63,6 @@ function callDetails(call: RecordedCall): Details {
   call.eachArgumentText((name, text) => (details[name] = text));
   if (call.unfinished) details.unfinished = true;
   else details['return'] = call.resultText();
-  details.correlation_id = Number(call.callId);
   return details;
 }
 
@@ -76,7 +86,6 @@ function activityDetails(work: TraceActivity): Details {
     }),
     ...(work.corrected && { corrected: true }),
     ...work.counters,
-    correlation_id: Number(work.callId),
   };
 }
 
@@ -86,11 +95,17 @@ class ProcessTimeline {
   private readonly rowEnds = new Map<string, number[]>();
   private readonly streams = new StreamNumbers();
   private readonly allocated = new Map<string, number>();
+  private readonly calls = new CallMemo((call) => ({
+    track: this.threadTrack(call.thread),
+    label: this.writer.encode({ name: call.name, category: call.domain, details: callDetails(call) }),
+    submits: call.meaning === 'launch' || call.meaning === 'copy' || call.meaning === 'fill',
+  }));
 
   constructor(
     private readonly writer: TimelineWriter,
     private readonly pid: number,
     private readonly newId: () => number,
+    private readonly conventions: Conventions,
   ) {}
 
   add(event: MergedEvent): void {
@@ -110,29 +125,46 @@ class ProcessTimeline {
   }
 
   private addCall(call: RecordedCall): void {
-    const { name, domain, time, duration, meaning } = call;
-    const callId = meaning === 'launch' || meaning === 'copy' || meaning === 'fill' ? call.callId : undefined;
-    const track = this.threadTrack(call.thread);
-    this.writer.slice({ track, name, category: domain, time, duration, details: callDetails(call), callId });
+    const { track, label, submits } = this.calls.of(call);
+    const { time, duration } = call;
+    const correlationId = call.callNumber();
+    this.writer.slice({ track, label, time, duration, correlationId, submits, cause: undefined });
   }
 
   private addMarker({ kind, name, time, duration, thread, nested, unfinished }: TraceMarker): void {
     const track = nested ? this.threadTrack(thread) : this.freeRow('ROCTx ranges', time, duration);
     const details: Details = unfinished ? { unfinished } : {};
-    const length = kind === 'range' ? duration : undefined;
-    this.writer.slice({ track, name, category: 'roctx', time, duration: length, details });
+    const isInstant = kind === 'mark';
+    this.writer.slice({
+      track,
+      label: this.writer.encode({ name, category: 'roctx', details, isInstant }),
+      time,
+      duration: isInstant ? undefined : duration,
+      correlationId: undefined,
+      submits: false,
+      cause: undefined,
+    });
   }
 
   private addActivity(work: RecordedActivity): void {
     const { kind, time, duration, device } = work;
     const place = `${device < 0 ? `Agent ${work.agentId}` : `GPU ${device}`} ${this.sequenceOf(work)}`;
-    const name = kind === 'kernel' ? work.name : `${kind} ${work.direction ?? ''}`.trimEnd();
-    const arrow = work.isCallTraced() && {
-      callId: work.callId,
-      cause: { track: this.threadTrack(work.thread), time: work.submittedTime() },
-    };
-    const [track, details] = [this.freeRow(place, time, duration), activityDetails(work)];
-    this.writer.slice({ track, name, category: kind, time, duration, details, ...arrow });
+    const name =
+      kind === 'kernel' ? this.conventions.kernelName(work) : `${kind} ${work.direction ?? ''}`.trimEnd();
+    const cause = work.isCallTraced()
+      ? { track: this.threadTrack(work.thread), time: work.submittedTime() }
+      : undefined;
+    const track = this.freeRow(place, time, duration);
+    const label = this.writer.encode({ name, category: kind, details: activityDetails(work) });
+    this.writer.slice({
+      track,
+      label,
+      time,
+      duration,
+      correlationId: work.callNumber(),
+      submits: false,
+      cause,
+    });
   }
 
   private sequenceOf(work: RecordedActivity): string {
@@ -182,7 +214,7 @@ function titleOf(process: TracedProcess, hasGaps: boolean): string {
   return `${basename(process.command[0] ?? '')} (${notes.filter(Boolean).join(', ')})`;
 }
 
-export function writeTimeline({ trace, reading }: ExportJob, writer: TimelineWriter): void {
+export function writeTimeline({ trace, reading, conventions }: ExportJob, writer: TimelineWriter): void {
   let nextId = FIRST_MADE_UP_ID;
   const newId = (): number => nextId++;
   const usedPids = new Set<number>();
@@ -192,7 +224,7 @@ export function writeTimeline({ trace, reading }: ExportJob, writer: TimelineWri
     const pid = usedPids.has(process.pid) ? newId() : process.pid;
     usedPids.add(pid);
     writer.process(pid, titleOf(process, trace.gaps.length > 0));
-    const timeline = new ProcessTimeline(writer, pid, newId);
+    const timeline = new ProcessTimeline(writer, pid, newId, conventions);
     for (const event of mergedEvents(sources, reading)) timeline.add(event);
   }
 }

@@ -5,6 +5,7 @@ import { expect, it } from 'vitest';
 
 import * as chrome from '../../../../sdk/ts/tools/export/chrome.js';
 import * as csv from '../../../../sdk/ts/tools/export/csv.js';
+import { DEFAULT_CONVENTIONS } from '../../../../sdk/ts/tools/export/exporter.js';
 import { cellText } from '../../../../sdk/ts/tools/export/csv-table.js';
 import { OutputFiles } from '../../../../sdk/ts/tools/export/output-files.js';
 import * as parquet from '../../../../sdk/ts/tools/export/parquet.js';
@@ -35,7 +36,13 @@ function readFully(folder: string): string {
   const summary = new Summary();
   for (const source of trace.sources) summary.add(source);
   for (const exporter of [chrome, perfetto, csv, parquet])
-    exporter.write({ trace, reading: {}, files: new OutputFiles(false), path: `${scratchDir()}/out` });
+    exporter.write({
+      trace,
+      reading: {},
+      conventions: DEFAULT_CONVENTIONS,
+      files: new OutputFiles(false),
+      path: `${scratchDir()}/out`,
+    });
   return `${linesOf(folder).join('\n')}\n${statsText(trace, summary, 80)}`;
 }
 
