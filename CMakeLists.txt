@@ -38,4 +38,5 @@ endif()
 
 # `cmake --install` gives what C++ tools need. The rest of the prefix is for Node, and stays with the package.
 install(DIRECTORY "${HIPX_PREFIX}/include" "${HIPX_PREFIX}/lib" "${HIPX_PREFIX}/share" DESTINATION .
-  USE_SOURCE_PERMISSIONS PATTERN hipx_addon.node EXCLUDE PATTERN signal-witness EXCLUDE)
+  USE_SOURCE_PERMISSIONS PATTERN hipx_addon.node EXCLUDE PATTERN signal-witness EXCLUDE
+  PATTERN hipx-replayer EXCLUDE)

@@ -22,6 +22,8 @@ const VERBS: Record<string, VerbEntry> = {
   run: ['run a program under tools', () => import('./verbs/run.js'), TAKES_PROGRAM],
   record: ['record what each kernel does to memory', () => import('./verbs/record.js'), TAKES_PROGRAM],
   diff: ['find where two recorded runs part', () => import('./verbs/diff.js')],
+  replay: ['run recorded kernels again, and compare their outputs', () => import('./verbs/replay.js')],
+  repro: ['write a recorded launch as a small HIP program', () => import('./verbs/repro.js')],
   trace: [
     'print or record the calls and device work of a program',
     () => import('./verbs/trace.js'),

@@ -1,5 +1,12 @@
-// Parsers for the options of record and diff.
-import { InvalidArgumentError } from 'commander';
+// Parsers for the options of record, diff and replay.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+import { repeatable } from './verb.js';
+
+export function parseWholeNumber(text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number.');
+}
 
 export function parseAmount(text: string): number {
   if (text.trim() !== '' && Number(text) >= 0 && Number.isFinite(Number(text))) return Number(text);
@@ -18,4 +25,25 @@ export function parseExpression(text: string): RegExp {
   } catch (error) {
     throw new InvalidArgumentError(`${(error as Error).message}.`);
   }
+}
+
+export interface ToleranceOptions {
+  readonly atol?: number;
+  readonly rtol?: number;
+  readonly bitwise?: boolean;
+  readonly type?: string[];
+}
+
+export function addToleranceOptions(command: Command): Command {
+  return command
+    .option('--atol <X>', 'absolute tolerance for floating-point values', parseAmount)
+    .option('--rtol <X>', 'relative tolerance', parseAmount)
+    .addOption(
+      new Option('--bitwise', 'tell 0 from -0, and one NaN from another').conflicts(['atol', 'rtol']),
+    )
+    .option(
+      '--type <[[KERNEL:]ARG=]TYPE>',
+      'the element type of an argument, or of all untyped memory',
+      repeatable(String),
+    );
 }

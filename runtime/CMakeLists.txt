@@ -1,5 +1,6 @@
 # libhipx_sdk, and the prefix that tools are compiled against.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
+list(FILTER sources EXCLUDE REGEX "^replayer/")
 set(header_roots "${PROJECT_SOURCE_DIR}/sdk/include" "${HIPX_GENERATED_DIR}/include")
 if(HIPX_PLATFORM STREQUAL chipstar)
   include(chipstar/sources.cmake)
@@ -40,6 +41,18 @@ if(HIPX_SANITIZE)
 else()
   # Preloading the system's libstdc++ would displace a newer one that the program brings, as conda's do.
   target_link_options(hipx_sdk PRIVATE -static-libstdc++ "LINKER:--no-undefined")
+endif()
+
+if(HIPX_PLATFORM STREQUAL amd AND NOT HIPX_SANITIZE)
+  # It takes its reading of code objects from the library's object files. The linker drops what needs more.
+  add_executable(hipx-replayer replayer/main.cpp "$<FILTER:$<TARGET_OBJECTS:hipx_sdk>,INCLUDE,/gpu/elf/|/demangle>")
+  add_dependencies(hipx-replayer hipx_sdk)
+  set_target_properties(hipx-replayer PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+  target_include_directories(hipx-replayer PRIVATE .)
+  target_include_directories(hipx-replayer SYSTEM PRIVATE "${HIPX_ROCM_INCLUDE_DIR}")
+  target_compile_definitions(hipx-replayer PRIVATE ${HIPX_PLATFORM_MACRO})
+  target_link_options(hipx-replayer PRIVATE -static-libstdc++ "LINKER:--gc-sections")
+  target_link_libraries(hipx-replayer PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
 include(package/prefix.cmake)

@@ -1,21 +1,16 @@
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 
 import { jsonText } from '../../sdk/ts/base/json.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { compareRecordings, type Comparison, openRecording } from '../../sdk/ts/tools.js';
-import { parseAmount } from '../options.js';
+import { addToleranceOptions, type ToleranceOptions } from '../options.js';
 import { printLines } from '../print.js';
-import { repeatable } from '../verb.js';
 
 const STATUS = { same: 0, different: 1, trouble: 2 } as const;
 
 export const failureStatus = STATUS.trouble;
 
-interface Options {
-  readonly atol?: number;
-  readonly rtol?: number;
-  readonly bitwise?: boolean;
-  readonly type?: string[];
+interface Options extends ToleranceOptions {
   readonly first?: boolean;
   readonly partial?: boolean;
   readonly json?: boolean;
@@ -32,17 +27,8 @@ export function define(command: Command): void {
       'Find where two recorded runs part. Ends with 0 if they are the same, 1 if not, and 2 if it cannot tell.',
     )
     .argument('<A>', 'a recording')
-    .argument('<B>', 'another')
-    .option('--atol <X>', 'absolute tolerance for floating-point values', parseAmount)
-    .option('--rtol <X>', 'relative tolerance', parseAmount)
-    .addOption(
-      new Option('--bitwise', 'tell 0 from -0, and one NaN from another').conflicts(['atol', 'rtol']),
-    )
-    .option(
-      '--type <[[KERNEL:]ARG=]TYPE>',
-      'the element type of an argument, or of all untyped memory',
-      repeatable(String),
-    )
+    .argument('<B>', 'another');
+  addToleranceOptions(command)
     .option('--first', 'stop at the first data that differ')
     .option('--partial', 'end with 0 if all that was recorded is the same, though some was left out')
     .option('--json', 'print the result as JSON')

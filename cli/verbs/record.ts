@@ -22,13 +22,16 @@ interface Options extends ProgramOptions {
   readonly maxBytes?: number;
   readonly maxBuffer?: number;
   readonly hashesOnly?: boolean;
+  readonly originalCode?: boolean;
   readonly wait: number;
 }
 
 export function define(command: Command, program: readonly string[]): void {
   addProgramOptions(command)
     .usage('[options] -- PROGRAM...')
-    .description('Record what each kernel, copy and fill of a program does to memory, for hipx diff.')
+    .description(
+      'Record what each kernel, copy and fill of a program does to memory, for hipx diff and hipx replay.',
+    )
     .option('-o, --output <DIR>', 'by default <program>-<N>.trace under HIP_TRACE_LOCATION')
     .option('--force', 'replace an earlier recording in DIR')
     .option(
@@ -37,8 +40,16 @@ export function define(command: Command, program: readonly string[]): void {
       repeatable(parseExpression),
     )
     .option('--max-bytes <SIZE>', 'store this much of the contents, and then only hashes', parseBytes)
-    .option('--max-buffer <SIZE>', 'leave out allocations and copies that are larger', parseBytes)
+    .option(
+      '--max-buffer <SIZE>',
+      "leave out larger copies, and more than this of a kernel's allocation",
+      parseBytes,
+    )
     .addOption(new Option('--hashes-only', 'store no contents').conflicts('maxBytes'))
+    .option(
+      '--original-code',
+      'run kernels without probes, and save the whole allocations that they are given',
+    )
     .option(
       '--wait <SECONDS>',
       'how long to hold the program for a kernel to end',
@@ -56,6 +67,7 @@ export function define(command: Command, program: readonly string[]): void {
         virtualGpu: vgpu !== undefined,
         budget: options.hashesOnly ? 0 : options.maxBytes,
         kernels: options.kernel ?? [],
+        originalCode: options.originalCode ?? false,
         maxBufferBytes: options.maxBuffer ?? Infinity,
         waitSeconds: options.wait,
       });

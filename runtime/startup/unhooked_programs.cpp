@@ -53,6 +53,8 @@ const char* whyUnhooked(const char* program, char* const* environment) {
     const char* value = valueIn(environment, name);
     return !before.empty() && (value == nullptr || before != value);
   };
+  // bin/hipx starts Node without it, and puts it back for the programs that it runs.
+  if (valueIn(environment, "HIPX_INHERITED_1") != nullptr) return nullptr;
   const char* preload = valueIn(environment, "LD_PRELOAD");
   if (preload == nullptr) return "removed LD_PRELOAD";
   if (strstr(preload, "libhipx_sdk.so") == nullptr) return "replaced LD_PRELOAD instead of adding to it";

@@ -17,7 +17,7 @@ export { type Device, onDeviceReady, onShutdown, type SharedBuffer } from './gpu
 export { extractCodeObjects, type StoredCodeObject } from './formats/code/extract.js';
 export type { Code, ReplaceOptions } from './gpu/tool-code.js';
 export { counters, type SelectOptions } from './gpu/counters.js';
-export { channel, compileProbe, onInstrument } from './gpu/instrument/index.js';
+export { channel, compileProbe, markAccesses, onInstrument } from './gpu/instrument/index.js';
 export type * from './gpu/instrument/types.js';
 export { endProcess } from './hooks/end-process.js';
 export { onFinish, type ProgramEnd } from './hooks/finish.js';

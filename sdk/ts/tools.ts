@@ -1,4 +1,4 @@
-// `import ... from 'hipx/tools'`: what the verbs do with stored files. It needs neither ROCm nor a build.
+// `import ... from 'hipx/tools'`: what the verbs do with stored files. Only `replay` needs ROCm and a build.
 // A name here can never be taken back.
 export type { Gap, GapKind } from './api/gap.js';
 export type { Ending, Fill, Free, Place } from './formats/recording/model.js';
@@ -17,3 +17,6 @@ export {
 export { type CompareOptions, compareRecordings, type Comparison } from './tools/diff/index.js';
 export type { ArgumentReport, DifferenceReport, MismatchReport } from './tools/diff/json-report.js';
 export { type ExportFormat, type ExportOptions, exportTrace } from './tools/export/index.js';
+export { type Replay, replay, type ReplayOptions } from './tools/replay/index.js';
+export type { OutputDifference } from './tools/replay/outputs.js';
+export type { ReplayedLaunch, Trial } from './tools/replay/results.js';

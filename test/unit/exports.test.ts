@@ -6,7 +6,7 @@ import * as core from '../../sdk/ts/core.js';
 const PUBLIC = `
   HipxError LaunchError channel compileProbe counters declareBuffer declaredBuffers
   deviceMemory endProcess extractCodeObjects functionsOf gaps hip hsa
-  kernelAt memory observe onActivity onAlloc onCodeObject onCopy onDeviceReady onEnter onExit onFill onFinish onFree
+  kernelAt markAccesses memory observe onActivity onAlloc onCodeObject onCopy onDeviceReady onEnter onExit onFill onFinish onFree
   onInstrument onLaunch onShutdown openTrace reportGap runProgram streamIdOf withoutTimeLimit`;
 
 it('exports exactly its public names', () => {

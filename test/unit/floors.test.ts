@@ -15,7 +15,7 @@ const under = (parent: string, names: string): string[] => names.split(' ').map(
 
 /** Within each list, a folder may use only those before it. */
 const ORDERS = [
-  under('runtime/', 'common/ attach/ hooks/ gpu/ bridge/ trace/ startup/ chipstar/'),
+  under('runtime/', 'common/ attach/ hooks/ gpu/ bridge/ trace/ startup/ chipstar/ replayer/'),
   under('runtime/gpu/', 'elf/ devices/ kernels/ counters/ calls/ queues/ code/ activity/ events/'),
   under(
     'sdk/ts/',

@@ -148,6 +148,7 @@ Launch describeLaunch(const Operands& operands) {
     const uint64_t threads = operands.get(Role::ThreadsX + axis);
     launch.grid[axis] =
         threads != 0 && block != 0 ? (threads + block - 1) / block : operands.get(Role::GridX + axis);
+    if (threads != 0 && block != 0) launch.lacking[axis] = launch.grid[axis] * block - threads;
   }
   launch.dynamicLds = operands.get(Role::Lds);
   launch.stream = streamOf(operands);

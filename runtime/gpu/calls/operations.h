@@ -64,6 +64,7 @@ struct Launch {
   Dimensions block{};
   uint64_t dynamicLds = 0;
   Stream stream = nullptr;
+  Dimensions lacking{};  // the threads that a partial block lacks
 };
 
 Launch describeLaunch(const Operands& operands);

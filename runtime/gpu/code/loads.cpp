@@ -50,6 +50,7 @@ hsa_status_t load(const Request& request, LoadOriginal loadOriginal) {
     const LoadedCode loaded = noteLoad(request.executable, id);
     if (!pending) return;
     isSwapped ? keepCode(loaded, pending->changes.code) : keepCode(loaded, *source);
+    noteStaticVariables(loaded, isSwapped ? *pending->changes.code : source->bytes);
     pending->replaceKernels(loaded);
   });
   return status;

@@ -103,13 +103,15 @@ Choice choose(Replacements& replacements, SeenDispatch dispatch) {
   return chosen;
 }
 
-void instrument(hsa_kernel_dispatch_packet_t& packet, const Choice& choice) {
+void instrument(Submission& submission, const Choice& choice) {
+  hsa_kernel_dispatch_packet_t& packet = submission.packet.dispatch;
   if (packet.kernel_object != choice.instrumentedFrom->object) {
     hipx_report_gap(HIPX_GAP_DEVICE_WORK, 1,
                     "a launch ran without its probes, as its kernel had been replaced");
     return;
   }
   packet.kernel_object = choice.instrumented->object;
+  submission.isInstrumented = true;
   packet.private_segment_size = std::max(packet.private_segment_size, choice.instrumented->scratchSize);
 }
 
@@ -125,7 +127,7 @@ void replaceDispatch(Submission& submission) {
     choice = choose(found->second, SeenDispatch(submission, *kernel));
   }
   if (choice.substitute) rewrite(submission, *choice.substitute);
-  if (choice.instrumented != nullptr) instrument(submission.packet.dispatch, choice);
+  if (choice.instrumented != nullptr) instrument(submission, choice);
 }
 
 Guarded<Replacements>::Locked replacementsOf(const Kernel& kernel) {
@@ -141,7 +143,7 @@ KernelDescription beliefAbout(const Kernel& kernel) {
 }
 
 Shared load(const Kernel& original, const ToolKernel& replacement) {
-  const Kernel* loaded = loadToolKernel(original.agent, replacement, original.executable);
+  const Kernel* loaded = loadToolKernel(original.agent, replacement, &original);
   if (loaded == nullptr) return failToReplace(original.name), nullptr;
   Shared substitute(new Substitute{beliefAbout(original), *loaded});
   replacementsOf(original)->loaded.push_back(loaded);
@@ -193,7 +195,7 @@ const Kernel& kernelThatRuns(const Kernel& launched) {
 
 bool installInstrumented(const Kernel& launched, const ToolKernel& copy) {
   const Kernel& source = kernelThatRuns(launched);
-  const Kernel* loaded = loadToolKernel(launched.agent, copy, {});
+  const Kernel* loaded = loadToolKernel(launched.agent, copy, nullptr);
   if (loaded == nullptr) return false;
   const auto replacements = replacementsOf(launched);
   replacements->loaded.push_back(loaded);

@@ -30,8 +30,11 @@ std::optional<ToolKernel> chooseKernel(hsa_agent_t agent, std::string_view code,
 // Whether `original` defines each variable that the kernel's code only declares.
 bool canBindVariables(const ToolKernel& kernel, const elf::Image& original);
 
-// Into an executable of its own, where those variables are the ones of `variablesOf`.
-const Kernel* loadToolKernel(hsa_agent_t agent, const ToolKernel& kernel, hsa_executable_t variablesOf);
+// For a code object of the program's, so that a replacement can share these too.
+void noteStaticVariables(const LoadedCode& loaded, std::string_view file);
+
+// Into an executable of its own. It uses the variables of `variablesOf`, if that is not null.
+const Kernel* loadToolKernel(hsa_agent_t agent, const ToolKernel& kernel, const Kernel* variablesOf);
 
 // Unseen by onCodeObject. The bytes are kept until `destroyExecutable`.
 hsa_status_t loadInto(hsa_executable_t executable, hsa_agent_t agent, const CodeBytes& code,

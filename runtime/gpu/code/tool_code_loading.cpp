@@ -1,11 +1,12 @@
 #include <hipx/generated/api.hpp>
 #include <map>
 
-#include "common/demangle.h"
 #include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/code/kept_code.h"
 #include "gpu/code/tool_code.h"
+#include "gpu/devices/lifecycle.h"
+#include "gpu/elf/variables.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
 
@@ -14,51 +15,37 @@ namespace {
 
 using elf::Image;
 using hooks::real;
-using Variables = std::map<std::string_view, uint64_t>;
 
-Guarded<std::multimap<uint64_t, CodeBytes>> bytesInUse;  // by executable
+Guarded<std::multimap<uint64_t, CodeBytes>> bytesInUse;                            // by executable
+UntilShutdown<std::map<uint64_t, std::map<uint64_t, elf::Variables>>> allStatics;  // by executable and base
 
-void addVariables(Variables& variables, const Image& image, uint64_t base) {
-  for (const elf::Symbol& symbol : image.dynamicSymbols()) {
-    if (symbol.isDefined && symbol.type == STT_OBJECT) variables[symbol.name] = base + symbol.address;
-  }
+bool areAllDefined(const ToolKernel& kernel, const elf::Variables& variables) {
+  const std::string missing = elf::firstMissing(Image(*kernel.code, Image::Layout::File), variables);
+  if (!missing.empty()) fail("the code needs %s, which the program's does not define", missing.c_str());
+  return missing.empty();
 }
 
-bool areAllDefined(const std::vector<elf::Symbol>& symbols, const Variables& variables) {
-  for (const elf::Symbol& symbol : symbols) {
-    if (symbol.isDefined || variables.count(symbol.name) != 0) continue;
-    fail("the code needs %s, which the program's does not define",
-         demangle(std::string(symbol.name)).c_str());
-    return false;
+// With their addresses on the GPU.
+elf::Variables variablesAround(const Kernel& original) {
+  elf::Variables all;
+  for (const LoadedCode& code : loadedCodeOf(original.executable)) {
+    if (code.agent.handle != original.agent.handle) continue;
+    elf::Variables own = elf::exportedVariables(Image(code.image, Image::Layout::Loaded));
+    if (original.object - code.base < code.image.size())
+      own.merge(elf::Variables((*allStatics.lock())[code.executable.handle][code.base]));
+    for (const auto& [name, place] : own) all[name] = {code.base + place.address, place.size};
   }
-  return true;
+  return all;
 }
 
-// Such as descriptors, and the objects behind `threadIdx`.
-bool isCompilersOwn(const std::string& name) {
-  return name.rfind("__", 0) == 0 || name.find('.') != std::string::npos ||
-         name.find("__HIP_") != std::string::npos;
-}
-
-bool bindVariables(const Image& image, hsa_executable_t own, hsa_agent_t agent, hsa_executable_t original) {
-  Variables variables;
-  for (const LoadedCode& code : original.handle != 0 ? loadedCodeOf(original) : std::vector<LoadedCode>()) {
-    if (code.agent.handle == agent.handle)
-      addVariables(variables, Image(code.image, Image::Layout::Loaded), code.base);
-  }
-  const std::vector<elf::Symbol> symbols = image.dynamicSymbols();
-  if (!areAllDefined(symbols, variables)) return false;
-  for (const elf::Symbol& symbol : symbols) {
-    const std::string name(symbol.name);
-    if (!symbol.isDefined) {
-      void* address = reinterpret_cast<void*>(variables[symbol.name]);
-      real<api::hsa_executable_agent_global_variable_define>()(own, agent, name.c_str(), address);
-    } else if (variables.count(symbol.name) != 0 && !isCompilersOwn(name)) {
-      warn("a replacement has its own copy of the variable %s; declare it extern to share the program's",
-           demangle(name).c_str());
-    }
-  }
-  return true;
+// Null if it needs one that the original lacks.
+CodeBytes withVariablesOf(const Kernel* original, const ToolKernel& kernel) {
+  if (original == nullptr) return areAllDefined(kernel, {}) ? kernel.code : nullptr;
+  const elf::Variables variables = variablesAround(*original);
+  if (!areAllDefined(kernel, variables)) return nullptr;
+  elf::SharingCode sharing = elf::shareVariables(*kernel.code, variables, 0);
+  for (const std::string& warning : sharing.warnings) warn("%s", warning.c_str());
+  return std::make_shared<std::string>(std::move(sharing.file));
 }
 
 bool succeeds(hsa_status_t status) {
@@ -75,9 +62,12 @@ const char* statusText(hsa_status_t status) {
 }
 
 bool canBindVariables(const ToolKernel& kernel, const Image& original) {
-  Variables variables;
-  addVariables(variables, original, 0);
-  return areAllDefined(Image(*kernel.code, Image::Layout::File).dynamicSymbols(), variables);
+  return areAllDefined(kernel, elf::exportedVariables(original));
+}
+
+void noteStaticVariables(const LoadedCode& loaded, std::string_view file) {
+  elf::Variables variables = elf::staticVariables(file);
+  if (!variables.empty()) (*allStatics.lock())[loaded.executable.handle][loaded.base] = std::move(variables);
 }
 
 hsa_status_t loadInto(hsa_executable_t executable, hsa_agent_t agent, const CodeBytes& code,
@@ -92,17 +82,18 @@ hsa_status_t loadInto(hsa_executable_t executable, hsa_agent_t agent, const Code
   return status;
 }
 
-const Kernel* loadToolKernel(hsa_agent_t agent, const ToolKernel& kernel, hsa_executable_t variablesOf) {
+const Kernel* loadToolKernel(hsa_agent_t agent, const ToolKernel& kernel, const Kernel* variablesOf) {
   const hooks::HiddenCalls hidden;
+  const CodeBytes bytes = withVariablesOf(variablesOf, kernel);
+  if (bytes == nullptr) return nullptr;
   hsa_executable_t executable{};
   auto* create = real<api::hsa_executable_create_alt>();
   if (!succeeds(create(HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr, &executable)))
     return nullptr;
-  if (bindVariables(Image(*kernel.code, Image::Layout::File), executable, agent, variablesOf) &&
-      succeeds(loadInto(executable, agent, kernel.code, nullptr, nullptr)) &&
+  if (succeeds(loadInto(executable, agent, bytes, nullptr, nullptr)) &&
       succeeds(real<api::hsa_executable_freeze>()(executable, nullptr))) {
     const LoadedCode code = noteLoad(executable, kHipxOwnCode);
-    keepCode(code, kernel.code);
+    keepCode(code, bytes);
     const Kernel* loaded = kernelIn(code, kernel.description.mangledName);
     if (loaded != nullptr) return loaded;
     fail("HSA has loaded the code, but does not tell where");
@@ -115,6 +106,7 @@ hsa_status_t destroyExecutable(hsa_executable_t executable) {
   std::vector<CodeBytes> keptUntilDestroyed;
   while (auto node = bytesInUse.lock()->extract(executable.handle))
     keptUntilDestroyed.push_back(node.mapped());
+  allStatics.lock()->erase(executable.handle);
   forgetCodeOf(executable);
   forgetExecutable(executable);
   return real<api::hsa_executable_destroy>()(executable);

@@ -80,7 +80,7 @@ int hipx_device_set_trap_handler(uint64_t agent, const uint8_t* code, size_t siz
   const Device* gpu = requireGpu(agent);
   if (gpu == nullptr) return -1;
   const std::optional<ToolKernel> chosen = chooseKernel(gpu->agent, bytesAt(code, size), name, nullptr);
-  const Kernel* handler = chosen ? loadToolKernel(gpu->agent, *chosen, {}) : nullptr;
+  const Kernel* handler = chosen ? loadToolKernel(gpu->agent, *chosen, nullptr) : nullptr;
   if (handler == nullptr)
     return hipx::fail("cannot set the trap handler: %s", std::string(hipx_error()).c_str());
   return install(*gpu, {handler->object + handler->entryOffset, reinterpret_cast<uintptr_t>(memory)});

@@ -23,17 +23,22 @@ void PendingLaunch::awaitReplacement() {
 }
 
 // All streams share one queue for cooperative kernels, so the calling thread waits instead of holding that.
+// But what a kernel touches must be read before the queue's next one starts.
+bool PendingLaunch::callerTakesSnapshot() {
+  return operands.traits().isCooperative && !snapshot().wantsTouched();
+}
+
 void PendingLaunch::beforeCall() {
   awaitReplacement();
   if (!wantsSnapshot()) return;
-  if (operands.traits().isCooperative) return takeSnapshotBefore(kCooperativeTooLate);
+  if (callerTakesSnapshot()) return takeSnapshotBefore(kCooperativeTooLate);
   snapshot().await(awaitedDispatch());
 }
 
 void PendingLaunch::afterCall(bool wasMade) {
   if (!wasMade && submitters_ != 0) withdrawSubstitutesOf(event.operation.call_id);
   if (!wantsSnapshot()) return;
-  if (operands.traits().isCooperative) return takeSnapshotAfter(wasMade, kCooperativeTooLate);
+  if (callerTakesSnapshot()) return takeSnapshotAfter(wasMade, kCooperativeTooLate);
   if (!wasMade) {
     snapshot().abandon(kNotLaunched);
   } else if (event.operation.result != kNotReady) {
@@ -51,6 +56,10 @@ int hipx_launch_replace(void* launch, const uint8_t* code, size_t size, const ch
   if (substitute == nullptr) return -1;
   pending.substitute = std::move(substitute);
   return 0;
+}
+
+int hipx_snapshot_add_touched(void* launch) {
+  return static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot().addTouched();
 }
 
 void hipx_launch_skip_instrumentation(void* launch) {

@@ -19,6 +19,10 @@ PendingLaunch::PendingLaunch(const Operands& operands, const hipx_operation& hea
 void PendingLaunch::showCurrentState() {
   event.grid = {launch_.grid[0], launch_.grid[1], launch_.grid[2]};
   event.block = {launch_.block[0], launch_.block[1], launch_.block[2]};
+  const auto threads = [this](int axis) {
+    return launch_.grid[axis] * launch_.block[axis] - launch_.lacking[axis];
+  };
+  event.threads = {threads(0), threads(1), threads(2)};
   event.dynamic_lds = launch_.dynamicLds;
   editable_ = arguments_.bytes;
   event.arguments = editable_.data();
@@ -56,6 +60,10 @@ const char* PendingLaunch::applyChanges() {
   }
   if (refusal == nullptr && isReshaped) {
     applyGeometry(changed);
+    for (int axis = 0; axis < 3; axis++) {
+      if (changed.grid[axis] != launch_.grid[axis] || changed.block[axis] != launch_.block[axis])
+        changed.lacking[axis] = 0;
+    }
     launch_ = changed;
   }
   if (refusal == nullptr && (event.operation.requests & HIPX_REQUEST_ARGUMENTS) != 0) {

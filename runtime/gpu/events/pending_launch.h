@@ -38,6 +38,7 @@ class PendingLaunch : public PendingOperation {
   static constexpr const char* kNotLaunched = "the kernel was not launched";
 
   // For a launch whose queue cannot be held: the calling thread waits for the stream, and copies.
+  bool callerTakesSnapshot();
   void takeSnapshotBefore(const char* tooLate);
   void takeSnapshotAfter(bool wasMade, const char* tooLate);
 

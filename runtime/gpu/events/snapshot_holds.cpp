@@ -9,6 +9,7 @@
 #include "common/polling.h"
 #include "gpu/activity/batch_copies.h"
 #include "gpu/devices/completions.h"
+#include "gpu/events/snapshot_log.h"
 #include "gpu/events/snapshots.h"
 #include "gpu/queues/packets.h"
 #include "hooks/registry.h"
@@ -26,7 +27,7 @@ Guarded<std::list<Request>> allRequests;
 std::atomic<size_t> requestCount{0};
 
 struct SnapshotWatcher : SignalWatcher {
-  SnapshotWatcher() : SignalWatcher("hipx-snapshots") {}
+  SnapshotWatcher() : SignalWatcher("hipx-snapshots") { afterEachCheck(supplyLogs); }
 };
 
 // The dispatches that barriers hold or will hold, by number.
@@ -38,7 +39,9 @@ Guarded<Holds> allHolds{InChild::Fresh};
 // Lives until the last copy around a dispatch has been made, or can no longer be.
 class Hold {
  public:
-  explicit Hold(std::vector<std::shared_ptr<Snapshot>> snapshots) : snapshots_(std::move(snapshots)) {
+  Hold(std::vector<std::shared_ptr<Snapshot>> snapshots, Submission& submission, uint32_t kernargSize)
+      : snapshots_(std::move(snapshots)) {
+    if (any(&Snapshot::wantsTouched)) logged_.emplace(submission, kernargSize);
     const auto holds = allHolds.lock();
     holds->insert(number_ = ++holds->last);
   }
@@ -52,12 +55,26 @@ class Hold {
   Hold(const Hold&) = delete;
   Hold& operator=(const Hold&) = delete;
 
-  void take(Snapshot::Moment moment) const {
+  bool hasWorkBefore() const { return any(&Snapshot::hasRanges) || (logged_ && logged_->needsBeginning()); }
+
+  void take(Snapshot::Moment moment) {
+    if (logged_) snapshots_.front()->whileCopying([&] { useLog(moment); });
     for (const auto& snapshot : snapshots_) snapshot->take(moment, Caches::Flushed);
   }
 
  private:
+  bool any(bool (Snapshot::*test)() const) const {
+    return std::any_of(snapshots_.begin(), snapshots_.end(), std::mem_fn(test));
+  }
+
+  void useLog(Snapshot::Moment moment) {
+    if (moment == Snapshot::kBefore) return logged_->begin();
+    const std::shared_ptr<void> touched = logged_->collect();
+    for (const auto& snapshot : snapshots_) snapshot->putTouched(touched, logged_->failure());
+  }
+
   const std::vector<std::shared_ptr<Snapshot>> snapshots_;
+  std::optional<LoggedDispatch> logged_;
   uint64_t number_ = 0;
 };
 
@@ -80,13 +97,15 @@ int enterCopy(hipx_call* call, const hipx_site*) {
   return 0;
 }
 
-std::vector<std::shared_ptr<Snapshot>> claimSnapshots(const Submission& submission, const Kernel& kernel) {
+std::vector<std::shared_ptr<Snapshot>> claimSnapshots(const Submission& submission, const Kernel& kernel,
+                                                      uint32_t& kernargSize) {
   SeenDispatch seen(submission, kernel);
   std::vector<std::shared_ptr<Snapshot>> claimed;
   const auto requests = allRequests.lock();
   for (auto each = requests->begin(); each != requests->end();) {
     const bool isIt = seen.claims(each->dispatch);
     if (auto snapshot = isIt ? each->snapshot.lock() : nullptr) claimed.push_back(std::move(snapshot));
+    if (isIt) kernargSize = std::max(kernargSize, each->dispatch.kernel->kernel.kernargSize);
     each = isIt ? requests->erase(each) : std::next(each);
   }
   requestCount = requests->size();
@@ -97,7 +116,8 @@ void holdAroundDispatch(Submission& submission) {
   if (requestCount == 0 || !submission.isDispatch() || submission.isHidden()) return;
   const Kernel* kernel = kernelAt(submission.packet.dispatch.kernel_object);
   if (kernel == nullptr) return;
-  const auto snapshots = claimSnapshots(submission, *kernel);
+  uint32_t kernargSize = kernel->kernargSize;  // a copy with probes may not state it
+  const auto snapshots = claimSnapshots(submission, *kernel, kernargSize);
   if (snapshots.empty()) return;
 
   const std::array reached{takeSignal(), takeSignal()};
@@ -108,17 +128,25 @@ void holdAroundDispatch(Submission& submission) {
   if (std::any_of(all.begin(), all.end(), [](hsa_signal_t each) { return each.handle == 0; }))
     return recycleAll();
 
-  submission.addBefore({makeBarrier({}, reached[0], HSA_FENCE_SCOPE_SYSTEM), makeBarrier(gates[0], {})});
+  const auto hold = std::make_shared<Hold>(snapshots, submission, kernargSize);
+  const bool holdsBefore = hold->hasWorkBefore();
+  if (holdsBefore) {
+    submission.addBefore({makeBarrier({}, reached[0], HSA_FENCE_SCOPE_SYSTEM),
+                          makeBarrier(gates[0], {}, HSA_FENCE_SCOPE_SYSTEM)});
+  } else {
+    hold->take(Snapshot::kBefore);
+  }
   submission.addAfter({makeBarrier({}, reached[1], HSA_FENCE_SCOPE_SYSTEM), makeBarrier(gates[1], passed)});
-  const auto hold = std::make_shared<Hold>(snapshots);
   auto& watcher = immortal<SnapshotWatcher>();
   for (const Snapshot::Moment moment : {Snapshot::kBefore, Snapshot::kAfter}) {
+    if (moment == Snapshot::kBefore && !holdsBefore) continue;
     watcher.watch(reached[moment], submission.queue.id, [moment, hold, gate = gates[moment]] {
       survives([&] { hold->take(moment); });
       storeSignal(gate, 0);
     });
   }
   watcher.watch(passed, submission.queue.id, recycleAll);
+  watcher.hurry();
 }
 
 }  // namespace

@@ -6,13 +6,10 @@
 #include "common/messages.h"
 
 namespace hipx::gpu {
-namespace {
 
-int64_t nowNs() {
+int64_t Snapshot::nowNs() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
-
-}  // namespace
 
 int Snapshot::add(uint64_t address, uint64_t size) {
   const std::optional<Allocation> allocation = allocationAt(address);
@@ -25,21 +22,34 @@ int Snapshot::add(uint64_t address, uint64_t size) {
   return static_cast<int>(ranges_.size()) - 1;
 }
 
+int Snapshot::addTouched() {
+  if (!wantsTouched()) touchedPosition_ = add(0, 0);
+  return static_cast<int>(*touchedPosition_);
+}
+
+void Snapshot::putTouched(std::shared_ptr<void> touched, const std::string& failure) {
+  if (!wantsTouched()) return;
+  if (touched == nullptr) failure_ = failure;
+  ranges_[*touchedPosition_].copies[kBefore] = std::move(touched);
+}
+
 Snapshot::~Snapshot() { withdraw(); }
 
 void Snapshot::take(Moment moment, Caches caches) {
-  copyingNs_ -= nowNs();
+  whileCopying([&] { copy(moment, caches); });
+  momentsTaken_++;
+}
+
+void Snapshot::copy(Moment moment, Caches caches) {
   for (Range& range : ranges_) {
     if (!failure_.empty()) break;
-    range.copies[moment].reset(std::malloc(std::max<uint64_t>(range.size, 1)));
+    range.copies[moment].reset(std::malloc(std::max<uint64_t>(range.size, 1)), std::free);
     if (range.copies[moment] == nullptr) {
       failure_ = "the host has no memory for " + std::to_string(range.size) + " more bytes";
     } else if (!readDeviceMemory(range.copies[moment].get(), range.address, range.size, caches)) {
       failure_ = hipx_error();
     }
   }
-  copyingNs_ += nowNs();
-  momentsTaken_++;
 }
 
 std::chrono::nanoseconds Snapshot::timeCopying() const {

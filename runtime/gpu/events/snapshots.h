@@ -7,8 +7,8 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <optional>
 
-#include "common/malloced.h"
 #include "gpu/calls/device_memory.h"
 #include "gpu/queues/awaited_dispatch.h"
 
@@ -24,6 +24,15 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   // Returns the range's position, or -1.
   int add(uint64_t address, uint64_t size);
 
+  // The same for what the kernel turns out to touch, which `putTouched` brings before the last moment is
+  // taken.
+  int addTouched();
+  bool wantsTouched() const { return touchedPosition_.has_value(); }
+  void putTouched(std::shared_ptr<void> touched, const std::string& failure);
+
+  // Whether anything is copied before the kernel.
+  bool hasRanges() const { return ranges_.size() > (wantsTouched() ? 1 : 0); }
+
   // From now until `withdraw`, it is taken around that dispatch.
   void await(AwaitedDispatch dispatch);
   void withdraw();
@@ -31,7 +40,15 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   // Copies at once.
   void take(Moment moment, Caches caches = Caches::InUse);
 
-  // How long `take` has run so far.
+  // Its time counts as that of copying.
+  template <class Work>
+  void whileCopying(Work work) {
+    copyingNs_ -= nowNs();
+    work();
+    copyingNs_ += nowNs();
+  }
+
+  // How long copying has taken so far.
   std::chrono::nanoseconds timeCopying() const;
 
   // No more copies will be made.
@@ -49,13 +66,17 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   ~Snapshot();
 
  private:
+  static int64_t nowNs();
+  void copy(Moment moment, Caches caches);
+
   struct Range {
     uint64_t address = 0;
     uint64_t size = 0;
-    Malloced<void> copies[2];
+    std::shared_ptr<void> copies[2];
   };
 
   std::vector<Range> ranges_;
+  std::optional<size_t> touchedPosition_;
   std::string failure_;
   std::atomic<const char*> abandoned_{nullptr};
   std::atomic<int> momentsTaken_{0};

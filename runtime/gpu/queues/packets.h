@@ -36,6 +36,7 @@ struct Submission {
   std::vector<Packet> before;
   std::vector<Packet> after;
   std::vector<EndAction> whenEnded;
+  bool isInstrumented = false;
 };
 
 // In the order in which they see a packet.

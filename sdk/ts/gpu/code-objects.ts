@@ -1,7 +1,7 @@
 // Code objects as the program loads them, and their kernels.
 import { crc32 } from 'node:zlib';
 
-import type { hipx_code_kernel, hipx_code_object_event } from '#generated/internal';
+import type { hipx_code_kernel, hipx_code_object_event, hipx_kernel_code } from '#generated/internal';
 
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import { type WaitingThread, waitingThread } from '../bridge/waiting-thread.js';
@@ -144,6 +144,12 @@ export function onCodeObject(hook: (codeObject: CodeObject) => Synchronous): Hoo
     event.completed = 1;
     return returned;
   });
+}
+
+export function codeOfKernel(kernelId: number): hipx_kernel_code {
+  const cell = { value: { size: buildCodecs().of({ kind: 'record', name: 'hipx_kernel_code' }).size } };
+  checkNative(native.hipx_kernel_get_code(kernelId, cell));
+  return cell.value as hipx_kernel_code;
 }
 
 /** From any hook: the loaded kernel that HSA calls by this kernel object. */

@@ -42,6 +42,8 @@ export interface Device {
   /** Makes the kernel `name`, or the only one, the trap handler. It finds `memory` in its TMA registers. */
   setTrapHandler(code: Code, options?: { readonly name?: string; readonly memory?: Address }): void;
   restoreTrapHandler(): void;
+  /** Its process keeps the file of each code object that it loads from now on, for `launch.code`. */
+  keepCodeObjects(): void;
 }
 
 let openBuffers: FinalizationRegistry<number> | undefined;
@@ -113,6 +115,10 @@ function deviceOf(event: hipx_device_event, { pid }: WaitingThread): Device {
     },
     restoreTrapHandler() {
       checkNative(native.hipx_device_restore_trap_handler(ownAgent('restoreTrapHandler')));
+    },
+    keepCodeObjects() {
+      ownAgent('keepCodeObjects');
+      native.hipx_keep_code_objects();
     },
   };
 }

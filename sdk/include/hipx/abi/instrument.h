@@ -38,6 +38,29 @@ HIPX_API int hipx_kernel_instrument(uint32_t kernel_id, const uint8_t* code, siz
 /** With HIPX_REQUEST_REPLACE: this launch runs without instrumentation. */
 HIPX_API void hipx_launch_skip_instrumentation(void* launch);
 
+typedef struct hipx_run {
+  uint64_t start;
+  uint64_t end;
+} hipx_run;
+
+/**
+ * There follow the runs of addresses that were read before they were written, and those that were written,
+ * each in ascending order. Then come the bytes that were read, those that were overwritten, and those that
+ * were written.
+ */
+typedef struct hipx_touched {
+  uint64_t read_runs;
+  uint64_t written_runs;
+  uint64_t read_bytes;
+  uint64_t written_bytes;
+  /** Those of the written bytes that could not be read back, and are 0. */
+  uint64_t lost_bytes;
+} hipx_touched;
+
+/** As hipx_snapshot_add, for a kernel with the probes of sdk/probe/touched.hpp. Its data are a hipx_touched.
+ */
+HIPX_API int hipx_snapshot_add_touched(void* launch);
+
 /**
  * Writes a line for each of the `count` instructions in `code`, whose sizes in bytes are in `sizes`. The line
  * is empty if ROCm's disassembler finds no instruction of that size. The text lasts until the next call on

@@ -136,6 +136,9 @@ typedef struct hipx_launch_event {
   const char* snapshot_error;
   /** In a graph: it rises through the kernels, copies and fills, each after those that it depends on. */
   uint64_t graph_position;
+  /** The grid in threads. Along an axis whose last block is partial, it is less than `grid` times `block`. */
+  hipx_dimensions threads;
+  uint32_t reserved;
 } hipx_launch_event;
 
 /** `options`, if not empty, describes the listener's filter: hipx says at exit if that selected no kernel. */

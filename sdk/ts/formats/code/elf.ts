@@ -5,13 +5,17 @@ import { withFile } from '../../base/files.js';
 import { readUint64, Region } from './region.js';
 
 export const ELF_MAGIC = '\x7fELF';
+export const OBJECT_SYMBOL = 1;
 
 const HEADER_BYTES = 64;
 const SECTION_BYTES = 64;
 const SYMBOL_BYTES = 24;
 const LITTLE_ENDIAN_64 = 0x0102;
 const MACHINE_AMDGPU = 224;
+const ALL_SYMBOLS = 2;
 const NO_BITS = 8;
+const IS_LOADED = 2;
+const GLOBAL_BINDING = 0x10;
 const DYNAMIC_SYMBOLS = 11;
 const INDEX_IS_ELSEWHERE = 0xffff;
 
@@ -21,6 +25,8 @@ export interface Section {
   readonly flags: number;
   readonly link: number;
   readonly address: number;
+  /** In memory. */
+  readonly size: number;
   readonly content: () => Region;
 }
 
@@ -29,6 +35,7 @@ export interface ElfSymbol {
   readonly type: number;
   readonly isDefined: boolean;
   readonly address: number;
+  readonly size: number;
   /** Up to `length` bytes from its address. */
   readonly peek: (length: number) => Buffer;
 }
@@ -70,7 +77,15 @@ export function sectionsOf(file: Region): Section[] {
     const [offset, size] = type === NO_BITS ? [0, 0] : [readUint64(entry, 24), readUint64(entry, 32)];
     const content = (): Region => file.part(offset, size, `section ${name || index}`);
     const flags = entry.readUInt32LE(8);
-    return { name, type, flags, link: entry.readUInt32LE(40), address: readUint64(entry, 16), content };
+    return {
+      name,
+      type,
+      flags,
+      link: entry.readUInt32LE(40),
+      address: readUint64(entry, 16),
+      size: readUint64(entry, 32),
+      content,
+    };
   };
   if (namesIndex >= count)
     throw file.damage(62, `the section names are in section ${namesIndex} of ${count}`);
@@ -79,7 +94,16 @@ export function sectionsOf(file: Region): Section[] {
 }
 
 export function dynamicSymbolsOf(sections: readonly Section[]): ElfSymbol[] {
-  const section = sections.find(({ type }) => type === DYNAMIC_SYMBOLS);
+  return symbolsIn(sections, DYNAMIC_SYMBOLS);
+}
+
+/** With the local ones. None if the file is stripped. */
+export function allSymbolsOf(sections: readonly Section[]): ElfSymbol[] {
+  return symbolsIn(sections, ALL_SYMBOLS);
+}
+
+function symbolsIn(sections: readonly Section[], tableType: number): ElfSymbol[] {
+  const section = sections.find(({ type }) => type === tableType);
   const table = bytesOf(section, 'the symbol table');
   const names = bytesOf(section && sections[section.link], 'the table of symbol names');
   return Array.from({ length: Math.floor(table.length / SYMBOL_BYTES) }, (_, index) => {
@@ -91,9 +115,53 @@ export function dynamicSymbolsOf(sections: readonly Section[]): ElfSymbol[] {
       type: entry.readUInt8(4) & 0xf,
       isDefined: entry.readUInt16LE(6) !== 0,
       address: readUint64(entry, 8),
+      size: readUint64(entry, 16),
       peek: (length: number) => (home && offset >= 0 ? home.content().peek(offset, length) : Buffer.alloc(0)),
     };
   }).filter(({ name }) => name !== '');
+}
+
+/** A copy of a linked file with more variables in each table of symbols. The longer tables lie at its end. */
+export function withVariableSymbols(
+  file: Buffer,
+  sections: readonly Section[],
+  added: readonly { symbol: string; start: number; end: number }[],
+): Buffer {
+  const copy = Buffer.from(file);
+  const parts = [copy];
+  function extend(index: number, more: readonly Buffer[]): void {
+    const end = parts.reduce((sum, { length }) => sum + length, 0);
+    const [padding, content] = [
+      Buffer.alloc(-end & 7),
+      Buffer.concat([bytesOf(sections[index], 'a table'), ...more]),
+    ];
+    const header = readUint64(file, 40) + index * SECTION_BYTES;
+    copy.writeBigUInt64LE(BigInt(end + padding.length), header + 24);
+    copy.writeBigUInt64LE(BigInt(content.length), header + 32);
+    parts.push(padding, content);
+  }
+  for (const [index, { type, link }] of sections.entries()) {
+    if ((type !== ALL_SYMBOLS && type !== DYNAMIC_SYMBOLS) || !sections[link]) continue;
+    let nameAt = sections[link].size;
+    const entries = added.map(({ symbol, start, end }) => {
+      const holds = ({ flags, address, size }: Section): boolean =>
+        (flags & IS_LOADED) !== 0 && address <= start && start < address + size;
+      const entry = Buffer.alloc(SYMBOL_BYTES);
+      entry.writeUInt32LE(nameAt);
+      entry.writeUInt8(GLOBAL_BINDING | OBJECT_SYMBOL, 4);
+      entry.writeUInt16LE(Math.max(0, sections.findIndex(holds)), 6);
+      entry.writeBigUInt64LE(BigInt(start), 8);
+      entry.writeBigUInt64LE(BigInt(end - start), 16);
+      nameAt += Buffer.byteLength(symbol) + 1;
+      return entry;
+    });
+    extend(index, entries);
+    extend(
+      link,
+      added.map(({ symbol }) => Buffer.from(`${symbol}\0`)),
+    );
+  }
+  return Buffer.concat(parts);
 }
 
 /** Undefined if the file is gone, damaged or no ELF file. */

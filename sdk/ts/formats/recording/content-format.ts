@@ -1,4 +1,4 @@
-// The layout of a recording's content store. docs/comparing-runs.md describes it.
+// The layout of a recording's content store. docs/recording.md describes it.
 import { hash as digest } from 'node:crypto';
 
 import type { ChunkReference } from './model.js';

@@ -1,4 +1,4 @@
-// What a recording holds. docs/comparing-runs.md describes how it is stored.
+// What a recording holds. docs/recording.md describes how it is stored.
 import type { Gap } from '../../api/gap.js';
 import type { Sparse } from './sparse.js';
 
@@ -23,6 +23,9 @@ export interface LeftOut {
 export type Captured = Content | LeftOut;
 
 export const UNFINISHED: LeftOut = { leftOut: 'it had not finished when the recording ended' };
+
+/** As a launch's `unseen`. */
+export const OVERRUN = 'a kernel wrote beyond the end of an allocation';
 
 export function isLeftOut(captured: Captured): captured is LeftOut {
   return 'leftOut' in captured;
@@ -176,8 +179,6 @@ export interface Kernel {
   readonly code: Captured;
   readonly address: number;
   readonly size: number;
-  /** Where each of its arguments starts. */
-  readonly offsets: readonly number[];
 }
 
 export interface Launch extends Queued {
@@ -199,6 +200,8 @@ export interface Launch extends Queued {
   readonly untracked?: string;
   /** Why some of what it touched is not among its effects. */
   readonly unseen?: string;
+  /** Its end was not recorded. Version 1 shows that only by the lack of effects. */
+  readonly isUnfinished?: boolean;
 }
 
 export type Work = Copy | Fill | Launch;
@@ -243,6 +246,8 @@ export interface Recording {
   readonly gaps: readonly Gap[];
   readonly virtualGpu?: boolean;
   readonly command?: readonly string[];
+  /** The most bytes of contents that were stored, if there was a limit. */
+  readonly budget?: number;
   readonly contents: ContentSource;
 }
 

@@ -131,7 +131,7 @@ const storedForms = new WeakMap<Recording, stored.Recording>();
 /** Opens the folder that `hipx record` wrote, or its `.hipx` file. It needs neither ROCm nor a build of hipx. */
 export function openRecording(location: string): Recording {
   const form = readRecording(openRecordingFile(location));
-  const { contents, isBroken, kernels, ...facts } = form;
+  const { contents, isBroken, kernels, budget, ...facts } = form;
   let operations: Operation[] | undefined;
   const recording: Recording = {
     ...facts,

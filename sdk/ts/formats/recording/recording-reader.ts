@@ -46,7 +46,11 @@ export function readRecording(file: TraceFile): Recording {
     const record = parse(payload);
     if (kind === RecordingRecord.Operation && isOperation(record)) {
       const untilItEnds =
-        record.kind === 'launch' ? { effects: [] } : record.kind === 'copy' ? { data: UNFINISHED } : {};
+        record.kind === 'launch'
+          ? { effects: [], ...(recordingVersion !== 1 && { isUnfinished: true }) }
+          : record.kind === 'copy'
+            ? { data: UNFINISHED }
+            : {};
       operations.push(Object.assign(record, { number: counts[record.kind]++ }, untilItEnds));
     } else if (kind === RecordingRecord.Outcome && isOutcome(record)) {
       const { id, data, error, overlaps, unseen } = record;
@@ -56,6 +60,7 @@ export function readRecording(file: TraceFile): Recording {
           : effect,
       );
       const work = operations[id] as Work;
+      Reflect.deleteProperty(work, 'isUnfinished');
       Object.assign(
         work,
         effects && { effects },
@@ -88,6 +93,7 @@ export function readRecording(file: TraceFile): Recording {
     gaps: description.gaps ?? [],
     virtualGpu: description.virtualGpu,
     command: description.command,
+    budget: typeof description.budget === 'number' ? description.budget : undefined,
     contents,
   };
 }

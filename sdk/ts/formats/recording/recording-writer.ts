@@ -27,6 +27,7 @@ export class RecordingWriter {
       pid: process.pid,
       command,
       virtualGpu,
+      budget,
     };
     this.records = new TraceFileWriter(directory, description);
     this.contents = new ContentWriter(contentsPathFor(this.records.path), budget);

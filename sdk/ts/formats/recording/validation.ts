@@ -63,7 +63,6 @@ export const isKernel = shaped({
   code: isCaptured,
   address: isCount,
   size: isCount,
-  offsets: listOf(isCount),
 });
 
 export const isFailure = shaped({ reason: isText });

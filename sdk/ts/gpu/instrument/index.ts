@@ -18,6 +18,7 @@ import type {
 const instrumenter = (): typeof import('./instrumenter.js') => require('./instrumenter.js') as never;
 const probes = (): typeof import('./probe.js') => require('./probe.js') as never;
 const channels = (): typeof import('./channel.js') => require('./channel.js') as never;
+const touched = (): typeof import('./touched.js') => require('./touched.js') as never;
 /* eslint-enable @typescript-eslint/no-require-imports */
 
 type InstrumentHook = (kernel: InstrumentedKernel) => Synchronous;
@@ -44,6 +45,11 @@ export function onInstrument(...parameters: unknown[]): InstrumentHandle {
 /** `source` is HIP C++ with one function that is marked `HIPX_PROBE`. It is compiled when it is first put into a kernel. */
 export function compileProbe(source: string): Probe {
   return new (probes().SourceProbe)(source, userFrames(new Error().stack)[0]);
+}
+
+/** In an `onInstrument` hook: gives the kernel the probes that `launch.snapshotTouched` needs. */
+export function markAccesses(kernel: InstrumentedKernel): void {
+  touched().addMarks(kernel);
 }
 
 /** `receive` is called for each lane of each `send` in a probe, soon afterwards, and at the latest as the program ends. */

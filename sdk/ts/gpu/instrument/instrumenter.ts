@@ -18,13 +18,13 @@ import { onFinish } from '../../hooks/finish.js';
 import { hsa, native } from '../../hooks/functions.js';
 import { reportGap } from '../../hooks/gaps.js';
 import { withoutTimeLimit } from '../../hooks/time-limit.js';
-import { kernelAt } from '../code-objects.js';
+import { codeOfKernel, kernelAt } from '../code-objects.js';
 import { onDeviceReady, onShutdown } from '../device.js';
 import { runOriginal, watchOriginalLaunches } from '../operations/original-launches.js';
 import type { KernelFilter } from '../operations/types.js';
 import { GpuUse } from './gpu-use.js';
 import { Requests } from './kernel.js';
-import { codeOfKernel, type LaunchedCode, readLaunchedCode } from './launched-code.js';
+import { type LaunchedCode, readLaunchedCode } from './launched-code.js';
 import type {
   BlockCount,
   DeviceCounters,
@@ -249,6 +249,8 @@ function select({ kernel: { address, value: signature }, operation }: hipx_launc
   const originals = earlyOriginals.get(keyOf(id)) ?? 0;
   earlyOriginals.delete(keyOf(id));
   kernels.set(keyOf(id), undefined);
+  // A process on chipStar has no code objects to ask for.
+  if (![...gpus.values()].some(({ device }) => device.pid === waitingThread('onInstrument').pid)) return;
   const found = codeOfKernel(id);
   const gpu = gpus.get(keyOf(found.agent));
   if (!gpu) return;
@@ -272,7 +274,7 @@ function startListening(): void {
   const kernelOf = (event: hipx_launch_event): ChosenKernel | undefined =>
     kernels.get(keyOf(event.kernel.value.kernel_id));
   onDeviceReady((device) => {
-    native.hipx_keep_code_objects();
+    device.keepCodeObjects();
     for (const key of gpus.get(keyOf(device.agent))?.hasEnded === false ? kernels.keys() : [])
       if (key.startsWith(`${device.pid} `)) kernels.delete(key);
     gpus.set(keyOf(device.agent), new GpuUse(device));

@@ -1,7 +1,6 @@
 // Reads the code of a launched kernel out of the program's process.
 import type { hipx_kernel_code } from '#generated/internal';
 
-import { buildCodecs } from '../../api/build-schema.js';
 import { HipxError } from '../../base/error.js';
 import { entryOf } from '../../base/group.js';
 import { warn } from '../../base/messages.js';
@@ -12,7 +11,7 @@ import { type Isa, isaOf, Refusal } from '../../formats/code/isa/targets.js';
 import { Executable } from '../../formats/code/kernel/executable.js';
 import { Program } from '../../formats/code/kernel/program.js';
 import { Region } from '../../formats/code/region.js';
-import { checkNative, native } from '../../hooks/functions.js';
+import { native } from '../../hooks/functions.js';
 import { memory } from '../../hooks/memory.js';
 import type { GpuUse } from './gpu-use.js';
 
@@ -57,12 +56,6 @@ export interface LaunchedCode {
 }
 
 const codeObjects = new WeakMap<GpuUse, Map<number, { code: Executable; lines: Lines }>>();
-
-export function codeOfKernel(kernelId: number): hipx_kernel_code {
-  const cell = { value: { size: buildCodecs().of({ kind: 'record', name: 'hipx_kernel_code' }).size } };
-  checkNative(native.hipx_kernel_get_code(kernelId, cell));
-  return cell.value as hipx_kernel_code;
-}
 
 /** LLVM 21 cannot read CDNA's long form of v_cmpx unless it writes to EXEC alone. Its v_cmp differs in one bit. */
 function plainComparison(isa: Isa, { first }: Decoded): number | undefined {

@@ -11,13 +11,14 @@ import { listen } from '../../hooks/events.js';
 import { checkNative, native } from '../../hooks/functions.js';
 import { checkedAddress, memory } from '../../hooks/memory.js';
 import { userFrames } from '../../base/messages.js';
+import { codeOfKernel, kernelAt } from '../code-objects.js';
 import { KernelSelector } from '../kernel-selector.js';
 import { PHASE, REQUEST } from '../../api/abi-enums.js';
 import { VALUE_TYPES } from '../../api/enums.js';
 import { KernelArguments } from './kernel-arguments.js';
 import { followPhases, LiveOperation } from './live-operation.js';
 import { runOriginal, runsOriginal } from './original-launches.js';
-import { snapshotOf } from './snapshot.js';
+import { snapshotOf, type SnapshotRequest } from './snapshot.js';
 import type {
   ArgumentPointer,
   KernelArgument,
@@ -25,6 +26,7 @@ import type {
   KernelParameter,
   KernelSignature,
   Launch,
+  LaunchedCodeObject,
   MemoryRange,
   Snapshot,
 } from './types.js';
@@ -67,6 +69,20 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
 
   set block(block: Dimensions) {
     this.#reshape('block', block);
+  }
+
+  get threads(): Dimensions {
+    return plainData(this.event.threads) as Dimensions;
+  }
+
+  get code(): LaunchedCodeObject | undefined {
+    const found = codeOfKernel(this.event.kernel.value.kernel_id);
+    if (found.byte_count === 0n) return undefined;
+    return {
+      codeObjectId: kernelAt(found.kernel_object)?.codeObjectId ?? 0,
+      image: { address: found.load_address, size: found.load_size },
+      file: { address: found.bytes, size: found.byte_count },
+    };
   }
 
   get dynamicLds(): number {
@@ -113,8 +129,14 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
       checkNative(position);
       return { range, position };
     });
-    this.header.requests |= REQUEST.snapshot;
-    this.endCallbacks.push(() => callback(snapshotOf(this.event, added), this));
+    this.#requestSnapshot({ added }, callback);
+  }
+
+  snapshotTouched(callback: SnapshotCallback): void {
+    this.checkRunning('snapshotTouched', callback);
+    const touchedPosition = native.hipx_snapshot_add_touched(this.event.launch);
+    checkNative(touchedPosition);
+    this.#requestSnapshot({ added: [], touchedPosition }, callback);
   }
 
   protected shownProperties(): string[] {
@@ -136,6 +158,11 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   protected override rollBack(): void {
     this.#instrumented = true;
     this.#arguments?.rollBack();
+  }
+
+  #requestSnapshot(request: SnapshotRequest, callback: SnapshotCallback): void {
+    this.header.requests |= REQUEST.snapshot;
+    this.endCallbacks.push(() => callback(snapshotOf(this.event, request), this));
   }
 
   #loadArguments(): KernelArguments {

@@ -5,13 +5,22 @@ import { ReadableBytes } from '../../api/readable.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import { native } from '../../hooks/functions.js';
 import { OperationPointer } from './pointer.js';
-import type { KeptSnapshot, MemoryRange, Snapshot, SnapshotBuffer } from './types.js';
+import type { KeptSnapshot, MemoryRange, Snapshot, TouchedMemory } from './types.js';
 
 /** A range, and what hipx_snapshot_add returned for it. */
-export interface AddedRange {
+interface AddedRange {
   readonly range: MemoryRange;
   readonly position: number;
 }
+
+export interface SnapshotRequest {
+  readonly added: readonly AddedRange[];
+  /** What hipx_snapshot_add_touched returned. */
+  readonly touchedPosition?: number;
+}
+
+/** The 64-bit numbers of a hipx_touched. */
+const TOUCHED_WORDS = 5;
 
 /** The host's copy of a range, which stays in the program until it is read. */
 class SnapshotBytes extends ReadableBytes {
@@ -37,17 +46,41 @@ class SnapshotBytes extends ReadableBytes {
   }
 }
 
-function buffersOf(
-  added: readonly AddedRange[],
+function touchedAt(address: bigint, checkHeld?: () => void): TouchedMemory {
+  const take = (size = 0n): SnapshotBytes =>
+    new SnapshotBytes({ address, size }, (address += size) - size, undefined, checkHeld);
+  const words = (count = 0n): BigUint64Array => take(8n * count).read(BigUint64Array);
+  const [readRuns = 0n, writtenRuns = 0n, readBytes, writtenBytes, lostBytes] = words(BigInt(TOUCHED_WORDS));
+  const runs = words(2n * (readRuns + writtenRuns));
+  return {
+    readRuns: runs.subarray(0, 2 * Number(readRuns)),
+    writtenRuns: runs.subarray(2 * Number(readRuns)),
+    readBytes: Number(readBytes),
+    writtenBytes: Number(writtenBytes),
+    read: take(readBytes),
+    overwritten: take(writtenBytes),
+    written: take(writtenBytes),
+    lostBytes: Number(lostBytes),
+  };
+}
+
+function copiesOf(
+  { added, touchedPosition }: SnapshotRequest,
   locate: (position: number, isAfter: number) => bigint,
   error: string | undefined,
   checkHeld?: () => void,
-): SnapshotBuffer<MemoryRange>[] {
-  return added.map(({ range, position }) => {
+): Omit<Snapshot<MemoryRange>, 'keep'> {
+  const buffers = added.map(({ range, position }) => {
     const copy = (isAfter: number): SnapshotBytes =>
       new SnapshotBytes(range, locate(position, isAfter), error, checkHeld);
     return { range, before: copy(0), after: copy(1) };
   });
+  const hasTouched = touchedPosition !== undefined && !error;
+  return {
+    buffers,
+    error,
+    touched: hasTouched ? touchedAt(locate(touchedPosition, 0), checkHeld) : undefined,
+  };
 }
 
 class Kept implements KeptSnapshot<MemoryRange> {
@@ -58,7 +91,7 @@ class Kept implements KeptSnapshot<MemoryRange> {
 
   constructor(
     private readonly handle: bigint,
-    private readonly added: readonly AddedRange[],
+    private readonly request: SnapshotRequest,
   ) {}
 
   poll(): Snapshot<MemoryRange> | undefined {
@@ -70,7 +103,7 @@ class Kept implements KeptSnapshot<MemoryRange> {
       const error = state < 0 ? (native.hipx_error() ?? 'it failed') : undefined;
       const locate = (position: number, isAfter: number): bigint =>
         native.hipx_kept_snapshot_data(this.handle, position, isAfter);
-      return { buffers: buffersOf(this.added, locate, error, this.#checkHeld), error, keep: () => this };
+      return { ...copiesOf(this.request, locate, error, this.#checkHeld), keep: () => this };
     } finally {
       this.#polls--;
       this.#freeIfUnused();
@@ -95,12 +128,12 @@ class Kept implements KeptSnapshot<MemoryRange> {
 }
 
 /** In the last phase of a launch. */
-export function snapshotOf(event: hipx_launch_event, added: readonly AddedRange[]): Snapshot<MemoryRange> {
+export function snapshotOf(event: hipx_launch_event, request: SnapshotRequest): Snapshot<MemoryRange> {
   const error = event.snapshot_error ?? undefined;
-  const buffers = buffersOf(
-    added,
+  const copies = copiesOf(
+    request,
     (position, isAfter) => native.hipx_snapshot_data(event.launch, position, isAfter),
     error,
   );
-  return { buffers, error, keep: () => new Kept(native.hipx_snapshot_keep(event.launch), added) };
+  return { ...copies, keep: () => new Kept(native.hipx_snapshot_keep(event.launch), request) };
 }

@@ -131,9 +131,36 @@ export interface SnapshotBuffer<Range extends MemoryRange = ArgumentPointer> {
   readonly after: Readable;
 }
 
+/** Runs of addresses are the start and the end of each in turn, ascending. Their bytes lie end to end. */
+export interface TouchedMemory {
+  /** What the kernel read before writing it. Its own arguments are left out. */
+  readonly readRuns: BigUint64Array;
+  readonly readBytes: number;
+  readonly read: Readable;
+  readonly writtenRuns: BigUint64Array;
+  readonly writtenBytes: number;
+  /** What was there before the kernel, and after it. */
+  readonly overwritten: Readable;
+  readonly written: Readable;
+  /** How many of the written bytes could not be read back, as those beyond an allocation. They read as 0. */
+  readonly lostBytes: number;
+}
+
+/** The code object of a launched kernel, or of the one that replaces it at every launch. */
+export interface LaunchedCodeObject {
+  /** As in `KernelIdentity`. */
+  readonly codeObjectId: number;
+  /** Where it lies on the GPU. */
+  readonly image: MemoryRange;
+  /** Its ELF file, in the program's memory. */
+  readonly file: MemoryRange;
+}
+
 /** It is held in the program's process, and freed when the callback returns. */
 export interface Snapshot<Range extends MemoryRange = ArgumentPointer> {
   readonly buffers: readonly SnapshotBuffer<Range>[];
+  /** After `snapshotTouched`, unless there is an error. */
+  readonly touched: TouchedMemory | undefined;
   /** Why it could not be taken. Reading it then throws this. */
   readonly error: string | undefined;
   /** Holds it past the callback, as when `waitAtMost` did not wait for its kernel. */
@@ -158,6 +185,10 @@ export interface Launch extends PendingOperation {
   /** In blocks. */
   grid: Dimensions;
   block: Dimensions;
+  /** The grid in threads, of which the last block along an axis may have fewer than the others. */
+  readonly threads: Dimensions;
+  /** Undefined unless it was loaded after `device.keepCodeObjects`, or under `onInstrument`. */
+  readonly code: LaunchedCodeObject | undefined;
   /** Bytes for each block, besides `kernel.staticLds`. */
   dynamicLds: number;
   /** One that the program failed to pass is undefined. A pointer may be assigned an address. */
@@ -180,6 +211,8 @@ export interface Launch extends PendingOperation {
     ranges: readonly Range[],
     callback: (snapshot: Snapshot<Range>, launch: Launch) => Synchronous,
   ): void;
+  /** Copies just the bytes that the kernel reads and writes, wherever they are. It must have had `markAccesses`. */
+  snapshotTouched(callback: (snapshot: Snapshot<never>, launch: Launch) => Synchronous): void;
 }
 
 /** One end of a copy. For an array, its address and size are 0. */

@@ -70,8 +70,15 @@ export function compareSettings(
   return { settings, doubts };
 }
 
+/** Probes have told all that it touched, wherever its pointers lead. */
+export function isTracked({ kernel, untracked }: Launch): boolean {
+  return kernel !== undefined && untracked === undefined;
+}
+
 /** Why some of a launch's arguments cannot be compared. */
-export function argumentGaps({ args }: Launch): string[] {
+export function argumentGaps(launch: Launch): string[] {
+  const { args, effects } = launch;
+  if (isTracked(launch) && effects.every(({ touched }) => touched)) return [];
   const isStray = (argument: Argument): boolean =>
     argument.isPointer && pointerKind(argument) === 'no allocation';
   return args.some(isStray) ? ['a pointer is in no known allocation'] : [];

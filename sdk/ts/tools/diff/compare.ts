@@ -16,6 +16,7 @@ import {
 import type { TypeRule } from '../../formats/recording/type-rules.js';
 import { endingText } from './wording.js';
 import { Addresses } from '../../formats/recording/memory/addresses.js';
+import { isTracked } from './arguments.js';
 import { align, type Partners } from './alignment/align.js';
 import { type Cause, findCause } from './cause.js';
 import type { Context } from './context.js';
@@ -60,6 +61,8 @@ export interface Comparison {
   /** Neither run has a launch, a copy or a fill. */
   readonly isEmpty: boolean;
   readonly onVirtualGpu: readonly RunName[];
+  /** Some kernel had probes in only one of the runs. */
+  readonly isPartlyTracked: boolean;
   readonly stoppedEarly: boolean;
   /** Why the comparison could not go on, after it had found a difference. */
   readonly damage?: string;
@@ -199,6 +202,10 @@ export function compareRuns(left: Recording, right: Recording, options: Comparis
     extraAllocations: { a: countExtraAllocations(left, right), b: countExtraAllocations(right, left) },
     isEmpty,
     onVirtualGpu: [a, b].filter(({ recording }) => recording.virtualGpu).map(({ name }) => name),
+    isPartlyTracked: a.work.some((work) => {
+      const partner = partners.get(work);
+      return work.kind === 'launch' && partner?.kind === 'launch' && isTracked(work) !== isTracked(partner);
+    }),
     stoppedEarly,
     damage,
     unusedTypes: typing.unused(a),

@@ -1,4 +1,5 @@
 import { refuse } from '../../api/scalars.js';
+import { checkedTolerance } from '../../formats/recording/memory/piece.js';
 import { type Recording, storedForm } from '../../formats/recording/open-recording.js';
 import { parseTypeRule } from '../../formats/recording/type-rules.js';
 import { compareRuns, type ComparisonSettings } from './compare.js';
@@ -22,11 +23,8 @@ export function compareRecordings(
   b: Recording | string,
   options: CompareOptions = {},
 ): Comparison {
-  const { atol = 0, rtol = 0, bitwise, types = [] } = options;
-  for (const [name, value] of Object.entries({ atol, rtol })) {
-    if (!Number.isFinite(value) || value < 0) refuse(name, value, 'a number, 0 or more', RangeError);
-    if (bitwise && value > 0) refuse(name, value, '0 in a bitwise comparison', RangeError);
-  }
+  const { types = [] } = options;
+  checkedTolerance(options);
   if (!Array.isArray(options.types ?? [])) refuse('types', types, 'a list');
   const [left, right] = [storedForm(a), storedForm(b)];
   try {

@@ -15,7 +15,7 @@ import { narrowed, type Saved } from '../../formats/recording/memory/touched-spa
 import { NOTHING_UNCOVERED } from '../../formats/recording/memory/unwritten.js';
 import { clipped, intersection, union } from '../../formats/recording/runs.js';
 import { Sparse } from '../../formats/recording/sparse.js';
-import { argumentGaps, compareSettings } from './arguments.js';
+import { argumentGaps, compareSettings, isTracked } from './arguments.js';
 import type { Context } from './context.js';
 import type { Side } from '../../formats/recording/memory/cursor.js';
 import { type LaunchFinding, type MemoryFinding, setting } from './findings.js';
@@ -150,10 +150,6 @@ function otherRegions(launch: Launch, regions: readonly Region[], { recording }:
   return new Map([...alike].flatMap(([key, all]) => all.map((region, order) => [`${order} ${key}`, region])));
 }
 
-function isTracked({ untracked }: Launch, { recording }: Run): boolean {
-  return recording.kernels !== undefined && untracked === undefined;
-}
-
 /** The mapped memory that a launch reaches across a gap, by where that is. Its pointer lies outside it. */
 function acrossGaps(launch: Launch, run: Run): Map<string, Half> {
   const halves = launch.effects.flatMap(({ allocation, reach }, effect): [string, Half][] => {
@@ -216,10 +212,7 @@ export function compareLaunches(a: Launch, b: Launch, context: Context): LaunchF
     const inB: Half = { run: context.b, launch: b, region: right };
     const { argument, name } = left;
     const field = fieldOf(a, left);
-    if (argument === NO_ARGUMENT && !(isTracked(a, context.a) && isTracked(b, context.b))) {
-      leftOut.add('only one recording has the memory that a kernel reaches other than through its arguments');
-      continue;
-    }
+    if (argument === NO_ARGUMENT && !(isTracked(a) && isTracked(b))) continue;
     // Only one of the runs may have had its buffers declared.
     if (!left.buffer === !right.buffer) {
       const label = argumentLabel(argument, field, name);

@@ -1,5 +1,6 @@
 // A recording as `hipx show` prints it.
 import { counted } from '../../base/counted.js';
+import { isTracked } from './arguments.js';
 import { chunksText } from './cause-text.js';
 import type { Side } from '../../formats/recording/memory/cursor.js';
 import { SpanComparer } from '../../formats/recording/memory/spans.js';
@@ -32,9 +33,10 @@ import { endingText, titleOf } from './wording.js';
 
 const MAX_HEX_DIGITS = 64;
 
-function valueText({ bytes, element, isPointer }: Argument): string {
+function valueText({ bytes, element, isPointer }: Argument, launch: Launch): string {
   const view = viewOfHex(bytes);
-  if (isPointer) return /^0*$/.test(bytes) ? 'null' : 'in no known allocation, so its memory was left out';
+  const loss = isTracked(launch) ? '' : ', so its memory was left out';
+  if (isPointer) return /^0*$/.test(bytes) ? 'null' : `in no known allocation${loss}`;
   const type = elementTypeNamed(element);
   if (!type || view.byteLength % type.size !== 0) {
     return `${counted(view.byteLength, 'byte')}: ${bytes.slice(0, MAX_HEX_DIGITS)}${bytes.length > MAX_HEX_DIGITS ? '...' : ''}`;
@@ -101,7 +103,7 @@ class Listing {
         });
       return argument.isPointer && behind.length > 0
         ? behind
-        : [`${label}: ${valueText(argument)}`, ...behind];
+        : [`${label}: ${valueText(argument, launch)}`, ...behind];
     });
     return [...lines, ...others, ...(launch.unseen ? [`left out: ${launch.unseen}`] : [])];
   }

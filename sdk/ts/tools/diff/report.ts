@@ -104,6 +104,8 @@ export function notesOf(comparison: Comparison): string[] {
     finding.kind !== 'lone' && mismatchesOf(finding).some(({ tolerated }) => tolerated > 0) ? finding.a : [],
   );
   if (close.length > 0) notes.push(`values count as equal, though their bits are not: ${examples(close)}`);
+  if (comparison.isPartlyTracked)
+    notes.push('where only one run had probes, only the memory behind the arguments was compared');
   if (stoppedEarly) notes.push('what follows the first difference was not compared');
   if (damage) notes.push(`the rest was not compared: ${damage}`);
   if (onVirtualGpu.length > 0)

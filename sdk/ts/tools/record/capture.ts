@@ -1,6 +1,6 @@
 // Moves memory from the program into the content store, a block at a time.
 import { deviceMemory, type Readable, withoutTimeLimit } from '../../core.js';
-import { warn } from '../../base/messages.js';
+import { ThreadEnded, warn } from '../../base/messages.js';
 import type { ByteSource, ContentWriter } from '../../formats/recording/content-writer.js';
 import {
   byteCount,
@@ -8,9 +8,14 @@ import {
   type Content,
   type Dimensions,
   type LeftOut,
+  type Part,
   type Place,
   rowsOf,
 } from '../../formats/recording/model.js';
+import type { Runs } from '../../formats/recording/runs.js';
+import { storePart } from '../../formats/recording/touched.js';
+
+export const NOT_CHOSEN: LeftOut = { leftOut: 'not chosen by --kernel' };
 
 const BLOCK_BYTES = 2 * 2 ** 20;
 /** Once this much has been read of buffers that are large, the user is told why recording is slow. */
@@ -28,11 +33,16 @@ function inBlocks(size: number, fetch: ByteSource): ByteSource {
       try {
         [start, block] = [offset, fetch(offset, Math.min(Math.max(length, BLOCK_BYTES), size - offset))];
       } catch (error) {
+        if (error instanceof ThreadEnded) throw error;
         throw new ReadFailure((error as Error).message);
       }
     }
     return block.subarray(offset - start, offset - start + length);
   };
+}
+
+export function sourceOf(copy: Readable, size: number): ByteSource {
+  return inBlocks(size, (offset, length) => copy.read(Uint8Array, length, offset));
 }
 
 /** The rows of a pitched region, end to end. */
@@ -76,32 +86,35 @@ export class Capture {
     layout: Pick<Place, 'pitch' | 'slicePitch'> = {},
     earlier?: Content,
   ): Captured {
-    return this.add(byteCount(extent), packedRows(address, extent, layout), earlier);
+    const size = byteCount(extent);
+    return this.refusal(size) ?? this.whole(size, packedRows(address, extent, layout), earlier);
   }
 
   /** One half of a snapshot. */
   saved(copy: Readable, size: number, earlier?: Content): Captured {
-    return this.add(size, (offset, length) => copy.read(Uint8Array, length, offset), earlier);
-  }
-
-  private countLarge(size: number): void {
-    if (size < LARGE_BYTES || this.bytesOfLarge >= SLOW_BYTES || (this.bytesOfLarge += size) < SLOW_BYTES)
-      return;
-    warn(
-      `recording is slow: a buffer of ${Math.round(size / 2 ** 20)} MiB is read whole, twice for each launch that points into it. ` +
-        "If it is a pool, turn the program's pooling off. Or choose kernels with --kernel, or leave large buffers out with --max-buffer.",
-    );
-  }
-
-  private add(size: number, fetch: ByteSource, earlier?: Content): Captured {
-    const refusal = this.refusal(size);
-    if (refusal) return refusal;
     this.countLarge(size);
+    return this.whole(size, (offset, length) => copy.read(Uint8Array, length, offset), earlier);
+  }
+
+  part(runs: Runs, source: ByteSource, earlier?: Content): Part {
+    return withoutTimeLimit(() => storePart(this.store, runs, source, earlier));
+  }
+
+  whole(size: number, fetch: ByteSource, earlier?: Content): Captured {
     try {
       return withoutTimeLimit(() => this.store.add(size, inBlocks(size, fetch), earlier));
     } catch (error) {
       if (error instanceof ReadFailure) return { leftOut: `it could not be read: ${error.message}` };
       throw error;
     }
+  }
+
+  private countLarge(size: number): void {
+    if (size < LARGE_BYTES || this.bytesOfLarge >= SLOW_BYTES || (this.bytesOfLarge += size) < SLOW_BYTES)
+      return;
+    warn(
+      `recording is slow: a buffer of ${Math.round(size / 2 ** 20)} MiB is read whole, twice for each launch that points into it and has no probes. ` +
+        'If it is a pool, declare its tensors with declareBuffer. Or choose kernels with --kernel, or leave large buffers out with --max-buffer.',
+    );
   }
 }

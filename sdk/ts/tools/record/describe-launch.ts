@@ -1,12 +1,22 @@
 // A live launch, in the terms of a recording.
 import {
+  declaredBuffers,
   deviceMemory,
   type KernelArgument,
   type KernelParameter,
   type KernelSignature,
   type Launch as LiveLaunch,
 } from '../../core.js';
-import type { Argument, Draft, Launch, Pointee, Reach } from '../../formats/recording/model.js';
+import { entryOf } from '../../base/group.js';
+import type {
+  Argument,
+  Dimensions,
+  Draft,
+  Launch,
+  NamedBuffer,
+  Pointee,
+  Reach,
+} from '../../formats/recording/model.js';
 import type { KnownAllocation, Session } from './session.js';
 
 /** With its scope and template arguments, but neither its result nor its parameters. */
@@ -30,8 +40,26 @@ function bytesOf(value: KernelArgument, { type, size }: KernelParameter): Buffer
   return bytes.subarray(0, size);
 }
 
-/** The memory that a kernel is given, each with its `reach` if no pointer leads into it. */
-type GivenMemory = Map<KnownAllocation, Reach | undefined>;
+/** An allocation that a kernel is given. */
+export interface Given {
+  readonly known: KnownAllocation;
+  /** If no pointer leads into it. */
+  readonly reach?: Reach;
+  /** The offsets that its pointers lead to. */
+  readonly pointers: number[];
+  readonly buffers: NamedBuffer[];
+}
+
+type GivenMemory = Map<KnownAllocation, Given>;
+
+/** The latest declared first, from the start of their allocation. */
+export function declaredIn({ address, size }: KnownAllocation, start: number, end: number): NamedBuffer[] {
+  return declaredBuffers.within(address + BigInt(start), end - start).map((buffer) => {
+    const offset = Math.max(0, Number(buffer.address - address));
+    const bufferEnd = Math.min(size, Number(buffer.address + buffer.size - address));
+    return { offset, size: bufferEnd - offset, name: buffer.name, element: buffer.element };
+  });
+}
 
 /** A kernel may index across the gaps between the mapped parts of a reservation. */
 function addOtherMappedParts(launch: LiveLaunch, session: Session, given: GivenMemory): void {
@@ -43,7 +71,8 @@ function addOtherMappedParts(launch: LiveLaunch, session: Session, given: GivenM
     seen.add(reservation.address);
     for (const part of deviceMemory.mappedIn(reservation)) {
       const known = session.allocation(launch, part);
-      if (!given.has(known)) given.set(known, { argument, field, distance: Number(part.address - address) });
+      const reach = { argument, field, distance: Number(part.address - address) };
+      entryOf(given, known, () => ({ known, reach, pointers: [], buffers: [] }));
     }
   }
 }
@@ -51,20 +80,19 @@ function addOtherMappedParts(launch: LiveLaunch, session: Session, given: GivenM
 export function describeLaunch(
   launch: LiveLaunch,
   session: Session,
-): { draft: Draft<Launch>; allocations: GivenMemory } {
-  const allocations = new Map<KnownAllocation, Reach | undefined>();
+): { draft: Draft<Launch>; given: Given[] } {
+  const allocations: GivenMemory = new Map();
   const pointees = launch.kernel.parameters.map((): Pointee[] => []);
   for (const { allocation, address, argument, fieldOffset } of launch.pointers) {
     // A pointer may lead just past the end of its allocation.
     const home = allocation ?? (address ? deviceMemory.allocationAt(address - 1n) : undefined);
     if (!home) continue;
     const known = session.allocation(launch, home);
-    allocations.set(known, undefined);
-    pointees[argument]?.push({
-      field: fieldOffset,
-      allocation: known.id,
-      offset: Number(address - known.address),
-    });
+    const offset = Number(address - known.address);
+    const given = entryOf(allocations, known, () => ({ known, pointers: [], buffers: [] }));
+    given.pointers.push(offset);
+    given.buffers.push(...declaredIn(known, offset, offset + 1));
+    pointees[argument]?.push({ field: fieldOffset, allocation: known.id, offset });
   }
   addOtherMappedParts(launch, session, allocations);
   const args = launch.kernel.parameters.map((parameter, index): Argument => {
@@ -78,17 +106,22 @@ export function describeLaunch(
       pointees: pointees[index] ?? [],
     };
   });
-  const { grid, block } = launch;
+  const [grid, block, threads] = [launch.grid, launch.block, launch.threads].map(
+    ({ x, y, z }): Dimensions => [x, y, z],
+  ) as [Dimensions, Dimensions, Dimensions];
+  const isPartial = threads.some((count, axis) => count !== (grid[axis] as number) * (block[axis] as number));
   const draft: Draft<Launch> = {
     kind: 'launch',
     ...session.numbersOf(launch),
     name: shortName(launch.kernel),
     device: launch.device,
-    grid: [grid.x, grid.y, grid.z],
-    block: [block.x, block.y, block.z],
+    grid,
+    block,
+    threads: isPartial ? threads : undefined,
+    isCooperative: launch.function.includes('Cooperative') || undefined,
     sharedBytes: launch.dynamicLds,
     inGraph: launch.inGraph || undefined,
     args,
   };
-  return { draft, allocations };
+  return { draft, given: [...allocations.values()] };
 }

@@ -1,5 +1,5 @@
 // The kernels of one launch of a graph, which does not stop for any of them.
-import { type Effect, isLeftOut } from '../../formats/recording/model.js';
+import { type Effect, isLeftOut, type TouchedEffect } from '../../formats/recording/model.js';
 
 /** Their snapshots are all held in the program until the graph has ended. */
 const MAX_HELD_BYTES = 4 * 2 ** 30;
@@ -25,9 +25,9 @@ export class GraphSnapshots {
   }
 
   /** If a kernel did not find memory as the one before it left it, they may be in branches that run at once. */
-  overlapsOf(id: number, effects: readonly Effect[]): number[] | undefined {
+  overlapsOf(id: number, effects: readonly (Effect | TouchedEffect)[]): number[] | undefined {
     const overlaps = new Set<number>();
-    for (const { allocation, before, after } of effects) {
+    for (const { allocation, before, after } of effects.filter((effect) => 'before' in effect)) {
       if (isLeftOut(before) || isLeftOut(after)) continue;
       const history = this.histories.get(allocation) ?? { launches: [], isBranched: false };
       this.histories.set(allocation, history);

@@ -6,13 +6,18 @@ import {
   type Snapshot,
   withoutTimeLimit,
 } from '../../core.js';
+import { groupBy } from '../../base/group.js';
 import { matchesKernel } from '../../base/kernel-matcher.js';
 import { warn } from '../../base/messages.js';
-import type { Effect, LeftOut, Reach } from '../../formats/recording/model.js';
-import { describeLaunch } from './describe-launch.js';
+import type { Effect, Outcome } from '../../formats/recording/model.js';
+import { bytesIn, eachRun, runOf, type Runs, union } from '../../formats/recording/runs.js';
+import { NOT_CHOSEN } from './capture.js';
+import { describeLaunch, type Given } from './describe-launch.js';
+import { EffectRecorder, omitted, type Prospect } from './effects.js';
 import { GraphSnapshots } from './graph-snapshots.js';
+import type { Kernels } from './kernels.js';
 import { errorOf, NOT_READY, type WaitLimits } from './wait-limits.js';
-import { contentOf, type KnownAllocation, type Session } from './session.js';
+import type { Session } from './session.js';
 
 /** A launch waits while the unfinished kernels before it hold more than this in snapshots. */
 const USUAL_HELD_BYTES = 32 * 2 ** 20;
@@ -20,30 +25,38 @@ const USUAL_HELD_BYTES = 32 * 2 ** 20;
 const ROOM_WAIT_MILLISECONDS = 30_000;
 /** If they are waiting for the program instead, it goes on, and they may hold this much together. */
 const MAX_HELD_BYTES = 4 * 2 ** 30;
+/** What a kernel with probes is taken to hold: at least, and before it has ever ended. */
+const [LEAST_HELD_BYTES, UNKNOWN_HELD_BYTES] = [2 ** 18, 2 ** 22];
 const POLL_MILLISECONDS = 2;
 
 interface Range extends MemoryRange {
-  readonly known: KnownAllocation;
-  readonly reach: Reach | undefined;
+  readonly given: Given;
 }
 
 /** A launch whose record still lacks its memory. */
-interface OpenLaunch {
+interface OpenLaunch extends Prospect {
   readonly id: number;
-  readonly pid: number;
   readonly name: string;
-  readonly ranges: readonly Range[];
-  readonly omitted: readonly Effect[];
+  readonly heldBytes: number;
+  /** The effects that are known to be left out. */
+  readonly refused: readonly Effect[];
   readonly graph?: GraphSnapshots;
 }
 
-function omit({ known, reach }: Range, reason: LeftOut): Effect {
-  return { allocation: known.id, before: reason, after: reason, reach };
+/** What to save of an allocation for a kernel without probes: its declared buffers, if each pointer leads into one. */
+function runsToSave({ known, pointers, buffers }: Given): Runs {
+  const isDeclared = (at: number): boolean =>
+    buffers.some(({ offset, size }) => offset <= at && at < offset + size);
+  if (pointers.length === 0 || !pointers.every(isDeclared)) return runOf(0, known.size);
+  return union(buffers.map(({ offset, size }) => runOf(offset, offset + size)));
 }
 
 export class LaunchRecorder {
   /** The filters that have matched no kernel yet. */
   readonly idleFilters: Set<RegExp>;
+  /** How many launches had no probes, by reason. */
+  readonly untracked = new Map<string, number>();
+  private readonly effects: EffectRecorder;
   private readonly outstanding = new Map<OpenLaunch, KeptSnapshot<Range>>();
   /** The kernels that did not end while the program was held to make room. */
   private readonly waitingForProgram = new Set<string>();
@@ -51,10 +64,12 @@ export class LaunchRecorder {
 
   constructor(
     private readonly session: Session,
+    private readonly kernels: Kernels,
     private readonly waitLimits: WaitLimits,
     private readonly filters: readonly RegExp[],
   ) {
     this.idleFilters = new Set(filters);
+    this.effects = new EffectRecorder(session);
   }
 
   get outstandingCount(): number {
@@ -63,47 +78,46 @@ export class LaunchRecorder {
 
   record(launch: LiveLaunch): void {
     const { session, waitLimits } = this;
-    const { draft, allocations } = describeLaunch(launch, session);
+    const { draft, given } = describeLaunch(launch, session);
     const graph = launch.inGraph ? this.graphOf(launch) : undefined;
     const isChosen = this.chooses(launch);
-    let held = isChosen ? this.makeRoom(launch.pid) : 0;
-    const isFirst = held === 0;
-    const ranges: Range[] = [];
-    const omitted: Effect[] = [];
-    for (const [known, reach] of allocations) {
-      const range = { address: known.address, size: BigInt(known.size), known, reach };
-      let refusal = isChosen ? session.capture.refusal(known.size) : { leftOut: 'not chosen by --kernel' };
-      if (!refusal && graph?.reserve(known.size) === false)
-        refusal = { leftOut: "its graph's snapshots passed 4 GiB" };
-      if (!refusal && !isFirst && (held += 2 * known.size) > MAX_HELD_BYTES)
-        refusal = { leftOut: 'the snapshots of unfinished kernels passed 4 GiB; a longer --wait may help' };
-      if (refusal) omitted.push(omit(range, refusal));
-      else ranges.push(range);
-    }
+    const kernel = this.kernels.of(launch, isChosen);
+    const untracked = isChosen ? this.kernels.obstacleTo(launch, kernel) : undefined;
+    if (untracked) this.untracked.set(untracked, 1 + (this.untracked.get(untracked) ?? 0));
+    const hasProbes = isChosen && !untracked;
+    const held = isChosen ? this.makeRoom(launch.pid) : 0;
+    const { ranges, refused } = untracked
+      ? this.rangesOf(given, held, graph)
+      : { ranges: [], refused: isChosen ? [] : given.map((each) => omitted(each, NOT_CHOSEN)) };
 
+    const { pid, thread, stream, device } = launch;
     const open: OpenLaunch = {
-      id: session.begin(draft),
-      pid: launch.pid,
+      id: session.begin({ ...draft, kernel: kernel.index, untracked }),
+      caller: { pid, thread, stream, device },
       name: draft.name,
-      ranges,
-      omitted,
+      kernel,
+      isCooperative: draft.isCooperative === true,
+      given,
+      heldBytes: hasProbes
+        ? Math.max(LEAST_HELD_BYTES, kernel.heldBytes ?? UNKNOWN_HELD_BYTES)
+        : ranges.reduce((sum, { size }) => sum + 2 * Number(size), 0),
+      refused,
       graph,
     };
     launch.waitAtMost(waitLimits.limitFor(draft.name, this.outstanding.size));
-    launch.snapshot(
-      ranges,
-      session.guarded((snapshot: Snapshot<Range>) => {
-        if (Number(launch.result) !== NOT_READY) return this.close(open, snapshot, errorOf(launch.result));
-        waitLimits.noteSlow(draft.name);
-        this.outstanding.set(open, snapshot.keep());
-      }),
-    );
+    const whenEnded = session.guarded((snapshot: Snapshot<Range>) => {
+      if (Number(launch.result) !== NOT_READY) return this.close(open, snapshot, errorOf(launch.result));
+      waitLimits.noteSlow(draft.name);
+      this.outstanding.set(open, snapshot.keep());
+    });
+    if (hasProbes) launch.snapshotTouched(whenEnded);
+    else launch.snapshot(ranges, whenEnded);
   }
 
   /** Saves the snapshots of this process's kernels that were not waited for, and have ended since. */
   collect(pid: number): void {
     for (const [open, kept] of this.outstanding) {
-      const snapshot = open.pid === pid ? kept.poll() : undefined;
+      const snapshot = open.caller.pid === pid ? kept.poll() : undefined;
       // Other threads' hooks run during each of these calls, and may have come here too.
       if (!snapshot || !this.outstanding.delete(open)) continue;
       this.close(open, snapshot);
@@ -111,13 +125,33 @@ export class LaunchRecorder {
     }
   }
 
+  /** For a kernel without probes, while earlier ones hold so many bytes. */
+  private rangesOf(
+    all: readonly Given[],
+    held: number,
+    graph?: GraphSnapshots,
+  ): { ranges: Range[]; refused: Effect[] } {
+    const [ranges, refused]: [Range[], Effect[]] = [[], []];
+    const isFirst = held === 0;
+    for (const given of all) {
+      const runs = runsToSave(given);
+      const size = bytesIn(runs);
+      let refusal = this.session.capture.refusal(size);
+      if (!refusal && graph?.reserve(size) === false)
+        refusal = { leftOut: "its graph's snapshots passed 4 GiB" };
+      if (!refusal && !isFirst && (held += 2 * size) > MAX_HELD_BYTES)
+        refusal = { leftOut: 'the snapshots of unfinished kernels passed 4 GiB; a longer --wait may help' };
+      if (refusal) refused.push(omitted(given, refusal));
+      for (const [start, end] of eachRun(refusal ? [] : runs))
+        ranges.push({ address: given.known.address + BigInt(start), size: BigInt(end - start), given });
+    }
+    return { ranges, refused };
+  }
+
   /** Waits for kernels that hold large snapshots, and gives the bytes that the process still holds then. */
   private makeRoom(pid: number): number {
-    const own = (): OpenLaunch[] => [...this.outstanding.keys()].filter((open) => open.pid === pid);
-    const heldBytes = (): number =>
-      own()
-        .flatMap(({ ranges }) => ranges)
-        .reduce((sum, { known }) => sum + 2 * known.size, 0);
+    const own = (): OpenLaunch[] => [...this.outstanding.keys()].filter(({ caller }) => caller.pid === pid);
+    const heldBytes = (): number => own().reduce((sum, open) => sum + open.heldBytes, 0);
     const mayEnd = (): boolean => own().every(({ name }) => !this.waitingForProgram.has(name));
     const deadline = performance.now() + Math.max(ROOM_WAIT_MILLISECONDS, this.waitLimits.milliseconds);
     while (heldBytes() > USUAL_HELD_BYTES && mayEnd()) {
@@ -148,17 +182,24 @@ export class LaunchRecorder {
     return graph;
   }
 
-  private close({ id, ranges, omitted, graph }: OpenLaunch, snapshot: Snapshot<Range>, error?: number): void {
-    const { session } = this;
-    if (error) return session.end(id, { error });
-    const saved = snapshot.error
-      ? ranges.map((range) => omit(range, { leftOut: snapshot.error as string }))
-      : snapshot.buffers.map(({ range: { known, reach }, ...copies }) => {
-          const before = session.capture.saved(copies.before, known.size, known.latest);
-          const after = session.capture.saved(copies.after, known.size, contentOf(before));
-          known.latest = contentOf(after);
-          return { allocation: known.id, before, after, reach };
-        });
-    session.end(id, { effects: [...saved, ...omitted], overlaps: graph?.overlapsOf(id, saved) });
+  private close(open: OpenLaunch, snapshot: Snapshot<Range>, error?: number): void {
+    this.session.end(open.id, error ? { error } : this.outcomeOf(open, snapshot));
+  }
+
+  private outcomeOf(open: OpenLaunch, { buffers, touched, error }: Snapshot<Range>): Outcome {
+    const { id, kernel, given, refused, graph } = open;
+    if (touched) {
+      kernel.heldBytes = touched.readBytes + 2 * touched.writtenBytes;
+      return this.effects.ofTouched(open, touched);
+    }
+    if (error) {
+      const others = given.filter(({ known }) => !refused.some(({ allocation }) => allocation === known.id));
+      const effects = [...others.map((each) => omitted(each, { leftOut: error })), ...refused];
+      return { effects, unseen: effects.length === 0 ? error : undefined };
+    }
+    const saved = [...groupBy(buffers, ({ range }) => range.given)].map((each) =>
+      this.effects.ofCopies(...each),
+    );
+    return { effects: [...saved, ...refused], overlaps: graph?.overlapsOf(id, saved) };
   }
 }

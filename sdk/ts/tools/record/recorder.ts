@@ -1,6 +1,7 @@
 // The hooks of `hipx record`.
 import {
   type Alloc,
+  type Gap,
   gaps,
   type Operation,
   onAlloc,
@@ -20,6 +21,7 @@ import { counted } from '../../base/counted.js';
 import { RecordingWriter, type WriterOptions } from '../../formats/recording/recording-writer.js';
 import { Capture } from './capture.js';
 import { GraphTransferRecorder } from './graph-transfers.js';
+import { Kernels, ON_CHIPSTAR, ORIGINAL_CODE } from './kernels.js';
 import { LaunchRecorder } from './launches.js';
 import { WaitLimits } from './wait-limits.js';
 import { contentOf, Session } from './session.js';
@@ -28,6 +30,8 @@ import { TransferRecorder } from './transfers.js';
 export interface RecorderOptions extends WriterOptions {
   /** The kernels whose memory is kept: all, if there is none. */
   readonly kernels: readonly RegExp[];
+  /** Kernels run without probes, and the allocations that they are given are saved whole. */
+  readonly originalCode: boolean;
   readonly maxBufferBytes: number;
   readonly waitSeconds: number;
 }
@@ -35,15 +39,27 @@ export interface RecorderOptions extends WriterOptions {
 /** Memory of the other kinds comes with contents that mean something, or cannot be read yet. */
 const FRESH_KINDS: readonly string[] = ['device', 'pinned', 'managed'];
 
-function recordAllocation(alloc: Alloc, session: Session): void {
-  const isFresh = FRESH_KINDS.includes(alloc.kind) && !alloc.captured;
-  const initial = isFresh
-    ? contentOf(session.capture.live(alloc.address, [Number(alloc.size), 1, 1]))
-    : undefined;
-  session.addAllocation(alloc, alloc, initial);
+/** What a larger allocation holds at first is read only if its kernels are going to be saved whole. */
+const MAX_INITIAL_BYTES = 2 ** 20;
+
+function recordAllocation(alloc: Alloc, session: Session, savesWhole: boolean): void {
+  const size = Number(alloc.size);
+  if (!FRESH_KINDS.includes(alloc.kind) || alloc.captured) return void session.addAllocation(alloc, alloc);
+  const isRead = savesWhole || size <= MAX_INITIAL_BYTES;
+  const initial = isRead ? contentOf(session.capture.live(alloc.address, [size, 1, 1])) : undefined;
+  // The host writes the other kinds unseen.
+  session.addAllocation(alloc, alloc, {
+    initial,
+    isFresh: (!isRead && alloc.kind === 'device') || undefined,
+  });
 }
 
-function summarize(directory: string, session: Session, launches: LaunchRecorder): void {
+function summarize(
+  directory: string,
+  session: Session,
+  launches: LaunchRecorder,
+  missed: readonly Gap[],
+): void {
   const { launch, copy, fill, alloc } = session.counts;
   const counts = [
     counted(launch, 'launch', 'launches'),
@@ -55,7 +71,13 @@ function summarize(directory: string, session: Session, launches: LaunchRecorder
     warn(`--kernel ${filter.source} matched no kernel that was launched`);
   for (const [reason, count] of session.leftOut)
     warn(`left out the memory of ${counted(count, 'operation')}: ${reason}`);
-  for (const gap of gaps()) warn(`the recording is incomplete: ${gapText(gap)}`);
+  for (const [reason, count] of launches.untracked) {
+    if (reason !== ORIGINAL_CODE && reason !== ON_CHIPSTAR)
+      warn(
+        `saved only the memory behind the pointers of ${counted(count, 'launch', 'launches')} without probes: ${reason}`,
+      );
+  }
+  for (const gap of missed) warn(`the recording is incomplete: ${gapText(gap)}`);
   if (launches.outstandingCount > 0) warn(`${counted(launches.outstandingCount, 'kernel')} had not finished`);
 }
 
@@ -64,7 +86,8 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
   const writer = new RecordingWriter(directory, options);
   const session = new Session(writer, new Capture(writer.contents, options.maxBufferBytes));
   const waitLimits = new WaitLimits(1000 * options.waitSeconds);
-  const launches = new LaunchRecorder(session, waitLimits, options.kernels);
+  const kernels = new Kernels(writer, session.capture);
+  const launches = new LaunchRecorder(session, kernels, waitLimits, options.kernels);
   const transfers = new TransferRecorder(session, waitLimits, () => launches.outstandingCount);
   const collect = session.guarded(({ pid }: { pid: number }) => launches.collect(pid));
   const graphs = new GraphTransferRecorder(session, waitLimits);
@@ -76,6 +99,8 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
       if (!operation.captured) record(operation);
     });
   }
+  onFinish(() => kernels.stop());
+  kernels.start(options.kernels, options.originalCode);
   // The order of these four is that in which a graph's launch reaches them.
   onCopy(
     { graphs: true },
@@ -93,7 +118,7 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
   );
   onEnter('hipGraphLaunch', (_, call) => session.attempt(() => graphs.recordRest(call)));
 
-  onAlloc(session.guarded((alloc: Alloc) => recordAllocation(alloc, session)));
+  onAlloc(session.guarded((alloc: Alloc) => recordAllocation(alloc, session, !kernels.hasProbes)));
   onFree(whenRun((free) => free.allocation && session.addFree(free, free.allocation)));
   onExit(['hipDeviceSynchronize', 'hipStreamSynchronize', 'hipEventSynchronize', 'hipMemcpy'], (_, call) =>
     collect(call),
@@ -101,10 +126,11 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
   onShutdown(collect);
 
   onFinish((end) => {
-    writer.close(end, gaps());
+    const missed = gaps().filter((gap) => !kernels.isMadeUpFor(gap));
+    writer.close(end, missed);
     if (writer.failure)
       return warn(`the recording in ${directory} is cut short: ${withLimit(writer.failure)}`);
-    summarize(directory, session, launches);
+    summarize(directory, session, launches, missed);
     if (options.budget && writer.contents.chunksOverBudget > 0) {
       warn(
         `kept only the hashes of ${counted(writer.contents.chunksOverBudget, 'chunk')}: --max-bytes was reached`,

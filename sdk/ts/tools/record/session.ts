@@ -7,6 +7,7 @@ import {
 } from '../../core.js';
 import { ThreadEnded, warn } from '../../base/messages.js';
 import {
+  type Allocation,
   allocationsUsedBy,
   type Captured,
   type Content,
@@ -45,6 +46,12 @@ function keyOf({ pid }: Caller, allocation: LiveAllocation): string {
   return `${pid} ${allocation.address} ${allocation.size} ${reservationOf(allocation)}`;
 }
 
+/** Work that has begun, and the allocations of the launches that other streams and threads have ended since. */
+interface Running {
+  readonly work: Draft<Work>;
+  readonly meanwhile: Map<number, number[]>;
+}
+
 /** Gives numbers from 0 to keys, in the order in which they appear. */
 class Numbering {
   private readonly numbers = new Map<string, number>();
@@ -64,7 +71,7 @@ export class Session {
   private readonly threads = new Numbering();
   private readonly streams = new Numbering();
   private readonly allocations = new Map<string, KnownAllocation>();
-  private readonly running = new Map<number, Draft<Work>>();
+  private readonly running = new Map<number, Running>();
 
   constructor(
     private readonly writer: RecordingWriter,
@@ -98,7 +105,11 @@ export class Session {
     return { ...this.originOf(operation), stream };
   }
 
-  addAllocation(operation: Caller, allocation: LiveAllocation, initial?: Content): KnownAllocation {
+  addAllocation(
+    operation: Caller,
+    allocation: LiveAllocation,
+    first: Pick<Allocation, 'initial' | 'isFresh'> = {},
+  ): KnownAllocation {
     const { address, size, kind, device } = allocation;
     const [key, reservation] = [keyOf(operation, allocation), reservationOf(allocation)];
     const id = this.add({
@@ -109,9 +120,9 @@ export class Session {
       size: Number(size),
       device,
       reservation,
-      initial,
+      ...first,
     });
-    const known = { id, address, size: Number(size), latest: initial };
+    const known = { id, address, size: Number(size), latest: first.initial };
     this.allocations.set(key, known);
     return known;
   }
@@ -133,27 +144,44 @@ export class Session {
   /** Records work before it is submitted, so that a crash in it leaves its record. Gives its id. */
   begin(work: Draft<Work>): number {
     const used = allocationsUsedBy(work);
-    const overlaps = [...this.running]
-      .filter(([, other]) => other.stream !== work.stream || other.thread !== work.thread)
-      .filter(([, other]) => allocationsUsedBy(other).some((allocation) => used.includes(allocation)))
+    const overlaps = this.beside(work)
+      .filter(([, other]) => allocationsUsedBy(other.work).some((allocation) => used.includes(allocation)))
       .map(([id]) => id)
       .slice(-MAX_OVERLAPS);
     const id = this.add(overlaps.length > 0 ? { ...work, overlaps } : work);
-    this.running.set(id, work);
+    this.running.set(id, { work, meanwhile: new Map() });
     if (work.kind !== 'launch' && work.leftOut) this.countLeftOut(work.leftOut);
     return id;
   }
 
   end(id: number, outcome: Outcome): void {
-    this.running.delete(id);
+    const overlaps = [...(outcome.overlaps ?? []), ...this.stopRunning(id, outcome)];
+    if (outcome.unseen) this.countLeftOut(outcome.unseen);
     const captured = [
       outcome.data ?? [],
       outcome.effects?.flatMap((effect) => ('after' in effect ? effect.after : [])) ?? [],
     ].flat();
     for (const reason of gapsIn(captured)) this.countLeftOut(reason);
     if (Object.values(outcome).every((field) => field === undefined)) return;
-    this.writer.addOutcome(id, outcome);
+    this.writer.addOutcome(id, overlaps.length > 0 ? { ...outcome, overlaps } : outcome);
     this.writer.flush();
+  }
+
+  private beside({ stream, thread }: Draft<Work>): [number, Running][] {
+    return [...this.running].filter(([, { work }]) => work.stream !== stream || work.thread !== thread);
+  }
+
+  /** Only now is it known which memory a kernel has reached. Gives the launches that it shared some with. */
+  private stopRunning(id: number, { effects = [] }: Outcome): number[] {
+    const own = this.running.get(id);
+    this.running.delete(id);
+    const used = effects.map(({ allocation }) => allocation);
+    if (!own || used.length === 0) return [];
+    for (const [, { meanwhile }] of this.beside(own.work))
+      if (meanwhile.size < MAX_OVERLAPS) meanwhile.set(id, used);
+    return [...own.meanwhile]
+      .filter(([, others]) => others.some((each) => used.includes(each)))
+      .map(([other]) => other);
   }
 
   private countLeftOut(reason: string): void {

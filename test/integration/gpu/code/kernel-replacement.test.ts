@@ -10,7 +10,6 @@ import {
   runHsaApp,
   standIn,
   SUM,
-  swapped,
   toolOf,
 } from './support.js';
 
@@ -69,10 +68,9 @@ describe('--replace-kernel', () => {
     expect(result).toMatchObject({ stdout: printed(SUM + 128 * 10), stderr: '' });
   });
 
-  it('warns when the new code has its own copy of a variable', async () => {
-    expect((await byFlag('scale', ['once'], await swapped())).stderr).toMatch(
-      /^hipx: .* own copy of the variable bias;.*\n$/,
-    );
+  it("shares a variable that the new code defines with the program's", async () => {
+    const result = await byFlag('scale', ['variable'], await kernels());
+    expect(result).toMatchObject({ stdout: printed(2 * SUM + 128 * 10), stderr: '' });
   });
 
   it('ends the program before it runs with code for another GPU', async () => {

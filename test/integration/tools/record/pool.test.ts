@@ -4,10 +4,12 @@ import { compile, succeeded } from '../../../support/index.js';
 import { runTools, script } from '../../gpu/events/harness.js';
 import { record } from './recordings.js';
 
-it("holds one launch's copies of a pool at a time, loses none, and says why it is slow", async () => {
+it("without probes, holds one launch's copies of a pool at a time, loses none, and says why it is slow", async () => {
   const [mebibytes, launches] = [36, 4];
   const program = [await compile('tools/record/pool.hip'), `${mebibytes}`, `${launches}`, '20000'];
-  const { stdout, stderr } = succeeded(await record(program, { flags: ['--wait', '0'], timeout: 300_000 }));
+  const { stdout, stderr } = succeeded(
+    await record(program, { flags: ['--original-code', '--wait', '0'], timeout: 300_000 }),
+  );
   expect(Number(stdout)).toBeLessThan(4 * mebibytes);
   expect(stderr.match(/recording is slow: a buffer of 36 MiB .* pool.*--kernel.*--max-buffer/g)).toHaveLength(
     1,

@@ -1,4 +1,5 @@
 // Element-by-element comparison of up to a chunk of memory. These loops are where a diff spends its time.
+import { refuse } from '../../../api/scalars.js';
 import { entryOf } from '../../../base/group.js';
 import { CHUNK_BYTES } from '../content-format.js';
 import { bfloat16Value, type ElementType, halfValue } from '../element-types.js';
@@ -8,6 +9,15 @@ export interface Tolerance {
   readonly rtol: number;
   /** Floating-point values are equal only if their bits are. */
   readonly bitwise: boolean;
+}
+
+/** From a script's options. */
+export function checkedTolerance({ atol = 0, rtol = 0, bitwise = false }: Partial<Tolerance>): Tolerance {
+  for (const [name, value] of Object.entries({ atol, rtol })) {
+    if (!Number.isFinite(value) || value < 0) refuse(name, value, 'a number, 0 or more', RangeError);
+    if (bitwise && value > 0) refuse(name, value, '0 in a bitwise comparison', RangeError);
+  }
+  return { atol, rtol, bitwise };
 }
 
 /** A buffer that is used again and again, seen as each type. */

@@ -1,0 +1,153 @@
+// Launches kernels that reach memory in every way. The comments give their numbers. It prints what `count`
+// sums up.
+#include <hip/hip_ext.h>
+
+#include <unistd.h>
+
+#include <new>
+
+#include "../../check.h"
+#include "kernels.h"
+
+__device__ int total;
+__device__ int history[16];
+__constant__ int table[16];
+__device__ int* lastEntry = history + 15;
+static __device__ int calls;
+
+struct Shape {
+  __device__ virtual int area() const = 0;
+};
+struct Square : Shape {
+  __device__ explicit Square(int side) : side(side) {}
+  __device__ int area() const override { return side * side; }
+  int side;
+};
+
+__global__ void scale(float* data, const float* weights, float factor) {
+  data[threadIdx.x] = data[threadIdx.x] * factor + weights[2 * threadIdx.x];
+}
+
+__global__ void append(Node* last, Node* node) { last->next = node; }
+
+__global__ void sumList(int* out, const Node* node) {
+  int sum = 0;
+  for (; node != nullptr; node = node->next) sum += node->value;
+  *out = sum;
+}
+
+__global__ void count(int* out, int step) {
+  total += table[step - 1];
+  history[step - 1] = ++calls;
+  *out = total * 100 + calls * 10 + *lastEntry;
+}
+
+__global__ void unpack(const Packed* packed) { packed->values[threadIdx.x] += packed->tag; }
+
+__global__ void makeSquare(void* place, int side) { new (place) Square(side); }
+
+__global__ void measure(int* out, const Shape* shape) { *out = shape->area(); }
+
+__global__ void biased(int* from1000) { from1000[1000 + threadIdx.x] += 1; }
+
+__global__ void reverse(int* pinned, const int* managed) {
+  extern __shared__ int tile[];
+  tile[threadIdx.x] = managed[threadIdx.x];
+  __syncthreads();
+  pinned[threadIdx.x] = tile[blockDim.x - 1 - threadIdx.x];
+}
+
+__global__ void stamp(unsigned long long* out) { *out = clock64(); }
+
+__global__ void waitFor(volatile int* flag) {
+  flag[1] = 1;
+  while (flag[0] == 0) continue;
+}
+
+__global__ void overrun(int* data) { data[threadIdx.x] = 7; }
+
+template <class T>
+T* onDevice(const T* values, size_t count = 1) {
+  T* memory = nullptr;
+  OK(hipMalloc(&memory, count * sizeof(T)));
+  OK(hipMemcpy(memory, values, count * sizeof(T), hipMemcpyHostToDevice));
+  return memory;
+}
+
+static int oddCases() {
+  int* flag = nullptr;
+  OK(hipHostMalloc(&flag, 8));
+  flag[0] = flag[1] = 0;
+  const int zeros[10] = {};
+  stamp<<<1, 1>>>(reinterpret_cast<unsigned long long*>(onDevice(zeros, 2)));  // 0
+  overrun<<<1, 11>>>(onDevice(zeros, 10));                                     // 1
+  OK(hipDeviceSynchronize());
+  waitFor<<<1, 1>>>(flag);  // 2
+  (void)hipStreamQuery(nullptr);
+  while (__atomic_load_n(&flag[1], __ATOMIC_ACQUIRE) == 0) continue;
+  for (int spins = 0; spins < 50; spins++) usleep(1000);
+  __atomic_store_n(&flag[0], 1, __ATOMIC_RELEASE);
+  OK(hipDeviceSynchronize());
+  return 0;
+}
+
+int main(int argc, char**) {
+  if (argc > 1) return oddCases();
+  const int change = getenv("CHANGE") != nullptr ? atoi(getenv("CHANGE")) : 0;
+  int numbers[128];
+  float floats[128];
+  for (int i = 0; i < 128; i++) floats[i] = numbers[i] = i + 1;
+
+  float* pool = nullptr;
+  OK(hipMalloc(&pool, 64 << 20));
+  float* weights = pool + (8 << 20);
+  floats[1] += change == 1;  // which no thread reads
+  OK(hipMemcpy(weights, floats, sizeof floats, hipMemcpyHostToDevice));
+  OK(hipMemset(pool + 1024, 0, 256));
+  scale<<<1, 64>>>(pool + 1024, weights, 2);  // 0
+
+  Node nodes[3] = {{nullptr, 1}, {nullptr, 20}, {nullptr, change == 2 ? 400 : 300}};
+  Node* second = onDevice(&nodes[1]);
+  nodes[0].next = second;
+  Node* first = onDevice(&nodes[0]);
+  int* out = onDevice(numbers, 128);
+  append<<<1, 1>>>(second, onDevice(&nodes[2]));  // 1
+  sumList<<<1, 1>>>(out, first);                  // 2
+
+  const int start = change == 3 ? 6 : 5;
+  OK(hipMemcpyToSymbol(HIP_SYMBOL(total), &start, sizeof start));
+  OK(hipMemcpyToSymbol(HIP_SYMBOL(table), numbers, sizeof(int) * 16));
+  OK(hipMemcpyToSymbol(HIP_SYMBOL(history), numbers, sizeof(int) * 16));
+  count<<<1, 1>>>(out, 1);  // 3
+  count<<<1, 1>>>(out, 2);  // 4
+  int counted[3] = {};
+  OK(hipMemcpy(counted, out, sizeof(int), hipMemcpyDeviceToHost));
+  OK(hipMemcpyFromSymbol(counted + 1, HIP_SYMBOL(history), 2 * sizeof(int)));
+  printf("%d %d %d\n", counted[0], counted[1], counted[2]);
+
+  // A comparison of two runs takes only aligned words for addresses.
+  const Packed packed{3, out};
+  auto* place = reinterpret_cast<char*>(onDevice(numbers, 4)) + (getenv("UNALIGNED") != nullptr ? 0 : 7);
+  OK(hipMemcpy(place, &packed, 1, hipMemcpyHostToDevice));
+  OK(hipMemcpy(place + 1, &out, sizeof out, hipMemcpyHostToDevice));
+  unpack<<<1, 8>>>(reinterpret_cast<Packed*>(place));  // 5
+  void* square = onDevice(numbers, 16);
+  makeSquare<<<1, 1>>>(square, 9);                        // 6
+  measure<<<1, 1>>>(out, static_cast<Shape*>(square));    // 7
+  biased<<<1, 4>>>(reinterpret_cast<int*>(pool) - 1000);  // 8
+
+  int *pinned = nullptr, *managed = nullptr;
+  OK(hipHostMalloc(&pinned, sizeof numbers));
+  OK(hipMallocManaged(&managed, sizeof numbers));
+  memcpy(managed, numbers, sizeof numbers);
+  hipStream_t stream = nullptr;
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t instance = nullptr;
+  OK(hipStreamCreate(&stream));
+  OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  reverse<<<1, 128, sizeof numbers, stream>>>(pinned, managed);  // 9
+  OK(hipStreamEndCapture(stream, &graph));
+  OK(hipGraphInstantiate(&instance, graph, nullptr, nullptr, 0));
+  OK(hipGraphLaunch(instance, stream));
+  OK(hipDeviceSynchronize());
+}
