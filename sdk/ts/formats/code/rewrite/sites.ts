@@ -61,7 +61,9 @@ export class Sites {
   private callThen(call: Call, lanes: Call['lanes'], finish: (window: Window) => void): Window {
     const { out, workspace } = this;
     const { entry, inputs, outputs } = call;
-    const need: Need = { vectors: entry.vectors, scalars: entry.scalars, state: true };
+    const early =
+      outputs.length === 0 ? { vectors: VECTOR.OWN + inputs.length, scalars: SCALAR.OWN } : undefined;
+    const need: Need = { vectors: entry.vectors, scalars: entry.scalars, state: true, early };
     const operands = inputs.filter((input) => typeof input === 'number');
     return workspace.use(need, operands, (window) => {
       const { vector, scalar } = window;

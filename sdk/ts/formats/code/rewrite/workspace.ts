@@ -13,6 +13,8 @@ export interface Need {
   readonly scalars: number;
   /** STATE and THREAD must be in the window. */
   readonly state: boolean;
+  /** If the operands are only read, and at the start: how many of each window's first registers are changed by then. */
+  readonly early?: { readonly vectors: number; readonly scalars: number };
 }
 
 export interface Window extends Need {
@@ -26,17 +28,20 @@ export interface Window extends Need {
 export const STATE_SLOTS = 2;
 const SCC_LANE = 0;
 
-/** The lowest window that holds none of `operands`. */
+/** The lowest window that holds none of `operands`, or else none in its first `early` registers. */
 function windowBeside(
   operands: readonly number[],
   file: number,
   size: number,
   step: number,
   limit: number,
+  early = size,
 ): number {
-  const stride = roundUp(size, step);
-  for (let first = 0; first + size <= limit; first += stride) {
-    if (!operands.some((operand) => operand >= file + first && operand < file + first + size)) return first;
+  for (const clear of [size, early]) {
+    for (let first = 0; first + size <= limit; first += roundUp(clear, step)) {
+      if (!operands.some((operand) => operand >= file + first && operand < file + first + clear))
+        return first;
+    }
   }
   throw new Refusal('it has no registers to spare, and too few to lend');
 }
@@ -69,10 +74,17 @@ export class Workspace {
       scalars,
       state: need.state,
       vector: this.borrowsVectors
-        ? windowBeside(operands, VGPR, need.vectors, VECTOR_STEP, program.descriptor.vgprs)
+        ? windowBeside(
+            operands,
+            VGPR,
+            need.vectors,
+            VECTOR_STEP,
+            program.descriptor.vgprs,
+            need.early?.vectors,
+          )
         : room.first,
       scalar: borrowsScalars
-        ? windowBeside(operands, 0, scalars, SCALAR_STEP, sgprLimit)
+        ? windowBeside(operands, 0, scalars, SCALAR_STEP, sgprLimit, need.early?.scalars)
         : this.firstFreeScalar,
       borrowsScalars,
     };
