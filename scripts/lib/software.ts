@@ -58,7 +58,7 @@ export const LLAMA: Software = fromDebian(
   {
     name: 'llama.cpp',
     release: '6.4',
-    tests: ['llama', 'ggml-ops', 'rocblas-6.4', 'api-6.4', 'scan'],
+    tests: ['llama', 'llama-record', 'ggml-ops', 'rocblas-6.4', 'api-6.4', 'scan'],
     short: true,
   },
   6,

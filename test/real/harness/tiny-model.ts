@@ -33,6 +33,12 @@ const TOKENS: [text: string, type: number][] = [
 
 export const VOCABULARY_SIZE: number = TOKENS.length;
 
+/** For llama-debug: one prompt, with a context whose cache takes 256 MiB. */
+export const LARGE_CACHE_ARGS: readonly string[] = [
+  ...['--ctx-size', '262144', '--prompt', 'The quick brown fox jumps over the lazy dog'],
+  ...['--threads', '1', '--fit', 'off', '--no-warmup', '--save-logits', '--gpu-layers', '99'],
+];
+
 function metadata(): Buffer[] {
   const entry = (key: string, type: number, value: Buffer): Buffer =>
     Buffer.concat([text(key), u32(type), value]);
@@ -83,8 +89,8 @@ function shapes(): [name: string, shape: number[]][] {
   return [...Object.entries(ends), ...layers.flat()];
 }
 
-/** All in single precision; llama-quantize makes the other types. */
-export function tinyModel(): Buffer {
+/** All in single precision; llama-quantize makes the other types. `change` may alter the weights of each tensor. */
+export function tinyModel(change?: (name: string, weights: Float32Array) => void): Buffer {
   let state = 1;
   /** From -1 to 1, by Park and Miller's generator. */
   const random = (): number => (state = (state * 48271) % 0x7fffffff) / 0x40000000 - 1;
@@ -96,6 +102,7 @@ export function tinyModel(): Buffer {
     // A matrix keeps the size of its input, so that every layer has a say in the result.
     const weight = (): number => (shape.length === 1 ? 1 + random() / 4 : random() * Math.sqrt(3 / WIDTH));
     const weights = Float32Array.from({ length: shape.reduce((a, b) => a * b) }, weight);
+    change?.(name, weights);
     descriptions.push(text(`${name}.weight`), u32(shape.length), ...shape.map(u64), u32(0), u64(offset));
     tensors.push(Buffer.from(weights.buffer));
     offset += weights.byteLength; // a multiple of the alignment

@@ -5,14 +5,16 @@ import { fileURLToPath } from 'node:url';
 import { crc32 } from 'node:zlib';
 import { expect } from 'vitest';
 import { type Dimensions, openTrace, type TraceActivity } from '../../../sdk/ts/core.js';
+import { openRecording } from '../../../sdk/ts/tools.js';
 import type { IndexEntry } from '../../../sdk/ts/tools/dump/dump-folder.js';
 import type { Profile } from '../../../sdk/ts/tools/profile/profile.js';
 import type { ProbeReport, Probes } from '../../programs/gpu/instrument/probes.js';
-import { programsDir } from '../../support/index.js';
+import { hipx, programsDir } from '../../support/index.js';
 import { query, querySqlite } from '../../support/trace-readers.js';
 import type { ToolReport } from './tool.js';
 import { type Kernel, nameOf, tally } from './witness.js';
 
+export const TIME_LIMIT_MS = 900_000;
 export const WAVE_SIZES = { gfx90a: 64, gfx942: 64, gfx1100: 32 } as const;
 export type Target = keyof typeof WAVE_SIZES;
 
@@ -21,6 +23,8 @@ export interface FinishedRun {
   /** Its working directory. */
   dir: string;
   target: Target;
+  /** Chooses its release of HIP and its virtual GPU. */
+  env: NodeJS.ProcessEnv;
   /** The program's kernels, as the virtual GPU logged them. */
   dispatches: Kernel[];
   /** Differs if any bit of its results does. */
@@ -141,12 +145,31 @@ async function checkProfile(run: FinishedRun): Promise<void> {
   expect(sum(kernels.map(({ globalBytes }) => globalBytes)), 'bytes').toBeGreaterThan(0);
 }
 
+/** Every launch has all that it touched, and gives the same bits again without the program. */
+async function checkRecording(run: FinishedRun): Promise<void> {
+  const { dir, env, dispatches } = run;
+  const { status, stdout, stderr } = await hipx(['replay', '--vgpu', '--bitwise', 'recording'], {
+    cwd: dir,
+    env,
+    timeout: TIME_LIMIT_MS,
+  });
+  const { length } = dispatches;
+  expect(stdout + stderr).toMatch(
+    new RegExp(`^${length} of ${length} launch(es)? gave the recorded outputs, bit for bit`),
+  );
+  expect(status).toBe(0);
+  const launches = openRecording(join(dir, 'recording')).operations.filter((each) => each.kind === 'launch');
+  expect(launches.flatMap(({ untracked, unseen }) => untracked ?? unseen ?? [])).toEqual([]);
+  expect(run.bits, 'the bits of the results').toBe((await run.reference()).bits);
+}
+
 /** Only for workloads that give the same bits in every run. */
 export const INSTRUMENTING_WAYS = {
   copy: probing('none'),
   blocks: probing('blocks'),
   accesses: probing('accesses'),
   profile: { verb: ['profile', '-f', 'json', '-o', 'profile.json'], check: checkProfile },
+  record: { verb: ['record', '-o', 'recording', '--wait', '600'], check: checkRecording },
 } satisfies Record<string, Way>;
 
 export const WAYS = {

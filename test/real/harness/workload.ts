@@ -8,13 +8,12 @@ import {
   probeReportIn,
   probing,
   type Target,
+  TIME_LIMIT_MS,
   type Way,
   type WayName,
   WAYS,
 } from './ways.js';
 import { dispatchesIn, withoutLog } from './witness.js';
-
-export const TIME_LIMIT_MS = 900_000;
 
 export interface Job {
   command: readonly [string, ...string[]];
@@ -48,13 +47,13 @@ async function runWorkload(
 ): Promise<Omit<FinishedRun, 'reference'>> {
   const dir = scratchDir();
   const job = await workload.prepare(target, dir);
+  const env = { HIPX_BUILD_DIR: workload.release.build.dir, HIPX_VGPU_GFX: target };
   const options = {
     cwd: dir,
     vgpu: workload.gpus ?? 1,
     timeout: TIME_LIMIT_MS,
     env: {
-      HIPX_BUILD_DIR: workload.release.build.dir,
-      HIPX_VGPU_GFX: target,
+      ...env,
       HIPX_VGPU_LOG: '1',
       ...way.env,
       ...job.env,
@@ -67,7 +66,7 @@ async function runWorkload(
   const dispatches = dispatchesIn(result.stderr);
   const names = [...new Set(dispatches.map(({ mangledName }) => mangledName))].join('\n');
   for (const pattern of workload.kernels) expect(names, 'the kernels that ran').toMatch(pattern);
-  return { dir, target, dispatches, bits: workload.bits?.(result, dir) ?? '' };
+  return { dir, target, env, dispatches, bits: workload.bits?.(result, dir) ?? '' };
 }
 
 /** Cases are named as in "GEMM in half on gfx90a, trace", for vitest's `-t`. */
