@@ -40,6 +40,7 @@ const VERBS: Record<string, VerbEntry> = {
     () => import('./verbs/profile.js'),
     TAKES_PROGRAM,
   ],
+  check: ['find memory errors and races in kernels', () => import('./verbs/check.js'), TAKES_PROGRAM],
   dump: ['save the code objects of a run, or of a file', () => import('./verbs/dump.js'), TAKES_PROGRAM],
   list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
   api: ['wrap another C library, such as rocBLAS', () => import('./verbs/api.js')],

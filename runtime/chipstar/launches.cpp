@@ -16,6 +16,7 @@ void PendingLaunch::afterCall(bool wasMade) {
   if (wantsSnapshot()) takeSnapshotAfter(wasMade, kTooLate);
 }
 
+void prepareToInstrument() {}
 void Snapshot::prepare() {}
 void Snapshot::withdraw() {}
 

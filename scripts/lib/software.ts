@@ -58,7 +58,7 @@ export const LLAMA: Software = fromDebian(
   {
     name: 'llama.cpp',
     release: '6.4',
-    tests: ['llama', 'llama-record', 'ggml-ops', 'rocblas-6.4', 'api-6.4', 'scan'],
+    tests: ['llama', 'llama-record', 'ggml-ops', 'rocblas-6.4', 'api-6.4', 'check-6.4', 'scan'],
     short: true,
   },
   6,
@@ -69,7 +69,7 @@ export const LIBRARIES: Software = fromDebian(
   {
     name: 'libraries-7.2',
     release: '7.2',
-    tests: ['rocblas-7.2', 'rocfft', 'rocsparse', 'rccl', 'api-7.2'],
+    tests: ['rocblas-7.2', 'rocfft', 'rocsparse', 'rocprim', 'rccl', 'api-7.2'],
     short: false,
   },
   4,

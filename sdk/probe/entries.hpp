@@ -67,7 +67,7 @@ template <Shape How>
 HIPX_INLINE Access accessOf(const uint32_t* in) {
   if constexpr (How == kNone) return {};
   const uint32_t offset = in[kOperands[How]], form = in[kOperands[How] + 1];
-  Access access{0, form & 255, static_cast<Kind>(form >> 8), Space::Global};
+  Access access{0, form & 0xffffff, static_cast<Kind>(form >> 24), Space::Global, How == kFlat};
   const int64_t signedOffset = static_cast<int32_t>(offset);
   if constexpr (How == kGlobal || How == kFlat) access.address = join(in[0], in[1]) + signedOffset;
   if constexpr (How == kBased) access.address = join(in[0], in[1]) + in[2] + signedOffset;
@@ -92,12 +92,13 @@ HIPX_INLINE Access accessOf(const uint32_t* in) {
 }
 
 // As PARAMETER_KINDS in sdk/ts/gpu/instrument/probe-assembly.ts.
-enum ParameterKind { kAccess, kChannel, kInteger, kFloat, kPointer };
+enum ParameterKind { kAccess, kStored, kChannel, kInteger, kFloat, kPointer };
 
 template <class T>
 struct Parameter {
-  static_assert(kIsFloat<T> ? sizeof(T) >= 4 : __is_enum(T) || __is_integral(T),
-                "a probe's parameter is a number, a pointer, a hipx::Access or a hipx::Channel");
+  static_assert(
+      kIsFloat<T> ? sizeof(T) >= 4 : __is_enum(T) || __is_integral(T),
+      "a probe's parameter is a number, a pointer, a hipx::Access, a hipx::Stored or a hipx::Channel");
   static constexpr int kKind = kIsFloat<T> ? kFloat : kInteger, kWords = sizeof(T) > 4 ? 2 : 1;
   static HIPX_INLINE T read(const uint32_t* in, const Access&) {
     if constexpr (kWords == 2)
@@ -121,6 +122,15 @@ template <>
 struct Parameter<Access> {
   static constexpr int kKind = kAccess, kWords = 0;
   static HIPX_INLINE Access read(const uint32_t*, const Access& access) { return access; }
+};
+
+// The last word is 1 if the others are known, and has the shift of the first above that.
+template <>
+struct Parameter<Stored> {
+  static constexpr int kKind = kStored, kWords = 5;
+  static HIPX_INLINE Stored read(const uint32_t* in, const Access&) {
+    return {{in[0] >> (in[4] >> 1), in[1], in[2], in[3]}, in[4] != 0};
+  }
 };
 
 template <>
@@ -183,7 +193,7 @@ HIPX_INLINE void call(List<Next, Rest...>, const uint32_t* in, const Access& acc
 
 template <Shape How, auto Function, class Result, class... Parameters>
 HIPX_INLINE void enter(Result (*)(Parameters...)) {
-  constexpr bool kTakesAccess = (__is_same(typename Passing<Parameters>::Value, Access) || ...);
+  constexpr bool kTakesAccess = ((Parameter<typename Passing<Parameters>::Value>::kKind <= kStored) || ...);
   if constexpr (kTakesAccess == (How != kNone)) {
     uint32_t in[kMostInputs];
     // Since it may have changed memory, the compiler takes nothing from the scalar cache, which could be

@@ -33,9 +33,17 @@ struct Access {
   uint32_t bytes;
   Kind kind;
   Space space;
+  bool isFlat;  // otherwise all lanes have the same space, which the compiler knows
 };
 
-// The start of the AQL packet that launched the kernel.
+// What one lane's store writes, from its lowest byte on. Bytes beyond the access's size hold nothing in
+// particular.
+struct Stored {
+  uint32_t words[4];
+  bool isKnown;  // only for a store from vector registers
+};
+
+// The AQL packet that launched the kernel.
 struct Dispatch {
   uint32_t header;
   uint16_t blockSize[3];
@@ -45,6 +53,7 @@ struct Dispatch {
   uint32_t ldsBytes;
   uint64_t kernelObject;
   const void* arguments;
+  uint64_t callId;  // the launch's, or 0 if HIP submits from a thread of its own
 };
 
 namespace detail {
@@ -107,6 +116,24 @@ HIPX_INLINE const Dispatch& dispatch() {
   return *detail::inGlobalMemory<const Dispatch>(detail::join(detail::state<3>(), detail::state<4>()));
 }
 
+// A wave has 16 numbers that last from probe to probe, and hold nothing in particular at its start. All tools
+// share them.
+template <int Index>
+HIPX_INLINE uint32_t waveValue() {
+  static_assert(Index >= 0 && Index < 16, "a wave has the values 0 to 15");
+  uint32_t value;
+  asm volatile("v_readlane_b32 %0, HIPX_STATE, %1\n HIPX_SETTLE" : "=s"(value) : "n"(16 + Index));
+  return value;
+}
+
+// It takes the value of the first active lane, of which there must be one.
+template <int Index>
+HIPX_INLINE void setWaveValue(uint32_t value) {
+  static_assert(Index >= 0 && Index < 16, "a wave has the values 0 to 15");
+  asm volatile("HIPX_SETTLE\n v_writelane_b32 HIPX_STATE, %0, %1\n HIPX_SETTLE" ::"s"(first(value)),
+               "n"(16 + Index));
+}
+
 namespace detail {
 
 HIPX_INLINE Dimensions threadIndex() {
@@ -146,6 +173,11 @@ HIPX_INLINE uint32_t __shfl(uint32_t value, int lane) {
 HIPX_INLINE uint32_t __float_as_uint(float value) { return __builtin_bit_cast(uint32_t, value); }
 HIPX_INLINE float __uint_as_float(uint32_t bits) { return __builtin_bit_cast(float, bits); }
 HIPX_INLINE void __threadfence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
+HIPX_INLINE void __syncthreads() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
 
 template <class T>
 HIPX_INLINE T min(T a, typename hipx::detail::Same<T>::Type b) {

@@ -27,6 +27,7 @@ export { onEnter, onExit } from './hooks/hooks.js';
 export { type Address, memory, type ScalarName, type ScalarValue } from './hooks/memory.js';
 export { observe, type ObserveOptions, type Observer } from './hooks/observe.js';
 export { declareBuffer, declaredBuffers } from './gpu/operations/declared-buffers.js';
+export { currentProcess, type HookedProcess, withoutOtherHooks } from './hooks/process.js';
 export { deviceMemory } from './gpu/operations/device-memory.js';
 export { onLaunch } from './gpu/operations/launch.js';
 export { onAlloc, onCopy, onFill, onFree } from './gpu/operations/memory-operations.js';

@@ -25,7 +25,7 @@ const PROMPT_TOKENS = 45;
 const TOLERANCES = { F32: 1e-5, F16: 1e-5, Q8_0: 2e-3, Q4_K_M: 2e-3 };
 
 const SHORT: Record<string, Workload['short']> = {
-  'Q4_K_M on': { gfx90a: ['bare', 'tool', 'pmc'], gfx1100: ['dump'] },
+  'Q4_K_M on': { gfx90a: ['bare', 'tool', 'pmc', 'check-all'], gfx1100: ['dump'] },
   'F16 off': { gfx1100: ['tool'] },
 };
 

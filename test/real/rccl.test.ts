@@ -15,6 +15,8 @@ testWorkload({
   targets: ['gfx90a', 'gfx942', 'gfx1100'],
   gpus: 2,
   kernels: [/ncclDevKernel/],
+  // Its one kernel has more instructions than hipx rewrites.
+  without: ['check', 'check-all'],
   prepare: async () => ({
     command: [await compileWith('rccl', 'all_reduce.cpp', release)],
     env: RCCL_ENVIRONMENT,

@@ -8,6 +8,8 @@ testWorkload({
   release,
   targets: ['gfx90a', 'gfx942', 'gfx1100'],
   kernels: [/^fft_rtc/m],
+  // Threads with no row of their own read past the LDS, and drop what they get.
+  faults: [/^lds-out-of-bounds fft_rtc_fwd_len_32x16\w+: a read of 8 bytes/],
   prepare: async () => ({
     command: [await compileWith('rocfft', 'fft.cpp', release)],
     // It compiles its kernels as it runs: in its own process, and only once.

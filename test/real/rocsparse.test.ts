@@ -7,6 +7,8 @@ testWorkload({
   release,
   targets: ['gfx90a', 'gfx942', 'gfx1100'],
   kernels: [/csrmv/, /csrmm/, /rocprim/],
+  // Its barriers are in a loop over each row's own entries.
+  faults: [/^divergent-barrier void rocsparse::csrmmnn_row_split_shared_kernel</],
   prepare: async () => ({
     command: [await compileWith('rocsparse', 'sparse.cpp', release)],
     check: (result) =>

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { Decoded } from '../../sdk/ts/formats/code/isa/decode.js';
-import { type Isa, Refusal, VGPR, ZERO } from '../../sdk/ts/formats/code/isa/targets.js';
+import { AGPR, type Isa, Refusal, VGPR, ZERO } from '../../sdk/ts/formats/code/isa/targets.js';
 import { writeCodeObject } from '../../sdk/ts/formats/code/rewrite/write-elf.js';
 import { scratchFile } from '../support/scratch.js';
 
@@ -183,6 +183,15 @@ export function disagreement(isa: Isa, decoded: Decoded, { text, length }: Readi
   if (pieces[0].kind !== kind || pieces[0].bytes !== bytesOf(name)) return 'kind or size of access';
   const { registers, offsets } = addressIn(name, text, bytesOf(name));
   if (String(pieces.map(({ offset }) => offset)) !== String(offsets)) return 'offset';
+  const operands = text.slice(name.length).split(',');
+  const firstData = name.startsWith('buffer_') || name.includes('addtid') ? 0 : 1;
+  for (const [index, { data }] of pieces.entries()) {
+    const [, file, number] = /([va])\[?(\d+)/.exec(operands[firstData + index] ?? '') ?? [];
+    const isRight =
+      data?.register === (file === 'a' ? AGPR : VGPR) + Number(number) &&
+      data.isUpperHalf === name.includes('d16_hi');
+    if (kind === 'store' && space !== 'scalar' && !isRight) return 'data';
+  }
   const numbered = pieces[0].operands.filter((operand) => operand < isa.sgprLimit || operand > ZERO + 127);
   // Of a scalar buffer's descriptor only the address is used.
   const expected = name.startsWith('s_buffer')

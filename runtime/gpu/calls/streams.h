@@ -17,4 +17,7 @@ constexpr int kNotReady = 600;  // hipErrorNotReady
 // kNotReady if the limit came first.
 int waitForStream(Stream stream, WaitLimit limit = {});
 
+// For the work that freeing such memory would wait for, on every stream. False if that could not be done.
+bool waitLikeFree(int device, bool isOnHost);
+
 }  // namespace hipx::gpu

@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 
+#include "common/gaps.h"
 #include "common/guarded.h"
 #include "common/messages.h"
 #include "gpu/code/compatibility.h"
@@ -103,6 +104,10 @@ Choice choose(Replacements& replacements, SeenDispatch dispatch) {
   return chosen;
 }
 
+uint64_t callIdOf(const Submission& submission) {
+  return submission.reservation.submitter ? submission.reservation.submitter->callId : 0;
+}
+
 void instrument(Submission& submission, const Choice& choice) {
   hsa_kernel_dispatch_packet_t& packet = submission.packet.dispatch;
   if (packet.kernel_object != choice.instrumentedFrom->object) {
@@ -113,6 +118,19 @@ void instrument(Submission& submission, const Choice& choice) {
   packet.kernel_object = choice.instrumented->object;
   submission.isInstrumented = true;
   packet.private_segment_size = std::max(packet.private_segment_size, choice.instrumented->scratchSize);
+  // The GPU ignores this word, in which HIP also passes a number to profilers. Probes read it as `callId`.
+  if (!submission.packet.isExtendedDispatch()) packet.reserved2 = callIdOf(submission);
+}
+
+std::atomic<bool> isInstrumenting{false};
+
+// Only a launch through HIP is shown to the tools that instrument.
+void noteIfUnseen(const Submission& submission, const Kernel& kernel) {
+  if (isInstrumenting && submission.reservation.submitter && !submission.isHidden() &&
+      callIdOf(submission) == 0 && callsSubmitTheirOwnWork() && kernel.name.rfind("__amd_rocclr_", 0) != 0) {
+    reportGap(HIPX_GAP_DEVICE_WORK, "%.100s was dispatched through HSA, and so ran without probes",
+              kernel.name.c_str());
+  }
 }
 
 void replaceDispatch(Submission& submission) {
@@ -123,11 +141,11 @@ void replaceDispatch(Submission& submission) {
   {
     const auto all = allReplacements.lock();
     const auto found = all->find(kernel);
-    if (found == all->end()) return;
-    choice = choose(found->second, SeenDispatch(submission, *kernel));
+    if (found != all->end()) choice = choose(found->second, SeenDispatch(submission, *kernel));
   }
   if (choice.substitute) rewrite(submission, *choice.substitute);
-  if (choice.instrumented != nullptr) instrument(submission, choice);
+  if (choice.instrumented == nullptr) return noteIfUnseen(submission, *kernel);
+  instrument(submission, choice);
 }
 
 Guarded<Replacements>::Locked replacementsOf(const Kernel& kernel) {
@@ -186,6 +204,11 @@ Shared prepareSubstitute(const Kernel& original, std::string_view code, const ch
   Shared substitute = chosen ? load(original, *chosen) : nullptr;
   if (!substitute) return nullptr;
   return replacementsOf(original)->prepared[std::move(key)] = substitute;
+}
+
+void noteUninstrumentedDispatches() {
+  isInstrumenting = true;
+  setPacketHandler(PacketStage::Replace, replaceDispatch);
 }
 
 const Kernel& kernelThatRuns(const Kernel& launched) {

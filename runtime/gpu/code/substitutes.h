@@ -31,6 +31,9 @@ std::shared_ptr<const Substitute> prepareSubstitute(const Kernel& original, std:
 // The kernel itself, or what replaces it at every launch.
 const Kernel& kernelThatRuns(const Kernel& launched);
 
+// From now on, a kernel that is dispatched without HIP is a gap.
+void noteUninstrumentedDispatches();
+
 // `copy` is that kernel with probes. It runs at each launch for which nothing else is asked.
 bool installInstrumented(const Kernel& launched, const ToolKernel& copy);
 

@@ -22,6 +22,15 @@ class PendingAllocation : public PendingOperation {
 
   hipx_operation& header() override { return event_.operation; }
 
+  void waitForEarlierWork() override {
+    const hipx_memory_kind kind = event_.allocation.kind;
+    const bool waitsForAllStreams =
+        !operands_.traits().isAsync && !waitLimitOf(header()) &&
+        (kind == HIPX_MEMORY_DEVICE || kind == HIPX_MEMORY_PINNED || kind == HIPX_MEMORY_MANAGED);
+    if (!waitsForAllStreams || !waitLikeFree(header().device, kind != HIPX_MEMORY_DEVICE))
+      PendingOperation::waitForEarlierWork();
+  }
+
   const char* applyChanges() override {
     if (event_.allocation.size == size_) return nullptr;
     if ((event_.operation.flags & HIPX_CAN_CHANGE_SIZE) == 0) {

@@ -9,6 +9,11 @@ namespace hipx::gpu {
 
 constexpr const char* kCooperativeTooLate = "a cooperative launch outlasted the limit on waiting";
 
+void prepareToInstrument() {
+  [[maybe_unused]] static const hipx_handle forProbes = trackSubmitters();
+  noteUninstrumentedDispatches();
+}
+
 AwaitedDispatch PendingLaunch::awaitedDispatch() const {
   const bool isOnlyOne = !operands.has(Role::Graph) && operands.count() == 1;
   return {&kernel, event.operation.call_id, isOnlyOne, arguments_.bytes, identicalBefore};

@@ -144,6 +144,7 @@ hipx_handle hipx_on_launch(const hipx_listener* listener) {
   using namespace hipx::gpu;
   trackGraphs();
   Snapshot::prepare();
+  if (selectsInTurn(*listener)) prepareToInstrument();
   return OperationListener::subscribe(functionsThat(Meaning::Launch),
                                       std::make_unique<LaunchListener>(*listener));
 }

@@ -33,6 +33,10 @@ int waitForEnd(const hipx_operation& header,
 
 }  // namespace
 
+void PendingOperation::waitForEarlierWork() {
+  waitForStream(static_cast<Stream>(header().stream), waitLimitOf(header()));
+}
+
 OperationListener::~OperationListener() {
   if (listener_.destroy != nullptr) listener_.destroy(listener_.user);
 }
@@ -95,7 +99,7 @@ bool OperationListener::begin(const Operands& operands, std::unique_ptr<PendingO
   const auto has = [&](uint32_t requests) { return (header.requests & requests) != 0; };
   deliverAndApply(*operation, HIPX_PHASE_BEGIN);
   if (has(HIPX_REQUEST_BEFORE) && !has(HIPX_REQUEST_SKIP)) {
-    waitForStream(static_cast<Stream>(header.stream), waitLimitOf(header));
+    operation->waitForEarlierWork();
     deliverAndApply(*operation, HIPX_PHASE_BEFORE);
   }
   const bool isSkipped = has(HIPX_REQUEST_SKIP);

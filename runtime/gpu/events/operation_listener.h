@@ -29,6 +29,9 @@ class PendingOperation {
   // How long hipx's own work for it has held up its stream.
   virtual std::chrono::nanoseconds delay() const { return {}; }
 
+  // For HIPX_PHASE_BEFORE.
+  virtual void waitForEarlierWork();
+
   // After each phase that can change it: puts the event's changes into the call, or says why not.
   virtual const char* applyChanges() = 0;
 

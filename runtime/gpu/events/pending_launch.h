@@ -56,4 +56,7 @@ class PendingLaunch : public PendingOperation {
   hipx_handle submitters_ = 0;  // while a replacement waits for its dispatch
 };
 
+// Supplied by the platform: a tool is going to instrument kernels.
+void prepareToInstrument();
+
 }  // namespace hipx::gpu

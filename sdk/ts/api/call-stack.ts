@@ -15,6 +15,7 @@ export interface StackFrame {
   /** Absent without debug information. */
   readonly file: string | undefined;
   readonly line: number | undefined;
+  toString(): string;
 }
 
 /** Stays valid after the hook. Files and lines are looked up when they are first asked for. */

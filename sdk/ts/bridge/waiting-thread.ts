@@ -40,6 +40,8 @@ export class WaitingThread implements Memory {
   private readonly area: number = (this.outer?.area ?? -1) + 1;
   /** Blocks that `allocate` has made and `releaseSince` has not freed. */
   allocationCount = 0;
+  /** No other thread's hook may run during its calls. */
+  isAlone = false;
 
   constructor(
     private readonly host: Host,
@@ -60,6 +62,11 @@ export class WaitingThread implements Memory {
   get tid(): number {
     this.checkValid();
     return this.host.view.getInt32(this.at + this.host.layout.slot.tid, true);
+  }
+
+  /** Differs for each process, and after each `exec`. */
+  get connection(): number {
+    return this.host.view.getUint32(this.at + this.host.layout.slot.connection, true);
   }
 
   /** The number of the first function of its process's build. */
@@ -176,7 +183,7 @@ export class WaitingThread implements Memory {
     view.setBigUint64(this.at + layout.slot.address, address, true);
     view.setBigUint64(this.at + layout.slot.length, BigInt(length), true);
     view.setUint32(this.at + layout.slot.area, this.area, true);
-    const mayBlock = action === 'Call' || action === 'CallNative';
+    const mayBlock = !this.isAlone && (action === 'Call' || action === 'CallNative');
     this.isBusy = true;
     const hasReplied = this.host.runCommand(this.slot, mayBlock && this.area + 1 < layout.slot.areaCount);
     this.isBusy = false;

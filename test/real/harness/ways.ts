@@ -6,6 +6,7 @@ import { crc32 } from 'node:zlib';
 import { expect } from 'vitest';
 import { type Dimensions, openTrace, type TraceActivity } from '../../../sdk/ts/core.js';
 import { openRecording } from '../../../sdk/ts/tools.js';
+import type { CheckReport } from '../../../sdk/ts/tools/check/check.js';
 import type { IndexEntry } from '../../../sdk/ts/tools/dump/dump-folder.js';
 import type { Profile } from '../../../sdk/ts/tools/profile/profile.js';
 import type { ProbeReport, Probes } from '../../programs/gpu/instrument/probes.js';
@@ -29,6 +30,8 @@ export interface FinishedRun {
   dispatches: Kernel[];
   /** Differs if any bit of its results does. */
   bits: string;
+  /** What `hipx check` rightly finds in it. */
+  faults: readonly RegExp[];
   /** A run of the same workload whose kernels are left alone, and counted by the GPU. It is made once. */
   reference(): Promise<{ bits: string; report: ProbeReport }>;
 }
@@ -127,7 +130,8 @@ export function probing(probes: Probes): Way {
       expect(seen).toMatchObject({ launches, instrumented: launches, reasons: [], miscounted: [] });
       expect(run.bits, 'the bits of the results').toBe(reference.bits);
       if (probes !== 'none') expect(seen.counts, 'wave instructions').toEqual(reference.report.counts);
-      if (probes === 'accesses') expect(seen.calls, 'calls of the probe').toBeGreaterThan(0);
+      if (probes === 'accesses' || probes === 'screens')
+        expect(seen.calls, 'calls of the probe').toBeGreaterThan(0);
     },
   };
 }
@@ -163,11 +167,37 @@ async function checkRecording(run: FinishedRun): Promise<void> {
   expect(run.bits, 'the bits of the results').toBe((await run.reference()).bits);
 }
 
+const checkReportIn = (dir: string): CheckReport =>
+  JSON.parse(readFileSync(join(dir, 'check.json'), 'utf8')) as CheckReport;
+
+function checking(...flags: string[]): Way {
+  return {
+    verb: ['check', '--json', 'check.json', '--error-exitcode', '0', ...flags],
+    async check(run) {
+      const { findings, checked, unchecked } = checkReportIn(run.dir);
+      const found = findings.map(
+        ({ kind, kernel, function: name, message }) =>
+          `${kind} ${kernel?.replace(/\(.*/s, '') ?? name}: ${message}`,
+      );
+      const alarms = findings.filter(
+        (_, index) => !run.faults.some((fault) => fault.test(found[index] ?? '')),
+      );
+      expect(alarms.map((alarm) => JSON.stringify({ ...alarm, stacks: undefined }))).toEqual([]);
+      expect({ unchecked, launches: checked.launches }).toEqual({
+        unchecked: [],
+        launches: run.dispatches.length,
+      });
+      if (run.bits !== '') expect(run.bits, 'the bits of the results').toBe((await run.reference()).bits);
+    },
+  };
+}
+
 /** Only for workloads that give the same bits in every run. */
 export const INSTRUMENTING_WAYS = {
   copy: probing('none'),
   blocks: probing('blocks'),
   accesses: probing('accesses'),
+  screens: probing('screens'),
   profile: { verb: ['profile', '-f', 'json', '-o', 'profile.json'], check: checkProfile },
   record: { verb: ['record', '-o', 'recording', '--wait', '600'], check: checkRecording },
 } satisfies Record<string, Way>;
@@ -179,6 +209,8 @@ export const WAYS = {
   pmc: { verb: ['trace', '-o', 'trace', '--pmc', 'SQ_WAVES,SQ_INSTS_VALU'], check: checkCounters },
   rocprofv3: { verb: 'trace -r -d out -o run -f rocpd csv'.split(' '), check: checkRocprofFiles },
   dump: { verb: ['dump', '-o', 'dump'], check: checkDump },
+  check: checking(),
+  'check-all': checking('--uninitialized', '--races'),
 } satisfies Record<string, Way>;
 
 export type WayName = keyof typeof WAYS | keyof typeof INSTRUMENTING_WAYS;

@@ -32,6 +32,10 @@ export interface Workload {
   kernels: readonly RegExp[];
   /** Text that differs if any bit of the results does. With this, the workload is also run with instrumented kernels. */
   bits?(result: RunResult, dir: string): string;
+  /** The true faults in it, each matching "KIND KERNEL: MESSAGE". Anything else that `hipx check` finds is a false alarm. */
+  faults?: readonly RegExp[];
+  /** Ways that cannot work with it. */
+  without?: readonly WayName[];
   /** Further checks of one way, in its working directory. */
   checks?: Partial<Record<WayName, (dir: string) => void>>;
   /** The cases that belong to the short set. */
@@ -66,7 +70,14 @@ async function runWorkload(
   const dispatches = dispatchesIn(result.stderr);
   const names = [...new Set(dispatches.map(({ mangledName }) => mangledName))].join('\n');
   for (const pattern of workload.kernels) expect(names, 'the kernels that ran').toMatch(pattern);
-  return { dir, target, env, dispatches, bits: workload.bits?.(result, dir) ?? '' };
+  return {
+    dir,
+    target,
+    env,
+    dispatches,
+    faults: workload.faults ?? [],
+    bits: workload.bits?.(result, dir) ?? '',
+  };
 }
 
 /** Cases are named as in "GEMM in half on gfx90a, trace", for vitest's `-t`. */
@@ -79,6 +90,7 @@ export function testWorkload(workload: Workload): void {
         report: probeReportIn(dir),
       })));
     for (const [name, way] of Object.entries<Way>({ ...WAYS, ...(workload.bits && INSTRUMENTING_WAYS) })) {
+      if (workload.without?.includes(name as WayName)) continue;
       const tags = workload.short?.[target]?.some((short) => short === name) ? ['short'] : [];
       it(`${workload.name} on ${target}, ${name}`, { tags }, async () => {
         const finished = await runWorkload(workload, target, way);

@@ -5,6 +5,7 @@ graph, which is replayed on new inputs. Only PyTorch's part, the memory and the 
 """
 import ctypes
 import os
+import sys
 import zlib
 
 import numpy as np
@@ -13,7 +14,7 @@ import triton.language as tl
 from triton.backends.amd.compiler import HIPBackend
 from triton.backends.amd.driver import HIPDriver, HIPLauncher, HIPUtils
 
-from triton_kernels import flash_attention, layer_norm, matrix_product
+from triton_kernels import double, flash_attention, layer_norm, matrix_product
 
 library = ctypes.CDLL(os.environ["TRITON_LIBHIP_PATH"])
 generator = np.random.default_rng(1)
@@ -110,6 +111,10 @@ def check(how: str, launch) -> None:
 # Triton asks PyTorch this, and uses buffer instructions if it is so.
 HIPBackend.is_within_2gb = staticmethod(lambda tensor: True)
 triton.runtime.driver.set_active(DriverWithoutTorch())
+if sys.argv[1:] == ["wrong-mask"]:
+    double[(1,)](weight, bias, weight.shape[0], BLOCK=1024)
+    hip("hipStreamSynchronize", stream)
+    sys.exit()
 check("launched", launch_all)
 
 graph, executable = ctypes.c_void_p(), ctypes.c_void_p()

@@ -1,4 +1,4 @@
-"""A matrix product, a layer norm and flash attention in Triton."""
+"""A matrix product, a layer norm and flash attention in Triton, and a kernel with a mistake."""
 import triton
 import triton.language as tl
 
@@ -55,3 +55,10 @@ def flash_attention(q, k, v, out, tokens, scale, GROUP: tl.constexpr, WIDTH: tl.
         total = tl.dot(weights.to(tl.float16), values, total * shrink[:, None])
         highest = new_highest
     tl.store(out + place, (total / weight_sum[:, None]).to(tl.float16), token[:, None] < tokens)
+
+
+@triton.jit
+def double(x, out, width, BLOCK: tl.constexpr):
+    column = tl.arange(0, BLOCK)
+    values = tl.load(x + column, column < width)
+    tl.store(out + column, 2 * values, column <= width)  # the wrong mask

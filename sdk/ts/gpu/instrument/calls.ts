@@ -5,12 +5,10 @@ import type { AccessPiece } from '../../formats/code/isa/accesses.js';
 import { high, low, type Source } from '../../formats/code/isa/assembler.js';
 import { AGPR, EXEC, VCC, VGPR, ZERO } from '../../formats/code/isa/targets.js';
 import type { Program } from '../../formats/code/kernel/program.js';
-import type { Call, ProbeEntry } from '../../formats/code/rewrite/plan.js';
+import { type Call, inputsOf, type ProbeEntry } from '../../formats/code/rewrite/plan.js';
 import { checkedAddress } from '../../hooks/memory.js';
 import type { CompiledProbe, ProbeParameter } from './probe-assembly.js';
 import type { ProbeArgument } from './types.js';
-
-const KINDS = ['load', 'store', 'atomic'];
 
 export interface CallContext {
   readonly program: Program;
@@ -66,6 +64,12 @@ function constantsFor(argument: ProbeArgument, { kind, words }: ProbeParameter, 
   return halves(BigInt.asUintN(64, value)).slice(0, words);
 }
 
+/** As `Parameter<Stored>` in sdk/probe/entries.hpp reads them. */
+function storedBy({ data, bytes }: AccessPiece): Source[] {
+  const words = [0, 1, 2, 3].map((index) => (data && 4 * index < bytes ? data.register + index : ZERO));
+  return [...words, { value: !data ? 0 : data.isUpperHalf ? 33 : 1 }];
+}
+
 /** One call for each address of the instruction, if the probe takes a hipx::Access. Otherwise just one. */
 export function callsFor(
   name: string,
@@ -74,17 +78,20 @@ export function callsFor(
   context: CallContext,
 ): Call[] {
   const parameters = probe.parameters.filter(({ kind }) => kind !== 'access');
-  if (args.length !== parameters.length)
-    throw new TypeError(
-      `the probe ${name} takes ${counted(parameters.length, 'argument')}, not ${args.length}`,
-    );
-  const inputs: Source[] = [];
+  const given = parameters.filter(({ kind }) => kind !== 'stored');
+  if (args.length !== given.length)
+    throw new TypeError(`the probe ${name} takes ${counted(given.length, 'argument')}, not ${args.length}`);
+  // What is stored differs for each piece, so its places are filled in last.
+  const inputs: (Source | { readonly storedWord: number })[] = [];
   const outputs: { register: number; output: number }[] = [];
   let needsResults = false;
-  parameters.forEach((parameter, index) => {
+  for (const parameter of parameters) {
+    const index = given.indexOf(parameter);
     const argument = args[index] as ProbeArgument;
     const what = `argument ${index + 1} of the probe ${name}`;
-    if (parameter.kind === 'channel') {
+    if (parameter.kind === 'stored') {
+      for (let storedWord = 0; storedWord < parameter.words; storedWord++) inputs.push({ storedWord });
+    } else if (parameter.kind === 'channel') {
       const [address, site] = context.connect(argument) ?? refuse(what, argument, 'a channel');
       inputs.push(...halves(address), { value: site });
     } else if (typeof argument === 'string') {
@@ -97,19 +104,25 @@ export function callsFor(
       if (parameter.isWritten) refuse(what, argument, 'a register, since the probe writes to it');
       inputs.push(...constantsFor(argument, parameter, what));
     }
-  });
+  }
 
   const { entries } = probe;
-  if (entries.none) return [{ entry: entries.none, inputs, outputs, lanes: context.lanes, needsResults }];
+  const inputsWith = (stored: readonly Source[]): Source[] =>
+    inputs.map((each) =>
+      typeof each === 'object' && 'storedWord' in each ? (stored[each.storedWord] ?? ZERO) : each,
+    );
+  if (entries.none)
+    return [{ entry: entries.none, inputs: inputsWith([]), outputs, lanes: context.lanes, needsResults }];
   if (!context.pieces)
     throw new TypeError(
       `the probe ${name} takes a hipx::Access, which is known only before an instruction that has an access`,
     );
-  return context.pieces.map(({ shape, operands, offset, bytes, kind }) => ({
-    entry: entries[shape] as ProbeEntry,
-    inputs: [...operands, { value: offset }, { value: bytes | (KINDS.indexOf(kind) << 8) }, ...inputs],
+  return context.pieces.map((piece) => ({
+    entry: entries[piece.shape] as ProbeEntry,
+    inputs: [...inputsOf(piece), ...inputsWith(storedBy(piece))],
     outputs,
-    lanes: shape === 'scalar' ? 'first' : context.lanes,
+    lanes: piece.shape === 'scalar' ? 'first' : context.lanes,
     needsResults,
+    piece,
   }));
 }

@@ -10,6 +10,7 @@ import { describeFailure, ThreadEnded, userFrames, warn } from '../../base/messa
 import { suggestion } from '../../base/suggest.js';
 import { refusePromise, requireFunction } from '../../bridge/subscription.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
+import type { Decoded } from '../../formats/code/isa/decode.js';
 import type { Descriptor } from '../../formats/code/kernel/descriptor.js';
 import { emptyPlan, type Plan, siteOf } from '../../formats/code/rewrite/plan.js';
 import { rewrite, type Rewritten } from '../../formats/code/rewrite/rewrite.js';
@@ -48,9 +49,9 @@ class Hook {
     if (this.filter === undefined || this.kernels.length > 0) return;
     const filter = typeof this.filter === 'string' ? `'${this.filter}'` : String(this.filter);
     const hint = typeof this.filter === 'string' ? suggestion(this.filter, [...this.rejected]) : '';
-    warn(
-      `${this.place ? `${this.place}: ` : ''}onInstrument(${filter}) matched no kernel that was launched${hint}`,
-    );
+    // A built-in tool has no place, and its user has typed only the filter.
+    const subject = this.place ? `${this.place}: onInstrument(${filter})` : filter;
+    warn(`${subject} matched no kernel that was launched${hint}`);
   });
 
   constructor(
@@ -86,9 +87,11 @@ class Hook {
 }
 
 function merge(into: Plan, { sites, atEntry, atExit, countedBlocks }: Plan): void {
-  for (const [instruction, site] of sites)
-    for (const where of ['before', 'guards', 'after'] as const)
-      siteOf(into, instruction)[where].push(...site[where]);
+  for (const [instruction, site] of sites) {
+    const merged = siteOf(into, instruction);
+    for (const where of ['before', 'screens', 'after'] as const) merged[where].push(...site[where]);
+    merged.guards.push(...site.guards.map((guard) => ({ ...guard, isScreened: site.screens.length > 0 })));
+  }
   into.atEntry.push(...atEntry);
   into.atExit.push(...atExit);
   for (const index of countedBlocks) into.countedBlocks.add(index);
@@ -179,7 +182,12 @@ class ChosenKernel {
     }
   }
 
-  private install(kernelId: number, { program, loadedAt, maxBlockSize }: LaunchedCode, plan: Plan): void {
+  private install(
+    kernelId: number,
+    { program, texts, loadedAt, maxBlockSize }: LaunchedCode,
+    plan: Plan,
+  ): void {
+    let textsOf: Map<Decoded, string | undefined> | undefined;
     const allocateCounters = (count: number): bigint => (this.counters = this.gpu.counters(count)).address;
     const { mangledName } = this.identity;
     const { bytes, ...copy } = rewrite(program, plan, {
@@ -187,6 +195,10 @@ class ChosenKernel {
       maxBlockSize,
       loadedAt,
       allocateCounters,
+      textOf: (instruction) =>
+        (textsOf ??= new Map(program.instructions.map((each, index) => [each, texts[index]]))).get(
+          instruction,
+        ),
     });
     if (native.hipx_kernel_instrument(kernelId, bytes, BigInt(bytes.length)) < 0)
       throw new HipxError(`its copy cannot be loaded: ${native.hipx_error()}`);

@@ -1,8 +1,8 @@
 // What one hook sees of a kernel. Each hook has a plan of its own, so that one which throws leaves nothing behind.
 import { refuse } from '../../api/scalars.js';
-import { ownLine, type SourceLine } from '../../formats/code/dwarf/source-map.js';
+import { isOwnLine, ownLine, type SourceLine } from '../../formats/code/dwarf/source-map.js';
 import type { Decoded, Unit } from '../../formats/code/isa/decode.js';
-import { type Call, emptyPlan, type Plan, siteOf } from '../../formats/code/rewrite/plan.js';
+import { type Call, emptyPlan, type Plan, type Site, siteOf } from '../../formats/code/rewrite/plan.js';
 import { withoutTimeLimit } from '../../hooks/time-limit.js';
 import type { Device } from '../device.js';
 import type { MemoryRange } from '../operations/types.js';
@@ -53,6 +53,7 @@ export class Requests {
     place: Pick<CallContext, 'lanes' | 'pieces'> & {
       instruction: Instruction | undefined;
       isGuard?: boolean;
+      isEntry?: boolean;
     },
   ): Call[] {
     if (!(probe instanceof SourceProbe)) refuse('a probe', probe, 'what compileProbe returned');
@@ -65,6 +66,8 @@ export class Requests {
     const compiled = probe.compiledFor(isa, lanes);
     if (place.isGuard && !compiled.returnsVerdict)
       throw new TypeError(`the probe ${probe.name} must return bool to be a guard`);
+    if (compiled.hasBarriers && !place.isEntry)
+      throw new TypeError(`the probe ${probe.name} has barriers, which only one at a kernel's entry can`);
     const { instruction } = place;
     const site = { kernel: this.kernel, instruction, offset: instruction?.offset };
     const connect: CallContext['connect'] = (channel) =>
@@ -129,6 +132,14 @@ class LiveInstruction implements Instruction {
     return { kind, space, bytes: bytes * pieces.filter((piece) => piece.shape === shape).length };
   }
 
+  get hasFixedAddress(): boolean {
+    return this.#requests.source.code.origins().get(this.#decoded)?.isFixed ?? false;
+  }
+
+  get addressArguments(): readonly number[] | undefined {
+    return this.#requests.source.code.origins().get(this.#decoded)?.offsets;
+  }
+
   get sourceLines(): readonly SourceLine[] {
     return (this.#sourceLines ??= this.#requests.source.code.lines.at(this.address));
   }
@@ -141,29 +152,54 @@ class LiveInstruction implements Instruction {
     return ownLine(this.sourceLines)?.line;
   }
 
+  get hasOwnLine(): boolean {
+    return this.sourceLines.some(isOwnLine);
+  }
+
   before(probe: Probe, ...args: ProbeArgument[]): void {
     this.#add('before', probe, args);
   }
 
   after(probe: Probe, ...args: ProbeArgument[]): void {
-    const { flow } = this.#decoded;
-    if (flow === 'branch' || flow === 'conditional' || flow === 'setpc' || flow === 'end')
-      throw new TypeError(`no probe can go after ${this.opcode}, which may not reach the next instruction`);
     this.#add('after', probe, args);
   }
 
-  guard(probe: Probe, ...args: ProbeArgument[]): void {
-    if (!this.#decoded.access)
-      throw new TypeError(`only an access can have a guard, and ${this.opcode} has none`);
-    this.#add('guards', probe, args);
+  beforeInAllLanes(probe: Probe, ...args: ProbeArgument[]): void {
+    this.#add('before', probe, args, 'all');
   }
 
-  #add(where: 'before' | 'guards' | 'after', probe: Probe, args: readonly ProbeArgument[]): void {
+  afterInAllLanes(probe: Probe, ...args: ProbeArgument[]): void {
+    this.#add('after', probe, args, 'all');
+  }
+
+  guard(probe: Probe, ...args: ProbeArgument[]): void {
+    this.#add('guards', probe, args, this.unit === 'smem' ? 'first' : 'active');
+  }
+
+  screen(probe: Probe, ...args: ProbeArgument[]): void {
+    this.#add('screens', probe, args, this.unit === 'smem' ? 'first' : 'active');
+  }
+
+  #add(
+    where: keyof Site,
+    probe: Probe,
+    args: readonly ProbeArgument[],
+    lanes: Call['lanes'] = 'active',
+  ): void {
+    const { flow } = this.#decoded;
+    if (
+      where === 'after' &&
+      (flow === 'branch' || flow === 'conditional' || flow === 'setpc' || flow === 'end')
+    )
+      throw new TypeError(`no probe can go after ${this.opcode}, which may not reach the next instruction`);
     const plan = this.#requests.openPlan();
-    const isGuard = where === 'guards';
-    const pieces = where === 'after' ? undefined : this.#decoded.access?.pieces;
-    const lanes = isGuard && this.unit === 'smem' ? 'first' : 'active';
+    const isGuard = where === 'guards' || where === 'screens';
+    if (isGuard && !this.#decoded.access)
+      throw new TypeError(`only an access can have a guard, and ${this.opcode} has none`);
+    const pieces = where === 'after' || lanes === 'all' ? undefined : this.#decoded.access?.pieces;
     const calls = this.#requests.calls(probe, args, { instruction: this, lanes, pieces, isGuard });
+    if (where === 'screens' && calls.some(({ outputs }) => outputs.length > 0))
+      throw new TypeError('a screen cannot write registers');
     siteOf(plan, this.#decoded)[where].push(...calls);
   }
 }
@@ -194,6 +230,7 @@ class LiveKernel implements InstrumentedKernel {
   readonly waveSize: number;
   readonly staticLds: number;
   readonly scratch: number;
+  readonly hasDynamicStack: boolean;
   readonly image: MemoryRange;
   readonly instructions: Instruction[] = [];
   readonly blocks: readonly BasicBlock[];
@@ -212,6 +249,7 @@ class LiveKernel implements InstrumentedKernel {
     this.waveSize = descriptor.lanes;
     this.staticLds = descriptor.get('lds');
     this.scratch = descriptor.get('scratch');
+    this.hasDynamicStack = descriptor.get('hasDynamicStack') !== 0;
     this.image = { address: code.loadedAt, size: code.loadedSize };
     this.blocks = blocks.map(({ index, instructions }) => {
       const block = new LiveBlock(requests, index);
@@ -233,7 +271,14 @@ class LiveKernel implements InstrumentedKernel {
     const { atEntry } = this.#requests.openPlan();
     const { start } = this.#requests.source.code.program.descriptor;
     const instruction = this.instructions.find(({ address }) => address === start);
-    atEntry.push(...this.#requests.calls(probe, args, { instruction, lanes: 'active', pieces: undefined }));
+    atEntry.push(
+      ...this.#requests.calls(probe, args, {
+        instruction,
+        lanes: 'active',
+        pieces: undefined,
+        isEntry: true,
+      }),
+    );
   }
 
   atExit(probe: Probe, ...args: ProbeArgument[]): void {

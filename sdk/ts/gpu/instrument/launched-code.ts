@@ -9,6 +9,7 @@ import { debugSectionsOf, type SourceLine, SourceMap } from '../../formats/code/
 import { type Decoded, hex } from '../../formats/code/isa/decode.js';
 import { type Isa, isaOf, Refusal } from '../../formats/code/isa/targets.js';
 import { Executable } from '../../formats/code/kernel/executable.js';
+import { type Origin, originsOf } from '../../formats/code/kernel/origins.js';
 import { Program } from '../../formats/code/kernel/program.js';
 import { Region } from '../../formats/code/region.js';
 import { native } from '../../hooks/functions.js';
@@ -49,6 +50,8 @@ export interface LaunchedCode {
   readonly program: Program;
   /** For each of the program's instructions. */
   readonly texts: readonly string[];
+  /** Worked out when first asked for. */
+  readonly origins: () => ReadonlyMap<Decoded, Origin>;
   readonly lines: Lines;
   readonly loadedAt: bigint;
   readonly loadedSize: bigint;
@@ -109,5 +112,15 @@ export function readLaunchedCode(gpu: GpuUse, found: hipx_kernel_code): Launched
   });
   const program = new Program(code, code.descriptorAt(Number(found.kernel_object - found.load_address)));
   const { load_address: loadedAt, load_size: loadedSize, max_block_size: maxBlockSize } = found;
-  return { program, texts: disassemble(program), lines, loadedAt, loadedSize, maxBlockSize };
+  const texts = disassemble(program);
+  let origins: ReadonlyMap<Decoded, Origin> | undefined;
+  return {
+    program,
+    texts,
+    origins: () => (origins ??= originsOf(program, texts)),
+    lines,
+    loadedAt,
+    loadedSize,
+    maxBlockSize,
+  };
 }

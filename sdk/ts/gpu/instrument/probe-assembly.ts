@@ -13,7 +13,7 @@ import {
   VECTOR_STEP,
 } from '../../formats/code/rewrite/plan.js';
 
-const PARAMETER_KINDS = ['access', 'channel', 'integer', 'float', 'pointer'] as const;
+const PARAMETER_KINDS = ['access', 'stored', 'channel', 'integer', 'float', 'pointer'] as const;
 /** How many inputs each shape has for its access, as in sdk/probe/entries.hpp. */
 const ACCESS_INPUTS = [0, 4, 5, 4, 5, 3, 3, 4, 4, 8, 9];
 
@@ -27,6 +27,7 @@ export interface ProbeParameter {
 export interface CompiledProbe {
   readonly parameters: readonly ProbeParameter[];
   readonly returnsVerdict: boolean;
+  readonly hasBarriers: boolean;
   /** Either "none" alone, or all the others. */
   readonly entries: Partial<Record<Shape, ProbeEntry>>;
 }
@@ -55,7 +56,6 @@ const FORBIDDEN: readonly [RegExp, string][] = [
   [/\.amdhsa_group_segment_fixed_size [1-9]/, '__shared__ variables'],
   [/^\s*s_swappc_b64/m, 'calls that are not inlined, as of printf or a function that it does not define'],
   [/^\s*s_getpc_b64/m, 'variables or tables of its own; pass it a pointer instead'],
-  [/^\s*s_barrier/m, 'barriers'],
   [/^\s*[sv]_.*\b(m0|a\d+|a\[)/m, 'M0 or accumulation registers'],
 ];
 
@@ -207,9 +207,14 @@ export class ProbeAssembly {
       if (highest.length !== lowest.length || !lowest.every(isPredicted))
         throw new HipxError('the probe has an instruction whose registers hipx cannot move');
       const { vectors, scalars, firstOutput } = body;
-      return [body.shape, { words: lowest, perVectorStep, perScalarStep, vectors, scalars, firstOutput }];
+      const writesState = body.code.includes('v_writelane_b32 HIPX_STATE');
+      return [
+        body.shape,
+        { words: lowest, perVectorStep, perScalarStep, vectors, scalars, firstOutput, writesState },
+      ];
     });
     const returnsVerdict = this.bodies.some((body) => body.code.includes('HIPX_OUTPUT(0)'));
-    return { parameters: this.parameters, returnsVerdict, entries: Object.fromEntries(entries) };
+    const hasBarriers = this.bodies.some((body) => body.code.includes('s_barrier'));
+    return { parameters: this.parameters, returnsVerdict, hasBarriers, entries: Object.fromEntries(entries) };
   }
 }

@@ -46,17 +46,34 @@ export interface Instruction {
   readonly target: number | undefined;
   /** Absent for the unit "image" too, whose addresses the hardware works out. */
   readonly access: MemoryAccess | undefined;
+  /** It reads the kernel's arguments, or reaches scratch at a place that the compiler chose. */
+  readonly hasFixedAddress: boolean;
+  /**
+   * The offsets, among the kernel's arguments, of the 64-bit words that its address may be made from. Absent if hipx
+   * cannot tell, as for a pointer from memory and in code that is not optimized.
+   */
+  readonly addressArguments: readonly number[] | undefined;
   /** With -g: the innermost of `sourceLines` that is not in the headers of HIP, the compiler or Triton. */
   readonly file: string | undefined;
   readonly line: number | undefined;
+  /** False without -g, and in a function of those headers that was not inlined, where `file` is the header. */
+  readonly hasOwnLine: boolean;
   /** Its own line, and then that of each call through which it was inlined. */
   readonly sourceLines: readonly SourceLine[];
   /** Calls the probe in each active lane, before the instruction. */
   before(probe: Probe, ...args: ProbeArgument[]): void;
   /** The same after it, unless it may go elsewhere. Its access is no longer known then. */
   after(probe: Probe, ...args: ProbeArgument[]): void;
+  /** As `before` and `after`, in every thread of the wave, whether its lane is active or not. */
+  beforeInAllLanes(probe: Probe, ...args: ProbeArgument[]): void;
+  afterInAllLanes(probe: Probe, ...args: ProbeArgument[]): void;
   /** As `before`, for a probe that returns bool. A lane in which that is false does not make the access. */
   guard(probe: Probe, ...args: ProbeArgument[]): void;
+  /**
+   * A quick test that saves this hook's guards of the instruction, if it is true in every lane. It may run some
+   * instructions earlier, and once for several accesses, with a range that covers them all.
+   */
+  screen(probe: Probe, ...args: ProbeArgument[]): void;
 }
 
 export interface BlockCount {
@@ -104,12 +121,14 @@ export interface InstrumentedKernel extends KernelIdentity {
   /** In bytes, as the original has them. */
   readonly staticLds: number;
   readonly scratch: number;
+  /** It recurses or calls through pointers, so each launch decides its scratch. */
+  readonly hasDynamicStack: boolean;
   /** Where its code object lies on the GPU, with its variables and constants. */
   readonly image: MemoryRange;
   /** Its own and those of the functions that it may call, by address. */
   readonly instructions: readonly Instruction[];
   readonly blocks: readonly BasicBlock[];
-  /** Calls the probe once in each thread, as it starts. */
+  /** Calls the probe once in each thread, as it starts. Only such a probe can have barriers. */
   atEntry(probe: Probe, ...args: ProbeArgument[]): void;
   /** Calls the probe once in each thread, as its wave ends. */
   atExit(probe: Probe, ...args: ProbeArgument[]): void;

@@ -4,14 +4,14 @@ import { checkedInteger, refuse } from '../../api/scalars.js';
 import { entryOf } from '../../base/group.js';
 import { RangeIndex } from '../../base/range-index.js';
 import { type HookHandle, requireFunction } from '../../bridge/subscription.js';
-import { waitingThread } from '../../bridge/waiting-thread.js';
 import { type Address, checkedAddress } from '../../hooks/memory.js';
+import { currentProcess, type HookedProcess } from '../../hooks/process.js';
 import type { BufferDeclaration, DeclaredBuffer } from './types.js';
 
 type Watcher = (buffer: DeclaredBuffer, isDeclared: boolean) => unknown;
 
 const ELEMENT_TYPES = VALUE_TYPES.filter((type) => type !== 'pointer' && type !== 'bytes');
-const byProcess = new Map<number, RangeIndex<DeclaredBuffer>>();
+const byProcess = new Map<HookedProcess, RangeIndex<DeclaredBuffer>>();
 const watchers = new Set<{ readonly run: Watcher }>();
 let lastId = 0;
 
@@ -26,9 +26,9 @@ export function declareBuffer(declaration: BufferDeclaration): HookHandle {
   if (typeof name !== 'string') refuse("a buffer's name", name, 'some text');
   if (element !== undefined && !ELEMENT_TYPES.includes(element))
     refuse("a buffer's element", element, `one of ${ELEMENT_TYPES.join(', ')}`);
-  const { pid } = waitingThread('declareBuffer');
-  const buffer = { address, size, name, element, pid, id: ++lastId };
-  const index = entryOf(byProcess, pid, () => new RangeIndex<DeclaredBuffer>());
+  const process = currentProcess();
+  const buffer = { address, size, name, element, process, id: ++lastId };
+  const index = entryOf(byProcess, process, () => new RangeIndex<DeclaredBuffer>());
   index.add(buffer);
   for (const { run } of watchers) run(buffer, true);
   return {
@@ -42,7 +42,7 @@ export function declareBuffer(declaration: BufferDeclaration): HookHandle {
 export const declaredBuffers = {
   /** Those of the hook's process that overlap the range, or hold the address; the latest first. */
   within(address: Address, size: number | bigint = 1n): DeclaredBuffer[] {
-    const index = byProcess.get(waitingThread('declaredBuffers.within').pid);
+    const index = byProcess.get(currentProcess());
     const found = index?.overlapping(checkedAddress(address), checkedInteger(size, 64, false, 'a size'));
     return found?.sort((a, b) => b.id - a.id) ?? [];
   },

@@ -8,6 +8,7 @@ import type { Readable } from '../../api/readable.js';
 import type { Synchronous } from '../../bridge/subscription.js';
 import type { Code, ReplaceOptions } from '../tool-code.js';
 import type { Address } from '../../hooks/memory.js';
+import type { HookedProcess } from '../../hooks/process.js';
 
 export interface MemoryRange {
   readonly address: bigint;
@@ -35,7 +36,7 @@ export interface BufferDeclaration {
 export interface DeclaredBuffer extends MemoryRange {
   readonly name: string;
   readonly element: ElementType | undefined;
-  readonly pid: number;
+  readonly process: HookedProcess;
   /** Rises with each declaration. */
   readonly id: number;
 }

@@ -110,6 +110,30 @@ it('reads masks, pairs and the dispatch packet', async () => {
   expect(seen).toEqual(['31,0,64,0']);
 });
 
+it('gives what a store writes, keeps values for the wave, and tells where an address comes from', async () => {
+  const { seen, stderr } = await runTool<unknown>(
+    `const keep = hipx.compileProbe('HIPX_PROBE void keep() { hipx::setWaveValue<3>(77); __syncthreads(); }');
+    const send = hipx.compileProbe(\`HIPX_PROBE void send(hipx::Channel out, hipx::Stored stored, uint32_t tag) {
+      if (threadIdx.x == 4) out.send(stored.words[0], uint32_t{stored.isKnown}, hipx::waveValue<3>(), tag);
+    }\`);
+    const count = hipx.compileProbe('HIPX_PROBE void count(uint64_t* lanes) { atomicAdd(lanes, 1); }');
+    const out = hipx.channel(['u32', 'u32', 'u32', 'u32'], (values) => seen.push(values));
+    hipx.onInstrument((kernel) => {
+      const [load, store] = ['load', 'store'].map((kind) => kernel.instructions.find(({ access }) => access?.kind === kind));
+      seen.push([load.hasFixedAddress, store.hasFixedAddress, store.addressArguments, store.hasOwnLine]);
+      try { store.before(keep); } catch ({ message }) { seen.push(message); }
+      const lanes = kernel.counters(1);
+      kernel.atEntry(keep);
+      store.before(send, out, 5);
+      store.beforeInAllLanes(count, lanes);
+      hipx.onFinish(() => console.error(String(lanes.read()[0])));
+    });`,
+    ['fill'],
+  );
+  expect(seen).toEqual([[true, false, [0], true], expect.stringContaining('has barriers'), [9, 1, 77, 5]]);
+  expect(stderr).toBe(gpu.gfx === 'gfx1100' ? '32\n' : '64\n');
+});
+
 it('lets several tools write registers and hold back accesses in one copy', async () => {
   const change = toolOf(`
     const add = hipx.compileProbe('HIPX_PROBE void add(uint32_t& value, uint32_t amount) { value += amount; }');

@@ -14,9 +14,12 @@ function runCase(program: string, name: string, options: RunOptions): Promise<Ru
   return run(program, [name], { vgpu: 1, cwd: scratchDir(), ...options });
 }
 
+export function featuresProgram(): Promise<string> {
+  return compile('vgpu/driver/hip_features.hip', { libraries: release.atLeast('6.0') ? ['hiprtc'] : [] });
+}
+
 export async function hipCase(name: string, options: RunOptions = {}): Promise<RunResult> {
-  const libraries = release.atLeast('6.0') ? ['hiprtc'] : [];
-  return runCase(await compile('vgpu/driver/hip_features.hip', { libraries }), name, options);
+  return runCase(await featuresProgram(), name, options);
 }
 
 export async function hsaCase(source: string, name: string, options: RunOptions = {}): Promise<RunResult> {

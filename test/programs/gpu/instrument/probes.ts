@@ -11,8 +11,8 @@ import {
   onInstrument,
 } from 'hipx';
 
-/** "counters" leaves the kernels alone, and asks the GPU's own counters. "accesses" and "everything" count blocks too. */
-export type Probes = 'counters' | 'none' | 'blocks' | 'accesses' | 'everything';
+/** "counters" leaves the kernels alone, and asks the GPU's own counters. All after "blocks" count blocks too. */
+export type Probes = 'counters' | 'none' | 'blocks' | 'accesses' | 'screens' | 'everything';
 
 export interface ProbeReport {
   /** Wave instructions, by kernel and unit. */
@@ -71,13 +71,14 @@ function isRight(
 
 function instrument(kernel: InstrumentedKernel): () => void {
   const blocks = new Map(kernel.blocks.map((block) => [block, block.count()]));
+  const isProbing = probes !== 'blocks' && probes !== 'screens';
   const checks: ((calls: number) => string | undefined)[] = [];
-  const calls = kernel.counters(probes === 'blocks' ? 0 : 4 * kernel.instructions.length + 2);
+  const calls = kernel.counters(!isProbing ? 0 : 4 * kernel.instructions.length + 2);
   const counterFor = (what: string, passes: (calls: number) => boolean): bigint =>
     calls.address +
     8n * BigInt(checks.push((count) => (passes(count) ? undefined : `${count} calls ${what}`)) - 1);
   const isEverything = probes === 'everything';
-  for (const instruction of probes === 'blocks' ? [] : kernel.instructions) {
+  for (const instruction of !isProbing ? [] : kernel.instructions) {
     const counter = blocks.get(instruction.block) as BlockCounter;
     const at = `at ${instruction.text} in ${kernel.name}`;
     const accesses = (): bigint => counterFor(at, (count) => isRight(instruction, count, counter.read()));
@@ -107,6 +108,32 @@ function instrument(kernel: InstrumentedKernel): () => void {
   };
 }
 
+const MARKED = '(access.address - 1) / 512 != (access.address + access.bytes - 1) / 512';
+const unmarked = compileProbe(`HIPX_PROBE bool unmarked(hipx::Access access) { return !(${MARKED}); }`);
+const countMarked = compileProbe(`
+  HIPX_PROBE bool countMarked(hipx::Access access, uint64_t* count) {
+    if (${MARKED}) atomicAdd(count, 1);
+    return true;
+  }`);
+
+/** Each 512th byte is marked. A guard behind a screen must see as many accesses to those as a plain probe does. */
+function screen(kernel: InstrumentedKernel): () => void {
+  const accesses = kernel.instructions.filter(({ access }) => access);
+  const counts = kernel.counters(2 * accesses.length);
+  accesses.forEach((instruction, index) => {
+    instruction.before(countMarked, counts.address + BigInt(16 * index));
+    instruction.screen(unmarked);
+    instruction.guard(countMarked, counts.address + BigInt(16 * index + 8));
+  });
+  return () =>
+    accesses.forEach(({ text }, index) => {
+      const [all = 0n, guarded] = counts.read().subarray(2 * index);
+      seen.calls += Number(all);
+      if (all !== guarded)
+        seen.miscounted.push(`${guarded} of ${all} behind the screen of ${text} in ${kernel.name}`);
+    });
+}
+
 if (probes === 'counters') {
   const nameOf = (unit: string): string => `SQ_INSTS_${unit.toUpperCase()}`;
   counters.select(UNITS.map(nameOf));
@@ -117,6 +144,7 @@ if (probes === 'counters') {
 } else {
   const reports: (() => void)[] = [];
   const handle = onInstrument((kernel) => probes !== 'none' && reports.push(instrument(kernel)));
+  if (probes === 'screens' || probes === 'everything') onInstrument((kernel) => reports.push(screen(kernel)));
   onFinish(() => {
     for (const report of reports) report();
     for (const { launches, instrumented, reasons } of handle.coverage()) {

@@ -109,12 +109,22 @@ it('lets every branch reach its target, however far', () => {
   fc.assert(property, { seed: 1, numRuns: 10 });
 });
 
-it('adds registers only where the largest block still fits, unless a stack of unknown size leaves no other way', () => {
-  const roomFor = (vgprs: number, maxBlockSize: number, hasDynamicStack = 0): [string, boolean] => {
+it('adds registers only where the largest block still fits, unless scratch cannot serve', () => {
+  const roomFor = (
+    vgprs: number,
+    maxBlockSize: number,
+    hasDynamicStack = 0,
+    usesM0 = false,
+  ): [string, boolean] => {
     const original = new Descriptor(isa, Buffer.alloc(64), 0);
     original.setVgprs(vgprs, 0);
     original.set('hasDynamicStack', hasDynamicStack);
-    const { home, descriptor } = findRoom(original, maxBlockSize, 16, 2);
+    const { home, descriptor } = findRoom(
+      { descriptor: original, usesM0, sgprEnd: isa.sgprLimit },
+      maxBlockSize,
+      16,
+      2,
+    );
     return [home, descriptor.blocksAtOnce(maxBlockSize) > 0];
   };
   expect(roomFor(112, 1024)).toEqual(['added', true]);
@@ -122,6 +132,7 @@ it('adds registers only where the largest block still fits, unless a stack of un
   expect(roomFor(120, 512)).toEqual(['added', true]);
   expect(roomFor(256, 256)).toEqual(['agprs', true]);
   expect(roomFor(120, 1024, 1)).toEqual(['added', false]);
+  expect(roomFor(120, 1024, 0, true)).toEqual(['added', false]);
   expect(() => roomFor(256, 512, 1)).toThrow('a stack whose size is not known');
 });
 

@@ -24,9 +24,11 @@ export function debugSectionsOf(sections: readonly Section[]): DebugSections | u
   ) as DebugSections;
 }
 
+export const isOwnLine = ({ file }: SourceLine): boolean => !TOOLCHAIN.test(file);
+
 /** The innermost line that the program's author wrote, or else the innermost of all. */
 export function ownLine(lines: readonly SourceLine[]): SourceLine | undefined {
-  return lines.find(({ file }) => !TOOLCHAIN.test(file)) ?? lines[0];
+  return lines.find(isOwnLine) ?? lines[0];
 }
 
 /** From each address on, up to the next, the innermost inlined call. */

@@ -1,5 +1,5 @@
 // What a memory instruction reaches, and from which operands its address is made.
-import { type Isa, opcodes, VGPR, ZERO } from './targets.js';
+import { AGPR, type Isa, opcodes, VGPR, ZERO } from './targets.js';
 
 export type AccessKind = 'load' | 'store' | 'atomic';
 export type AccessSpace = 'global' | 'flat' | 'buffer' | 'scalar' | 'lds' | 'scratch';
@@ -27,6 +27,8 @@ export interface AccessPiece {
   readonly bytes: number;
   readonly operands: readonly number[];
   readonly offset: number;
+  /** For a vector store: the first register of what it writes. */
+  readonly data?: { readonly register: number; readonly isUpperHalf: boolean } | undefined;
 }
 
 export interface DecodedAccess {
@@ -91,6 +93,7 @@ const CDNA = {
   }), // prettier-ignore
   ldsByLane: opcodes('29 182'),
   ldsAtM0: opcodes('189-190'),
+  upperHalves: { vector: opcodes('25 27'), lds: opcodes('84-85') },
 };
 
 const RDNA = {
@@ -103,6 +106,7 @@ const RDNA = {
   }), // prettier-ignore
   ldsByLane: opcodes('176-177'),
   ldsAtM0: opcodes('61-62'),
+  upperHalves: { vector: opcodes('36-37'), lds: opcodes('160-161') },
 };
 
 /** Undefined if the instruction is not known. */
@@ -110,6 +114,24 @@ export type Reach = DecodedAccess | NoAccess | undefined;
 
 const tablesOf = (isa: Isa): typeof CDNA => (isa.isRdna ? RDNA : CDNA);
 const signed = (word: number, bits: number): number => (word << (32 - bits)) >> (32 - bits);
+
+/** `field` starts with the register's number. On CDNA, one bit of the instruction makes that an AGPR. */
+function dataOf(
+  isa: Isa,
+  kind: AccessKind,
+  field: number,
+  agprBit: number,
+  isUpperHalf: unknown,
+): AccessPiece['data'] {
+  if (kind !== 'store') return undefined;
+  return {
+    register: (!isa.isRdna && agprBit ? AGPR : VGPR) + (field & 255),
+    isUpperHalf: Boolean(isUpperHalf),
+  };
+}
+
+const vectorDataOf = (isa: Isa, kind: AccessKind, opcode: number, second: number): AccessPiece['data'] =>
+  dataOf(isa, kind, second >>> 8, second & 0x800000, tablesOf(isa).upperHalves.vector[opcode]);
 
 /** A load straight into LDS also writes there. */
 function withLdsWrite(isa: Isa, piece: AccessPiece, toLds: boolean): DecodedAccess['pieces'] {
@@ -138,11 +160,13 @@ export function flatAccess(isa: Isa, first: number, second: number): Reach {
   } else {
     piece = { ...form, shape: space, operands: [vector, vector + 1], offset };
   }
-  return { space, pieces: withLdsWrite(isa, piece, toLds) };
+  const data = vectorDataOf(isa, form.kind, opcode, second);
+  return { space, pieces: withLdsWrite(isa, { ...piece, data }, toLds) };
 }
 
 export function bufferAccess(isa: Isa, first: number, second: number): Reach {
-  const form = tablesOf(isa).buffer[(first >>> 18) & (isa.isRdna ? 255 : 127)];
+  const opcode = (first >>> 18) & (isa.isRdna ? 255 : 127);
+  const form = tablesOf(isa).buffer[opcode];
   if (typeof form !== 'object') return form;
   const modes = isa.isRdna ? second >>> 22 : first >>> 12;
   const [hasOffset, hasIndex] = [modes & 1, (modes >> 1) & 1];
@@ -156,6 +180,7 @@ export function bufferAccess(isa: Isa, first: number, second: number): Reach {
     shape: hasIndex ? 'indexedBuffer' : 'buffer',
     operands,
     offset: first & 0xfff,
+    data: vectorDataOf(isa, form.kind, opcode, second),
   };
   return { space: 'buffer', pieces: withLdsWrite(isa, piece, !isa.isRdna && (first & 0x10000) !== 0) };
 }
@@ -195,13 +220,14 @@ export function ldsAccess(isa: Isa, first: number, second: number): Reach {
   // This bit chooses the global data share, which compute kernels use only for barriers.
   if (fields & 1) return undefined;
   const usesM0 = tables.ldsByLane[opcode] || tables.ldsAtM0[opcode];
-  const at = (offset: number): AccessPiece => ({
+  const at = (offset: number, dataShift = 8): AccessPiece => ({
     ...form,
     shape: tables.ldsByLane[opcode] ? 'ldsByLane' : 'lds',
     operands: [usesM0 ? isa.m0 : VGPR + (second & 255)],
     offset,
+    data: dataOf(isa, form.kind, second >>> dataShift, first & 0x2000000, tables.upperHalves.lds[opcode]),
   });
   const step = form.bytes * (TWO_ADDRESSES[opcode] ? 1 : TWO_FAR_ADDRESSES[opcode] ? 64 : 0);
   if (step === 0) return { space: 'lds', pieces: [at(first & 0xffff)] };
-  return { space: 'lds', pieces: [at(step * (first & 255)), at(step * ((first >>> 8) & 255))] };
+  return { space: 'lds', pieces: [at(step * (first & 255)), at(step * ((first >>> 8) & 255), 16)] };
 }

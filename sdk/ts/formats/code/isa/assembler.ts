@@ -154,8 +154,8 @@ export class Assembler extends Layout {
   }
 
   /** The mask of the active lanes in which the register is not 0. */
-  testLanes(mask: number, register: number): void {
-    this.vectorThree(this.isa.op.notEqual, mask, ZERO, VGPR + register);
+  testLanes(mask: number, register: number, toZero: 'equal' | 'notEqual' = 'notEqual'): void {
+    this.vectorThree(this.isa.op[toZero], mask, ZERO, VGPR + register);
   }
 
   atomicAdd64(address: number, data: number, offset: number): void {

@@ -62,7 +62,7 @@ const CDNA_OPCODES = {
   call: 21, setregLiteral: 20, // SOPK
   branch: 2, scc0: 4, scc1: 5, execz: 8, execnz: 9, trap: 18, end: 1, // SOPP
   and: 19, // VOP2
-  notEqual: 0xcd, readlane: 649, writelane: 650, countBits: 651, // VOP3
+  equal: 0xca, notEqual: 0xcd, readlane: 649, writelane: 650, countBits: 651, // VOP3
   load: 20, store: 28, atomicAdd64: 98, // FLAT
 }; // prettier-ignore
 
@@ -72,7 +72,7 @@ const RDNA_OPCODES = {
   call: 20, setregLiteral: 19,
   branch: 32, scc0: 33, scc1: 34, execz: 37, execnz: 38, trap: 16, end: 48,
   and: 27,
-  notEqual: 0x4d, readlane: 864, writelane: 865, countBits: 798,
+  equal: 0x4a, notEqual: 0x4d, readlane: 864, writelane: 865, countBits: 798,
   load: 20, store: 26, atomicAdd64: 67,
 }; // prettier-ignore
 

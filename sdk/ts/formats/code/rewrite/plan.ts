@@ -1,4 +1,5 @@
 // What tools have asked for in one kernel, in the rewriter's terms.
+import type { AccessPiece } from '../isa/accesses.js';
 import type { Source } from '../isa/assembler.js';
 import type { Decoded } from '../isa/decode.js';
 
@@ -8,7 +9,7 @@ import type { Decoded } from '../isa/decode.js';
  */
 export const VECTOR = { PARK: 0, MORE_PARK: 1, STATE: 2, THREAD: 3, OWN: 4 } as const;
 export const SCALAR = { LINK: 0, EXEC: 2, VCC: 4, TEMPORARY: 6, OWN: 8 } as const;
-/** The lanes of STATE. sdk/probe/probe.hpp reads the first five. */
+/** The lanes of STATE. sdk/probe/probe.hpp reads the first five, and keeps a wave's values from 16 on. */
 export const STATE = { BLOCK: 0, PACKET: 3, FIRST_EXEC: 5, HELD_EXEC: 7 } as const;
 /** A window starts at a multiple of this, which keeps tuples aligned. */
 export const VECTOR_STEP = 2;
@@ -28,6 +29,7 @@ export interface ProbeEntry {
   readonly scalars: number;
   /** Where in the vector window it leaves its verdict. The words that it changed follow, by their place among the inputs. */
   readonly firstOutput: number;
+  readonly writesState: boolean;
 }
 
 export interface Call {
@@ -40,10 +42,22 @@ export interface Call {
   readonly lanes: 'active' | 'first' | 'all';
   /** It reads or writes registers besides those of an address, which may still be on their way. */
   readonly needsResults: boolean;
+  /** The access that its first inputs describe. */
+  readonly piece?: AccessPiece;
+  /** For a guard: it need not run where the screens of its instruction have let all lanes pass. */
+  readonly isScreened?: boolean;
+}
+
+const KINDS = ['load', 'store', 'atomic'];
+
+/** As `accessOf` in sdk/probe/entries.hpp reads them. */
+export function inputsOf({ operands, offset, bytes, kind }: AccessPiece): Source[] {
+  return [...operands, { value: offset }, { value: bytes | (KINDS.indexOf(kind) << 24) }];
 }
 
 export interface Site {
   readonly before: Call[];
+  readonly screens: Call[];
   /** The instruction runs only in the lanes that all of these let pass. */
   readonly guards: Call[];
   readonly after: Call[];
@@ -63,11 +77,11 @@ export function emptyPlan(): Plan {
 
 export function siteOf({ sites }: Plan, instruction: Decoded): Site {
   let site = sites.get(instruction);
-  if (!site) sites.set(instruction, (site = { before: [], guards: [], after: [] }));
+  if (!site) sites.set(instruction, (site = { before: [], screens: [], guards: [], after: [] }));
   return site;
 }
 
 export function* callsOf({ sites, atEntry, atExit }: Plan): Generator<Call> {
   yield* [...atEntry, ...atExit];
-  for (const { before, guards, after } of sites.values()) yield* [...before, ...guards, ...after];
+  for (const site of sites.values()) yield* [...site.before, ...site.screens, ...site.guards, ...site.after];
 }

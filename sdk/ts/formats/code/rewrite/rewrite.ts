@@ -11,6 +11,7 @@ import { CountPlan } from './counts.js';
 import { type Call, callsOf, type Plan, VECTOR_STEP } from './plan.js';
 import { writePrologue } from './prologue.js';
 import { findRoom, type Home, type Room } from './room.js';
+import { type Run, runsOf } from './runs.js';
 import { Sites } from './sites.js';
 import { STATE_SLOTS, Workspace } from './workspace.js';
 import { writeCodeObject } from './write-elf.js';
@@ -23,6 +24,8 @@ export interface RewriteOptions {
   readonly maxBlockSize: number;
   /** Where the original code object lies on the GPU. */
   readonly loadedAt: bigint;
+  /** The disassembler's. Without it, each access has screens of its own. */
+  textOf?(instruction: Decoded): string | undefined;
   /** Gives the address of so many zeroed 64-bit counters. It is called at most once. */
   allocateCounters(count: number): bigint;
 }
@@ -57,15 +60,18 @@ class Copier {
     this.straySlot = program.hasUnknownJumps() ? this.counts.slots.size : undefined;
     const pairs = this.counts.slots.size + (this.straySlot === undefined ? 0 : 1);
     let callWindow = 0;
-    for (const { entry } of callsOf(plan)) callWindow = Math.max(callWindow, entry.vectors);
+    let changesState = [...plan.sites.values()].some(({ guards }) => guards.length > 0);
+    for (const { entry } of callsOf(plan)) {
+      callWindow = Math.max(callWindow, entry.vectors);
+      changesState ||= entry.writesState;
+    }
     this.keepsState = callWindow > 0;
     // Counting needs PARK too, which is the first register of either kind of window.
     const shared = Math.max(callWindow, VECTOR_STEP);
     const window = pairs > 0 ? shared + COUNTER_VECTORS : callWindow;
-    this.room = findRoom(descriptor, options.maxBlockSize, window, STATE_SLOTS);
+    this.room = findRoom(program, options.maxBlockSize, window, STATE_SLOTS);
     this.out = new Assembler(descriptor.isa, descriptor.lanes);
-    const hasGuards = [...plan.sites.values()].some(({ guards }) => guards.length > 0);
-    this.workspace = new Workspace(this.out, program, this.room, hasGuards);
+    this.workspace = new Workspace(this.out, program, this.room, changesState);
     this.sites = new Sites(this.out, this.workspace, program.hasMatrices);
     this.labels = program.blocks.map(() => this.out.label());
     const own = this.room.home === 'added' ? this.room.first + shared : undefined;
@@ -94,19 +100,49 @@ class Copier {
     out.place(this.labels[index] as Label);
     const slot = slots.get(index);
     if (slot !== undefined) this.counters?.count(slot, measured.waves.has(index), measured.lanes.has(index));
-    for (const instruction of instructions) {
-      out.allowIsland();
-      const site = this.plan.sites.get(instruction);
-      const indexing = site && program.indexing.get(instruction);
-      if (site) this.writeCalls(site.before, indexing);
-      if (instruction.flow === 'end') this.writeCalls(this.plan.atExit, undefined);
-      if (!site || site.guards.length === 0) this.copy(instruction);
-      else this.writeGuarded(instruction, site.guards, indexing);
-      if (site) this.writeCalls(site.after, indexingAfter(instruction, indexing));
-    }
+    const textOf = (each: Decoded): string | undefined =>
+      program.indexing.has(each) ? undefined : this.options.textOf?.(each);
+    for (const run of runsOf(instructions, this.plan, textOf)) this.writeRun(run);
     if (!program.deadEnds.has(instructions.at(-1) as Decoded)) return;
     out.control('trap', ABORT_TRAP);
     out.control('end');
+  }
+
+  /** A run with screens is written twice: without the guards that they stand in for, and with them. */
+  private writeRun({ instructions, screens }: Run): void {
+    const { out, program } = this;
+    const first = instructions[0] as Decoded;
+    out.allowIsland();
+    this.writeCalls(this.plan.sites.get(first)?.before ?? [], program.indexing.get(first));
+    if (screens.length === 0 || program.indexing.has(first))
+      return this.writeInstructions(instructions, false);
+    const [failed, done] = [out.label(), out.label()];
+    for (const screen of screens) {
+      this.sites.screen(screen, failed);
+      out.allowIsland();
+    }
+    out.settle();
+    this.writeInstructions(instructions, true);
+    out.branch('branch', done);
+    out.place(failed);
+    out.settle();
+    this.writeInstructions(instructions, false);
+    out.place(done);
+  }
+
+  /** All but the probes before the first. */
+  private writeInstructions(instructions: readonly Decoded[], hasPassed: boolean): void {
+    for (const [index, instruction] of instructions.entries()) {
+      const site = this.plan.sites.get(instruction);
+      const indexing = site && this.program.indexing.get(instruction);
+      if (index > 0) this.out.allowIsland();
+      if (site && index > 0) this.writeCalls(site.before, indexing);
+      if (instruction.flow === 'end') this.writeCalls(this.plan.atExit, undefined);
+      const guards = site?.guards.filter(({ isScreened }) => !(hasPassed && isScreened)) ?? [];
+      if (guards.length === 0) this.copy(instruction);
+      else this.writeGuarded(instruction, guards, indexing);
+      if (site) this.writeCalls(site.after, indexingAfter(instruction, indexing));
+    }
   }
 
   /** While registers are indexed, that would apply to the added instructions too. */

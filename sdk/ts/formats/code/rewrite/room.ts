@@ -1,6 +1,7 @@
 // Decides where probes get their vector registers, and makes the copy's descriptor.
 import { Refusal } from '../isa/targets.js';
 import { type Descriptor, MAX_BLOCK_SIZE, roundUp } from '../kernel/descriptor.js';
+import type { Program } from '../kernel/program.js';
 
 const MAX_VGPRS = 256;
 const MAX_SCRATCH_OFFSET = 4096;
@@ -26,11 +27,12 @@ function largestBlock(original: Descriptor, declared: number): number {
 
 /** A borrowed window needs `extraSlots` more than it has registers. */
 export function findRoom(
-  original: Descriptor,
+  program: Pick<Program, 'descriptor' | 'usesM0' | 'sgprEnd'>,
   maxBlockSize: number,
   window: number,
   extraSlots: number,
 ): Room {
+  const original = program.descriptor;
   const { isa, vgprs, agprs } = original;
   if (isa.isRdna && original.get('sharedVgprs') > 0) throw new Refusal('it has shared vector registers');
   const threads = largestBlock(original, maxBlockSize);
@@ -46,21 +48,23 @@ export function findRoom(
   if (!isa.isRdna && fits(vgprs, agprs + slots))
     return { home: 'agprs', first: agprs, needsBase: false, descriptor };
 
-  if (original.get('hasDynamicStack')) {
-    // The stack may grow over any slot. So only smaller blocks can run, as most do in code that is not optimized.
-    if (fits(vgprs + window, agprs, 1)) return { home: 'added', first: vgprs, needsBase: false, descriptor };
-    throw new Refusal('it has no registers to spare, and a stack whose size is not known');
-  }
   const first = roundUp(original.get('scratch'), 4);
   const end = roundUp(first + 4 * slots, 16);
+  const needsBase = !isa.hasArchitectedScratch || end > MAX_SCRATCH_OFFSET;
+  const hasStack = original.get('hasDynamicStack') !== 0;
+  if (hasStack || (needsBase && program.usesM0 && program.sgprEnd >= isa.sgprLimit)) {
+    // The stack may grow over any slot, or no register is left to reach them with. So only smaller blocks can run, as
+    // most do.
+    if (fits(vgprs + window, agprs, 1)) return { home: 'added', first: vgprs, needsBase: false, descriptor };
+    throw new Refusal(
+      hasStack
+        ? 'it has no registers to spare, and a stack whose size is not known'
+        : 'it has no register of any kind to spare, not even M0',
+    );
+  }
   descriptor.setVgprs(vgprs, agprs);
   descriptor.set('scratch', end);
   descriptor.set('hasScratch', 1);
   if (!isa.hasArchitectedScratch) descriptor.set('flatScratch', 1);
-  return {
-    home: 'scratch',
-    first,
-    needsBase: !isa.hasArchitectedScratch || end > MAX_SCRATCH_OFFSET,
-    descriptor,
-  };
+  return { home: 'scratch', first, needsBase, descriptor };
 }

@@ -1,5 +1,6 @@
 // The code that calls a probe.
 import type { Assembler } from '../isa/assembler.js';
+import type { Label } from '../isa/layout.js';
 import { AGPR, EXEC, VGPR, ZERO } from '../isa/targets.js';
 import { type Call, type ProbeEntry, SCALAR, SCALAR_STEP, STATE, VECTOR, VECTOR_STEP } from './plan.js';
 import type { Need, Window, Workspace } from './workspace.js';
@@ -17,6 +18,22 @@ export class Sites {
 
   call(call: Call): void {
     this.callThen(call, call.lanes, ({ scalar }) => this.out.moveMask(EXEC, scalar + SCALAR.EXEC));
+  }
+
+  /** Goes to `failed` if the probe returns false in any lane. */
+  screen(call: Call, failed: Label): void {
+    const { out } = this;
+    this.callThen(call, call.lanes, ({ vector, scalar }, close) => {
+      const passed = out.label();
+      out.testLanes(scalar + SCALAR.LINK, vector + call.entry.firstOutput, 'equal');
+      out.moveMask(EXEC, scalar + SCALAR.LINK);
+      out.branch('execz', passed);
+      out.moveMask(EXEC, scalar + SCALAR.EXEC);
+      close();
+      out.branch('branch', failed);
+      out.place(passed);
+      out.moveMask(EXEC, scalar + SCALAR.EXEC);
+    });
   }
 
   /** Writes the instruction so that it runs only in the lanes that all the guards let pass. */
@@ -58,14 +75,18 @@ export class Sites {
   }
 
   /** `finish` finds the lanes of the call in EXEC, and the program's in the window. It must set EXEC. */
-  private callThen(call: Call, lanes: Call['lanes'], finish: (window: Window) => void): Window {
+  private callThen(
+    call: Call,
+    lanes: Call['lanes'],
+    finish: (window: Window, close: () => void) => void,
+  ): Window {
     const { out, workspace } = this;
     const { entry, inputs, outputs } = call;
     const early =
       outputs.length === 0 ? { vectors: VECTOR.OWN + inputs.length, scalars: SCALAR.OWN } : undefined;
     const need: Need = { vectors: entry.vectors, scalars: entry.scalars, state: true, early };
     const operands = inputs.filter((input) => typeof input === 'number');
-    return workspace.use(need, operands, (window) => {
+    return workspace.use(need, operands, (window, close) => {
       const { vector, scalar } = window;
       if (call.needsResults) out.waitForLoads();
       if (call.needsResults && this.hasMatrices) out.settleMatrices();
@@ -83,7 +104,7 @@ export class Sites {
         this.writeEntry(entry, window),
       );
       if (outputs.length > 0) this.writeOutputs(call, window);
-      finish(window);
+      finish(window, close);
       if (outputs.length > 0) out.settle();
     });
   }

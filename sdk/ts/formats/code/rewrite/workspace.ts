@@ -63,8 +63,11 @@ export class Workspace {
     this.firstFreeScalar = roundUp(program.sgprEnd, SCALAR_STEP);
   }
 
-  /** Runs `write` between the opening and the closing of a window. It must leave `operands` where they are. */
-  use(need: Need, operands: readonly number[], write: (window: Window) => void): Window {
+  /**
+   * Runs `write` between the opening and the closing of a window. It must leave `operands` where they are, and call
+   * `close` itself before any branch out.
+   */
+  use(need: Need, operands: readonly number[], write: (window: Window, close: () => void) => void): Window {
     const { out, room, program } = this;
     const { sgprLimit } = out.isa;
     const scalars = this.borrowsVectors ? Math.max(need.scalars, SCALAR.OWN) : need.scalars;
@@ -91,8 +94,9 @@ export class Workspace {
     room.descriptor.requireSgprs(window.scalar + scalars);
     const borrows = this.borrowsVectors || borrowsScalars;
     if (borrows) this.open(window);
-    write(window);
-    if (borrows) this.close(window);
+    const close = (): void => (borrows ? this.close(window) : undefined);
+    write(window, close);
+    close();
     return window;
   }
 
@@ -189,8 +193,6 @@ export class Workspace {
   private spareScalar(): number {
     const { sgprLimit, m0 } = this.out.isa;
     if (!this.program.usesM0) return m0;
-    if (this.program.sgprEnd >= sgprLimit)
-      throw new Refusal('it has no register of any kind to spare, not even M0');
     this.room.descriptor.requireSgprs(sgprLimit);
     return sgprLimit - 1;
   }
