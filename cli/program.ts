@@ -3,13 +3,14 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { HipxError } from '../sdk/ts/base/error.js';
 import { interceptExit } from '../sdk/ts/base/tool-status.js';
-import { type RunOptions, runProgram } from '../sdk/ts/core.js';
+import { type ProgramEnd, type RunOptions, runProgram } from '../sdk/ts/core.js';
 import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../sdk/ts/setup/build.js';
 import { findPhysicalGpu, MAX_VIRTUAL_GPUS, VIRTUAL_TARGETS, virtualGfx } from '../sdk/ts/setup/gpu.js';
 import { buildWithHsa } from '../sdk/ts/setup/platform.js';
 import { checkRunnable } from './runnable.js';
 import { missingProgram } from './verb.js';
+import type { WindowOptions } from './window.js';
 
 export interface ProgramOptions {
   readonly vgpu?: number;
@@ -46,14 +47,28 @@ export function architectureFor({ vgpu }: ProgramOptions): string | undefined {
 
 /** Call this before registering a hook or replacing a file: it makes sure that there is a program, and a build. */
 export async function prepareToRun(command: Command, program: readonly string[]): Promise<void> {
-  if (!program[0]) throw missingProgram(command);
-  checkRunnable(program[0]);
+  const { pid, delay } = command.opts<WindowOptions>();
+  if (pid === undefined) {
+    if (!program[0]) throw missingProgram(command);
+    checkRunnable(program[0]);
+  } else {
+    if (program.length > 0) throw new HipxError('-p attaches to a running process, so name no program');
+    (await import('../sdk/ts/session/attach/attach-program.js')).checkAttachable(pid, !delay);
+  }
   await ensureBuilt();
   if (command.opts<ProgramOptions>().vgpu) buildWithHsa('--vgpu');
   interceptExit();
 }
 
-/** Runs the program, and ends as it did. */
-export async function runAndExit(options: RunOptions): Promise<never> {
-  return endLike(await runProgram(options));
+/** Runs the program, or with a `pid` attaches to it. Having detached counts as success. */
+export async function runOrAttach(options: RunOptions & WindowOptions): Promise<ProgramEnd> {
+  const { pid } = options;
+  if (pid === undefined) return runProgram(options);
+  await (await import('../sdk/ts/session/attach/attach-program.js')).attachProgram({ ...options, pid });
+  return { status: 0, signal: null };
+}
+
+/** The same, and ends as the program did. */
+export async function runAndExit(options: RunOptions & WindowOptions): Promise<never> {
+  return endLike(await runOrAttach(options));
 }

@@ -7,7 +7,8 @@ import { mergedEvents } from '../../sdk/ts/formats/trace/merge.js';
 import type { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
 import { filterFor, type FilterOptions } from './filter.js';
 import { RegistrationFolder } from '../../sdk/ts/tools/export/folding.js';
-import { eventText, processText } from '../../sdk/ts/tools/export/lines.js';
+import { eventText, processText, threadText } from '../../sdk/ts/tools/export/lines.js';
+import { troubleText } from '../../sdk/ts/tools/export/trouble.js';
 import { readTrace } from './reading.js';
 import { TextOutput } from '../../sdk/ts/base/text-output.js';
 import { decimalText } from '../../sdk/ts/base/units.js';
@@ -37,10 +38,11 @@ export function printTrace(trace: SavedTrace, options: FilterOptions): Promise<v
     for (const event of mergedEvents(trace.sources, reading)) {
       // Markers are there already, as the calls that made them.
       if ('nested' in event || !isWanted(event)) continue;
-      const prefix = `${decimalText(event.time, 9)} [${labels.get(event.process) ?? ''}${event.thread}] #${event.callId} `;
+      const prefix = `${decimalText(event.time, 9)} [${labels.get(event.process) ?? ''}${threadText(event)}] #${event.callId} `;
       if (!folder?.folds(event, prefix)) output.add(`${prefix}${eventText(event, true)}\n`);
     }
     folder?.finish();
+    output.add(troubleText(trace.faults, trace.unfinishedKernels()));
     output.flush();
   });
 }

@@ -3,6 +3,7 @@ import { type Command, Option } from 'commander';
 import { jsonText } from '../../sdk/ts/base/json.js';
 import { openFiles } from '../../sdk/ts/formats/container/index.js';
 import { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
+import { troubleText } from '../../sdk/ts/tools/export/trouble.js';
 import { comparisonData, comparisonText } from '../../sdk/ts/tools/stats/comparison.js';
 import { statsData, statsText, VIRTUAL_GPU_NOTE } from '../../sdk/ts/tools/stats/report.js';
 import { type Grouping, GROUPINGS, Summary } from '../../sdk/ts/tools/stats/summary.js';
@@ -28,7 +29,11 @@ async function report(path: string, otherPath: string | undefined, { json, by }:
   const trace = new SavedTrace(openFiles(path));
   const other = otherPath === undefined ? undefined : new SavedTrace(openFiles(otherPath));
   const a = await summarize(trace, by);
-  if (!other) return json ? `${jsonText(statsData(trace, a), 2)}\n` : statsText(trace, a, width);
+  if (!other && json) return `${jsonText(statsData(trace, a), 2)}\n`;
+  if (!other) {
+    const trouble = troubleText(trace.faults, trace.unfinishedKernels());
+    return statsText(trace, a, width) + (trouble && `\n${trouble}`);
+  }
 
   const b = await summarize(other, by);
   if (json)

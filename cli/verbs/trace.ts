@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 
 import { buildSchema, hookableFunctions } from '../../sdk/ts/api/build-schema.js';
-import { type ProgramEnd, runProgram } from '../../sdk/ts/core.js';
+import type { ProgramEnd } from '../../sdk/ts/core.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { readAttachments } from '../../sdk/ts/session/attachments.js';
 import { loadTools } from '../../sdk/ts/session/tools.js';
@@ -13,10 +13,11 @@ import { DEFAULT_SELECTION, select } from '../../sdk/ts/formats/trace/selection.
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { currentBuild } from '../../sdk/ts/base/installation.js';
 import { addedApis } from '../../sdk/ts/setup/added-apis.js';
-import { addProgramOptions, prepareToRun } from '../program.js';
+import { addProgramOptions, prepareToRun, runOrAttach } from '../program.js';
 import { addCounterOptions, type CounterOptions, selectCounters } from '../trace/counters.js';
 import { addFilterOptions, type FilterOptions } from '../trace/filter.js';
 import { runPasses } from '../trace/passes.js';
+import { addPeriodOptions, type PeriodOptions, timingOf } from '../trace/periods.js';
 import {
   addRocprofOptions,
   type RocprofOptions,
@@ -25,15 +26,19 @@ import {
 } from '../trace/rocprofv3.js';
 import { makeTemporaryFolder } from '../../sdk/ts/session/temporary-folder.js';
 import { LivePrinter } from '../../sdk/ts/tools/export/live.js';
+import { troubleText } from '../../sdk/ts/tools/export/trouble.js';
+import { openFiles, ownFileNames } from '../../sdk/ts/formats/container/directory.js';
+import { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
 import { gapsOfTrace, reportIfEmpty, storeGaps } from '../../sdk/ts/tools/trace/outcome.js';
 
 /** A line for each allocation would only repeat its call's. */
 const DEFAULT_FOR_LINES = '@hip,@marker,@added,@gpu';
 const DISK_REFUSES = ['EROFS', 'ENOSPC', 'EDQUOT', 'EACCES', 'EPERM'];
 
-interface TraceOptions extends CounterOptions, FilterOptions, RocprofOptions {
+interface TraceOptions extends CounterOptions, FilterOptions, PeriodOptions, RocprofOptions {
   readonly force?: boolean;
   readonly times?: boolean;
+  readonly stacks?: boolean;
 }
 
 const isAdded = (library: string): boolean => addedApis(currentBuild()).some(({ name }) => name === library);
@@ -68,29 +73,50 @@ async function claimOutput(directory: string, force: boolean): Promise<(() => vo
   }
 }
 
+/** A rank reads only its own files. */
+function reportTrouble(directory: string): void {
+  try {
+    const opened = openFiles(directory, ownFileNames);
+    const files = opened.files.filter(({ finished, missing }) => !finished || missing > 0);
+    const troubled = new SavedTrace({ ...opened, files });
+    const text = troubleText(troubled.faults, troubled.unfinishedKernels());
+    if (text) warn(text.trimEnd());
+  } catch (error) {
+    if (!(error instanceof HipxError)) throw error; // there is no trace, which is said next
+  }
+}
+
 async function trace(program: readonly string[], options: TraceOptions): Promise<ProgramEnd> {
   const { output, vgpu, failed = false } = options;
   const selection = selectionOf(options);
   const chosen = [...selected(selection)];
   if (chosen.length === 0) throw new HipxError(`"${selection}" leaves nothing to trace`);
+  if (options.stacks && !chosen.some((name) => name.startsWith('hip')))
+    throw new HipxError('--stacks needs calls of HIP in the trace; add -e @launch, or --hip-trace');
   selectCounters(options);
   const run = (directory: string, follower = ''): Promise<ProgramEnd> => {
+    const timing = timingOf(options);
     const env = {
+      ...timing.env,
+      HIPX_TRACE_STACKS: options.stacks ? '1' : '',
       HIPX_TRACE: resolve(directory),
       HIPX_TRACE_SELECT: selection,
       HIPX_TRACE_FAILED: failed ? '1' : '',
       HIPX_TRACE_FOLLOWER: follower,
     };
-    return runProgram({ command: program, vgpu, env });
+    return runOrAttach({ ...timing, command: program, vgpu, env });
   };
   const hasDeviceWork = chosen.some((name) => name.startsWith('@gpu'));
-  const nothing = failed ? 'no call failed' : `nothing matched ${selection}`;
+  const nothing = failed
+    ? 'no call failed'
+    : `nothing matched ${selection}${(options.pid ?? options.delay ?? options.collectionPeriod ?? options.selectedRegions) ? ' while tracing was on' : ''}`;
 
   if (output !== undefined) {
     await loadTools(); // a mistake in one must not cost the earlier trace
     const release = await claimOutput(output, options.force ?? false);
     const result = await run(output).finally(release);
     const missed = gapsOfTrace(hasDeviceWork);
+    reportTrouble(output);
     storeGaps(output, missed);
     if (readAttachments().length > 0 && missed.length === 0) reportIfEmpty(output, nothing);
     return result;
@@ -116,8 +142,9 @@ export function define(command: Command, program: readonly string[]): void {
     )
     .option('-o, --output <DIR>', 'write a trace, with a file for each process')
     .option('--force', 'replace an earlier trace in DIR')
-    .option('--times', "end each call's line with its duration");
-  addRocprofOptions(addProgramOptions(addCounterOptions(command)));
+    .option('--times', "end each call's line with its duration")
+    .option('--stacks', 'add host stacks to launches, copies, fills, allocations and waits');
+  addRocprofOptions(addProgramOptions(addPeriodOptions(addCounterOptions(command))));
   command.action(async () => {
     const endOfPasses = await runPasses(command, program);
     if (endOfPasses) endLike(endOfPasses);

@@ -33,4 +33,10 @@ int roctxRangePop();
 uint64_t roctxRangeStartA(const char* message);
 /// Closes a range that roctxRangeStartA opened.
 void roctxRangeStop(uint64_t id);
+/// Asks a profiler to stop collecting, on that thread, or on all if it is 0.
+int roctxProfilerPause(uint64_t tid);
+/// Asks a profiler to go on collecting, on that thread, or on all if it is 0.
+int roctxProfilerResume(uint64_t tid);
+/// Gives this thread a name in a profiler's output.
+int roctxNameOsThread(const char* name);
 }

@@ -7,10 +7,13 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "bridge/numbering.h"
 #include "common/gaps.h"
 #include "common/messages.h"
+#include "common/page.h"
+#include "hooks/reclaim.h"
 
 namespace hipx::bridge {
 namespace {
@@ -18,6 +21,8 @@ namespace {
 std::atomic<Channel*> mapped{nullptr};
 std::atomic<Channel*> live{nullptr};
 uint32_t ownNumber = 0;
+std::atomic<uint32_t> generation{0};
+Channel* left = nullptr;
 
 // Null if it fails, with errno 0 if the channel is of another build.
 Lifeline* mapStartOfChannel(const char* path, size_t bytes) {
@@ -56,10 +61,30 @@ Channel* mapChannel(const char* path) {
   return nullptr;
 }
 
+// A thread's list of robust mutexes leads through those that it holds here, so their pages have to stay.
+void unmap(Channel* channel) {
+  const auto pageAt = [](const void* place) {
+    return reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(place) & ~(kPageBytes - 1));
+  };
+  const bool isOwned =
+      std::any_of(std::begin(channel->slotOwners), std::end(channel->slotOwners), hasLivingOwner) ||
+      std::any_of(std::begin(channel->ringOwners), std::end(channel->ringOwners), hasLivingOwner);
+  if (!isOwned) return void(munmap(channel, sizeof(Channel)));
+  char* start = pageAt(channel);
+  char* rest = pageAt(channel->slots) + kPageBytes;
+  const size_t restBytes = start + sizeof(Channel) - rest;
+  if (!hasLivingOwner(channel->lifeline.hostAlive)) madvise(rest, restBytes, MADV_REMOVE);
+  munmap(rest, restBytes);
+  munmap(start, pageAt(channel->slotOwners) - start);
+}
+
 }  // namespace
 
 Channel* connectTo(const char* path) {
   Channel* channel = mapChannel(path);
+  // Only now, long after the last thread of hipx's has stopped looking at it.
+  if (Channel* earlier = std::exchange(left, nullptr)) hooks::retire([earlier] { unmap(earlier); });
+  generation++;
   mapped = channel;
   live = channel;
   return channel;
@@ -88,11 +113,19 @@ Channel* liveChannel() { return live.load(std::memory_order_acquire); }
 
 void disconnect() { live = nullptr; }
 
+void leaveHost() {
+  disconnect();
+  left = mapped.exchange(nullptr);
+}
+
+uint32_t connectionGeneration() { return generation.load(std::memory_order_relaxed); }
+
 void giveUpOnHost(Channel& channel) {
   const Lifeline& host = channel.lifeline;
   const uint32_t state = host.hostState;
   // A host that gave up on a hook has said so itself.
-  if (live.exchange(nullptr) == nullptr || state == kAbandoned) return;
+  Channel* expected = &channel;
+  if (!live.compare_exchange_strong(expected, nullptr) || state == kAbandoned) return;
   const bool isStopped = state == kServing && hasLivingOwner(host.hostAlive);
   const char* fate = isStopped            ? "been stopped for longer than HIPX_HOOK_TIMEOUT"
                      : state == kFinished ? "finished"

@@ -24,6 +24,12 @@ Channel* liveChannel();
 // From now on no hook goes to the host, and there is no warning when it ends.
 void disconnect();
 
+// The same, and `connectTo` may be called again.
+void leaveHost();
+
+// Rises with each `connectTo`.
+uint32_t connectionGeneration();
+
 // For a host that was found not to serve. Says why, once, and the process goes on unhooked.
 void giveUpOnHost(Channel& channel);
 

@@ -21,7 +21,7 @@
 namespace hipx::bridge {
 
 constexpr const char* kChannelVariable = "HIPX_CHANNEL";
-constexpr uint32_t kProtocolVersion = 3;
+constexpr uint32_t kProtocolVersion = 4;
 
 constexpr uint32_t kSlotCount = 4096;
 // The host looks at these all the time, which is fastest. A request in any other slot must be flagged.
@@ -144,6 +144,13 @@ struct Channel {
   std::atomic<uint32_t> starterState;
   std::atomic<int32_t> starterStatus;
 
+  // For processes that the host has attached to.
+  char settings[64 << 10];  // NAME=VALUE as in the environment, each with a 0 after it
+  std::atomic<uint32_t> wantsDetach;
+  GapTable<64> warnings;  // which do not belong on those processes' own stderr
+
+  std::atomic<uint32_t> areHooksSuspended;  // outside the window of --delay and --duration
+
   alignas(64) std::atomic<uint32_t> hostAsleep;
   std::atomic<int32_t> hostCpu;
   std::atomic<uint32_t> subscriptionsVersion;
@@ -175,6 +182,9 @@ struct Channel {
   Ring rings[kRingCount];
   alignas(64) char dataAreas[kDataAreaCount][kDataBytes];
 };
+
+// The name of the thread that lives for as long as its process is attached.
+constexpr const char* kAttachedThread = "hipx-attached";
 
 // Reads the lock word, since trying to take the mutex would make the caller its owner.
 inline bool hasLivingOwner(const pthread_mutex_t& robust) {

@@ -21,6 +21,18 @@ constexpr uint32_t kOwnableRings = 16;
 thread_local Slot* ownSlot = nullptr;
 thread_local bool ownSlotInUse = false;
 thread_local uint32_t ownRing = kRingCount;
+thread_local uint32_t ownGeneration = 0;
+thread_local Channel* ownChannel = nullptr;
+
+// Gives back what the thread owns in the channel of an earlier attachment.
+void moveTo(Channel& channel) {
+  if (ownGeneration == connectionGeneration()) return;
+  if (ownSlot != nullptr) pthread_mutex_unlock(&ownChannel->slotOwners[ownSlot - ownChannel->slots]);
+  if (ownRing < kOwnableRings) pthread_mutex_unlock(&ownChannel->ringOwners[ownRing]);
+  forgetOwnSlot();
+  ownGeneration = connectionGeneration();
+  ownChannel = &channel;
+}
 
 // The kernel passes an ended thread's slot or ring on, which ThreadSanitizer cannot see.
 #ifdef __SANITIZE_THREAD__
@@ -86,6 +98,7 @@ uint32_t chooseRing(Channel& channel) {
 }  // namespace
 
 SlotLease::SlotLease(Channel& channel) : channel_(channel) {
+  if (!ownSlotInUse) moveTo(channel);
   if (ownSlot == nullptr || ownSlotInUse) {
     slot_ = takeFreeSlot(channel, ownSlotInUse);
     if (slot_ == nullptr) return;
@@ -112,6 +125,7 @@ SlotLease::~SlotLease() {
 }
 
 RingLease::RingLease(Channel& channel) {
+  if (!ownSlotInUse) moveTo(channel);
   if (ownRing == kRingCount) {
     ownRing = chooseRing(channel);
     raiseTo(channel.ringsUsed, ownRing + 1);

@@ -15,6 +15,7 @@
 #include "common/forks.h"
 #include "common/gaps.h"
 #include "common/immortal.h"
+#include "gpu/calls/graphs.h"
 #include "hooks/registry.h"
 
 namespace hipx::bridge {
@@ -69,8 +70,10 @@ std::map<uint32_t, uint32_t> readWanted(Channel& channel) {
 void synchronize(Channel& channel, uint32_t lastTool) {
   const hooks::HiddenCalls hidden;
   const std::lock_guard lock(*installing);
+  if (&channel != connect()) return;  // it is that of an earlier attachment
   const uint32_t version = channel.subscriptionsVersion.load();
-  const auto wanted = liveChannel() != nullptr ? readWanted(channel) : std::map<uint32_t, uint32_t>();
+  const bool isServed = liveChannel() != nullptr && channel.areHooksSuspended == 0;
+  const auto wanted = isServed ? readWanted(channel) : std::map<uint32_t, uint32_t>();
   auto& handles = immortal<Installed>().handles;
   for (auto each = handles.begin(); each != handles.end();) {
     if (wanted.count(each->first) == 0) hipx_remove(each->second);
@@ -89,9 +92,9 @@ void synchronize(Channel& channel, uint32_t lastTool) {
 }
 
 // A hook that a timer adds must arrive although the program may never talk to the host.
-void* watch(void*) {
-  Channel& channel = *connect();
-  while (liveChannel() != nullptr && isServing(channel.lifeline)) {
+void* watch(void* watched) {
+  Channel& channel = *static_cast<Channel*>(watched);
+  while (liveChannel() == &channel && isServing(channel.lifeline)) {
     futexWait(channel.subscriptionsVersion, static_cast<uint32_t>(appliedVersion.load()), 1s);
     applySubscriptionChanges(channel);
   }
@@ -128,7 +131,22 @@ void followSubscriptions() {
   // With C++ tools alone, the host only hears what was attached.
   if (channel == nullptr || (!hasScripts && channel->subscriptionsUsed == 0)) return;
   isFollowing = true;
+  // Hooks that begin later should know the graphs and modules that the program makes meanwhile.
+  if (channel->areHooksSuspended != 0) gpu::trackGraphs();
   applySubscriptionChanges(*channel);
+}
+
+void unsubscribe() {
+  Channel* channel = prepare();
+  if (channel == nullptr) return;
+  const std::lock_guard lock(*installing);
+  isFollowing = false;
+  disconnect();
+  synchronize(*channel, kAllTools);
+  leaveHost();
+  futexWakeAll(channel->subscriptionsVersion);
+  hasScripts = hasWatcher = false;
+  appliedVersion = kMustLookAgain;
 }
 
 void applySubscriptionChanges(Channel& channel) {
@@ -136,7 +154,7 @@ void applySubscriptionChanges(Channel& channel) {
     return;
   survives([&] {
     synchronize(channel, kAllTools);
-    if (!hasWatcher.exchange(true) && !startBackgroundThread("hipx-hooks", persistently<watch>)) {
+    if (!hasWatcher.exchange(true) && !startBackgroundThread("hipx-hooks", persistently<watch>, &channel)) {
       reportGap(HIPX_GAP_HOOKS, "cannot start a thread, so hooks that are added later may not take effect");
     }
   });

@@ -11,6 +11,9 @@ void subscribeToolsUpTo(uint32_t position);
 // Installs the rest, and from now on follows changes as they are made.
 void followSubscriptions();
 
+// Removes them all, and leaves the host.
+void unsubscribe();
+
 // Applies at once what a hook has just added or removed. Cheap if nothing has changed.
 void applySubscriptionChanges(Channel& channel);
 

@@ -27,6 +27,7 @@ std::shared_ptr<const GraphSteps> stepsOfGraph(const void*) {
 }
 
 void trackGraphs() {}
+void trackModules() {}
 void trackTransferNodes() {}
 
 }  // namespace hipx::gpu

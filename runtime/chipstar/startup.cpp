@@ -22,3 +22,5 @@ void startPlatform() {
 }
 
 }  // namespace hipx::startup
+
+bool hipx::startup::isPlatformConstructed() { return true; }

@@ -16,6 +16,7 @@ enum class ForkStage {
   GuardedValues,
   // These only start afresh in the child.
   Queues,
+  Attachment,
   Recorder,
 };
 

@@ -24,6 +24,17 @@ bool countGap(hipx_gap_kind kind, uint64_t count, const char* reason) {
   return ownGaps.add(kind, getpid(), reason, count) == 0;
 }
 
+uint32_t markGaps() { return ownGaps.end() - ownGaps.begin(); }
+
+void forgetGapsSince(uint32_t mark) {
+  for (GapEntry* entry = ownGaps.begin() + mark; entry < ownGaps.end(); entry++) {
+    entry->count = 0;
+    std::memset(entry->reason, 0, sizeof entry->reason);
+  }
+  ownGaps.used = mark;
+  ownGaps.unnamed = 0;
+}
+
 void reportGap(hipx_gap_kind kind, const char* format, ...) {
   char reason[2048];
   va_list arguments;

@@ -18,6 +18,10 @@ bool countGap(hipx_gap_kind kind, uint64_t count, const char* reason);
 // Supplied by the bridge: adds a gap to those of the whole run, which TypeScript tools read.
 void shareGap(hipx_gap_kind kind, uint64_t count, const char* reason);
 
+// For gaps that concern one attachment only: forgets those that were first counted after the mark was taken.
+uint32_t markGaps();
+void forgetGapsSince(uint32_t mark);
+
 // What hipx_get_gaps gives at most: the last stands for all that have no name.
 constexpr uint32_t kMostOwnGaps = 65;
 constexpr size_t kGapReasonBytes = 496;

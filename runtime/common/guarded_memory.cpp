@@ -30,10 +30,10 @@ StackBounds findStack() {
   return {reinterpret_cast<uintptr_t>(low), reinterpret_cast<uintptr_t>(low) + size};
 }
 
+thread_local StackBounds stack;
+
 // Most pointer arguments lead to a caller's local variable, which needs no system call.
 bool isInLiveStack(const void* start, size_t size) {
-  static thread_local StackBounds stack;
-  if (stack.high == 0) stack = findStack();
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   const auto address = reinterpret_cast<uintptr_t>(start);
   return stack.low <= here && here <= address && address < stack.high && size <= stack.high - address;
@@ -47,6 +47,11 @@ void copyUnchecked(void* to, const void* from, size_t size) {
   size_t at = 0;
   for (; at + sizeof(Word) <= size; at += sizeof(Word)) {
     *reinterpret_cast<volatile Word*>(out + at) = *reinterpret_cast<const volatile Word*>(in + at);
+  }
+  using HalfWord [[gnu::aligned(1), gnu::may_alias]] = uint32_t;
+  if (at + sizeof(HalfWord) <= size) {
+    *reinterpret_cast<volatile HalfWord*>(out + at) = *reinterpret_cast<const volatile HalfWord*>(in + at);
+    at += sizeof(HalfWord);
   }
   for (; at < size; at++) out[at] = in[at];
 }
@@ -74,10 +79,11 @@ bool copyThroughKernel(void* to, const void* from, size_t size) {
          copyThroughPipe(static_cast<char*>(to), static_cast<const char*>(from), size);
 }
 
-bool copy(void* to, const void* from, size_t size, const void* suspect) {
+__attribute__((noinline)) bool copyWithCare(void* to, const void* from, size_t size, const void* suspect) {
   if (size == 0) return true;
   if (reinterpret_cast<uintptr_t>(suspect) < kPageBytes) return false;
   const int savedErrno = errno;
+  if (stack.high == 0) stack = findStack();
   bool copied = isInLiveStack(suspect, size);
   if (copied) {
     copyUnchecked(to, from, size);
@@ -86,6 +92,12 @@ bool copy(void* to, const void* from, size_t size, const void* suspect) {
   }
   errno = savedErrno;
   return copied;
+}
+
+__attribute__((always_inline)) inline bool copy(void* to, const void* from, size_t size,
+                                                const void* suspect) {
+  return isInLiveStack(suspect, size) ? (copyUnchecked(to, from, size), true)
+                                      : copyWithCare(to, from, size, suspect);
 }
 
 }  // namespace

@@ -57,8 +57,12 @@ void warn(const char* format, ...) {
   for (size_t i = 0; i < length; i++) {
     if (static_cast<unsigned char>(line[i]) < ' ') line[i] = ' ';
   }
-  line[length] = '\n';
-  writeToStderr(line, length + 1);
+  if (void (*sink)(const char*) = warningSink) {
+    sink(line + prefix);
+  } else {
+    line[length] = '\n';
+    writeToStderr(line, length + 1);
+  }
   errno = savedErrno;
 }
 

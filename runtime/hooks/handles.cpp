@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 #include <set>
 #include <unordered_map>
@@ -12,13 +13,18 @@
 #include "common/messages.h"
 #include "hooks/chain.h"
 #include "hooks/reclaim.h"
+#include "hooks/registry.h"
 #include "hooks/registry_lock.h"
 
 namespace hipx::hooks {
 namespace {
 
 struct Handles {
-  std::unordered_map<hipx_handle, std::function<void()>> removals;
+  struct Entry {
+    std::function<void()> remove;
+    bool isTracking;
+  };
+  std::unordered_map<hipx_handle, Entry> entries;
   hipx_handle last = 0;
 };
 
@@ -44,15 +50,27 @@ void remove(const std::shared_ptr<Registration>& registration) {
 
 }  // namespace
 
-hipx_handle issueHandle(std::function<void()> remove) {
+hipx_handle issueHandle(std::function<void()> remove, bool isTracking) {
   const RegistryLock lock;
+  wake();
   auto& handles = immortal<Handles>();
-  handles.removals.emplace(++handles.last, std::move(remove));
+  handles.entries.emplace(++handles.last, Handles::Entry{std::move(remove), isTracking});
   return handles.last;
 }
 
 hipx_handle issueHandle(Registration registration) {
-  return issueHandle([shared = std::make_shared<Registration>(std::move(registration))] { remove(shared); });
+  const auto shared = std::make_shared<Registration>(std::move(registration));
+  return issueHandle([shared] { remove(shared); }, shared->isTracking);
+}
+
+std::vector<hipx_handle> toolsHandlesAfter(hipx_handle handle) {
+  const RegistryLock lock;
+  std::vector<hipx_handle> found;
+  for (const auto& [each, entry] : immortal<Handles>().entries) {
+    if (each > handle && !entry.isTracking) found.push_back(each);
+  }
+  std::sort(found.rbegin(), found.rend());
+  return found;
 }
 
 void warnAt(const hipx_origin& origin, const char* message) {
@@ -95,8 +113,8 @@ void hipx_remove(hipx_handle handle) {
   std::function<void()> removal;
   {
     const RegistryLock lock;
-    auto entry = hipx::immortal<Handles>().removals.extract(handle);
-    if (entry) removal = std::move(entry.mapped());
+    auto entry = hipx::immortal<Handles>().entries.extract(handle);
+    if (entry) removal = std::move(entry.mapped().remove);
   }
   if (removal) removal();
 }

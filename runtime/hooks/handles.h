@@ -21,13 +21,17 @@ struct Registration {
   std::function<void()> unlink;
   // Counts the threads that are in the callback although their activity names another site. May be null.
   std::shared_ptr<std::atomic<uint32_t>> unannouncedUses = nullptr;
+  bool isTracking = false;  // it is hipx's own bookkeeping, and no tool's
 };
 
 // Takes ownership. The addresses of the sites stay the same.
 hipx_handle issueHandle(Registration registration);
 
 // For something that has no sites of its own. `remove` runs once, with no lock held.
-hipx_handle issueHandle(std::function<void()> remove);
+hipx_handle issueHandle(std::function<void()> remove, bool isTracking = false);
+
+// Those that have not been removed, the latest first.
+std::vector<hipx_handle> toolsHandlesAfter(hipx_handle handle);
 
 // Says why on stderr, from hipx_error, and destroys `user`. Returns the handle that means "refused".
 hipx_handle refuse(const hipx_origin& origin, void* user, void (*destroy)(void*));

@@ -76,8 +76,9 @@ void retire(std::function<void()> release) {
   immortal<Retired>().open.releases.push_back(std::move(release));
 }
 
-void collectRetired(bool promptly) {
+bool collectRetired(bool promptly) {
   std::list<Batch> due;
+  bool isNoneLeft = false;
   {
     const RegistryLock lock;
     auto& retired = immortal<Retired>();
@@ -86,10 +87,12 @@ void collectRetired(bool promptly) {
     while (!retired.sealed.empty() && isDue(retired.sealed.front())) {
       due.splice(due.end(), retired.sealed, retired.sealed.begin());
     }
+    isNoneLeft = retired.sealed.empty() && retired.open.releases.empty();
   }
   for (const Batch& batch : due) {
     for (const auto& release : batch.releases) release();
   }
+  return isNoneLeft;
 }
 
 void waitUntilLeft(const std::vector<hipx_site>& sites) {

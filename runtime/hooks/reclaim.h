@@ -15,7 +15,8 @@ namespace hipx::hooks {
 void retire(std::function<void()> release);
 
 // Runs the releases that are due. `promptly` pays for a barrier even if little is waiting. Hold no lock.
-void collectRetired(bool promptly);
+// True if none is left.
+bool collectRetired(bool promptly);
 
 // Returns when no other thread is in one of these sites, whose callbacks must have been taken away.
 void waitUntilLeft(const std::vector<hipx_site>& sites);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "common/immortal.h"
 #include "common/messages.h"
@@ -30,12 +31,19 @@ struct Registry {
   std::vector<Layers> layers{attach::functionCount()};
   bool isSettled = false;
   bool followsAddedCalls = false;
+  bool isResting = false;
+  std::vector<void (*)()> forgetters;
 };
 
 Layers& layersOf(size_t index) { return immortal<Registry>().layers[index]; }
 
 // Until then nothing can call it, so hooks on it are only noted.
 bool isDescribed(size_t index) { return functionAt(index).name != nullptr; }
+
+// ROCTx's ranges and pauses have to be known when tracing starts again.
+bool mayRest(const Function& function) {
+  return function.added != nullptr || strncmp(function.name, "roctx", 5) != 0;
+}
 
 void updateSlot(size_t index) {
   if (!isDescribed(index)) return;
@@ -52,8 +60,8 @@ void updateSlot(size_t index) {
   if (routes[index].chain == nullptr) __atomic_store_n(&routes[index].chain, &kNoHooks, __ATOMIC_RELEASE);
   const Registry& registry = immortal<Registry>();
   const Function& function = functionAt(index);
-  if (!layers.links.empty() || !registry.isSettled ||
-      (function.added != nullptr && registry.followsAddedCalls))
+  const bool isFollowed = !layers.links.empty() || (function.added != nullptr && registry.followsAddedCalls);
+  if (!registry.isSettled || (isFollowed && !(registry.isResting && mayRest(function))))
     target = function.added != nullptr ? function.added->wrapper : function.wrapper();
   __atomic_store_n(&attach::hipx_slots[index], target, __ATOMIC_RELEASE);
 }
@@ -110,6 +118,7 @@ bool haveLayout(const std::vector<size_t>& functions, uint64_t layoutHash) {
 
 hipx_handle addHook(const std::vector<size_t>& functions, const Hook& hook) {
   Registration registration{{}, hook.user, hook.destroy, {}};
+  registration.isTracking = hook.stage == Stage::Track;
   registration.sites.reserve(2 * functions.size());
   std::vector<std::pair<size_t, Link>> links;
   for (const size_t index : functions) {
@@ -148,6 +157,29 @@ void settleSlots() {
   const RegistryLock lock;
   immortal<Registry>().isSettled = true;
   updateAllSlots();
+}
+
+static void setResting(bool isResting) {
+  Registry& registry = immortal<Registry>();
+  if (std::exchange(registry.isResting, isResting) == isResting) return;
+  for (void (*forget)() : registry.forgetters) forget();
+  updateAllSlots();
+}
+
+bool rest() {
+  const RegistryLock lock;
+  setResting(toolsHandlesAfter(0).empty());
+  return immortal<Registry>().isResting;
+}
+
+void wake() {
+  const RegistryLock lock;
+  setResting(false);
+}
+
+void aroundRest(void (*forget)()) {
+  const RegistryLock lock;
+  immortal<Registry>().forgetters.push_back(forget);
 }
 
 void followAddedCalls() {

@@ -52,6 +52,14 @@ bool callFromHook(size_t index, hipx_call* call);
 // Until this is called every slot holds its wrapper, so that the first call of any function starts hipx.
 void settleSlots();
 
+// If no tool is left, has the slots of HIP, HSA and added libraries bypass hipx's own tracking, until a
+// handle is next issued. False if a tool is left.
+bool rest();
+void wake();
+
+// What tracking knows goes out of date during a rest. `forget` is called as one begins, and as it ends.
+void aroundRest(void (*forget)());
+
 // From now on each call of an added library goes through its wrapper, hooked or not.
 void followAddedCalls();
 

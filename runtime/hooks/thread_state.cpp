@@ -72,6 +72,8 @@ ThreadState& claimThreadState() {
   return state;
 }
 
+void unprepareThread() { threadPointers.prepared[false] = threadPointers.prepared[true] = HIPX_UNPREPARED; }
+
 void forgetOtherThreads() {
   for (ThreadState* state = firstThreadState(); state != nullptr; state = state->next) {
     if (state == threadPointers.own) {

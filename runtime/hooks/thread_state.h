@@ -63,6 +63,9 @@ inline ThreadState& currentThread() {
 // The head of the list of all states, in use or not.
 ThreadState* firstThreadState();
 
+// Has this thread's next call go through ensureStarted again.
+void unprepareThread();
+
 // In the child of a fork, where only the calling thread lives on.
 void forgetOtherThreads();
 

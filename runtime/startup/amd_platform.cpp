@@ -4,6 +4,7 @@
 #include "attach/dispatch_tables.h"
 #include "bridge/connection.h"
 #include "gpu/activity/batch_copies.h"
+#include "gpu/activity/faults.h"
 #include "gpu/code/device_use.h"
 #include "gpu/code/loads.h"
 #include "gpu/devices/lifecycle.h"
@@ -26,21 +27,27 @@ void reportHsaTable() {
 }
 
 // Before HSA starts no other tool has its table yet, and after a shutdown the table has been reset.
-void takeHsaSlots() {
+void takeHsaSlots(bool mayChangeEnvironment) {
   const bool interceptsQueues = gpu::takeQueueSlots();
   gpu::takeTimeQuerySlots();
   const bool isNewerRuntime = gpu::takeBatchCopySlot();
   // The rocprofiler-sdk of such a runtime otherwise keeps a write index of its own, which it hands over when
   // a doorbell rings. It does not recognise the doorbell of an intercepted queue, so the program would hang.
-  if (interceptsQueues && isNewerRuntime) setenv("ROCPROFILER_QUEUE_INTERPOSITION", "0", 1);
+  if (interceptsQueues && isNewerRuntime && mayChangeEnvironment)
+    setenv("ROCPROFILER_QUEUE_INTERPOSITION", "0", 1);
 }
 
 }  // namespace
 
+bool startup::isPlatformConstructed() {
+  const attach::LoadedObject& hsa = attach::attachmentOf(attach::Library::Hsa).object;
+  return !hsa || attach::findTableSlot(hsa, release::slots::hsa_amd_queue_intercept_create) != nullptr;
+}
+
 void startup::startPlatform() {
   gpu::watchHsaLifecycle();
-  takeHsaSlots();
-  gpu::onHsaPhase(gpu::HsaPhase::BeforeStart, takeHsaSlots);
+  takeHsaSlots(!gpu::isHsaRunning());  // a running program's threads may be reading its environment
+  gpu::onHsaPhase(gpu::HsaPhase::BeforeStart, [] { takeHsaSlots(true); });
   gpu::interceptQueues();
   gpu::answerTimeQueries();
   gpu::trackKernels();
@@ -48,12 +55,13 @@ void startup::startPlatform() {
   learnHipVersion();
   gpu::followLoads();
   gpu::followDeviceUse();
+  gpu::followFaults();
 }
 
 }  // namespace hipx
 
 // For HSA_TOOLS_LIB. Being loaded has attached hipx. Tools must not start yet, since hsa_init holds its lock.
 HIPX_API bool OnLoad(void*, uint64_t, uint64_t, const char* const*) {
-  hipx::takeHsaSlots();
+  hipx::takeHsaSlots(true);
   return true;
 }

@@ -5,7 +5,6 @@
 #include <alloca.h>
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -30,7 +29,7 @@ using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const 
                   Words);
 
 struct RealFunctions {
-  void (*exit)(int), (*exitToo)(int), (*quickExit)(int);
+  void (*exit)(int), (*exitToo)(int), (*quickExit)(int), (*abort)();
   int (*execve)(const char*, Words, Words), (*execvpe)(const char*, Words, Words);
   int (*execv)(const char*, Words), (*execvp)(const char*, Words);
   int (*execl)(const char*, const char*, ...), (*execlp)(const char*, const char*, ...),
@@ -45,23 +44,8 @@ struct RealFunctions {
 };
 RealFunctions real;
 
-// The records of work that has just ended are still on their way. Gives how many did not arrive.
-uint64_t awaitDeviceRecords() {
-  constexpr timespec kPause{0, 1'000'000};
-  constexpr int kMostPausesInVain = 1000;
-  uint64_t left = gpu::OutstandingWork::count();
-  uint64_t fewest = left;
-  for (int inVain = 0; left != 0 && inVain < kMostPausesInVain; inVain++) {
-    syscall(SYS_nanosleep, &kPause, nullptr);  // not libc's, at which a thread can be cancelled
-    left = gpu::OutstandingWork::count();
-    if (left < fewest) inVain = 0;
-    fewest = std::min(fewest, left);
-  }
-  return left;
-}
-
 void finishProcess() {
-  const uint64_t missing = awaitDeviceRecords();
+  const uint64_t missing = gpu::OutstandingWork::awaitWhatHasEnded(std::chrono::seconds(1));
   trace::finishSuddenly(missing);
   if (missing != 0)
     shareGap(HIPX_GAP_DEVICE_WORK, missing,
@@ -72,6 +56,12 @@ template <void (*RealFunctions::*Real)(int)>
 void exitSuddenly(int status) {
   finishProcess();
   (real.*Real)(status);
+}
+
+// The runtime aborts for a kernel that has failed. Those before it should not look as if they had not ended.
+void abortAfterRecords() {
+  gpu::OutstandingWork::awaitWhatHasEnded();
+  real.abort();
 }
 
 // A shell tries each folder of PATH in turn.
@@ -189,6 +179,7 @@ void watchLibc() {
       diversion("_exit", exitSuddenly<&RealFunctions::exit>, real.exit),
       diversion("_Exit", exitSuddenly<&RealFunctions::exitToo>, real.exitToo),
       diversion("quick_exit", exitSuddenly<&RealFunctions::quickExit>, real.quickExit),
+      diversion("abort", abortAfterRecords, real.abort),
       diversion("execve", execByPath, real.execve),
       diversion("execvpe", execByName, real.execvpe),
       diversion("execv", execInOwnEnvironment<execByPath>, real.execv),

@@ -1,17 +1,19 @@
 // Ties the parts together: what happens when a runtime is attached, and before the first intercepted call.
 #include <cstdio>
+#include <cstdlib>
 
 #include "attach/other_builds.h"
 #include "bridge/connection.h"
 #include "common/exception_barrier.h"
 #include "hooks/dispatch.h"
 #include "hooks/registry.h"
+#include "startup/attachment.h"
 #include "startup/own_host.h"
 #include "startup/platform.h"
 #include "startup/process_calls.h"
 #include "startup/start_gate.h"
 #include "startup/tools.h"
-#include "trace/ranges.h"
+#include "trace/control/roctx.h"
 #include "trace/tracer.h"
 
 namespace hipx {
@@ -22,8 +24,8 @@ void start() {
   startup::ensureHost();
   attach::rebindLateRuntimes();
   startup::startPlatform();
-  trace::annotateWithRanges();
-  trace::startFromEnvironment();
+  trace::followRoctx();
+  trace::startFrom(secure_getenv);
   startup::loadTools();
   hooks::settleSlots();
 }
@@ -32,6 +34,7 @@ void start() {
 
 void hooks::ensureStarted() {
   startup::runOnce([] { survives(start); });
+  survives(startup::followInheritedAttachment);
 }
 
 bool attach::isInUse() { return hooks::firstThreadState() != nullptr; }

@@ -46,10 +46,11 @@ std::string fromStartDirectory(const std::string& path) {
   return path[0] == '/' ? path : startDirectory() + '/' + path;
 }
 
-std::vector<NamedTool> namedTools() {
-  const char* variable = secure_getenv("HIPX_TOOLS");
+std::vector<NamedTool> namedTools() { return toolsIn(secure_getenv("HIPX_TOOLS")); }
+
+std::vector<NamedTool> toolsIn(const char* list) {
   std::vector<NamedTool> tools;
-  for (const std::string& name : split(variable != nullptr ? variable : "", ':')) {
+  for (const std::string& name : split(list != nullptr ? list : "", ':')) {
     if (!name.empty()) tools.push_back(toolNamed(name));
   }
   return tools;

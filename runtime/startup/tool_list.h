@@ -11,6 +11,8 @@ struct NamedTool {
   bool isScript;
 };
 
+// From a value of HIPX_TOOLS, which may be null.
+std::vector<NamedTool> toolsIn(const char* list);
 std::vector<NamedTool> namedTools();
 
 // The working directory when hipx was loaded. Relative paths start there, even after a chdir.

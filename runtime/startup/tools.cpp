@@ -21,9 +21,11 @@ namespace {
 
 using Init = void (*)();
 
-std::vector<Init> findLinkedTools() {
+// Those of one library, or of all.
+std::vector<Init> findLinkedTools(const char* path = nullptr) {
   std::vector<Init> found;
   attach::LoadedObject::any([&](const attach::LoadedObject& object) {
+    if (path != nullptr && strcmp(object.path(), path) != 0) return false;
     object.forEachNote([&](uint32_t type, const char* name, const char* description) {
       if (type != HIPX_NOTE_TOOL || strncmp(name, HIPX_NOTE_NAME, sizeof HIPX_NOTE_NAME) != 0) return;
       int32_t distance = 0;
@@ -46,9 +48,11 @@ void runLinkedTools() {
   }
 }
 
-void loadLibrary(const std::string& path) {
-  const NeedsLoaderLock marker;
+void loadLibrary(const std::string& path, bool isAgain) {
   const uint32_t exceptionsBefore = hooks::caughtExceptionCount();
+  if (isAgain) {
+    for (const Init init : findLinkedTools(path.c_str())) init();
+  }
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_NODELETE) == nullptr) {
     reportGap(HIPX_GAP_HOOKS, "cannot load a tool: %s", dlerror());
   } else if (hooks::caughtExceptionCount() == exceptionsBefore) {
@@ -57,20 +61,30 @@ void loadLibrary(const std::string& path) {
   if (bridge::Lifeline* host = bridge::lifeline()) host->hasToolFailed = 1;
 }
 
+template <class LoadLibrary>
+void loadInOrder(const std::vector<NamedTool>& tools, LoadLibrary load) {
+  uint32_t position = 0;
+  for (const NamedTool& tool : tools) {
+    tool.isScript ? bridge::subscribeToolsUpTo(position) : load(tool.path);
+    position++;
+  }
+  bridge::followSubscriptions();
+}
+
 }  // namespace
 
 void loadTools() {
   runLinkedTools();
-  uint32_t position = 0;
-  for (const NamedTool& tool : namedTools()) {
-    if (tool.isScript) {
-      bridge::subscribeToolsUpTo(position);
-    } else {
-      loadLibrary(tool.path);
-    }
-    position++;
-  }
-  bridge::followSubscriptions();
+  loadInOrder(namedTools(), [](const std::string& path) {
+    const NeedsLoaderLock marker;
+    loadLibrary(path, false);
+  });
+}
+
+void loadAttachedTools(const std::vector<NamedTool>& tools) {
+  struct Loaded : std::set<std::string> {};
+  loadInOrder(tools,
+              [](const std::string& path) { loadLibrary(path, !immortal<Loaded>().insert(path).second); });
 }
 
 }  // namespace hipx::startup

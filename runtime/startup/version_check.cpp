@@ -30,7 +30,7 @@ void learnHipVersion() {
     const bool isHip = attach::kExports[index].library == attach::Library::Hip;
     if (isHip && !hooks::kFunctions[index].underLocks) functions.push_back(index);
   }
-  hook = hooks::addHook(functions, {nullptr, leaveOnceKnown});
+  hook = hooks::addHook(functions, {nullptr, leaveOnceKnown, nullptr, nullptr, hooks::Stage::Track});
 }
 
 }  // namespace hipx::startup

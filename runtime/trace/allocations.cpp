@@ -19,7 +19,7 @@ Pending& pendingOf(hipx_call* call, const hipx_site* site) {
   return *static_cast<Pending*>(hipx_call_state(call, site->user, sizeof(Pending)));
 }
 
-Log& logOf(const hipx_site* site) { return (*static_cast<SharedRecorder*>(site->user))->log(); }
+Recorder& recorderOf(const hipx_site* site) { return **static_cast<SharedRecorder*>(site->user); }
 
 int32_t agentOf(const gpu::Allocation& allocation) {
   gpu::learnHipOrdinals();
@@ -33,15 +33,15 @@ int enterCall(hipx_call* call, const hipx_site* site) {
   const gpu::Operands operands(hooks::functionOf(*site), call);
   const bool isFree = operands.traits().meaning == gpu::Meaning::Free;
   const gpu::Allocation freed = isFree ? gpu::describeFree(operands) : gpu::Allocation{};
-  pendingOf(call, site) = {logOf(site).clock.now(), freed};
+  pendingOf(call, site) = {recorderOf(site).log().clock.now(), freed};
   return 0;
 }
 
 int leaveCall(hipx_call* call, const hipx_site* site) {
   const detail::Preserved preserved(*call->thread);
   const hooks::Function& function = hooks::functionOf(*site);
-  if (!hasSucceeded(function, *call)) return 0;
-  Log& log = logOf(site);
+  if (!hasSucceeded(function, *call) || recorderOf(site).isPaused()) return 0;
+  Log& log = recorderOf(site).log();
   const uint64_t end = log.clock.now();
   const Pending pending = pendingOf(call, site);
   const gpu::Operands operands(function, call);

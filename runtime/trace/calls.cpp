@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gpu/calls/kernel_arguments.h"
+#include "gpu/calls/launched_kernels.h"
 #include "hooks/call/captures.h"
 #include "hooks/registry.h"
 
@@ -10,12 +12,17 @@ namespace {
 
 using hooks::Moment;
 
-// The sizes in one function's records.
+// What sets a function's calls apart.
+enum class Role : uint8_t { Plain, LaunchesKernel, PushesRange, PopsRange, Controls };
+
+// For one function's records.
 struct Plan {
   uint32_t resultAt;
   uint32_t capturesAt;
   uint32_t mostBefore;
   uint32_t mostAfter;
+  Role role = Role::Plain;
+  bool hasStack = false;
 };
 
 struct CallRecorder {
@@ -31,17 +38,79 @@ Plan planFor(const hooks::Function& function) {
           static_cast<uint32_t>(capturedBytesLimit(function, Moment::AfterCall))};
 }
 
+Role roleOf(const hooks::Function& function) {
+  const gpu::FunctionTraits* traits = gpu::traitsOf(function);
+  if (traits != nullptr && traits->meaning == gpu::Meaning::Launch)
+    return gpu::Operands(function, nullptr).has(gpu::Role::Graph) ? Role::Plain : Role::LaunchesKernel;
+  const std::string_view name = function.name;
+  if (name == "roctxRangePushA") return Role::PushesRange;
+  if (name == "roctxRangePop") return Role::PopsRange;
+  return name == "roctxNameOsThread" || name.substr(0, 13) == "roctxProfiler" ? Role::Controls : Role::Plain;
+}
+
+// Launches, copies, fills, allocations, frees and waits.
+bool deservesStack(const hooks::Function& function) {
+  return gpu::traitsOf(function) != nullptr || strstr(function.name, "Synchronize") != nullptr ||
+         strstr(function.name, "hipStreamWait") != nullptr;
+}
+
+// A range is recorded whole or not at all, and what controls the trace always is.
+__attribute__((noinline)) bool isLeftOut(Log& log, Role role, bool isPaused) {
+  constexpr size_t kDeepest = 1 << 16;  // some programs never pop
+  std::vector<bool>& areRecorded = log.areRangesRecorded;
+  if (role == Role::PushesRange && areRecorded.size() < kDeepest) areRecorded.push_back(!isPaused);
+  if (role != Role::PopsRange || areRecorded.empty()) return isPaused && role != Role::Controls;
+  const bool isRecorded = areRecorded.back();
+  areRecorded.pop_back();
+  return !isRecorded;
+}
+
+// For a launch whose packet did not pass on this thread. It is looked up only now, so that loading its code
+// stays part of the call.
+__attribute__((noinline)) void lookUpLaunch(Recorder& recorder, Log& log, const gpu::Operands& operands) {
+  constexpr int kInvalidValue = 1, kInvalidConfiguration = 9;
+  const detail::Preserved preserved(*operands.call()->thread);
+  log.lastLaunch = {};
+  // After any other error, the function may be no kernel at all.
+  const int status = hooks::resultOf<int>(*operands.call());
+  if (status != 0 && status != kInvalidConfiguration &&
+      (status != kInvalidValue || operands.has(gpu::Role::Function)))
+    return;
+  const gpu::Launch launch = gpu::describeLaunch(operands);
+  const gpu::LaunchedKernel* launched = gpu::kernelOf(launch, gpu::deviceOf(launch.stream));
+  if (launched == nullptr || recorder.describeKernel(log, launched->signature) == 0) return;
+  const gpu::PackedArguments packed = gpu::argumentsOf(launched->signature, operands);
+  const hipx_signature& kernel = launched->signature;
+  const size_t size =
+      packed.count < kernel.parameter_count ? kernel.parameters[packed.count].offset : packed.bytes.size();
+  log.lastLaunch = {0, kernel.kernel_id, {packed.bytes.data(), packed.bytes.data() + size}};
+}
+
+char* writeDetails(char* out, const LastLaunch* launch, uint32_t stack) {
+  CallDetails details{0, 0, stack};
+  if (launch != nullptr) {
+    details = {static_cast<uint32_t>(launch->arguments.size()), launch->kernel, stack};
+    out = std::fill_n(std::copy(launch->arguments.begin(), launch->arguments.end(), out),
+                      -details.argumentsSize % 4, 0);
+  }
+  std::memcpy(out, &details, sizeof details);
+  return out + sizeof details;
+}
+
 // For a few words, a call of memcpy costs more than the copy. `size` is rounded up to whole words.
-void copyWords(char* to, const void* from, size_t size) {
-  for (size_t at = 0; at < size; at += 8) {
+__attribute__((always_inline)) inline void copyWords(char* to, const void* from, size_t size) {
+  const auto copy = [&](size_t at) {
     uint64_t word = 0;
     std::memcpy(&word, static_cast<const char*>(from) + at, sizeof word);
     __asm__("" : "+r"(word));  // keeps the compiler from making that call after all
     std::memcpy(to + at, &word, sizeof word);
-  }
+  };
+  size_t at = 0;
+  for (; at + 32 <= size; at += 32) copy(at), copy(at + 8), copy(at + 16), copy(at + 24);
+  for (; at < size; at += 8) copy(at);
 }
 
-// Writes all but the times. Returns the size.
+// Writes all but the times. Until the call ends, its stack stands in the place of the end. Returns the size.
 size_t writeEntry(char* record, hipx_call* call, const hooks::Function& function, const Plan& plan,
                   const OpenCall& open, bool withCaptures) {
   static constexpr uint64_t kNoResult[4] = {};
@@ -52,7 +121,8 @@ size_t writeEntry(char* record, hipx_call* call, const hooks::Function& function
   if (plan.mostBefore != 0) end = writeCaptures(end, function, arguments, Moment::BeforeCall, withCaptures);
   const auto size = static_cast<uint32_t>(end - record);
   const RecordHeader header{size, RecordKind::Call, static_cast<uint16_t>(hooks::indexOf(function))};
-  new (record) EventHead{header, call->thread->tid, 0, static_cast<uint16_t>(open.depth), open.id, 0, 0};
+  new (record)
+      EventHead{header, call->thread->tid, 0, static_cast<uint16_t>(open.depth), open.id, 0, open.stack};
   return size;
 }
 
@@ -116,6 +186,14 @@ int enterCall(hipx_call* call, const hipx_site* site) {
   open.id = hipx_call_id(call);
   open.depth = depthOf(*call);
   open.outerCalls = log.inFlight->contents;
+  open.record = nullptr;
+  const bool isPaused = self.recorder->isPaused();
+  if (plan.role > Role::LaunchesKernel ? isLeftOut(log, plan.role, isPaused) : isPaused) return 0;
+  open.stack = 0;
+  if (plan.hasStack) {
+    const detail::Preserved preserved(*call->thread);
+    open.stack = self.recorder->stackId();
+  }
   const size_t room = kInFlightBytes - sizeof(ChunkHeader) - open.outerCalls.used;
   if (plan.capturesAt + plan.mostBefore > room) {
     enterLargeCall(log, open, call, function, plan, room);
@@ -146,15 +224,22 @@ int leaveCall(hipx_call* call, const hipx_site* site) {
   }
 
   const OpenCall& open = log.calls[--log.callCount];
-  if (char* record = isWanted ? log.reserve(open.size + plan.mostAfter) : nullptr) {
+  if (open.record == nullptr) return 0;
+  const LastLaunch* launch = isWanted && plan.role == Role::LaunchesKernel ? &log.lastLaunch : nullptr;
+  if (launch != nullptr && launch->callId != open.id) lookUpLaunch(*self.recorder, log, {function, call});
+  const size_t mostDetails =
+      sizeof(CallDetails) + (launch != nullptr ? paddedTo8(launch->arguments.size()) : 0);
+  if (char* record = isWanted ? log.reserve(open.size + plan.mostAfter + mostDetails) : nullptr) {
     copyWords(record, open.record, open.size);
     copyWords(record + plan.resultAt, call->result, function.result_size);
     char* after = record + open.size;
     if (plan.mostAfter != 0)
       after = writeCaptures(after, function, hooks::argumentsOf(call), Moment::AfterCall, succeeded);
+    const bool hasDetails = launch != nullptr || open.stack != 0;
+    if (hasDetails) after = writeDetails(after, launch, open.stack);
     auto& head = *reinterpret_cast<EventHead*>(record);
     head.header.size = static_cast<uint32_t>(after - record);
-    head.flags = succeeded ? 0 : kCallFailed;
+    head.flags = (succeeded ? 0 : kCallFailed) | (hasDetails ? kCallHasDetails : 0);
     head.end = end;
     log.commit(record, after - record);
   }
@@ -167,7 +252,12 @@ template <bool IsAdded>
 hipx_handle record(const std::shared_ptr<Recorder>& recorder, const std::vector<size_t>& functions) {
   auto* self = new CallRecorder{recorder, recorder->settings().failedCallsOnly, {}};
   if constexpr (!IsAdded) {
-    for (const size_t index : functions) self->plans[index] = planFor(hooks::kFunctions[index]);
+    for (const size_t index : functions) {
+      Plan& plan = self->plans[index] = planFor(hooks::kFunctions[index]);
+      plan.role = roleOf(hooks::kFunctions[index]);
+      plan.hasStack = recorder->settings().hasStacks && deservesStack(hooks::kFunctions[index]);
+      if (plan.role == Role::LaunchesKernel) gpu::trackOperations(), gpu::trackModules();
+    }
   }
   const auto destroy = [](void* user) { delete static_cast<CallRecorder*>(user); };
   return hooks::addHook(functions, {hooks::guarded<enterCall<IsAdded>>, hooks::guarded<leaveCall<IsAdded>>,

@@ -14,6 +14,7 @@
 #include "attach/attach.h"
 #include "common/boot_time.h"
 #include "common/read_file.h"
+#include "gpu/activity/delivery.h"
 
 namespace hipx::trace {
 namespace {
@@ -141,6 +142,32 @@ std::string describeGaps(const std::vector<hipx_gap>& gaps) {
             R"(,"reason":)" + quoted(gap.reason) + R"(,"count":)" + std::to_string(gap.count) + '}';
   }
   return R"({"gaps":[)" + list + "]}";
+}
+
+std::string describeSignature(const hipx_signature& kernel, uint32_t name) {
+  using std::to_string;
+  std::string list;
+  for (uint32_t i = 0; i < kernel.parameter_count; i++) {
+    const hipx_parameter& each = kernel.parameters[i];
+    list += std::string(i == 0 ? "" : ",") + R"({"name":)" + quoted(each.name) + R"(,"typeName":)" +
+            quoted(each.type_name) + R"(,"type":)" + to_string(each.type) + R"(,"offset":)" +
+            to_string(each.offset) + R"(,"size":)" + to_string(each.size) + '}';
+  }
+  return R"({"id":)" + to_string(kernel.kernel_id) + R"(,"name":)" + to_string(name) + R"(,"parameters":[)" +
+         list + "]}";
+}
+
+std::string describeFault(const gpu::Fault& fault) {
+  using std::to_string;
+  std::string fields = R"({"address":)" + quoted(to_string(fault.address)) + R"(,"device":)" +
+                       to_string(fault.device) + R"(,"reasons":)" + to_string(fault.reasons);
+  if (const auto& nearest = fault.nearest) {
+    fields += R"(,"nearest":{"address":)" + quoted(to_string(nearest->address)) + R"(,"size":)" +
+              quoted(to_string(nearest->size)) + R"(,"memory":)" +
+              to_string(static_cast<int>(nearest->kind)) + R"(,"freed":)" +
+              (fault.wasFreed ? "true}" : "false}");
+  }
+  return fields + '}';
 }
 
 }  // namespace hipx::trace

@@ -2,10 +2,15 @@
 #pragma once
 
 #include <hipx/abi/gaps.h>
+#include <hipx/abi/operations.h>
 
 #include <string>
 #include <string_view>
 #include <vector>
+
+namespace hipx::gpu {
+struct Fault;
+}
 
 namespace hipx::trace {
 
@@ -23,6 +28,10 @@ inline bool concernsTrace(const hipx_gap& gap, bool hasDeviceWork) {
 }
 
 std::string describeGaps(const std::vector<hipx_gap>& gaps);
+
+// `name` is the number of the kernel's name in the file.
+std::string describeSignature(const hipx_signature& kernel, uint32_t name);
+std::string describeFault(const gpu::Fault& fault);
 
 // The generator's schema, compressed by zlib.
 std::string_view packedSchema();

@@ -59,9 +59,13 @@ ActivityRecord fixedPartOf(const hipx_activity& work) {
 
 }  // namespace
 
-void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCallTraced) {
+void recordDeviceWork(Recorder& recorder, const hipx_activity& work, RecordKind kind, bool isCallTraced) {
   Log& log = recorder.log();
   ActivityRecord record = fixedPartOf(work);
+  record.head.header.kind = kind;
+  const auto* arguments = static_cast<const char*>(work.arguments);
+  const size_t argumentsSize = arguments != nullptr ? work.signature->arguments_size : 0;
+  if (arguments != nullptr) record.head.flags |= kHasArguments;
   const auto* libraryFunction = static_cast<const hooks::Function*>(work.library_function);
   if (libraryFunction != nullptr && recorder.describeLibrary(log, libraryFunction->addedLibrary)) {
     record.libraryCallId = work.library_call_id;
@@ -69,13 +73,19 @@ void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCall
     record.libraryArgumentsSize = libraryFunction->args_size;
   }
   const size_t size = sizeof record + record.counterCount * sizeof(CounterValue) + record.annotationSize +
-                      record.libraryArgumentsSize;
+                      record.libraryArgumentsSize + argumentsSize;
   char* room = log.reserve(size);
   if (room == nullptr) return;
   record.head.header.size = static_cast<uint32_t>(size);
   if (isCallTraced && work.call_id != 0) record.head.flags |= kCallIsTraced;
-  record.name = recorder.nameId(work.name, work.mangled_name);
+  record.name = work.signature != nullptr ? recorder.describeKernel(log, *work.signature)
+                                          : recorder.nameId(work.name, work.mangled_name);
   if (record.name == 0) return log.drop();
+  if (kind == RecordKind::Submission && work.signature != nullptr) {
+    log.lastLaunch.callId = work.call_id;
+    log.lastLaunch.kernel = work.kernel_id;
+    log.lastLaunch.arguments.assign(arguments, arguments + argumentsSize);
+  }
 
   std::memcpy(room, &record, sizeof record);
   char* next = room + sizeof record;
@@ -92,8 +102,9 @@ void recordDeviceWork(Recorder& recorder, const hipx_activity& work, bool isCall
     add(counter.value);
   }
   next = std::copy_n(work.annotation, record.annotationSize, next);
-  std::copy_n(static_cast<const char*>(work.library_arguments), record.libraryArgumentsSize, next);
-  log.commit(room, size);
+  next = std::copy_n(static_cast<const char*>(work.library_arguments), record.libraryArgumentsSize, next);
+  std::copy_n(arguments, argumentsSize, next);
+  log.commit(room, size, kind == RecordKind::Activity);
 }
 
 }  // namespace hipx::trace

@@ -55,9 +55,14 @@ enum class RecordKind : uint16_t {
   Schema,
   Name,
   AddedSchema,
+  Kernel,
+  Stack,
+  ThreadName,
+  Fault,
   Call = 16,
   Activity,
-  Allocation
+  Allocation,
+  Submission
 };
 
 struct RecordHeader {
@@ -79,12 +84,29 @@ struct EventHead {
 static_assert(sizeof(EventHead) == 40);
 
 constexpr uint16_t kCallFailed = 1;
+constexpr uint16_t kCallHasDetails = 2;
 // Beside the ABI's hipx_activity_flag.
+constexpr uint16_t kHasArguments = 0x4000;
 constexpr uint16_t kCallIsTraced = 0x8000;
+
+// How a call with details ends. The kernel's arguments come before it, padded to 4.
+struct CallDetails {
+  uint32_t argumentsSize;
+  uint32_t kernel;  // these two are 0 if it has none
+  uint32_t stack;
+};
+
+struct StackFrame {
+  uint64_t address;
+  uint64_t offset;
+  int64_t moduleTime;  // when its file was last changed, in Unix seconds
+  uint32_t module;     // these two are names, or 0
+  uint32_t function;
+};
 
 enum class ActivityKind : uint16_t { Kernel = 1, Copy, Fill };
 
-// Its counters follow, then its annotation, and then the arguments of its library call.
+// Its counters follow, then its annotation, the arguments of its library call, and its own.
 struct ActivityRecord {
   EventHead head;
   uint32_t fixedSize;
@@ -144,14 +166,18 @@ static_assert(sizeof(AllocationRecord) == 72);
 
 constexpr size_t paddedTo8(size_t bytes) { return (bytes + 7) & ~size_t{7}; }
 
-// `size` is a multiple of 8.
+// `size` is a multiple of 8. Wider loads would have to wait for the stores that have just written the record.
 inline uint32_t sumOfWords(const char* bytes, size_t size) {
   uint32_t sum = 0;
-  for (size_t at = 0; at < size; at += 8) {
-    uint32_t words[2];
-    std::memcpy(words, bytes + at, sizeof words);
-    sum += words[0] + words[1];
-  }
+  const auto add = [&](size_t at) {
+    uint32_t word = 0;
+    std::memcpy(&word, bytes + at, sizeof word);
+    sum += word;
+    __asm__("" : "+r"(sum));
+  };
+  const char* const end = bytes + size;
+  for (; end - bytes >= 32; bytes += 32) add(0), add(4), add(8), add(12), add(16), add(20), add(24), add(28);
+  for (; bytes != end; bytes += 8) add(0), add(4);
   return sum;
 }
 

@@ -48,11 +48,11 @@ bool Log::seal() {
   return true;
 }
 
-void Log::commitOversized(Contents contents) {
+bool Log::commitOversized(Contents contents) {
   const detail::Preserved preserved(hooks::currentThread());
-  if (!file_.append(open_->log, open_->sequence, contents, oversized_.data())) return drop();
+  if (!file_.append(open_->log, open_->sequence, contents, oversized_.data())) return false;
   __atomic_store_n(&open_->sequence, open_->sequence + 1, __ATOMIC_RELEASE);
-  countWritten();
+  return true;
 }
 
 }  // namespace hipx::trace

@@ -21,11 +21,19 @@ constexpr size_t kOpenBytes = 124 << 10;
 // A call between its entry and its exit.
 struct OpenCall {
   uint64_t id = 0;
-  const char* record = nullptr;  // with what was captured before the call
+  const char* record = nullptr;  // with what was captured before the call. Null if the trace is paused
   size_t size = 0;
   Contents outerCalls;  // the in-flight chunk without this call
   uint32_t depth = 0;
+  uint32_t stack = 0;
   std::vector<char> spill;  // holds the record if the in-flight chunk might not
+};
+
+// The kernel that a thread has submitted last.
+struct LastLaunch {
+  uint64_t callId = 0;
+  uint32_t kernel = 0;
+  std::vector<char> arguments;
 };
 
 class alignas(64) Log {
@@ -38,15 +46,18 @@ class alignas(64) Log {
     return contents_.used + paddedTo8(size) <= capacity_ ? open_->records() + contents_.used : makeRoom(size);
   }
 
-  // Adds what was put into the reserved room.
-  void commit(char* record, size_t size) {
+  // Adds what was put into the reserved room. Only events count as written.
+  void commit(char* record, size_t size, bool isEvent = true) {
     const auto padded = static_cast<uint32_t>(paddedTo8(size));
     for (size_t at = size; at < padded; at++) record[at] = 0;
     const uint32_t sum = sumOfWords(record, padded);
-    if (record == oversized_.data()) return commitOversized({padded, sum});
-    contents_ = {contents_.used + padded, contents_.checksum + sum};
-    open_->publish(contents_);
-    countWritten();
+    if (record != oversized_.data()) {
+      contents_ = {contents_.used + padded, contents_.checksum + sum};
+      open_->publish(contents_);
+    } else if (!commitOversized({padded, sum})) {
+      return drop();
+    }
+    if (isEvent) __atomic_store_n(&written_, written_ + 1, __ATOMIC_RELAXED);
   }
 
   void drop() { file_.countDropped(); }
@@ -57,12 +68,14 @@ class alignas(64) Log {
   size_t callCount = 0;
   std::bitset<attach::kMaxLibraries> describedLibraries;  // those that it knows to be in the file
   std::array<OpenCall, 16> calls;
+  std::vector<bool> areRangesRecorded;  // for each ROCTx range that the thread has open
+  std::vector<uint32_t> kernelNames;    // by the ids of the kernels that it knows to be in the file
+  LastLaunch lastLaunch;
 
  private:
   char* makeRoom(size_t size);
   bool seal();
-  void commitOversized(Contents contents);
-  void countWritten() { __atomic_store_n(&written_, written_ + 1, __ATOMIC_RELAXED); }
+  bool commitOversized(Contents contents);
 
   TraceFile& file_;
   ChunkHeader* open_ = nullptr;

@@ -1,5 +1,6 @@
 #include "trace/recorder.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,11 +9,14 @@
 #include <hipx/gaps.hpp>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "attach/added_libraries.h"
 #include "common/forks.h"
 #include "common/gaps.h"
 #include "common/messages.h"
+#include "hooks/call/call_stack.h"
+#include "trace/control/roctx.h"
 #include "trace/description.h"
 #include "trace/sudden_end.h"
 
@@ -22,7 +26,14 @@ namespace {
 // A longer name is cut, so that no record outgrows what readers accept.
 constexpr size_t kMaxNameBytes = 1 << 20;
 
+constexpr size_t kMostStacks = 100'000;
+
 std::atomic<uint64_t> lastSerial{0};
+
+template <class Value>
+std::string bytesOf(const Value& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 
 }  // namespace
 
@@ -38,6 +49,9 @@ struct Recorder::Output {
   // A new thread takes over the state of one that has ended, and with it the log.
   std::map<const hooks::ThreadState*, Log> logs;
   std::map<std::string, uint32_t, std::less<>> names;
+  std::set<uint32_t> kernels;
+  std::map<std::vector<uintptr_t>, uint32_t> stacks;
+  std::atomic<bool> isInterrupted{false};
 };
 
 __thread Recorder::LastUsed Recorder::lastUsed{};
@@ -69,6 +83,7 @@ bool Recorder::hasOutlivedFollower(const TraceFile& file) const {
 
 void Recorder::open() {
   Output& own = output();
+  if (const std::lock_guard lock(own.mutex); own.file) return;
   const std::string process = describeProcess(settings_.selection);  // takes the loader's lock
   const std::lock_guard lock(own.mutex);
   if (own.file) return;
@@ -98,7 +113,65 @@ Log& Recorder::findLog() {
   }
   const auto id = static_cast<uint32_t>(own.isDescribed ? own.logs.size() + 1 : kDescriptionLog);
   lastUsed = {serial_, &thread, &own.logs.try_emplace(&thread, *own.file, id).first->second};
+  lock.unlock();
+  lastUsed.log->areRangesRecorded.clear();
+  nameThread();
+  if (settings_.followsPauses && hasSeveralPeriods()) markInterrupted();
   return *lastUsed.log;
+}
+
+void Recorder::define(RecordKind kind, std::string_view payload) {
+  open();
+  Output& own = *output_.load();
+  const std::lock_guard lock(own.mutex);
+  if (own.isDescribed) own.file->define(kind, payload);
+}
+
+void Recorder::nameThread() {
+  if (const char* name = threadName())
+    define(RecordKind::ThreadName, bytesOf(hooks::currentThread().tid) + name);
+}
+
+void Recorder::markInterrupted() {
+  if (!output().isInterrupted.exchange(true)) define(RecordKind::Description, R"({"interrupted":true})");
+}
+
+uint32_t Recorder::defineKernel(Log& log, const hipx_signature& kernel) {
+  const uint32_t name = nameId(kernel.name, kernel.mangled_name);
+  Output& own = *output_.load();
+  const std::lock_guard lock(own.mutex);
+  if (name == 0) return 0;
+  if (own.kernels.count(kernel.kernel_id) == 0 &&
+      !own.file->define(RecordKind::Kernel, describeSignature(kernel, name)))
+    return 0;
+  own.kernels.insert(kernel.kernel_id);
+  log.kernelNames.resize(std::max<size_t>(log.kernelNames.size(), kernel.kernel_id + 1));
+  return log.kernelNames[kernel.kernel_id] = name;
+}
+
+uint32_t Recorder::stackId() {
+  const std::vector<uintptr_t> addresses = hooks::walkStack();
+  Output& own = *output_.load();
+  std::unique_lock lock(own.mutex);
+  if (const auto known = own.stacks.find(addresses); known != own.stacks.end()) return known->second;
+  if (own.stacks.size() >= kMostStacks)
+    return countGap(HIPX_GAP_CALLS, 1, "a call has no stack, as its process has had 100,000 different ones"),
+           0;
+  lock.unlock();  // naming a frame takes the loader's lock
+  std::string frames;
+  const auto idOf = [&](const char* name) { return *name != 0 ? nameId(name) : 0; };
+  for (const uintptr_t address : addresses) {
+    const hipx_frame frame = hooks::describeFrame(address);
+    struct stat module{};
+    stat(frame.module, &module);
+    frames +=
+        bytesOf(StackFrame{address, frame.offset, module.st_mtime, idOf(frame.module), idOf(frame.function)});
+  }
+  lock.lock();
+  const auto [stack, isNew] = own.stacks.try_emplace(addresses, own.stacks.size() + 1);
+  if (isNew && !own.file->define(RecordKind::Stack, bytesOf(uint64_t{stack->second}) + frames))
+    stack->second = 0;
+  return stack->second;
 }
 
 uint32_t Recorder::nameId(std::string_view name, std::string_view symbol) {
@@ -110,7 +183,7 @@ uint32_t Recorder::nameId(std::string_view name, std::string_view symbol) {
   name = name.substr(0, kMaxNameBytes);
   const uint32_t numbers[] = {static_cast<uint32_t>(own.names.size() + 1),
                               static_cast<uint32_t>(name.size())};
-  std::string payload(reinterpret_cast<const char*>(numbers), sizeof numbers);
+  std::string payload = bytesOf(numbers);
   if (!own.file->define(RecordKind::Name, payload.append(name).append(symbol.substr(0, kMaxNameBytes))))
     return 0;
   return own.names.emplace(key, numbers[0]).first->second;
@@ -124,8 +197,7 @@ bool Recorder::describeLibrary(Log& log, attach::Library library) {
   const std::lock_guard lock(own.mutex);
   if (own.isDescribed && !own.describedLibraries[bit]) {
     const attach::AddedLibrary& added = *attach::addedLibrary(library);
-    const uint64_t first = added.first;
-    std::string payload(reinterpret_cast<const char*>(&first), sizeof first);
+    std::string payload = bytesOf(uint64_t{added.first});
     payload.append(added.code()->schema, added.code()->schemaSize);
     own.describedLibraries[bit] = own.file->define(RecordKind::AddedSchema, payload);
   }

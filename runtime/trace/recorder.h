@@ -2,12 +2,14 @@
 #pragma once
 
 #include <hipx/abi/hooks.h>
+#include <hipx/abi/operations.h>
 
 #include <atomic>
 #include <memory>
 #include <string>
 
 #include "hooks/thread_state.h"
+#include "trace/control/pauses.h"
 #include "trace/log.h"
 
 namespace hipx::trace {
@@ -18,6 +20,8 @@ struct RecorderSettings {
   bool failedCallsOnly = false;
   bool hasDeviceWork = false;
   pid_t follower = 0;
+  bool hasStacks = false;
+  bool followsPauses = false;
 };
 
 struct Tally {
@@ -44,6 +48,26 @@ class Recorder {
   // The number by which records refer to a name, or 0 if it could not be written. `symbol` may be empty.
   uint32_t nameId(std::string_view name, std::string_view symbol = {});
 
+  // Puts a kernel's parameters into the file, before the first record that needs them. Gives as `nameId`
+  // does.
+  uint32_t describeKernel(Log& log, const hipx_signature& kernel) {
+    const bool isKnown = kernel.kernel_id < log.kernelNames.size() && log.kernelNames[kernel.kernel_id] != 0;
+    return isKnown ? log.kernelNames[kernel.kernel_id] : defineKernel(log, kernel);
+  }
+
+  // In a hook: the number by which records refer to the thread's stack, or 0 if it could not be written.
+  uint32_t stackId();
+
+  // Stores the name that ROCTx has given the calling thread, if any.
+  void nameThread();
+
+  // Notes that work may have gone unrecorded in the midst of the trace.
+  void markInterrupted();
+
+  void define(RecordKind kind, std::string_view payload);
+
+  bool isPaused() const { return settings_.followsPauses && trace::isPaused(); }
+
   // Puts an added library's schema into the file, before the first record that needs it. False if that fails.
   bool describeLibrary(Log& log, attach::Library library);
 
@@ -65,6 +89,7 @@ class Recorder {
   Output* ownOutput() const;
   Output& output();
   Log& findLog();
+  uint32_t defineKernel(Log& log, const hipx_signature& kernel);
   bool hasOutlivedFollower(const TraceFile& file) const;
 
   const uint64_t serial_;

@@ -20,6 +20,7 @@
 #include "hooks/registry_lock.h"
 #include "trace/allocations.h"
 #include "trace/calls.h"
+#include "trace/description.h"
 #include "trace/device_work.h"
 #include "trace/selection.h"
 
@@ -40,9 +41,13 @@ struct Session {
   std::atomic<uint64_t> stopped{UINT64_MAX};
   std::vector<hipx_handle> callHooks;
   hipx_handle listener = 0;
+  hipx_handle faultListener = 0;
+
+  bool followsPauses() const { return recorder != nullptr && recorder->settings().followsPauses; }
 
   bool wants(const hipx_activity& work) const {
     if (work.submitted < started || work.submitted > stopped) return false;
+    if ((work.flags & HIPX_ACTIVITY_PAUSED) != 0 && followsPauses()) return false;
     if (work.kind == HIPX_ACTIVITY_KERNEL) return selection.kernels;
     return work.kind == HIPX_ACTIVITY_COPY ? selection.copies : selection.fills;
   }
@@ -70,13 +75,50 @@ void takeActivity(void* event, void* user) {
                [&](const hipx_activity& work) { return session.wants(work); });
   if (session.recorder != nullptr) {
     for (const hipx_activity& work : wanted)
-      recordDeviceWork(*session.recorder, work, session.tracesSubmittingCalls);
+      recordDeviceWork(*session.recorder, work, RecordKind::Activity, session.tracesSubmittingCalls);
   }
   if (session.tool.activity == nullptr || wanted.empty()) return;
   const hipx_activity_batch own{sizeof own, static_cast<uint32_t>(wanted.size()), sizeof(hipx_activity),
                                 wanted.data()};
   gpu::deliverToTool(
       own, [&](const hipx_activity_batch& part) { session.tool.activity(&part, session.tool.user); });
+}
+
+// So that a reader can tell which kernels had not ended, however the process does.
+void takeSubmission(void* event, void* user) {
+  const Session& session = sessionOf(user);
+  const auto& kernel = *static_cast<const hipx_activity*>(event);
+  if (session.wants(kernel))
+    recordDeviceWork(*session.recorder, kernel, RecordKind::Submission, session.tracesSubmittingCalls);
+}
+
+void takeFault(void* event, void* user) {
+  sessionOf(user).recorder->define(RecordKind::Fault, describeFault(*static_cast<const gpu::Fault*>(event)));
+}
+
+int afterNaming(hipx_call* call, const hipx_site* site) {
+  const detail::Preserved preserved(*call->thread);
+  sessionOf(site->user).recorder->nameThread();
+  return 0;
+}
+
+int afterPausing(hipx_call* call, const hipx_site* site) {
+  const detail::Preserved preserved(*call->thread);
+  sessionOf(site->user).recorder->markInterrupted();
+  return 0;
+}
+
+template <void (*Take)(void* event, void* user)>
+hipx_listener listenerFor(const SharedSession& session) {
+  const auto take = [](void* event, void* user) { survives([&] { Take(event, user); }); };
+  return {sizeof(hipx_listener), take, new SharedSession(session), release, nullptr, session->tool.origin};
+}
+
+template <hooks::Callback Exit>
+void hookRoctx(const SharedSession& session, const char* function) {
+  session->callHooks.push_back(hooks::addHook(
+      hooks::functionsNamed(function),
+      {nullptr, hooks::guarded<Exit>, new SharedSession(session), release, hooks::Stage::Record}));
 }
 
 bool submitsWork(size_t function) {
@@ -91,9 +133,7 @@ void install(const SharedSession& session) {
   const std::vector<size_t>& functions = session->selection.functions;
   session->tracesSubmittingCalls = std::any_of(functions.begin(), functions.end(), submitsWork);
   if (session->selection.hasDeviceWork() && (session->recorder != nullptr || tool.activity != nullptr)) {
-    const auto take = [](void* event, void* user) { survives([&] { takeActivity(event, user); }); };
-    const hipx_listener listener{sizeof listener, take,    new SharedSession(session),
-                                 release,         nullptr, tool.origin};
+    const hipx_listener listener = listenerFor<takeActivity>(session);
     session->listener = hipx_on_activity(&listener);
   }
   if (tool.enter != nullptr || tool.exit != nullptr) {
@@ -103,6 +143,13 @@ void install(const SharedSession& session) {
                                    new SharedSession(session), release, hooks::Stage::Record}));
   }
   if (session->recorder == nullptr) return;
+  if (session->selection.kernels) {
+    session->callHooks.push_back(gpu::submissionListeners.add(listenerFor<takeSubmission>(session)));
+  }
+  if (session->listener != 0)
+    session->faultListener = gpu::faultListeners.add(listenerFor<takeFault>(session));
+  hookRoctx<afterNaming>(session, "roctxNameOsThread");
+  if (session->followsPauses()) hookRoctx<afterPausing>(session, "roctxProfilerPause");
   if (session->selection.allocations) session->callHooks.push_back(recordAllocations(session->recorder));
   for (const hipx_handle hook : recordCalls(session->recorder, functions)) session->callHooks.push_back(hook);
 }
@@ -124,6 +171,8 @@ std::optional<hipx_trace_counts> stop(hipx_handle handle, uint64_t limitNanoseco
   for (const hipx_handle hook : session->callHooks) hipx_remove(hook);
   const uint64_t missing = session->listener != 0 ? hipx_flush_activity(limitNanoseconds) : 0;
   hipx_remove(session->listener);
+  hipx_remove(session->faultListener);
+  if (session->followsPauses()) ignorePauses();
   return finishFile(*session, missing);
 }
 
@@ -145,7 +194,8 @@ std::string absolute(const char* path) {
                                                                     : std::string(current) + '/' + path;
 }
 
-hipx_handle start(const hipx_tracer& tool, pid_t follower) {
+// `settings` has what the ABI lacks.
+hipx_handle start(const hipx_tracer& tool, RecorderSettings settings) {
   [[maybe_unused]] static const bool finishesAtExit = (hooks::atVeryEnd(finishAtExit), true);
   const char* patterns = tool.select != nullptr ? tool.select : kDefaultSelection;
   std::optional<Selection> selection = parseSelection(patterns);
@@ -160,9 +210,11 @@ hipx_handle start(const hipx_tracer& tool, pid_t follower) {
   session->tool = tool;
   session->selection = std::move(*selection);
   if (tool.directory != nullptr) {
-    const bool failedCallsOnly = (tool.flags & HIPX_TRACER_FAILED_CALLS) != 0;
-    session->recorder = std::make_shared<Recorder>(RecorderSettings{
-        absolute(tool.directory), patterns, failedCallsOnly, session->selection.hasDeviceWork(), follower});
+    settings.directory = absolute(tool.directory);
+    settings.selection = patterns;
+    settings.failedCallsOnly = (tool.flags & HIPX_TRACER_FAILED_CALLS) != 0;
+    settings.hasDeviceWork = session->selection.hasDeviceWork();
+    session->recorder = std::make_shared<Recorder>(std::move(settings));
     session->recorder->open();
   }
   install(session);
@@ -174,11 +226,6 @@ hipx_handle start(const hipx_tracer& tool, pid_t follower) {
   return *handle;
 }
 
-const char* setting(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr && *value != 0 ? value : nullptr;
-}
-
 }  // namespace
 
 void openFiles() {
@@ -187,18 +234,33 @@ void openFiles() {
   }
 }
 
-void startFromEnvironment() {
+hipx_handle startFrom(char* (*variable)(const char* name)) {
+  const auto setting = [&](const char* name) -> const char* {
+    const char* value = variable(name);
+    return value != nullptr && *value != 0 ? value : nullptr;
+  };
+  const auto isOn = [&](const char* name) { return setting(name) != nullptr && *setting(name) != '0'; };
   hipx_tracer tool{};
   tool.directory = setting("HIPX_TRACE");
-  if (tool.directory == nullptr) return;
+  if (tool.directory == nullptr) return 0;
   tool.select = setting("HIPX_TRACE_SELECT");
-  if (const char* failed = setting("HIPX_TRACE_FAILED"); failed != nullptr && *failed != '0')
-    tool.flags = HIPX_TRACER_FAILED_CALLS;
-  const char* follower = setting("HIPX_TRACE_FOLLOWER");
-  if (follower != nullptr && access(tool.directory, F_OK) != 0) return;  // this process has outlived it
+  if (isOn("HIPX_TRACE_FAILED")) tool.flags = HIPX_TRACER_FAILED_CALLS;
+  RecorderSettings settings;
+  settings.hasStacks = isOn("HIPX_TRACE_STACKS");
+  settings.followsPauses = true;
+  if (const char* follower = setting("HIPX_TRACE_FOLLOWER")) {
+    if (access(tool.directory, F_OK) != 0) return 0;  // this process has outlived it
+    settings.follower = static_cast<pid_t>(strtol(follower, nullptr, 10));
+  }
+  const bool isSound =
+      followPauses(setting("HIPX_TRACE_PERIODS"), setting("HIPX_TRACE_ORIGIN"), isOn("HIPX_TRACE_REGIONS"));
+  if (!isSound) warn("%s", hipx_error());
   // The selection may name what only the build for another release has.
-  if (start(tool, follower != nullptr ? static_cast<pid_t>(strtol(follower, nullptr, 10)) : 0) == 0)
-    countGap(HIPX_GAP_PROCESS, 1, (std::string("a process was not traced: ") + hipx_error()).c_str());
+  const hipx_handle tracer = isSound ? start(tool, std::move(settings)) : 0;
+  if (tracer != 0) return tracer;
+  ignorePauses();
+  countGap(HIPX_GAP_PROCESS, 1, (std::string("a process was not traced: ") + hipx_error()).c_str());
+  return 0;
 }
 
 }  // namespace hipx::trace
@@ -210,7 +272,7 @@ hipx_handle hipx_start_tracer(const hipx_tracer* tracer) {
   if (!hooks::isWhole(tracer)) return 0;
   hipx_tracer known{};
   std::memcpy(&known, tracer, std::min<size_t>(tracer->size, sizeof known));
-  return trace::start(known, 0);
+  return trace::start(known, {});
 }
 
 int hipx_stop_tracer(hipx_handle tracer, uint64_t limitNanoseconds, hipx_trace_counts* counts) {

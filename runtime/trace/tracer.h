@@ -1,9 +1,12 @@
 #pragma once
 
+#include <hipx/abi/common.h>
+
 namespace hipx::trace {
 
-// Traces the whole process if HIPX_TRACE names a folder. Called once, at start-up.
-void startFromEnvironment();
+// Traces the whole process if HIPX_TRACE names a folder. `variable` works as getenv does. Gives the tracer,
+// or 0.
+hipx_handle startFrom(char* (*variable)(const char* name));
 
 // The child of a fork makes its files at its first call, unless this is called before.
 void openFiles();

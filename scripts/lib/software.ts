@@ -58,7 +58,16 @@ export const LLAMA: Software = fromDebian(
   {
     name: 'llama.cpp',
     release: '6.4',
-    tests: ['llama', 'llama-record', 'ggml-ops', 'rocblas-6.4', 'api-6.4', 'check-6.4', 'scan'],
+    tests: [
+      'llama',
+      'llama-record',
+      'llama-server',
+      'ggml-ops',
+      'rocblas-6.4',
+      'api-6.4',
+      'check-6.4',
+      'scan',
+    ],
     short: true,
   },
   6,

@@ -5,9 +5,11 @@
 #include <cstring>
 #include <system_error>
 
+#include "attach/borrowing.h"
 #include "host.h"
 #include "layout.h"
 #include "process_functions.h"
+#include "program_end.h"
 #include "starter.h"
 #include "waker.h"
 #include "watchdog.h"
@@ -111,10 +113,10 @@ Napi::Value takeObserved(const Arguments& arguments) {
   return taken;
 }
 
-template <auto Table>
-Napi::Value readGaps(const Arguments& arguments) {
+template <class Table>
+Napi::Value readGaps(const Arguments& arguments, Table& table) {
   Napi::Array gaps = Napi::Array::New(arguments.Env());
-  (host->channel().lifeline.*Table).forEach(0, [&](uint32_t kind, const char* reason, uint64_t count) {
+  table.forEach(0, [&](uint32_t kind, const char* reason, uint64_t count) {
     Napi::Object gap = Napi::Object::New(arguments.Env());
     gap["kind"] = kind;
     gap["reason"] = std::string(reason, strnlen(reason, kGapReasonBytes));
@@ -145,8 +147,19 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define("subscribe", subscribe);
   define("unsubscribe", unsubscribe);
   define("takeObserved", takeObserved);
-  define("readGaps", readGaps<&Lifeline::gaps>);
-  define("readUnhookedPrograms", readGaps<&Lifeline::unhookedPrograms>);
+  define("readGaps",
+         [](const Arguments& arguments) { return readGaps(arguments, host->channel().lifeline.gaps); });
+  define("readUnhookedPrograms", [](const Arguments& arguments) {
+    return readGaps(arguments, host->channel().lifeline.unhookedPrograms);
+  });
+  define("readWarnings",
+         [](const Arguments& arguments) { return readGaps(arguments, host->channel().warnings); });
+  define("suspendHooks", [](const Arguments& arguments) {
+    host->channel().areHooksSuspended = arguments[0].ToBoolean() ? 1 : 0;
+    announceSubscriptions();
+  });
+  define("announceDetached", [](const Arguments&) { announceProgramEnd({0, 0}); });
+  exports["threads"] = defineThreadFunctions(env);
   define("beginSlice", [](const Arguments&) { host->beginSlice(); });
   define("wakeOnWork", [](const Arguments&) { waker->arm(); });
   define("finish",

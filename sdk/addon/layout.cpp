@@ -24,6 +24,9 @@ Napi::Object describeLayout(Napi::Env env) {
                              AT(Channel, reportLength),
                              AT(Channel, dropped),
                              AT(Channel, functionSets),
+                             AT(Channel, settings),
+                             {"settingsBytes", sizeof Channel::settings},
+                             AT(Channel, wantsDetach),
                              {"functionSetCount", kMaxFunctionSets}});
   layout["lifeline"] = group({AT(Lifeline, programPid), AT(Lifeline, hasToolFailed)});
   layout["slot"] = group({{"size", sizeof(Slot)},

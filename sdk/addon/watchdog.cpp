@@ -83,7 +83,8 @@ void Watchdog::judge(double stuckSeconds) {
     complain("the program has ended", stuckSeconds);
     endUnfinished(*end);
   }
-  if (state == bridge::kAbandoned) return;
+  const bool hasAttached = host_.channel().settings[0] != 0;
+  if (state == bridge::kAbandoned) return hasAttached ? endUnfinished({0, 0}) : void();
   if (isOverdue) {
     complain("the program goes on without TypeScript hooks (HIPX_HOOK_TIMEOUT sets this limit)",
              stuckSeconds);

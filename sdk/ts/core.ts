@@ -6,6 +6,7 @@ export type { Activity, KernelActivity, LibraryCall, TransferActivity } from './
 export type { Direction, MemoryKind } from './api/enums.js';
 export type { Gap, GapKind } from './api/gap.js';
 export type * from './api/kernel-types.js';
+export type { PassedArgument } from './api/passed-arguments.js';
 export type { Readable, TypedArray, TypedArrayKind } from './api/readable.js';
 export type { Meaning } from './api/schema.js';
 export type * from './api/values.js';

@@ -122,10 +122,11 @@ async function launches(): Promise<Row[]> {
       aim: { ratioAtMost: 2 },
     },
     {
-      figure: 'A launch, with its calls traced too',
+      figure: 'A launch under the default trace, with its arguments',
       unit: 'instructions',
-      ours: await tracing('@hip,@gpu'),
+      ours: await tracing(''),
       peer,
+      aim: { ratioAtMost: 2 },
     },
   ];
 }

@@ -2,9 +2,11 @@
 #include <cstdlib>
 
 #include "common/guarded.h"
+#include "common/guarded_memory.h"
 #include "gpu/activity/copies.h"
 #include "gpu/activity/counting.h"
 #include "gpu/activity/delivery.h"
+#include "gpu/activity/faults.h"
 #include "gpu/activity/gate.h"
 #include "gpu/activity/transfers.h"
 #include "gpu/devices/lifecycle.h"
@@ -19,19 +21,24 @@ namespace {
 
 constexpr std::string_view kHipKernelPrefix = "__amd_rocclr_";
 
+std::atomic<int> listenerCount{0};
+
+bool isHipsOwn(const Kernel* kernel) {
+  return kernel != nullptr && kernel->name.size() > kHipKernelPrefix.size() &&
+         std::memcmp(kernel->name.data(), kHipKernelPrefix.data(), kHipKernelPrefix.size()) == 0;
+}
+
 // HIP copies and fills by kernels of its own. In a graph, only their names tell.
 hipx_activity_kind kindOf(const Kernel* kernel) {
-  const std::string_view name = kernel != nullptr ? std::string_view(kernel->name) : "";
-  if (name.substr(0, kHipKernelPrefix.size()) != kHipKernelPrefix) return HIPX_ACTIVITY_KERNEL;
-  const std::string_view verb = name.substr(kHipKernelPrefix.size(), 4);
+  if (!isHipsOwn(kernel)) return HIPX_ACTIVITY_KERNEL;
+  const std::string_view verb = std::string_view(kernel->name).substr(kHipKernelPrefix.size(), 4);
   if (verb == "copy") return HIPX_ACTIVITY_COPY;
   return verb == "fill" ? HIPX_ACTIVITY_FILL : HIPX_ACTIVITY_KERNEL;
 }
 
 // HIP's kernels that wait for a value in memory, or write one. Counted, they would run alone and never end.
 bool synchronizes(const Kernel* kernel) {
-  if (kernel == nullptr || kernel->name.compare(0, kHipKernelPrefix.size(), kHipKernelPrefix) != 0)
-    return false;
+  if (!isHipsOwn(kernel)) return false;
   const std::string_view verb = std::string_view(kernel->name).substr(kHipKernelPrefix.size());
   return verb.substr(0, 9) == "streamOps" || verb == "batchMemOp" || verb == "scheduler";
 }
@@ -72,6 +79,30 @@ void describe(const hsa_kernel_dispatch_packet_t& packet, const Kernel* kernel, 
   record.sgprs = kernel->sgprCount;
 }
 
+// HIP may keep the kernargs in the GPU's memory, which the host reads slowly. So the launch's own pointers
+// are better, and HIP has just read through them. Kernargs that HIP did not write may be anywhere.
+void copyArguments(const void* kernargs, const Kernel& kernel, const Submitter& submitter,
+                   ActivityRecord& record) {
+  constexpr size_t kMostBytes = 64 << 10;
+  const Signature& signature = signatureOf(kernel);
+  record.signature = &signature;
+  const size_t size = signature.arguments_size;
+  if (!kernel.hasMetadata || size > std::min<size_t>(kernel.kernargSize, kMostBytes)) return;
+  record.arguments = "";
+  if (size == 0) return;
+  record.argumentBytes = std::make_unique<char[]>(size);
+  char* bytes = record.argumentBytes.get();
+  record.arguments = bytes;
+  if (void* const* values = isHipsOwn(&kernel) ? nullptr : parametersOfOpenLaunch(submitter)) {
+    for (uint32_t i = 0; i < signature.parameter_count; i++)
+      std::memcpy(bytes + signature.parameters[i].offset, values[i], signature.parameters[i].size);
+  } else if (submitter.callId != 0 && kernargs != nullptr) {
+    std::memcpy(bytes, kernargs, size);
+  } else if (!readGuarded(bytes, kernargs, size)) {
+    record.arguments = nullptr;
+  }
+}
+
 std::shared_ptr<ActivityRecord> recordFor(Submission& submission, const Kernel* kernel) {
   Reservation& reservation = submission.reservation;
   if (reservation.submitter == nullptr) reservation.submitter = unknownSubmitter();
@@ -81,9 +112,11 @@ std::shared_ptr<ActivityRecord> recordFor(Submission& submission, const Kernel* 
   for (const auto& [device, stream] : reservation.submitter->streamsByDevice) {
     if (device == submission.queue.device->hipOrdinal) record->setStream(stream);
   }
-  describe(submission.packet.asPlainDispatch(), kernel, *record);
-  if (kernel != nullptr && record->kind == HIPX_ACTIVITY_KERNEL)
-    noteAllocatedRegisters(*kernel, submission.queue.device->architecture, *record);
+  const hsa_kernel_dispatch_packet_t packet = submission.packet.asPlainDispatch();
+  describe(packet, kernel, *record);
+  if (kernel == nullptr || record->kind != HIPX_ACTIVITY_KERNEL) return record;
+  noteAllocatedRegisters(*kernel, submission.queue.device->architecture, *record);
+  copyArguments(packet.kernarg_address, *kernel, *reservation.submitter, *record);
   return record;
 }
 
@@ -93,11 +126,20 @@ void followDispatch(Submission& submission) {
   const auto count = [&](const std::shared_ptr<ActivityRecord>& record) {
     synchronizes(kernel) ? counters::Gate::passExempt(submission) : counters::count(submission, record);
   };
-  if (submission.isHidden()) return count(nullptr);
+  watchForFaults();
+  const Submitter* submitter = submission.reservation.submitter.get();
+  const bool isUnwanted =
+      submitter != nullptr && submitter->isPaused && listenerCount == 1 && submitter->transfer == nullptr;
+  if (submission.isHidden() || isUnwanted) return count(nullptr);
   auto record = recordFor(submission, kernel);
   record->gpu = submission.queue.device;
   record->queue_id = submission.queue.id;
   record->addPiece();
+  if (record->kind == HIPX_ACTIVITY_KERNEL) {
+    record->device = submission.queue.device->hipOrdinal;
+    record->agent = static_cast<int32_t>(submission.queue.device->node);
+    submissionListeners.notify(static_cast<hipx_activity*>(record.get()));
+  }
   submission.whenEnded.reserve(2);  // the counters' action, and this record's
   count(record->kind == HIPX_ACTIVITY_KERNEL ? record : nullptr);
   const auto endPiece = [ended = record.get()](const DeviceTimes& times) { ended->endPiece(times); };
@@ -126,6 +168,7 @@ void countListeners(int change) {
   static Guarded<int> listeners;
   const auto count = listeners.lock();
   setPacketHandler(PacketStage::Activity, (*count += change) == 0 ? nullptr : followDispatch);
+  listenerCount = *count;
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "common/gaps.h"
 #include "gpu/activity/copies.h"
 #include "gpu/activity/delivery.h"
-#include "gpu/queues/table_slots.h"
+#include "gpu/devices/table_slots.h"
 
 namespace hipx::gpu {
 namespace {

@@ -133,7 +133,9 @@ void timeEngineCopies() {
   hook<Rectangle>(hooks::findFunctions(Rectangle::name));
   hooks::track<keepTimestampsOn, nullptr>(
       hooks::findFunctions(api::hsa_amd_profiling_async_copy_enable::name));
-  onHsaPhase(HsaPhase::ShutDown, [] { areTimestampsOn = false; });
+  const auto forgetTimestamps = [] { areTimestampsOn = false; };
+  onHsaPhase(HsaPhase::ShutDown, forgetTimestamps);
+  hooks::aroundRest(forgetTimestamps);
 }
 
 }  // namespace hipx::gpu

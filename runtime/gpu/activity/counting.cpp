@@ -59,12 +59,13 @@ bool countAlone(Submission& submission, CounterSet& set, const std::shared_ptr<A
 
 void count(Submission& submission, const std::shared_ptr<ActivityRecord>& record) {
   CounterSet* set = record != nullptr ? submission.reservation.submitter->counters : nullptr;
-  if (set != nullptr && isWanted(*set, submission)) {
+  if (set != nullptr && isWanted(*set, submission) && !submission.refuses("kernels get no counters")) {
     if (countAlone(submission, *set, record)) return;
     reportFailure(*set);
   }
   Gate& gate = Gate::of(*submission.queue.device);
-  auto turn = gate.hasCountedKernels() || isAnySetSelected() ? gate.guard(submission) : nullptr;
+  const bool mustWait = submission.inRing == nullptr && (gate.hasCountedKernels() || isAnySetSelected());
+  auto turn = mustWait ? gate.guard(submission) : nullptr;
   if (turn == nullptr) return Gate::passUnguarded(submission);
   submission.whenEnded.push_back({[turn = std::move(turn)](const DeviceTimes&) { Gate::leave(*turn); }});
 }

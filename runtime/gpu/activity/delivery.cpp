@@ -18,6 +18,8 @@ extern "C" const char __etext[] __attribute__((visibility("hidden")));
 namespace hipx::gpu {
 
 hooks::Listeners activityListeners;
+hooks::Listeners submissionListeners;
+hooks::Listeners faultListeners;
 
 namespace {
 

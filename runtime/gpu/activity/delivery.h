@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <optional>
 
 #include "gpu/activity/record.h"
 #include "hooks/listeners.h"
@@ -10,6 +11,19 @@
 namespace hipx::gpu {
 
 extern hooks::Listeners activityListeners;
+// These get the hipx_activity of each kernel before the GPU has it, so without its times.
+extern hooks::Listeners submissionListeners;
+// These get a Fault, after which the runtime usually aborts.
+extern hooks::Listeners faultListeners;
+
+// A GPU has touched memory that it must not.
+struct Fault {
+  uint64_t address;
+  int32_t device;
+  uint32_t reasons;  // HSA's mask
+  std::optional<Allocation> nearest;
+  bool wasFreed;
+};
 
 hipx_handle addActivityListener(const hipx_listener& listener);
 

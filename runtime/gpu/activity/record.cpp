@@ -48,6 +48,7 @@ std::shared_ptr<ActivityRecord> ActivityRecord::open(hipx_activity_kind kind, co
                                                      OutstandingWork outstanding) {
   auto record = std::make_shared<ActivityRecord>();
   record->kind = kind;
+  if (submitter.isPaused) record->flags = HIPX_ACTIVITY_PAUSED;
   record->name = record->mangled_name = submitter.function != nullptr ? submitter.function->hook_name : "";
   record->annotationText = submitter.annotation;
   record->annotation = submitter.annotation != nullptr ? submitter.annotation->c_str() : "";

@@ -14,6 +14,7 @@ struct Activity : hipx_activity {
   std::shared_ptr<const std::string> annotationText;
   std::shared_ptr<const LibraryCall> libraryCall;
   std::vector<hipx_counter_value> counterValues;
+  std::unique_ptr<char[]> argumentBytes;
   OutstandingWork outstanding;
 };
 

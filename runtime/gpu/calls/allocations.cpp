@@ -1,5 +1,6 @@
 #include "gpu/calls/allocations.h"
 
+#include <deque>
 #include <hipx/generated/api.hpp>
 #include <map>
 
@@ -26,6 +27,7 @@ struct Entry : Allocation {
   bool isBeingUnmapped = false;
 };
 constexpr int kHostBit = 63;
+constexpr size_t kFreedKept = 1024;
 
 // Ranges never overlap.
 struct Ranges : std::map<uint64_t, Entry> {
@@ -69,7 +71,8 @@ struct Tracked {
   std::map<uint64_t, Allocation> arrays;
   uint64_t lastId = 0;
   Ranges reservations;
-  Ranges joined;  // what `join` has found since the mappings last changed
+  Ranges joined;                 // what `join` has found since the mappings last changed
+  std::deque<Allocation> freed;  // the latest first
 
   const Entry& join(const Entry& piece) {
     if (piece.kind != MemoryKind::Mapped || piece.readers == 0) return piece;
@@ -232,7 +235,8 @@ int afterFree(hipx_call* call, const hipx_site* site) {
   const auto end = tracked->ranges.lower_bound(address + operands.get(Role::Size, 1));
   for (auto each = tracked->ranges.lower_bound(address); each != tracked->ranges.end() && each != end;) {
     const bool isFreed = each->second.id <= lastId;
-    if (isFreed) each->second.isPooled = true;
+    if (isFreed && !std::exchange(each->second.isPooled, true)) tracked->freed.push_front(each->second);
+    if (tracked->freed.size() > kFreedKept) tracked->freed.pop_back();
     if (each->second.kind == MemoryKind::Mapped) tracked->joined.clear();
     each = isFreed && !operands.traits().isAsync && !each->second.isStreamOrdered
                ? tracked->ranges.erase(each)
@@ -259,6 +263,11 @@ int afterReset(hipx_call* call, const hipx_site*) {
   return 0;
 }
 
+void forgetAll() {
+  const auto tracked = allocations.lock();
+  *tracked = {{}, {}, tracked->lastId, {}, {}, {}};
+}
+
 }  // namespace
 
 void trackAllocations() {
@@ -270,6 +279,7 @@ void trackAllocations() {
     hooks::track<nullptr, afterReserve>({hooks::indexOf(api::hipMemAddressReserve::name)});
     hooks::track<beforeAddressFree, nullptr>({hooks::indexOf(api::hipMemAddressFree::name)});
     hooks::track<nullptr, afterReset>({hooks::indexOf(api::hipDeviceReset::name)});
+    hooks::aroundRest(forgetAll);
     return true;
   }();
 }
@@ -292,6 +302,24 @@ std::optional<Allocation> allocationAt(uint64_t address) {
     if (tracked->reservations.at(address) != nullptr) return {};
   }
   return askHip(address);
+}
+
+std::optional<Allocation> trackedAllocationNear(uint64_t address) {
+  const auto tracked = allocations.lock();
+  const Entry* nearest = nullptr;
+  for (const auto& [start, entry] : tracked->ranges) {
+    if (!entry.isPooled && (nearest == nullptr || entry.distanceTo(address) < nearest->distanceTo(address)))
+      nearest = &entry;
+  }
+  return ifLive(nearest != nullptr ? &tracked->join(*nearest) : nullptr);
+}
+
+std::optional<Allocation> lastFreedAt(uint64_t address) {
+  const auto tracked = allocations.lock();
+  for (const Allocation& each : tracked->freed) {
+    if (each.distanceTo(address) == 0) return each;
+  }
+  return {};
 }
 
 std::optional<Allocation> arrayWithHandle(uint64_t handle) {

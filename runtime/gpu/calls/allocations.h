@@ -18,6 +18,11 @@ struct Allocation {
   uint8_t elementSize = 1;  // of an array
   bool isStreamOrdered = false;
 
+  // From the nearest of its bytes.
+  uint64_t distanceTo(uint64_t other) const {
+    return other < address ? address - other : other - address < size ? 0 : other - address - size + 1;
+  }
+
   bool isOnHost() const {
     return kind == MemoryKind::Unknown || kind == MemoryKind::Pinned || kind == MemoryKind::Registered;
   }
@@ -31,7 +36,13 @@ void trackAllocations();
 // the first, as soon as they can be accessed.
 std::optional<Allocation> trackedAllocationAt(uint64_t address);
 
-// The same as one call has made it, so only one piece of mapped memory.
+// That one, or else the nearest.
+std::optional<Allocation> trackedAllocationNear(uint64_t address);
+
+// The last allocation that held the address, if it is among the latest to have been freed.
+std::optional<Allocation> lastFreedAt(uint64_t address);
+
+// As trackedAllocationAt, but as one call has made it, so only one piece of mapped memory.
 std::optional<Allocation> allocationAsMade(uint64_t address);
 
 // As trackedAllocationAt, but asks HIP about other addresses, so HIP's locks must not be held.

@@ -124,7 +124,13 @@ void instantiate(Instantiation& args, void*) {
   executables.lock()->insert_or_assign(*args.executable, std::move(executable));
 }
 
-void updateAll(Update& args, void*) { update(args.executable, nullptr, stepsIn(args.graph)); }
+// One that is older than hipx's tracking becomes known by this.
+void updateAll(Update& args, void*) {
+  GraphSteps steps = stepsIn(args.graph);
+  if (executables.lock()->count(args.executable) != 0)
+    return update(args.executable, nullptr, std::move(steps));
+  executables.lock()->insert({args.executable, {std::move(steps), nullptr}});
+}
 
 void updateNode(NodeChange& args, void* functions) {
   const NodeDefinition given =
@@ -180,6 +186,7 @@ void trackGraphs() {
                                                           const_cast<NodeFunctions*>(&each));
     track<nullptr, ifSucceeded<NodeChange, setEnabled>>(findFunctions("hipGraphNodeSetEnabled"));
     track<forget, nullptr>({hooks::indexOf(api::hipGraphExecDestroy::name)});
+    hooks::aroundRest([] { executables.lock()->clear(); });
     return true;
   }();
 }

@@ -42,6 +42,13 @@ struct Known {
                               byFunctionAndDevice.upper_bound({function, INT32_MAX}));
   }
 
+  void forgetModules() {
+    byFunctionAndDevice.clear();
+    modules.clear();
+    executables.clear();
+    ofModules.clear();
+  }
+
   void addFunction(const void* function, const void* module) {
     forget(function);  // the handle may have been that of a function which is gone
     executables[function] = modules[module].executable;
@@ -183,8 +190,17 @@ const Kernel* load(const void* function, FunctionKind kind, int device) {
     return knownKernels.lock()->ofModules.count(each.handle) == 0;
   };
   const Kernel* kernel = findKernel(name, gpu->agent, isLikeliest);
-  if (kernel == nullptr) kernel = findKernel(name, gpu->agent, isBuiltIn);
-  return kernel != nullptr ? kernel : findKernel(name, gpu->agent);
+  if (kernel != nullptr) return kernel;
+  kernel = findKernel(name, gpu->agent, isBuiltIn);
+  if (kernel == nullptr) return findKernel(name, gpu->agent);
+  const auto isAnother = [&](hsa_executable_t each) { return each.handle != kernel->executable.handle; };
+  if (kind == FunctionKind::Handle && !ofModule && findKernel(name, gpu->agent, isAnother) != nullptr) {
+    reportGap(
+        HIPX_GAP_OPERATIONS,
+        "several modules from before hipx looked have a kernel %.200s, and it takes the latest's parameters",
+        name);
+  }
+  return kernel;
 }
 
 const LaunchedKernel* resolve(const void* function, FunctionKind kind, int device) {
@@ -218,6 +234,7 @@ void trackModules() {
     track<beforePossibleLoad, afterGetFunctionOfStub>(functionsNamed("hipGetFuncBySymbol"));
     for (const char* name : {"hipModuleUnload", "hipLibraryUnload"})
       track<beforeModuleUnload, nullptr>(functionsNamed(name));
+    hooks::aroundRest([] { knownKernels.lock()->forgetModules(); });
     return true;
   }();
 }

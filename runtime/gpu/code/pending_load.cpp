@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "attach/attach.h"
+#include "common/gaps.h"
 #include "common/messages.h"
 #include "gpu/code/compatibility.h"
 #include "gpu/code/device_use.h"
@@ -111,6 +112,11 @@ using namespace hipx::gpu;
 
 hipx_handle hipx_on_code_object(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
+  const bool isLate =
+      hipx::attach::attachmentOf(hipx::attach::Library::Hsa).route != hipx::attach::Route::Exports;
+  if (isLate && !loadedExecutables().empty())
+    hipx::reportGap(HIPX_GAP_HOOKS,
+                    "onCodeObject misses the code objects that were loaded before hipx arrived");
   return listeners.add(*listener);
 }
 

@@ -13,6 +13,7 @@
 #include "gpu/code/kernargs.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/queues/awaited_dispatch.h"
+#include "hooks/registry.h"
 
 namespace hipx::gpu {
 
@@ -143,12 +144,26 @@ void replaceDispatch(Submission& submission) {
     const auto found = all->find(kernel);
     if (found != all->end()) choice = choose(found->second, SeenDispatch(submission, *kernel));
   }
+  const bool hasOther = choice.substitute || choice.instrumented != nullptr;
+  if (hasOther && !submission.isHeld && submission.refuses("some kernels cannot be replaced or instrumented"))
+    return;
   if (choice.substitute) rewrite(submission, *choice.substitute);
   if (choice.instrumented == nullptr) return noteIfUnseen(submission, *kernel);
   instrument(submission, choice);
 }
 
+// The tools have gone. A code object that was swapped has to stay so.
+void withdrawAll() {
+  const auto all = allReplacements.lock();
+  for (auto& [kernel, replacements] : *all) {
+    replacements.always = nullptr;
+    replacements.instrumented = nullptr;
+    replacements.requests.clear();
+  }
+}
+
 Guarded<Replacements>::Locked replacementsOf(const Kernel& kernel) {
+  [[maybe_unused]] static const bool isWithdrawn = (hooks::aroundRest(withdrawAll), true);
   setPacketHandler(PacketStage::Replace, replaceDispatch);
   auto all = allReplacements.lock();
   Replacements* own = &(*all)[&kernel];

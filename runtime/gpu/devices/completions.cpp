@@ -132,6 +132,13 @@ void SignalWatcher::watch(hsa_signal_t signal, uint64_t queueId, std::function<v
   state->changed.notify_all();
 }
 
+void SignalWatcher::afterEachCheck(void (*action)()) {
+  for (auto& place : afterEachCheck_) {
+    void (*none)() = nullptr;
+    if (place == action || place.compare_exchange_strong(none, action) || none == action) return;
+  }
+}
+
 void SignalWatcher::hurry() {
   const auto state = state_.lock();
   state->lastEvent = Clock::now();
@@ -165,14 +172,15 @@ void SignalWatcher::run() {
       state->lastEvent = Clock::now();
     }
     std::vector<Watched> finished = state->takeFinished();
-    void (*afterCheck)() = afterEachCheck_;
-    if (!finished.empty() || afterCheck != nullptr) {
+    if (!finished.empty() || afterEachCheck_[0] != nullptr) {
       state->isActing = true;
       state.unlock();
       {
         const hooks::HiddenCalls hidden;
         for (Watched& each : finished) survives(std::exchange(each.action, nullptr));
-        if (afterCheck != nullptr) survives(afterCheck);
+        for (void (*afterCheck)() : afterEachCheck_) {
+          if (afterCheck != nullptr) survives(afterCheck);
+        }
       }
       state.lock();
       state->isActing = false;

@@ -38,8 +38,8 @@ class SignalWatcher {
   void watch(hsa_signal_t signal, uint64_t queueId, std::function<void()> action);
 
   // Calls `action` after each check of the signals, which is at least every few milliseconds while anything
-  // is watched.
-  void afterEachCheck(void (*action)()) { afterEachCheck_ = action; }
+  // is watched. There is room for two such actions.
+  void afterEachCheck(void (*action)());
 
   // Checks at once, rather than at the next interval.
   void hurry();
@@ -76,7 +76,7 @@ class SignalWatcher {
   void run();
 
   const char* threadName_;
-  std::atomic<void (*)()> afterEachCheck_{nullptr};
+  std::atomic<void (*)()> afterEachCheck_[2] = {};
   Guarded<State> state_{InChild::Fresh};  // the child of a fork has neither the thread nor the GPU
 };
 

@@ -115,7 +115,7 @@ std::vector<std::shared_ptr<Snapshot>> claimSnapshots(const Submission& submissi
 void holdAroundDispatch(Submission& submission) {
   if (requestCount == 0 || !submission.isDispatch() || submission.isHidden()) return;
   const Kernel* kernel = kernelAt(submission.packet.dispatch.kernel_object);
-  if (kernel == nullptr) return;
+  if (kernel == nullptr || submission.refuses("no snapshot can be taken")) return;
   uint32_t kernargSize = kernel->kernargSize;  // a copy with probes may not state it
   const auto snapshots = claimSnapshots(submission, *kernel, kernargSize);
   if (snapshots.empty()) return;

@@ -105,7 +105,10 @@ const Kernel* findKernel(std::string_view mangledName, hsa_agent_t agent,
 
 const Signature& signatureOf(const Kernel& kernel) {
   static Guarded<std::map<uint32_t, Signature>> byId;
-  return byId.lock()->try_emplace(kernel.id, kernel, kernel.id).first->second;
+  if (const Signature* known = __atomic_load_n(&kernel.signature, __ATOMIC_ACQUIRE)) return *known;
+  const Signature& made = byId.lock()->try_emplace(kernel.id, kernel, kernel.id).first->second;
+  __atomic_store_n(&kernel.signature, &made, __ATOMIC_RELEASE);
+  return made;
 }
 
 LoadedCode noteLoad(hsa_executable_t executable, uint32_t id) {

@@ -19,6 +19,7 @@ struct Kernel : KernelDescription {
   hsa_executable_t executable{};
   uint32_t codeObjectId = 0;  // as onCodeObject gave it; 0 if that never saw the code object
   bool isHipxOwn = false;     // a replacement or a trap handler
+  mutable const Signature* signature = nullptr;  // once signatureOf has made it
 };
 
 // Null if no loaded code object has a kernel there. After the first time it takes no lock.

@@ -2,8 +2,8 @@
 
 #include <hipx/generated/api.hpp>
 
+#include "gpu/devices/table_slots.h"
 #include "gpu/queues/queues.h"
-#include "gpu/queues/table_slots.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
 

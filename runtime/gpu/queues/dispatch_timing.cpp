@@ -4,6 +4,7 @@
 #include "common/futex.h"
 #include "common/gaps.h"
 #include "common/immortal.h"
+#include "gpu/queues/older_queues.h"
 
 namespace hipx::gpu {
 namespace {
@@ -24,6 +25,7 @@ bool time(Submission& submission, hsa_signal_t programs) {
     reportGap(HIPX_GAP_DEVICE_WORK, "some kernels are not seen: HSA has no signals left");
     return false;
   }
+  if (submission.inRing != nullptr) submission.whenEnded.push_back(timeInPlace(submission, own));
   if (programs.handle != 0) rememberTimingSignal(programs, timing);
 
   Queue& queue = submission.queue;
@@ -47,7 +49,7 @@ SignalWatcher& timingWatcher() { return immortal<TimingWatcher>(); }
 void timeAndForward(Submission& submission) {
   // Every kind of packet has its completion signal in the same place.
   hsa_signal_t& signal = submission.packet.dispatch.completion_signal;
-  const hsa_signal_t programs = signal;
+  const hsa_signal_t programs = submission.inRing == nullptr ? signal : hsa_signal_t{};
   const bool mustDefer = programs.handle != 0 && !submission.after.empty();
   const bool mustTime = submission.isDispatch() && (mustDefer || !submission.whenEnded.empty());
   const bool isTimed = mustTime && time(submission, programs);

@@ -1,7 +1,9 @@
 #include "gpu/queues/outstanding.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <map>
@@ -31,7 +33,18 @@ Guarded<Periods> periods{InChild::Fresh};
 
 }  // namespace
 
-uint64_t OutstandingWork::count() { return countingProcess == getpid() ? total.load() : 0; }
+uint64_t OutstandingWork::awaitWhatHasEnded(std::chrono::milliseconds patience) {
+  constexpr timespec kPause{0, 1'000'000};
+  uint64_t left = countingProcess == getpid() ? total.load() : 0;
+  uint64_t fewest = left;
+  for (int inVain = 0; left != 0 && inVain < patience.count(); inVain++) {
+    syscall(SYS_nanosleep, &kPause, nullptr);  // not libc's, at which a thread can be cancelled
+    left = total;
+    if (left < fewest) inVain = 0;
+    fewest = std::min(fewest, left);
+  }
+  return left;
+}
 
 OutstandingWork OutstandingWork::begin() {
   const auto all = periods.lock();

@@ -13,8 +13,9 @@ class OutstandingWork {
  public:
   OutstandingWork() = default;
   static OutstandingWork begin();
-  // Of all pieces. It takes no lock, so a signal handler may ask.
-  static uint64_t count();
+  // As the process ends suddenly: waits for the records of work that has just ended, until none has come for
+  // `patience`. Gives how many pieces are left. It takes no lock, so a signal handler may call it.
+  static uint64_t awaitWhatHasEnded(std::chrono::milliseconds patience = std::chrono::milliseconds(250));
 
   OutstandingWork(OutstandingWork&& other) noexcept : period_(std::exchange(other.period_, 0)) {}
   OutstandingWork& operator=(OutstandingWork&& other) noexcept {

@@ -2,7 +2,7 @@
 #include <hipx/generated/api.hpp>
 
 #include "gpu/counters/selection.h"
-#include "gpu/queues/queues.h"
+#include "gpu/queues/older_queues.h"
 #include "gpu/queues/submitter.h"
 #include "hooks/registry.h"
 
@@ -12,6 +12,38 @@ namespace {
 using Reserve = api::hsa_queue_add_write_index_screlease;  // all its forms have this layout
 
 // Every function that changes a write index has the queue first.
+int enterChangeOfIndex(hipx_call* call, const hipx_site*) {
+  if (!areSubmittersTracked()) return 0;
+  const detail::Preserved preserved(*call->thread);
+  watchIfOlder(hooks::argumentsOf<Reserve>(call).queue, 0);
+  return 0;
+}
+
+Queue*& heldQueueOf(hipx_call* call) {
+  static char key;
+  return *static_cast<Queue**>(hipx_call_state(call, &key, sizeof(void*)));
+}
+
+int addHold(hipx_call* call, const hipx_site*) {
+  if (!areSubmittersTracked()) return 0;
+  const detail::Preserved preserved(*call->thread);
+  auto& args = hooks::argumentsOf<Reserve>(call);
+  Queue*& held = heldQueueOf(call);
+  held = watchIfOlder(args.queue, args.value);
+  if (held != nullptr) args.value++;
+  return 0;
+}
+
+// The program gets the places behind it.
+int hideHold(hipx_call* call, const hipx_site*) {
+  const detail::Preserved preserved(*call->thread);
+  Queue* held = heldQueueOf(call);
+  if (held == nullptr) return 0;
+  hooks::argumentsOf<Reserve>(call).value--;
+  placeHold(*held, call->result[0]++);
+  return 0;
+}
+
 int leaveChangeOfIndex(hipx_call* call, const hipx_site* site) {
   if (!areSubmittersTracked()) return 0;
   const detail::Preserved preserved(*call->thread);
@@ -42,6 +74,11 @@ int leaveReservation(hipx_call* call, const hipx_site* site) {
 void followPacketWriters() {
   hooks::track<nullptr, leaveReservation>(hooks::findFunctions("hsa_queue_add_write_index_*"));
   hooks::track<nullptr, leaveChangeOfIndex>(
+      hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*"));
+  if (attach::attachmentOf(attach::Library::Hsa).route == attach::Route::Exports) return;
+  // These come last, and so lie next to the runtime.
+  hooks::track<addHold, hideHold>(hooks::findFunctions("hsa_queue_add_write_index_*"));
+  hooks::track<enterChangeOfIndex, nullptr>(
       hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*"));
 }
 

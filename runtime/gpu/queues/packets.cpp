@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/exception_barrier.h"
+#include "common/gaps.h"
 #include "gpu/queues/dispatch_timing.h"
 #include "hooks/thread_state.h"
 
@@ -19,21 +20,6 @@ bool isWanted(const Queue& queue) {
   };
   return std::any_of(std::begin(handlers), std::end(handlers), isSet) || hasTimingSignals() ||
          queue.hasReservations.load(std::memory_order_relaxed);
-}
-
-void process(Submission& submission) {
-  const hooks::HiddenCalls hidden;
-  forgetTimingSignal(submission.packet.dispatch.completion_signal);
-  for (const auto& slot : handlers) {
-    if (const Handler handler = slot.load(std::memory_order_acquire)) survives([&] { handler(submission); });
-  }
-  survives([&] {
-    // What is added in front belongs to the kernel's start, which may be waiting for another queue.
-    if (submission.packet.isExtendedDispatch() && !submission.before.empty())
-      submission.before.insert(submission.before.begin(),
-                               makeBarrier(submission.packet.extended.dependency, {}));
-    timeAndForward(submission);
-  });
 }
 
 Reservation reservationFor(Queue& queue, const Packet& packet, uint64_t index) {
@@ -73,6 +59,28 @@ void passOn(Queue& queue, const Packet* first, uint64_t count, uint64_t firstInd
 }
 
 }  // namespace
+
+bool Submission::refuses(const char* what) const {
+  if (inRing != nullptr)
+    reportGap(HIPX_GAP_DEVICE_WORK, "%s in a queue from before hipx arrived; start the program under hipx",
+              what);
+  return inRing != nullptr;
+}
+
+void process(Submission& submission) {
+  const hooks::HiddenCalls hidden;
+  forgetTimingSignal(submission.packet.dispatch.completion_signal);
+  for (const auto& slot : handlers) {
+    if (const Handler handler = slot.load(std::memory_order_acquire)) survives([&] { handler(submission); });
+  }
+  survives([&] {
+    // What is added in front belongs to the kernel's start, which may be waiting for another queue.
+    if (submission.packet.isExtendedDispatch() && !submission.before.empty())
+      submission.before.insert(submission.before.begin(),
+                               makeBarrier(submission.packet.extended.dependency, {}));
+    timeAndForward(submission);
+  });
+}
 
 void setPacketHandler(PacketStage stage, Handler handler) {
   handlers[static_cast<size_t>(stage)].store(handler, std::memory_order_release);

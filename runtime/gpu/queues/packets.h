@@ -37,6 +37,12 @@ struct Submission {
   std::vector<Packet> after;
   std::vector<EndAction> whenEnded;
   bool isInstrumented = false;
+
+  // In a queue from before hipx arrived, where no packet can be added.
+  Packet* inRing = nullptr;
+  bool isHeld = true;  // the GPU cannot have read it yet, so it may be changed
+  // Whether that keeps a stage from its work, which is then a gap: "`what` in a queue from before...".
+  bool refuses(const char* what) const;
 };
 
 // In the order in which they see a packet.
@@ -44,6 +50,9 @@ enum class PacketStage { Tool, Replace, Snapshot, Activity };
 
 // A stage has one handler; null takes it away.
 void setPacketHandler(PacketStage stage, void (*handler)(Submission&));
+
+// Takes one packet through the stages.
+void process(Submission& submission);
 
 // The interceptor passes on no more than this in one piece.
 constexpr size_t kMostPacketsAtOnce = 256;

@@ -9,10 +9,10 @@
 #include "common/gaps.h"
 #include "common/guarded.h"
 #include "gpu/devices/lifecycle.h"
+#include "gpu/devices/table_slots.h"
 #include "gpu/queues/described_queues.h"
 #include "gpu/queues/dispatch_timing.h"
 #include "gpu/queues/packets.h"
-#include "gpu/queues/table_slots.h"
 #include "hooks/registry.h"
 
 namespace hipx::gpu {
@@ -40,12 +40,12 @@ struct CooperativeQueue {
 UntilShutdown<std::map<uint64_t, CooperativeQueue>> cooperativeQueues{InChild::Fresh};
 
 std::atomic<const char*> whyUnseen{nullptr};
+std::atomic<const char*> lastReported{nullptr};
 std::atomic<bool> areRequired{false};
 
 void reportIfUnseen() {
-  static std::atomic<const char*> reported{nullptr};
   const char* reason = whyUnseen;
-  if (reason != nullptr && areRequired && reported.exchange(reason) != reason)
+  if (reason != nullptr && areRequired && lastReported.exchange(reason) != reason)
     reportGap(HIPX_GAP_DEVICE_WORK, "some device work is not seen: %s", reason);
 }
 
@@ -54,9 +54,10 @@ bool areLeftAlone() {
   return setting != nullptr && strcmp(setting, "0") == 0;
 }
 
-Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
-  const Device* device = deviceOf(agent);
+// An older queue's GPU is not known yet, and several threads may come across that queue at once.
+Queue& claimRecord(const Device* device, hsa_queue_t* handle, bool isOlder) {
   const auto lastId = lastQueueId.lock();
+  if (Queue* known = isOlder ? findQueue(handle) : nullptr) return *known;
   Queue* queue = findQueue(nullptr);
   const bool isNew = queue == nullptr;
   if (isNew) queue = new Queue();
@@ -64,6 +65,7 @@ Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
   queue->outgoing.reserve(kMostPacketsAtOnce);
   queue->writeIndex.reset(nullptr);
   queue->device = device;
+  queue->isOlder = isOlder;
   queue->id = ++*lastId;
   queue->handle = handle;
   if (isNew) {
@@ -75,6 +77,8 @@ Queue& claimRecord(hsa_agent_t agent, hsa_queue_t* handle) {
 
 // Gives the signal that the queue's packets may still use.
 hsa_signal_t releaseRecord(Queue& queue) {
+  queue.doorbell = 0;
+  *queue.cursor.lock() = {};
   queue.claim(UINT64_MAX);
   const hsa_signal_t signal = queue.room.reset();
   queue.timedDispatches = queue.unguardedDispatches = 0;
@@ -89,7 +93,7 @@ bool adopt(hsa_agent_t agent, hsa_queue_t* handle) {
   const hooks::HiddenCalls hidden;
   if (!registerInterceptor.isTaken()) return false;
   Queue* queue = nullptr;
-  if (!survives([&] { queue = &claimRecord(agent, handle); })) return false;
+  if (!survives([&] { queue = &claimRecord(deviceOf(agent), handle, false); })) return false;
   if (registerInterceptor(handle, interceptPackets, queue) != HSA_STATUS_SUCCESS) {
     releaseRecord(*queue);
     return false;
@@ -238,6 +242,14 @@ Queue* findQueue(const hsa_queue_t* handle) {
   return queue;
 }
 
+Queue* olderQueue(const hsa_queue_t* handle) {
+  if (Queue* known = findQueue(handle)) return known->isOlder ? known : nullptr;
+  const bool mayBeOlder = attach::attachmentOf(attach::Library::Hsa).route != attach::Route::Exports &&
+                          displaced<api::hsa_signal_store_screlease>.isTaken() && !areSomeQueuesUnseen();
+  if (!mayBeOlder || (handle->features & HSA_QUEUE_FEATURE_KERNEL_DISPATCH) == 0) return nullptr;
+  return &claimRecord(nullptr, const_cast<hsa_queue_t*>(handle), true);
+}
+
 void requireQueues() {
   areRequired = true;
   reportIfUnseen();
@@ -253,9 +265,9 @@ bool areSomeQueuesUnseen() { return whyUnseen != nullptr; }
 // If hipx saw such a queue being made, it has given a better reason already.
 void noteForeignQueue() {
   if (areSomeQueuesUnseen()) return;
-  noteUnseenQueue(attach::attachmentOf(attach::Library::Hsa).route != attach::Route::Exports
-                      ? "its queue was made before hipx arrived; preload or link hipx instead"
-                      : "its queue was made neither by hsa_queue_create nor by hsa_amd_queue_create");
+  noteUnseenQueue(displaced<api::hsa_signal_store_screlease>.isTaken()
+                      ? "its queue was made neither by hsa_queue_create nor by hsa_amd_queue_create"
+                      : "its queue was made before hipx arrived, and another HSA tool holds the doorbells");
 }
 
 bool takeQueueSlots() {
@@ -269,6 +281,7 @@ bool takeQueueSlots() {
 }
 
 void interceptQueues() {
+  hooks::aroundRest([] { lastReported = nullptr; });
   if (areLeftAlone()) return noteUnseenQueue("HIPX_QUEUES is 0");
   onHsaPhase(HsaPhase::BeforeShutdown, releaseCooperativeQueues);
   onHsaPhase(HsaPhase::ShutDown, forgetQueues);

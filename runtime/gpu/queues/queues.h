@@ -1,5 +1,6 @@
 // The program's AQL queues. Each is made interceptible from the start, as one that exists cannot be
-// converted; packets pass straight through until some stage wants them (see packets.h).
+// converted; packets pass straight through until some stage wants them (see packets.h). For those that were
+// made before hipx arrived, see older_queues.h.
 #pragma once
 
 #include <hsa/hsa.h>
@@ -7,6 +8,7 @@
 #include <atomic>
 #include <deque>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "common/guarded.h"
@@ -36,6 +38,17 @@ struct Queue {
   // Has no submitter if the packet was written while none were tracked.
   Reservation claim(uint64_t index);
 
+  // Of a queue from before hipx arrived.
+  struct Cursor {
+    bool isValid = false;
+    uint64_t next = 0;  // the first packet that has not been seen
+    std::set<uint64_t> holds;
+    uint32_t holders = 0;  // those, and the ones that are just being reserved
+  };
+  bool isOlder = false;
+  std::atomic<uint64_t> doorbell{0};  // while it is watched
+  Guarded<Cursor> cursor{InChild::Fresh};
+
   WriteIndex writeIndex;
   RingRoom room;  // these three are used only in the interceptor
   std::vector<Packet> outgoing;
@@ -52,8 +65,11 @@ struct Queue {
 // The head of the list of all records, in use or not.
 Queue* firstQueue();
 
-// Null if the queue is not intercepted.
+// Null if hipx does not see the queue's packets.
 Queue* findQueue(const hsa_queue_t* handle);
+
+// The record of a queue from before hipx arrived, which is made on first use. Null for any other queue.
+Queue* olderQueue(const hsa_queue_t* handle);
 
 // Says once why, if some queue's packets cannot be seen. For a feature that needs them.
 void requireQueues();

@@ -20,6 +20,7 @@ namespace {
 struct OpenCall {
   std::shared_ptr<Submitter> submitter;
   OpenCall* outer;
+  hipx_call* call;
 };
 thread_local OpenCall* innermost = nullptr;
 
@@ -67,7 +68,7 @@ int enterHipCall(hipx_call* call, const hipx_site* site) {
   const detail::Preserved preserved(*call->thread);
   if (hooks::currentThread().knowsLastError) learnHipOrdinals();
   innermost = new (hipx_call_state(call, site->user, sizeof(OpenCall)))
-      OpenCall{newSubmitter(isHiddenCall(site)), innermost};
+      OpenCall{newSubmitter(isHiddenCall(site)), innermost, call};
   Submitter& submitter = *innermost->submitter;
   submitter.callId = hipx_call_id(call);
   submitter.function = site->function;
@@ -134,10 +135,20 @@ std::shared_ptr<Submitter> currentSubmitter(bool isHidden) {
   return submitter;
 }
 
+void* const* parametersOfOpenLaunch(const Submitter& submitter) {
+  if (innermost == nullptr || innermost->submitter.get() != &submitter) return nullptr;
+  const auto& function = *static_cast<const hooks::Function*>(submitter.function);
+  if (traitsOf(function) == nullptr) return nullptr;
+  const Operands operands(function, innermost->call);
+  return operands.has(Role::Count) ? nullptr : operands.pointer<void**>(Role::Params);
+}
+
 std::shared_ptr<Submitter> unknownSubmitter() {
   auto submitter = std::make_shared<Submitter>();
   submitter->time = bootTime();
-  submitter->counters = countersForLaunch();
+  const auto isPaused = pauseTest.load(std::memory_order_relaxed);
+  submitter->isPaused = isPaused != nullptr && isPaused();
+  if (!submitter->isPaused) submitter->counters = countersForLaunch();
   return submitter;
 }
 

@@ -42,6 +42,7 @@ struct Submitter {
   std::shared_ptr<const std::string> annotation;
   bool isHidden = false;       // the work is a tool's or hipx's own, and no tool is told of it
   bool hasUnseenWork = false;  // some went where hipx cannot follow it. Only for the calling thread
+  bool isPaused = false;       // the trace does not want the work
   uint64_t time = 0;           // when the call began, by bootTime()
   counters::CounterSet* counters = nullptr;
   std::shared_ptr<ActivityRecord> transfer;  // for a copy or a fill, if activity is wanted
@@ -60,6 +61,12 @@ bool isHiddenCall(const hipx_site* site);
 
 // That of the HIP call that this thread is in, or else a new one for the thread alone.
 std::shared_ptr<Submitter> currentSubmitter(bool isHidden);
+
+// The `kernelParams` of the launch that this thread is in, if that is the submitter and has one kernel.
+void* const* parametersOfOpenLaunch(const Submitter& submitter);
+
+// Set by the trace: whether it is paused for the calling thread.
+inline std::atomic<bool (*)()> pauseTest{nullptr};
 
 // For a packet whose writer was not seen.
 std::shared_ptr<Submitter> unknownSubmitter();

@@ -1,11 +1,14 @@
 #include "gpu/queues/timing_signal.h"
 
+#include <hsa/amd_hsa_signal.h>
+
 #include <hipx/generated/api.hpp>
 #include <unordered_map>
 
 #include "gpu/devices/completions.h"
 #include "gpu/devices/lifecycle.h"
-#include "gpu/queues/table_slots.h"
+#include "gpu/devices/table_slots.h"
+#include "gpu/queues/older_queues.h"
 #include "hooks/registry.h"
 
 namespace hipx::gpu {
@@ -59,6 +62,12 @@ hsa_status_t destroySignal(hsa_signal_t signal) {
   return callNext<Where, api::hsa_signal_destroy>(signal);
 }
 
+// HIP does this to each of its signals before it uses that again.
+void resetSignal(hsa_signal_t signal, hsa_signal_value_t value) {
+  forgetTimingSignal(signal);
+  displaced<api::hsa_signal_silent_store_relaxed>(signal, value);
+}
+
 uint64_t toNanoseconds(uint64_t ticks) {
   static const uint64_t perSecond = [] {
     uint64_t frequency = 1;
@@ -76,6 +85,8 @@ hsa_amd_profiling_dispatch_time_t TimingSignal::ticks() {
   const std::lock_guard lock(mutex_);
   if (signal_.handle == 0) return ticks_;
   if (gpu_ != nullptr) {
+    // Some builds of ROCr complain on stderr of a signal that has no times.
+    if (reinterpret_cast<amd_signal_t*>(signal_.handle)->end_ts == 0) return ticks_;
     real<api::hsa_amd_profiling_get_dispatch_time>()(gpu_->agent, signal_, &ticks_);
   } else {
     hsa_amd_profiling_async_copy_time_t copy{};
@@ -99,7 +110,9 @@ void rememberTimingSignal(hsa_signal_t programs, std::shared_ptr<TimingSignal> t
 }
 
 void forgetTimingSignal(hsa_signal_t programs) {
-  if (programs.handle == 0 || !hasTimingSignals()) return;
+  if (programs.handle == 0) return;
+  stopBorrowing(programs);
+  if (!hasTimingSignals()) return;
   const auto remembered = byProgramsSignal.lock();
   remembered->erase(programs.handle);
   areAnyRemembered = !remembered->empty();
@@ -117,6 +130,7 @@ void takeTimeQuerySlots() {
   takeSlot<api::hsa_amd_profiling_get_dispatch_time>(getDispatchTime<Caught::InTable>);
   takeSlot<api::hsa_amd_profiling_get_async_copy_time>(getCopyTime<Caught::InTable>);
   takeSlot<api::hsa_signal_destroy>(destroySignal<Caught::InTable>);
+  takeSlot<api::hsa_signal_silent_store_relaxed>(resetSignal);
 }
 
 }  // namespace hipx::gpu

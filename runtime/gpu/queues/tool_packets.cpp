@@ -19,7 +19,7 @@ struct Event : hipx_packet_event {
 };
 
 void notify(Submission& submission) {
-  if (listeners.empty() || submission.isHidden()) return;
+  if (listeners.empty() || submission.isHidden() || submission.refuses("onPacket gets no packets")) return;
   const Submitter* submitter = submission.reservation.submitter.get();
   listeners.forEach([&](void*, auto deliver) {
     Event event{};

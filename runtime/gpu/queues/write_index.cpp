@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <hipx/generated/api.hpp>
 
-#include "gpu/queues/queues.h"
-#include "gpu/queues/table_slots.h"
+#include "gpu/devices/table_slots.h"
+#include "gpu/queues/older_queues.h"
 
 namespace hipx::gpu {
 namespace {
@@ -19,6 +19,7 @@ thread_local Doorbell doorbell = Doorbell::NotRinging;
 // Without a second ring, packets that were held back would wait for the program's next submission.
 template <class Api>
 void storeOrRing(hsa_signal_t signal, hsa_signal_value_t value) {
+  beforeStore(signal);
   const Doorbell outer = doorbell;
   do {
     doorbell = Doorbell::Ringing;

@@ -1,6 +1,7 @@
 // hipx_call_stack: the frames above a hooked call, named from their modules' symbol tables.
+#include "hooks/call/call_stack.h"
+
 #include <fcntl.h>
-#include <hipx/abi/stacks.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -153,17 +154,6 @@ Modules::iterator moduleAt(const Place& place, uintptr_t address) {
   return immortal<Paths>()[key] = immortal<Modules>().find(path);
 }
 
-hipx_frame describe(uintptr_t address) {
-  const Place place = placeOf(address);
-  if (place.name == nullptr) return {address, address, "", "", {}};
-  auto& [path, module] = *moduleAt(place, address);
-  const RegistryLock lock;
-  const uint64_t offset = address - place.base;
-  const auto [function, isNew] = module.functionByOffset.try_emplace(offset);
-  if (isNew) function->second = module.symbols.functionAt(offset);
-  return {address, offset, path.c_str(), function->second.c_str(), {}};
-}
-
 bool isWrapper(uintptr_t function) {
   static const auto* const wrappers = [] {
     auto* sorted = new std::vector<uintptr_t>();
@@ -204,13 +194,29 @@ _Unwind_Reason_Code step(_Unwind_Context* context, void* data) {
 }
 
 }  // namespace
+
+hipx_frame describeFrame(uintptr_t address) {
+  const Place place = placeOf(address);
+  if (place.name == nullptr) return {address, address, "", "", {}};
+  auto& [path, module] = *moduleAt(place, address);
+  const RegistryLock lock;
+  const uint64_t offset = address - place.base;
+  const auto [function, isNew] = module.functionByOffset.try_emplace(offset);
+  if (isNew) function->second = module.symbols.functionAt(offset);
+  return {address, offset, path.c_str(), function->second.c_str(), {}};
+}
+
+std::vector<uintptr_t> walkStack() {
+  Walk walk;
+  _Unwind_Backtrace(step, &walk);
+  return std::move(walk.addresses);
+}
+
 }  // namespace hipx::hooks
 
 uint32_t hipx_call_stack(hipx_frame* frames, uint32_t capacity) {
-  using namespace hipx::hooks;
-  Walk walk;
-  _Unwind_Backtrace(step, &walk);
-  const size_t count = std::min<size_t>(walk.addresses.size(), capacity);
-  for (size_t index = 0; index < count; index++) frames[index] = describe(walk.addresses[index]);
+  const std::vector<uintptr_t> addresses = hipx::hooks::walkStack();
+  const size_t count = std::min<size_t>(addresses.size(), capacity);
+  std::transform(addresses.data(), addresses.data() + count, frames, hipx::hooks::describeFrame);
   return count;
 }

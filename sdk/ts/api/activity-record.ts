@@ -2,6 +2,7 @@
 import { ACTIVITY_FLAG } from './abi-enums.js';
 import { type Direction, DIRECTIONS } from './enums.js';
 import type { Dimensions } from './kernel-types.js';
+import type { PassedArgument } from './passed-arguments.js';
 
 /** A call of a library that `hipx api add` has added. */
 export interface LibraryCall {
@@ -50,6 +51,8 @@ export interface KernelActivity extends Work {
   readonly scratch: number;
   /** Another kernel may have run beside this one, and added to its counters. */
   readonly countersShared: boolean;
+  /** What it was given, if that is known. `onActivity` reads it only on request. */
+  readonly args?: readonly PassedArgument[] | undefined;
 }
 
 export interface TransferActivity extends Work {

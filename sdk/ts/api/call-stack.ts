@@ -92,6 +92,6 @@ export class Frame implements StackFrame {
   }
 }
 
-export function stackOf(frames: readonly StackFrame[]): CallStack {
+export function stackOf(frames: readonly Frame[]): CallStack {
   return { frames, toString: () => frames.map((frame) => `    at ${frame.toString()}`).join('\n') };
 }

@@ -123,3 +123,18 @@ export function bitFieldScalar(shift: number, width: number, signed: boolean, de
     },
   };
 }
+
+export function halfValue(bits: number): number {
+  const exponent = (bits >> 10) & 0x1f;
+  const fraction = (bits & 0x3ff) / 0x400;
+  const sign = bits & 0x8000 ? -1 : 1;
+  if (exponent === 0x1f) return fraction === 0 ? sign * Infinity : NaN;
+  return sign * (exponent === 0 ? fraction * 2 ** -14 : (1 + fraction) * 2 ** (exponent - 15));
+}
+
+const floatBits = new DataView(new ArrayBuffer(4));
+
+export function bfloat16Value(bits: number): number {
+  floatBits.setUint32(0, bits << 16);
+  return floatBits.getFloat32(0);
+}

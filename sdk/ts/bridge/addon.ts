@@ -4,6 +4,7 @@ import { join } from 'node:path';
 
 import { currentBuild } from '../base/installation.js';
 import type { ProcessFunctions } from './process-functions.js';
+import type { ThreadFunctions } from './thread-functions.js';
 
 type Numbers<Name extends string> = Readonly<Record<Name, number>>;
 
@@ -16,7 +17,7 @@ export interface Layout {
   readonly channel: Numbers<
     'slots' | 'ringsUsed' | 'report' | 'reportLength' | 'dropped' | 'dataAreas' | 'hooksReturned'
   > &
-    Numbers<'functionSets' | 'functionSetCount'>;
+    Numbers<'functionSets' | 'functionSetCount' | 'settings' | 'settingsBytes' | 'wantsDetach'>;
   readonly lifeline: Numbers<'programPid' | 'hasToolFailed'>;
   readonly slot: Numbers<
     'size' | 'pid' | 'tid' | 'connection' | 'subscription' | 'callId' | 'function' | 'flags' | 'depth'
@@ -47,6 +48,7 @@ export interface SubscriptionRequest {
 
 export interface Addon extends ProcessFunctions {
   readonly layout: Layout;
+  readonly threads: ThreadFunctions;
   open(onWork: () => void): { memory: ArrayBuffer; path: string };
   close(): void;
   /** Gives the subscription's entry in the channel. */
@@ -65,6 +67,12 @@ export interface Addon extends ProcessFunctions {
   readGaps(): { kind: number; reason: string; count: number }[];
   /** Each reason is why a program was started without hipx, a tab, and the program. */
   readUnhookedPrograms(): { reason: string; count: number }[];
+  /** What attached processes would otherwise have said on their own stderr. */
+  readWarnings(): { reason: string }[];
+  /** Has every process take the TypeScript hooks away, or put them back. */
+  suspendHooks(areSuspended: boolean): void;
+  /** Counts as the end of the program, for the time limit on `onFinish`. */
+  announceDetached(): void;
   /** False if its thread cannot be started. */
   watch(giveUpSeconds: number): boolean;
   pauseWatch(paused: boolean): void;

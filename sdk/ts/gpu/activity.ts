@@ -15,6 +15,8 @@ import { buildCodecs } from '../api/build-schema.js';
 import { listen } from '../hooks/events.js';
 import { native } from '../hooks/functions.js';
 import type { Dimensions } from '../api/kernel-types.js';
+import { type PassedArgument, passedArguments, type PlacedParameter } from '../api/passed-arguments.js';
+import { readParameter } from './operations/launch.js';
 
 /** The same names recur all through a batch, and each would be a trip to the program. */
 function withTextCache(thread: WaitingThread): Memory {
@@ -94,8 +96,29 @@ export function streamIdOf(stream: bigint): bigint {
   return native.hipx_stream_id(stream);
 }
 
-/** Calls `hook` for each kernel, copy and fill, soon after it has ended. The record is plain data to keep. */
-export function onActivity(hook: (activity: Activity) => Synchronous): HookHandle {
+/** `known` has the parameters of the kernels of one batch. */
+function argumentsOf(
+  raw: hipx_activity,
+  thread: WaitingThread,
+  known: Map<number, PlacedParameter[]>,
+): PassedArgument[] {
+  const parameters = entryOf(known, raw.kernel_id, () => {
+    const { parameters: first, parameter_count: length } = raw.signature.value;
+    return Array.from({ length }, (_, index) => readParameter(first.at(index).value));
+  });
+  const bytes = new Uint8Array(Math.max(0, ...parameters.map(({ offset, size }) => offset + size)));
+  thread.read(raw.arguments, bytes);
+  return passedArguments(parameters, new DataView(bytes.buffer));
+}
+
+/**
+ * Calls `hook` for each kernel, copy and fill, soon after it has ended. The record is plain data to keep. With `args`,
+ * a kernel's has its arguments, at the cost of a trip to the program.
+ */
+export function onActivity(
+  hook: (activity: Activity) => Synchronous,
+  { args = false }: { args?: boolean } = {},
+): HookHandle {
   const source = {
     subscribe: 'hipx_on_activity',
     event: 'hipx_activity_batch',
@@ -108,11 +131,15 @@ export function onActivity(hook: (activity: Activity) => Synchronous): HookHandl
     thread.read(records.address, bytes);
     const storage = new LocalStorage(withTextCache(thread), new DataView(bytes.buffer));
     const functionNames = new Map<bigint, string>();
+    const parameters = new Map<number, PlacedParameter[]>();
     // A hook that throws for one record still gets the others.
     const failures: unknown[] = [];
     for (let index = 0; index < count; index++) {
       try {
-        hook(toActivity(codec.read(storage, index * stride) as hipx_activity, thread.pid, functionNames));
+        const raw = codec.read(storage, index * stride) as hipx_activity;
+        const activity = toActivity(raw, thread.pid, functionNames);
+        const hasArguments = args && activity.kind === 'kernel' && raw.arguments !== 0n;
+        hook(hasArguments ? { ...activity, args: argumentsOf(raw, thread, parameters) } : activity);
       } catch (error) {
         if (error instanceof ToolExit) throw error;
         failures.push(error);

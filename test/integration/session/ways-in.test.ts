@@ -149,7 +149,7 @@ describe('hipx arriving late', () => {
     const result = await run(await loadingProgram(), ['late', await counterTool()], { vgpu: 1, env });
     expect(countsIn(result)).toEqual({ kernels: 1 });
     expect(result.stderr).toMatch(
-      /^hipx: some device work is not seen: its queue was made before hipx arrived; .*\n$/,
+      /^hipx: onPacket gets no packets in a queue from before hipx arrived; .*\n$/,
     );
   });
 

@@ -29,6 +29,8 @@ export const callsProgram = (): Promise<string> => withRoctx('trace/calls.cpp', 
 export const callsProgramOnSdkRoctx = (): Promise<string> =>
   withRoctx('trace/calls.cpp', ['hip'], 'librocprofiler-sdk-roctx.so.1');
 export const wastefulProgram = (): Promise<string> => withRoctx('trace/wasteful.hip', ['hip']);
+export const pausingProgram = (): Promise<string> =>
+  withRoctx('trace/pausing.hip', ['hip'], 'librocprofiler-sdk-roctx.so.1');
 export const deviceProgram = (): Promise<string> => withRoctx('trace/device.hip', ['hipx', 'hip']);
 
 /** A name for a trace's folder, which does not exist yet. */

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 
-import { compile, hipxOnGpu, scratchFile, succeeded } from '../../support/index.js';
+import { compile, hipx, hipxOnGpu, scratchFile, succeeded } from '../../support/index.js';
+import { traced } from './programs.js';
 
 const program = (): Promise<string> =>
   compile('trace/stacks.hip', { flags: ['-g', '-fno-optimize-sibling-calls'] });
@@ -21,4 +22,20 @@ it('gives TypeScript hooks the stack of a call, a launch and a copy', async () =
     expect.stringMatching(/^ +at waitForIt \(.*stacks.hip:10\)\n +at main /),
     expect.stringMatching(/^ +at copyIt \(.*stacks.hip:11\)\n +at main /),
   ]);
+});
+
+it('with --stacks stores those of launches, copies, allocations and waits, and of no other call', async () => {
+  const { trace, folder } = await traced([await program()], ['--stacks']);
+  const callers = [...trace.calls()].flatMap(({ name, stack }) =>
+    stack ? [[name, stack.frames.map((frame) => frame.function).find((each) => each?.endsWith('It'))]] : [],
+  );
+  expect(callers).toEqual([
+    ['hipMalloc', 'allocateIt'],
+    ['hipLaunchKernel', 'launchIt'],
+    ['hipDeviceSynchronize', 'waitForIt'],
+    ['hipMemcpy', 'copyIt'],
+  ]);
+  const lines = /hipMemcpy\(.*\n +at copyIt \(.*stacks.hip:11\)\n +at main /;
+  expect(succeeded(await hipx(['show', folder])).stdout).toMatch(lines);
+  expect(succeeded(await hipxOnGpu(['trace', '--stacks'], [await program()])).stderr).toMatch(lines);
 });

@@ -19,3 +19,18 @@ uint64_t roctxRangeStartA(const char* message) {
 }
 
 void roctxRangeStop(uint64_t id) { (void)id; }
+
+int roctxProfilerPause(uint64_t thread) {
+  (void)thread;
+  return 0;
+}
+
+int roctxProfilerResume(uint64_t thread) {
+  (void)thread;
+  return 0;
+}
+
+int roctxNameOsThread(const char* name) {
+  (void)name;
+  return 0;
+}

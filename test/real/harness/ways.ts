@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { crc32 } from 'node:zlib';
 import { expect } from 'vitest';
-import { type Dimensions, openTrace, type TraceActivity } from '../../../sdk/ts/core.js';
+import { type Dimensions, openTrace, type TraceActivity, type TraceCall } from '../../../sdk/ts/core.js';
 import { openRecording } from '../../../sdk/ts/tools.js';
 import type { CheckReport } from '../../../sdk/ts/tools/check/check.js';
 import type { IndexEntry } from '../../../sdk/ts/tools/dump/dump-folder.js';
@@ -67,11 +67,13 @@ function tracedKernels({ dir, dispatches }: FinishedRun): TraceActivity[] {
 
 function checkTrace(run: FinishedRun): void {
   const kernels = tracedKernels(run);
-  const calls = new Map<string, string>();
-  for (const { pid, callId, name } of openTrace(join(run.dir, 'trace')).calls())
-    calls.set(`${pid} ${callId}`, name);
-  for (const { pid, callId, name, duration } of kernels) {
-    expect(calls.get(`${pid} ${callId}`), `the call behind ${name}`).toMatch(/Launch/);
+  const calls = new Map<string, TraceCall>();
+  for (const call of openTrace(join(run.dir, 'trace')).calls()) calls.set(`${call.pid} ${call.callId}`, call);
+  for (const { pid, callId, name, mangledName, args, duration } of kernels) {
+    const call = calls.get(`${pid} ${callId}`);
+    expect(call?.name, `the call behind ${name}`).toMatch(/Launch/);
+    expect(args?.length, `the arguments of ${name}`).toBeGreaterThan(0);
+    if (!call?.name.includes('Graph')) expect(call?.kernel).toEqual({ name, mangledName, args });
     expect(duration, `the duration of ${name}`).toBeGreaterThan(0);
   }
 }

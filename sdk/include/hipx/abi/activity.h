@@ -3,6 +3,7 @@
 
 #include "common.h"
 #include "hooks.h"
+#include "operations.h"
 
 typedef enum hipx_activity_kind {
   HIPX_ACTIVITY_KERNEL,
@@ -28,7 +29,9 @@ typedef enum hipx_activity_flag {
   /** Another kernel may have run beside this one, and added to its counters. */
   HIPX_ACTIVITY_COUNTERS_SHARED = 8,
   /** A copy between the device and memory of the host's that is neither pinned nor registered. */
-  HIPX_ACTIVITY_PAGEABLE = 16
+  HIPX_ACTIVITY_PAGEABLE = 16,
+  /** It was submitted while `hipx trace` was paused, so that leaves it out. */
+  HIPX_ACTIVITY_PAUSED = 32
 } hipx_activity_flag;
 
 typedef struct hipx_counter_value {
@@ -102,6 +105,10 @@ typedef struct hipx_activity {
   uint32_t allocated_vgprs;
   uint32_t allocated_agprs;
   uint32_t allocated_sgprs;
+
+  /** A kernel's parameters, and the bytes of its arguments as they lay them out. Null where unknown. */
+  const hipx_signature* signature;
+  const void* arguments;
 } hipx_activity;
 
 typedef struct hipx_activity_batch {

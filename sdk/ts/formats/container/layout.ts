@@ -56,9 +56,14 @@ export const RecordKind = {
   Schema: 2,
   Name: 3,
   AddedSchema: 4,
+  Kernel: 5,
+  Stack: 6,
+  ThreadName: 7,
+  Fault: 8,
   Call: 16,
   Activity: 17,
   Allocation: 18,
+  Submission: 19,
   /** This and the 255 kinds after it belong to `hipx record`. */
   FirstOfRecording: 256,
 } as const;

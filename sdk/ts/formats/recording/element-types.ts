@@ -1,25 +1,11 @@
 // The types in which memory is compared and printed.
+import { bfloat16Value, halfValue } from '../../api/scalars.js';
 
 export interface ElementType {
   readonly name: ElementTypeName;
   readonly size: 1 | 2 | 4 | 8;
   readonly isFloat: boolean;
   read(view: DataView, at: number): number | bigint;
-}
-
-export function halfValue(bits: number): number {
-  const exponent = (bits >> 10) & 0x1f;
-  const fraction = (bits & 0x3ff) / 0x400;
-  const sign = bits & 0x8000 ? -1 : 1;
-  if (exponent === 0x1f) return fraction === 0 ? sign * Infinity : NaN;
-  return sign * (exponent === 0 ? fraction * 2 ** -14 : (1 + fraction) * 2 ** (exponent - 15));
-}
-
-const floatBits = new DataView(new ArrayBuffer(4));
-
-export function bfloat16Value(bits: number): number {
-  floatBits.setUint32(0, bits << 16);
-  return floatBits.getFloat32(0);
 }
 
 type Reading = readonly [size: ElementType['size'], read: (view: DataView, at: number) => number | bigint];

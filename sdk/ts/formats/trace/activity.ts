@@ -2,9 +2,10 @@ import { ACTIVITY_FLAG } from '../../api/abi-enums.js';
 import { directionOf, gridInBlocks } from '../../api/activity-record.js';
 import type { Direction } from '../../api/enums.js';
 import type { Dimensions } from '../../api/kernel-types.js';
+import type { PassedArgument } from '../../api/passed-arguments.js';
 import type { Chunk } from '../container/chunk.js';
 import { RecordedEvent } from './events.js';
-import { ACTIVITY, CALL_TRACED, COUNTER } from './record-layout.js';
+import { ACTIVITY, CALL_TRACED, COUNTER, HAS_ARGUMENTS } from './record-layout.js';
 import type { Source } from './source.js';
 import type { TraceActivity, TracedLibraryCall } from './types.js';
 
@@ -55,6 +56,14 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
     const isWhole = decoder && at + decoder.argumentsSize <= this.recordEnd();
     const name = this.source.functions[number]?.hookName ?? LOST_NAME;
     return { id, name, shape: isWhole ? decoder.shapeText(this.chunk.view, at) : '?' };
+  }
+
+  get args(): PassedArgument[] | undefined {
+    if (!this.hasFlag(HAS_ARGUMENTS) || this.count(ACTIVITY.fixedSize) < ACTIVITY.libraryArgumentsSize + 4)
+      return undefined;
+    const before = this.count(ACTIVITY.annotationSize) + this.count(ACTIVITY.libraryArgumentsSize);
+    const from = this.at + this.counterAt(this.count(ACTIVITY.counterCount)) + before;
+    return this.passedTo(this.kernelId, from, this.recordEnd());
   }
 
   get submitted(): bigint {

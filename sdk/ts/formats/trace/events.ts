@@ -1,4 +1,6 @@
 // The events of a trace. Each reads its record only as far as it is asked to.
+import type { CallStack } from '../../api/call-stack.js';
+import { type PassedArgument, passedArguments } from '../../api/passed-arguments.js';
 import { snapshot } from '../../api/codec.js';
 import type { Domain } from '../../api/libraries.js';
 import { type MemoryKind, MEMORY_KINDS } from '../../api/enums.js';
@@ -7,9 +9,9 @@ import type { Meaning } from '../../api/schema.js';
 import type { Chunk } from '../container/chunk.js';
 import type { TracedFunction } from './file-schema.js';
 import type { CallDecoder } from './functions.js';
-import { ALLOCATION, CALL_FAILED, HEAD, timeBetween } from './record-layout.js';
+import { ALLOCATION, CALL_FAILED, CALL_HAS_DETAILS, DETAILS, HEAD, timeBetween } from './record-layout.js';
 import type { Source } from './source.js';
-import type { TimedEvent, TraceAllocation, TraceCall, TracedProcess } from './types.js';
+import type { TimedEvent, TraceAllocation, TraceCall, TracedKernel, TracedProcess } from './types.js';
 
 export abstract class RecordedEvent implements TimedEvent {
   constructor(
@@ -28,6 +30,10 @@ export abstract class RecordedEvent implements TimedEvent {
 
   get thread(): number {
     return this.int(HEAD.thread);
+  }
+
+  get threadName(): string | undefined {
+    return this.source.threadNames.get(this.thread);
   }
 
   get start(): bigint {
@@ -93,6 +99,14 @@ export abstract class RecordedEvent implements TimedEvent {
   protected recordEnd(): number {
     return this.at + this.chunk.sizeAt(this.at);
   }
+
+  /** The arguments of the kernel with that id, which lie in the chunk between `from` and `to`. */
+  protected passedTo(kernel: number, from: number, to: number): PassedArgument[] | undefined {
+    const { buffer, byteOffset } = this.chunk.view;
+    const parameters =
+      from >= this.at && from <= to ? this.source.kernels.get(kernel)?.parameters : undefined;
+    return parameters && passedArguments(parameters, new DataView(buffer, byteOffset + from, to - from));
+  }
 }
 
 export class RecordedCall extends RecordedEvent implements TraceCall {
@@ -154,6 +168,17 @@ export class RecordedCall extends RecordedEvent implements TraceCall {
     return this.unfinished ? undefined : this.decoder()?.result(this.chunk.view, this.at, this.recordEnd());
   }
 
+  get kernel(): TracedKernel | undefined {
+    const [id, size] = [this.detail(DETAILS.kernel), this.detail(DETAILS.argumentsSize)];
+    const name = id === 0 ? undefined : this.source.names.get(this.source.kernels.get(id)?.name ?? 0);
+    const from = this.recordEnd() - DETAILS.bytes - Math.ceil(size / 4) * 4;
+    return name && { ...name, args: this.passedTo(id, from, from + size) ?? [] };
+  }
+
+  get stack(): CallStack | undefined {
+    return this.source.stacks.get(this.unfinished ? this.count(HEAD.end) : this.detail(DETAILS.stack));
+  }
+
   argumentsText(): string {
     let all = '';
     this.eachArgumentText((name, text) => {
@@ -174,6 +199,10 @@ export class RecordedCall extends RecordedEvent implements TraceCall {
   message(): string {
     const bytes = this.decoder()?.firstCapture(this.chunk.view, this.at, this.recordEnd());
     return bytes ? textIn(bytes) : '';
+  }
+
+  private detail(fromEnd: number): number {
+    return this.hasFlag(CALL_HAS_DETAILS) ? this.chunk.view.getUint32(this.recordEnd() + fromEnd, true) : 0;
   }
 
   decoder(): CallDecoder | undefined {

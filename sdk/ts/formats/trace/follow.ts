@@ -11,6 +11,8 @@ import { callsInFlight, eventAt, type StoredEvent } from './decode.js';
 import type { RecordedCall } from './events.js';
 import { logsOf } from './merge.js';
 import { type SharedTables, Source } from './source.js';
+import type { TracedFault, UnfinishedKernel } from './types.js';
+import { faultsOf, Submissions } from './unfinished.js';
 
 // The files of processes that are idle, or were killed, stay and may be many.
 const IDLE_AFTER_LOOKS = 100;
@@ -37,7 +39,11 @@ class FollowedFile {
   /** Looks in a row that found nothing. */
   idleLooks = 0;
 
-  constructor(readonly source: Source) {}
+  readonly submissions: Submissions;
+
+  constructor(readonly source: Source) {
+    this.submissions = new Submissions(source);
+  }
 
   takeNew(into: StoredEvent[]): void {
     const { source } = this;
@@ -54,6 +60,8 @@ class FollowedFile {
       for (let at = from; at < chunk.end; at = chunk.after(at)) {
         const event = eventAt(source, chunk, at);
         if (event) into.push(event);
+        this.submissions.noteEnd(chunk, at);
+        this.submissions.noteStart(chunk, at);
       }
     }
   }
@@ -112,7 +120,7 @@ export class TraceFollower {
       const { hasEnded } = file;
       file.takeNew(events);
       this.hasDropped ||= file.source.file.dropped > 0;
-      if (!hasEnded || file.callsInFlight().length > 0) continue;
+      if (!hasEnded || file.callsInFlight().length > 0 || file.source.file.missing > 0) continue;
       rmSync(file.source.file.path);
       this.files.delete(name);
     }
@@ -121,6 +129,14 @@ export class TraceFollower {
 
   callsInFlight(): RecordedCall[] {
     return [...this.files.values()].flatMap((file) => file.callsInFlight());
+  }
+
+  unfinishedKernels(): UnfinishedKernel[] {
+    return [...this.files.values()].flatMap(({ submissions }) => submissions.unfinished());
+  }
+
+  faults(): TracedFault[] {
+    return [...this.files.values()].flatMap(({ source }) => (source.readDefinitions(), faultsOf(source)));
   }
 
   private tryToFollow(name: string): void {

@@ -3,6 +3,17 @@
 export const HEAD = { thread: 8, flags: 12, depth: 14, id: 16, start: 24, end: 32, bytes: 40 } as const;
 
 export const CALL_FAILED = 1;
+export const CALL_HAS_DETAILS = 2;
+/** From the end of a call that has details. */
+export const DETAILS = { argumentsSize: -12, kernel: -8, stack: -4, bytes: 12 } as const;
+export const STACK = {
+  frames: 8,
+  offset: 8,
+  moduleTime: 16,
+  module: 24,
+  function: 28,
+  frameBytes: 32,
+} as const;
 
 export const ACTIVITY = {
   fixedSize: 40,
@@ -39,7 +50,8 @@ export const ACTIVITY = {
   allocatedRegisters: 200,
 } as const;
 export const COUNTER = { value: 8, bytes: 16 } as const;
-/** An activity's flag, beside those of the C ABI. */
+/** An activity's flags, beside those of the C ABI. */
+export const HAS_ARGUMENTS = 0x4000;
 export const CALL_TRACED = 0x8000;
 
 export const ALLOCATION = {

@@ -1,10 +1,12 @@
 // One file of a trace, with all that its records refer to.
+import type { CallStack, Frame } from '../../api/call-stack.js';
 import { entryOf } from '../../base/group.js';
 import { DESCRIPTION_LOG, RecordKind } from '../container/layout.js';
 import type { TraceFile } from '../container/reader.js';
 import { FileSchema, type TracedFunction } from './file-schema.js';
 import { type CallDecoder, FunctionTable } from './functions.js';
-import type { TracedProcess } from './types.js';
+import { type DefinedKernel, readFault, readKernel, readStack } from './definitions.js';
+import type { TracedFault, TracedProcess } from './types.js';
 
 export interface Name {
   readonly name: string;
@@ -17,6 +19,11 @@ export type SharedTables = Map<string, FunctionTable>;
 export class Source {
   readonly process: TracedProcess;
   readonly names = new Map<number, Name>();
+  readonly kernels = new Map<number, DefinedKernel>();
+  readonly stacks = new Map<number, CallStack>();
+  readonly threadNames = new Map<number, string>();
+  readonly faults: Omit<TracedFault, 'process'>[] = [];
+  private readonly frames = new Map<bigint, Frame>();
   /** That of the build. */
   table?: FunctionTable;
   /** By the numbers that records have, with those of added libraries. */
@@ -66,6 +73,7 @@ export class Source {
         if (kind === RecordKind.Schema) this.table ??= this.defineFunctions(0, payload);
         if (kind === RecordKind.AddedSchema && payload.length >= 8) this.defineAdded(payload);
         if (kind === RecordKind.Name && payload.length >= 8) this.defineName(payload);
+        if (kind >= RecordKind.Kernel && kind <= RecordKind.Fault) this.defineDetail(kind, payload);
       }
     }
   }
@@ -78,6 +86,24 @@ export class Source {
         (each) => number >= each.first && number < each.first + each.table.functions.length,
       ) ?? {};
     return table?.decoderOf(number - first);
+  }
+
+  private defineDetail(kind: number, payload: Buffer): void {
+    try {
+      if (kind === RecordKind.Kernel) {
+        const kernel = readKernel(payload);
+        this.kernels.set(kernel.id, kernel);
+      } else if (kind === RecordKind.Stack) {
+        const nameOf = (id: number): string => this.names.get(id)?.name ?? '';
+        this.stacks.set(payload.readUInt32LE(0), readStack(payload, nameOf, this.frames));
+      } else if (kind === RecordKind.ThreadName) {
+        this.threadNames.set(payload.readInt32LE(0), payload.toString('utf8', 4));
+      } else {
+        this.faults.push(readFault(payload));
+      }
+    } catch {
+      this.file.report('some of its definitions are damaged');
+    }
   }
 
   private defineAdded(payload: Buffer): void {

@@ -5,7 +5,16 @@ import { type OpenedFiles, openFiles } from '../container/directory.js';
 import type { TraceFile } from '../container/reader.js';
 import { mergedEvents } from './merge.js';
 import { type SharedTables, Source } from './source.js';
-import type { Trace, TraceActivity, TraceCall, TracedProcess, TraceEvent } from './types.js';
+import type {
+  Trace,
+  TraceActivity,
+  TraceCall,
+  TracedFault,
+  TracedProcess,
+  TraceEvent,
+  UnfinishedKernel,
+} from './types.js';
+import { faultsOf, unfinishedKernelsOf } from './unfinished.js';
 
 /** Processes of one host share a clock. Those of different hosts meet by the time of day. */
 function alignClocks(sources: readonly Source[]): void {
@@ -74,6 +83,14 @@ export class SavedTrace implements Trace {
   get problems(): string[] {
     const gaps = this.gaps.map((gap) => `the trace is incomplete: ${gapText(gap)}`);
     return [...this.unreadable, ...gaps, ...this.sources.flatMap(problemsOf)];
+  }
+
+  get faults(): TracedFault[] {
+    return this.sources.flatMap(faultsOf);
+  }
+
+  unfinishedKernels(): UnfinishedKernel[] {
+    return this.sources.flatMap(unfinishedKernelsOf);
   }
 
   events(): Generator<TraceEvent> {

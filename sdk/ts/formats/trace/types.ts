@@ -2,6 +2,8 @@
 import type { Domain } from '../../api/libraries.js';
 import type { KernelActivity, LibraryCall, TransferActivity } from '../../api/activity-record.js';
 import type { MemoryKind } from '../../api/enums.js';
+import type { CallStack } from '../../api/call-stack.js';
+import type { PassedArgument } from '../../api/passed-arguments.js';
 import type { Gap } from '../../api/gap.js';
 import type { Meaning } from '../../api/schema.js';
 import type { Dimensions } from '../../api/kernel-types.js';
@@ -47,8 +49,16 @@ export interface TimedEvent {
 
 /** It reads its record only as far as it is asked to, so spreading it copies nothing. */
 interface LazyEvent extends TimedEvent {
+  /** The last that `roctxNameOsThread` gave its thread. */
+  readonly threadName?: string | undefined;
   /** A plain copy of its fields. */
   toJSON(): Record<string, unknown>;
+}
+
+export interface TracedKernel {
+  readonly name: string;
+  readonly mangledName: string;
+  readonly args: readonly PassedArgument[];
 }
 
 export interface TraceCall extends LazyEvent {
@@ -69,6 +79,10 @@ export interface TraceCall extends LazyEvent {
   /** As `observe` gives them: inputs from before the call, and outputs from after it. */
   readonly args: Readonly<Record<string, unknown>>;
   readonly result: unknown;
+  /** For a launch that has returned, unless it is of a graph. */
+  readonly kernel?: TracedKernel | undefined;
+  /** With `--stacks`, for a launch, copy, fill, allocation, free or wait. */
+  readonly stack?: CallStack | undefined;
   /** `ptr=[0x7f00], size=1024`: enums by name, and in brackets what a pointer leads to. */
   argumentsText(): string;
   /** Empty if it has no result. */
@@ -124,6 +138,28 @@ export interface TraceMarker extends TimedEvent {
   readonly unfinished: boolean;
 }
 
+export interface UnfinishedKernel {
+  /** It has no start and no end. */
+  readonly kernel: TraceActivity;
+  /** The call that launched it, if the trace has that. */
+  readonly call: TraceCall | undefined;
+  /** No earlier one was left in its queue, so it was probably running. */
+  readonly isFirst: boolean;
+}
+
+/** A GPU has touched memory that it must not. */
+export interface TracedFault {
+  readonly process: TracedProcess;
+  /** Hardware gives only the page. */
+  readonly address: bigint;
+  /** HIP's ordinal, or -1. */
+  readonly device: number;
+  readonly reasons: readonly string[];
+  /** A freed allocation that held the address, or else the live one that is nearest to it. */
+  readonly nearest:
+    (Pick<TraceAllocation, 'address' | 'size' | 'memoryKind'> & { readonly freed: boolean }) | undefined;
+}
+
 export type TraceEvent = TraceCall | TraceActivity | TraceAllocation | TraceMarker;
 
 export interface Trace extends Iterable<TraceEvent> {
@@ -139,6 +175,9 @@ export interface Trace extends Iterable<TraceEvent> {
   readonly virtualGpu: boolean;
   /** Why it is not complete. Damage is listed once reading has come across it. */
   readonly problems: readonly string[];
+  readonly faults: readonly TracedFault[];
+  /** Those that were submitted and never ended, the first of each queue first. It reads the trace twice if there are any. */
+  unfinishedKernels(): UnfinishedKernel[];
   /** Streams all events, in the order in which they ended. Each stays valid. */
   events(): Iterable<TraceEvent>;
   calls(): Iterable<TraceCall>;

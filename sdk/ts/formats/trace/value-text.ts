@@ -11,12 +11,15 @@ import {
   type Type,
   type TypeTables,
 } from '../../api/schema.js';
-import { bytesOf } from '../../api/storage.js';
+import type { PassedArgument } from '../../api/passed-arguments.js';
+import { bytesOf, formatAddress } from '../../api/storage.js';
 import { printable } from '../../base/messages.js';
+import type { TracedKernel } from './types.js';
 
 export type ValueText = (view: DataView, at: number) => string;
 
 const MAX_ELEMENTS_SHOWN = 64;
+const MAX_WORDS_SHOWN = 16;
 const HEX_OF_BYTE = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
 const ESCAPES: Readonly<Record<string, string>> = {
   '"': '\\"',
@@ -73,13 +76,47 @@ function integerText(size: number, signed: boolean): ValueText {
 }
 
 /** The shortest decimal that is the same float. */
-function floatText(view: DataView, at: number): string {
-  const value = view.getFloat32(at, true);
+function floatText(value: number): string {
   for (let digits = 6; digits < 10; digits++) {
     const short = Number(value.toPrecision(digits));
     if (Math.fround(short) === value) return String(short);
   }
   return String(value);
+}
+
+/** Bytes of no known type are shown as words, among which pointers and small numbers can be told. */
+function wordsText(bytes: Uint8Array): string {
+  const size = [8, 4, 2].find((each) => bytes.length % each === 0) ?? 1;
+  const count = bytes.length / size;
+  const words = Array.from({ length: Math.min(count, MAX_WORDS_SHOWN) }, (_, index) => {
+    const digits = Buffer.from(bytes.slice(index * size, (index + 1) * size).reverse()).toString('hex');
+    return `0x${digits.replace(/^0+(?=.)/, '')}`;
+  });
+  return `{${words.join(' ')}${count > MAX_WORDS_SHOWN ? ' ...' : ''}}`;
+}
+
+function passedText({ type, value }: PassedArgument): string {
+  if (value === undefined) return '?';
+  if (value instanceof Uint8Array) return wordsText(value);
+  if (type === 'pointer') return value === 0n ? 'NULL' : formatAddress(value as bigint);
+  return type === 'float32' ? floatText(value as number) : String(value);
+}
+
+/** `0x7f00, n=4`, or `float* 0x7f00, int n=4`. */
+export function passedArgumentsText(args: readonly PassedArgument[], withTypes: boolean): string {
+  const labelOf = ({ name, typeName }: PassedArgument): string =>
+    `${withTypes && typeName ? `${typeName} ` : ''}${name && `${name}=`}`;
+  return printable(args.map((each) => labelOf(each) + passedText(each)).join(', '));
+}
+
+/** As a call: `scale<float>(float* 0x7f00, int 4)`. */
+export function kernelText({ name, args }: TracedKernel): string {
+  let [end, depth] = [name.length, 0];
+  while (name.endsWith(')') && end > 0 && (depth > 0 || end === name.length)) {
+    end--;
+    depth += Number(name[end] === ')') - Number(name[end] === '(');
+  }
+  return `${printable(name.slice(0, end || undefined).replace(/^void /, ''))}(${passedArgumentsText(args, true)})`;
 }
 
 export class ValueTexts {
@@ -98,7 +135,9 @@ export class ValueTexts {
       case 'int':
         return integerText(type.size, type.signed);
       case 'float':
-        return type.size === 4 ? floatText : (view, at) => String(view.getFloat64(at, true));
+        return type.size === 4
+          ? (view, at) => floatText(view.getFloat32(at, true))
+          : (view, at) => String(view.getFloat64(at, true));
       case 'enum':
         return this.enum(type.name);
       case 'record':

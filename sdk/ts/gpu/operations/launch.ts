@@ -200,7 +200,7 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   }
 }
 
-function readParameter(parameter: Readonly<hipx_parameter>): KernelParameter {
+export function readParameter(parameter: Readonly<hipx_parameter>): KernelParameter {
   const element = VALUE_TYPES[parameter.element];
   return {
     name: parameter.name ?? '',

@@ -39,3 +39,8 @@ export function byProcess({ sources }: SavedTrace): [Source, ...Source[]][] {
   const groups = groupBy(sources, ({ process }) => `${process.pid} ${process.rank} ${process.host}`);
   return [...groups.values()] as [Source, ...Source[]][];
 }
+
+/** For the files of one process. */
+export function threadNamesIn(sources: readonly Source[]): Map<number, string> {
+  return new Map(sources.flatMap(({ threadNames }) => [...threadNames]));
+}

@@ -2,7 +2,7 @@
 import { formatAddress } from '../../api/storage.js';
 import { printable } from '../../base/messages.js';
 import type { Dimensions, TraceActivity, TraceAllocation, TraceCall, TracedProcess } from '../../core.js';
-import { quoted } from '../../formats/trace/value-text.js';
+import { kernelText, passedArgumentsText, quoted } from '../../formats/trace/value-text.js';
 import { durationText } from '../../base/units.js';
 
 export function dimensionsText({ x, y, z }: Dimensions): string {
@@ -13,15 +13,22 @@ export function processText({ rank, host, pid }: TracedProcess): string {
   return `${rank === undefined ? '' : `rank ${rank} `}${printable(host)}:${pid}`;
 }
 
-function callText(call: TraceCall, withDuration: boolean): string {
-  const head = `${call.depth > 0 ? '  '.repeat(Math.min(call.depth, 8)) : ''}${call.name}(${call.argumentsText()})`;
-  if (call.unfinished) return `${head} <unfinished>`;
-  const result = call.resultText();
-  return `${head}${result && ' = '}${result}${withDuration ? ` <${durationText(call.duration)}>` : ''}`;
+export function threadText({ thread, threadName }: Pick<TraceCall, 'thread' | 'threadName'>): string {
+  return threadName ? `${thread} ${quoted(threadName)}` : String(thread);
 }
 
-function activityText(work: TraceActivity): string {
-  const { kind, bytes, annotation, libraryCall } = work;
+function callText(call: TraceCall, withDuration: boolean): string {
+  const { kernel, stack } = call;
+  const head = `${call.depth > 0 ? '  '.repeat(Math.min(call.depth, 8)) : ''}${call.name}(${kernel ? `kernel=${kernelText(kernel)}, ` : ''}${call.argumentsText()})`;
+  const tail = stack?.frames.length ? `\n${stack.toString()}` : '';
+  if (call.unfinished) return `${head} <unfinished>${tail}`;
+  const result = call.resultText();
+  return `${head}${result && ' = '}${result}${withDuration ? ` <${durationText(call.duration)}>` : ''}${tail}`;
+}
+
+/** Without its duration. */
+export function workText(work: TraceActivity): string {
+  const { kind, bytes, annotation, libraryCall, args } = work;
   const words =
     kind === 'kernel'
       ? [
@@ -35,8 +42,9 @@ function activityText(work: TraceActivity): string {
   if (work.streamId !== 0n) words.push(`stream_id=${work.streamId}`);
   if (annotation) words.push(`in=${quoted(annotation)}`);
   if (libraryCall) words.push(`from=${libraryCall.name}(${libraryCall.shape})`);
+  if (args?.length) words.push(`args=(${passedArgumentsText(args, false)})`);
   for (const [name, value] of Object.entries(work.counters)) words.push(`${printable(name)}=${value}`);
-  return `${kind} ${words.join(' ')} <${durationText(work.duration)}${work.corrected ? ', corrected' : ''}>`;
+  return `${kind} ${words.join(' ')}`;
 }
 
 function allocationText({ kind, memoryKind, size, address, device }: TraceAllocation): string {
@@ -51,6 +59,6 @@ export function eventText(event: TraceCall | TraceActivity | TraceAllocation, wi
     case 'free':
       return allocationText(event);
     default:
-      return activityText(event);
+      return `${workText(event)} <${durationText(event.duration)}${event.corrected ? ', corrected' : ''}>`;
   }
 }

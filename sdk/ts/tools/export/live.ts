@@ -4,8 +4,9 @@ import { rmSync } from 'node:fs';
 import { warn } from '../../base/messages.js';
 import type { StoredEvent } from '../../formats/trace/decode.js';
 import { TraceFollower } from '../../formats/trace/follow.js';
-import { onFinish, type TraceCall, type TracedProcess } from '../../core.js';
-import { eventText } from './lines.js';
+import { onFinish, type TraceCall, type TracedProcess, type UnfinishedKernel } from '../../core.js';
+import { eventText, threadText } from './lines.js';
+import { troubleText } from './trouble.js';
 import { TextOutput } from '../../base/text-output.js';
 import { RegistrationFolder } from './folding.js';
 
@@ -25,6 +26,8 @@ export class LivePrinter {
   private readonly slowTimer = setInterval(this.printSlowCalls.bind(this), SLOW_CALL_MS).unref();
   /** For each call that was in flight at the last look, whether it has been shown. */
   private inFlight = new Map<string, boolean>();
+  /** The same for each kernel that was the first in its queue. */
+  private running = new Map<string, boolean>();
   private first?: TracedProcess;
   private isMuted = false;
   private isFinished = false;
@@ -51,6 +54,7 @@ export class LivePrinter {
     clearInterval(this.slowTimer);
     this.print(() => this.follower.takeNew());
     this.print(() => this.follower.callsInFlight().filter((call) => !this.inFlight.get(keyOf(call))));
+    this.say(() => troubleText(this.follower.faults(), this.follower.unfinishedKernels()));
     this.isEmpty &&= !this.follower.hasDropped;
     rmSync(this.directory, { recursive: true, force: true });
   }
@@ -65,6 +69,27 @@ export class LivePrinter {
       const [before, calls] = [this.inFlight, this.follower.callsInFlight()];
       this.inFlight = new Map(calls.map((call) => [keyOf(call), before.has(keyOf(call))]));
       return calls.filter((call) => before.get(keyOf(call)) === false);
+    });
+    this.say(() => {
+      const [before, first] = [
+        this.running,
+        this.follower.unfinishedKernels().filter(({ isFirst }) => isFirst),
+      ];
+      const idOf = ({ kernel }: UnfinishedKernel): string => `${kernel.pid} ${kernel.dispatchId}`;
+      this.running = new Map(first.map((each) => [idOf(each), before.has(idOf(each))]));
+      return troubleText(
+        [],
+        first.filter((each) => before.get(idOf(each)) === false),
+        'not ended after some seconds',
+      );
+    });
+  }
+
+  private say(text: () => string): void {
+    this.print(() => {
+      const lines = text().trimEnd();
+      if (lines && !this.isMuted) warn(lines);
+      return [];
     });
   }
 
@@ -90,11 +115,12 @@ export class LivePrinter {
   }
 
   /** As with strace, the first process's main thread needs none. */
-  private prefix({ process, thread }: StoredEvent): string {
+  private prefix(event: StoredEvent): string {
+    const { process } = event;
+    const thread = event.thread === process.pid && !event.threadName ? '' : `thread ${threadText(event)}`;
     const rank = process.rank === undefined ? '' : `[rank ${process.rank}] `;
-    if (process.pid === (this.first ??= process).pid)
-      return thread === process.pid ? rank : `${rank}[thread ${thread}] `;
-    return `${rank}[pid ${process.pid}${thread === process.pid ? '' : ` thread ${thread}`}] `;
+    if (process.pid === (this.first ??= process).pid) return thread ? `${rank}[${thread}] ` : rank;
+    return `${rank}[pid ${process.pid}${thread && ` ${thread}`}] `;
   }
 }
 

@@ -11,7 +11,7 @@ import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { RecordedCall } from '../../formats/trace/events.js';
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
 import { type Agent, agentsOf } from './agents.js';
-import { byProcess, type Conventions, type ExportJob } from './exporter.js';
+import { byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
 import { type Table, tablesSql, viewsSql } from './rocpd-schema.js';
 import { categoryOf, copyNameOf } from './rocprofv3-words.js';
 import { StreamNumbers } from './stream-numbers.js';
@@ -104,6 +104,7 @@ class ProcessTables {
     private readonly database: Database,
     private readonly process: TracedProcess,
     private readonly conventions: Conventions,
+    private readonly threadNames: ReadonlyMap<number, string>,
   ) {
     const guid = randomUUID();
     this.suffix = `_${guid.replaceAll('-', '_')}`;
@@ -289,7 +290,13 @@ class ProcessTables {
   }
 
   private thread(tid: number): number {
-    return this.once('info_thread', tid, () => ({ id: tid, ...this.owner, ppid: 0, tid }));
+    return this.once('info_thread', tid, () => ({
+      id: tid,
+      ...this.owner,
+      ppid: 0,
+      tid,
+      name: this.threadNames.get(tid) ?? null,
+    }));
   }
 
   private numbered(kind: 'queue' | 'stream', id: number): number {
@@ -348,7 +355,7 @@ export function write({ trace, reading, files, path, conventions }: ExportJob): 
         PRAGMA cache_size = -${CACHE_SIZE}; BEGIN`);
       const suffixes = byProcess(trace).map((sources) => {
         const [{ process }] = sources;
-        const tables = new ProcessTables(database, process, conventions);
+        const tables = new ProcessTables(database, process, conventions, threadNamesIn(sources));
         try {
           for (const event of mergedEvents(sources, reading)) tables.add(event);
           tables.finish(sources[0].describedTime('started'));

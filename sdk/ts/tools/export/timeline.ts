@@ -7,9 +7,10 @@ import type { TraceActivity, TraceAllocation, TracedProcess, TraceMarker } from 
 import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { RecordedCall } from '../../formats/trace/events.js';
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
+import { kernelText, passedArgumentsText } from '../../formats/trace/value-text.js';
 import { CallMemo } from './call-memo.js';
 import { dimensionsText, processText } from './lines.js';
-import { byProcess, type Conventions, type ExportJob } from './exporter.js';
+import { byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
 import { StreamNumbers } from './stream-numbers.js';
 
 /** Above any id that Linux gives. */
@@ -59,7 +60,11 @@ export interface TimelineWriter {
 }
 
 function callDetails(call: RecordedCall): Details {
-  const details: Details = {};
+  const { kernel, stack } = call;
+  const details: Details = {
+    ...(kernel && { kernel: kernelText(kernel) }),
+    ...(stack && { stack: stack.toString() }),
+  };
   call.eachArgumentText((name, text) => (details[name] = text));
   if (call.unfinished) details.unfinished = true;
   else details['return'] = call.resultText();
@@ -67,11 +72,12 @@ function callDetails(call: RecordedCall): Details {
 }
 
 function activityDetails(work: TraceActivity): Details {
-  const { annotation, bytes, direction, lds, scratch, libraryCall } = work;
+  const { annotation, bytes, direction, lds, scratch, libraryCall, args } = work;
   return {
     ...(work.kind === 'kernel'
       ? { grid: dimensionsText(work.grid), block: dimensionsText(work.block), lds, scratch }
       : { function: work.name }),
+    ...(args?.length && { arguments: passedArgumentsText(args, false) }),
     ...(direction && { direction }),
     ...(bytes !== undefined && { bytes: Number(bytes) }),
     device: work.device,
@@ -106,6 +112,7 @@ class ProcessTimeline {
     private readonly pid: number,
     private readonly newId: () => number,
     private readonly conventions: Conventions,
+    private readonly threadNames: ReadonlyMap<number, string>,
   ) {}
 
   add(event: MergedEvent): void {
@@ -182,7 +189,10 @@ class ProcessTimeline {
   }
 
   private threadTrack(thread: number): Track {
-    return this.tracks.get(thread) ?? this.trackFor(thread, 'thread', `Thread ${thread}`);
+    return (
+      this.tracks.get(thread) ??
+      this.trackFor(thread, 'thread', this.threadNames.get(thread) ?? `Thread ${thread}`)
+    );
   }
 
   private freeRow(name: string, time: number, duration: number): Track {
@@ -224,7 +234,7 @@ export function writeTimeline({ trace, reading, conventions }: ExportJob, writer
     const pid = usedPids.has(process.pid) ? newId() : process.pid;
     usedPids.add(pid);
     writer.process(pid, titleOf(process, trace.gaps.length > 0));
-    const timeline = new ProcessTimeline(writer, pid, newId, conventions);
+    const timeline = new ProcessTimeline(writer, pid, newId, conventions, threadNamesIn(sources));
     for (const event of mergedEvents(sources, reading)) timeline.add(event);
   }
 }

@@ -1,8 +1,10 @@
 // A summary as tables for people, and as data for programs.
+import { formatAddress } from '../../api/storage.js';
 import { printable } from '../../base/messages.js';
 import { durationText, sizeText } from '../../base/units.js';
 import type { Trace } from '../../core.js';
 import { rowsOf, type Tally, type TallyRow } from '../../formats/trace/tallies.js';
+import { passedArgumentsText } from '../../formats/trace/value-text.js';
 import { adviceText, gpusText } from './findings.js';
 import type { Summary } from './summary.js';
 import { type Column, table } from './table.js';
@@ -65,7 +67,31 @@ export function statsData(trace: Trace, summary: Summary): object {
     smallCopies: rowsOf(summary.smallCopies, ({ bytes }) => ({ bytes })),
     pageableCopies: rowsOf(summary.pageableCopies, ({ bytes }) => ({ bytes })),
   };
-  return { complete, dropped, missing, gaps, virtualGpu, problems, processes, ...totals, ...findings };
+  const trouble = {
+    faults: trace.faults.map(({ process, address, nearest, ...fault }) => ({
+      pid: process.pid,
+      address: formatAddress(address),
+      ...fault,
+      nearest: nearest && { ...nearest, address: formatAddress(nearest.address), size: Number(nearest.size) },
+    })),
+    unfinishedKernels: trace.unfinishedKernels().map(({ kernel, call, isFirst }) => {
+      const { pid, thread, name, grid, block, device, queueId, callId, args = [] } = kernel;
+      const launch = { callId: Number(callId), call: call?.name, arguments: passedArgumentsText(args, true) };
+      return { pid, thread, name, grid, block, device, queueId: Number(queueId), isFirst, ...launch };
+    }),
+  };
+  return {
+    complete,
+    dropped,
+    missing,
+    gaps,
+    virtualGpu,
+    problems,
+    processes,
+    ...totals,
+    ...findings,
+    ...trouble,
+  };
 }
 
 function bar(percent: number): string {
@@ -102,6 +128,8 @@ export function statsText(trace: Trace, summary: Summary, terminalWidth?: number
       : [],
   );
   parts.push(...gpusText(summary, terminalWidth), ...adviceText(summary));
+  if (trace.processes.some(({ description }) => description.interrupted === true))
+    parts.push('Tracing was paused at times, and a GPU counts as idle during a pause.\n');
   if (summary.unfinished.length > 0) parts.push(`In flight at the end: ${summary.unfinished.join(', ')}\n`);
   if (parts.length === 0) parts.push('The trace holds no calls and no device work.\n');
   if (trace.virtualGpu) parts.push(VIRTUAL_GPU_NOTE);

@@ -29,6 +29,7 @@ function showsAllSubmissions({ process, functions }: Source): boolean {
     const traced = select(String(process.description.selection), known);
     return (
       process.dropped === 0 &&
+      process.description.interrupted !== true &&
       [...select('@hip-runtime,@gpu', known)].every((name) => traced.has(name) || !isNeeded(name))
     );
   } catch {

@@ -2,7 +2,8 @@
 import { refuse } from '../../../api/scalars.js';
 import { entryOf } from '../../../base/group.js';
 import { CHUNK_BYTES } from '../content-format.js';
-import { bfloat16Value, type ElementType, halfValue } from '../element-types.js';
+import { bfloat16Value, halfValue } from '../../../api/scalars.js';
+import type { ElementType } from '../element-types.js';
 
 export interface Tolerance {
   readonly atol: number;

@@ -1,4 +1,4 @@
-#include "gpu/queues/table_slots.h"
+#include "gpu/devices/table_slots.h"
 
 #include "attach/dispatch_tables.h"
 #include "gpu/devices/lifecycle.h"

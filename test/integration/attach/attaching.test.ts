@@ -1,0 +1,242 @@
+import { readdirSync, readFileSync } from 'node:fs';
+
+import { expect, it, vi } from 'vitest';
+
+import { openTrace, type Trace, type TraceActivity } from '../../../sdk/ts/core.js';
+import { compileText, gpu, hipx, release, scratchFile, succeeded } from '../../support/index.js';
+import { newFolder } from '../trace/programs.js';
+import { attach, Server, serverProgram, traceWhile, USUAL_GAPS, waiterProgram } from './support.js';
+
+const kernelsIn = (trace: Trace): TraceActivity[] =>
+  [...trace.activity()].filter(({ kind }) => kind === 'kernel');
+const reasonsIn = (trace: Trace): string[] => trace.gaps.map(({ reason }) => reason);
+const awaitDetached = (server: Server): Promise<void> =>
+  vi.waitFor(() => expect(server.threads).not.toContain('hipx-attached'), 30_000);
+
+it('sees calls and kernels on a stream, a graph and an allocation from before, and leaves one jump', async () => {
+  const server = await Server.start();
+  await server.do('steps');
+  const trace = await traceWhile(server.pid, () => server.do('work'));
+  const calls = new Map([...trace.calls()].map((call) => [call.callId, call]));
+  const kernels = kernelsIn(trace);
+  expect(
+    kernels.map(({ name, args, callId }) => [calls.get(callId)?.name, name, args?.map(({ value }) => value)]),
+  ).toEqual([
+    ['hipLaunchKernel', 'add(int*, int)', [server.total, 4]],
+    ['hipGraphLaunch', 'add(int*, int)', [server.total, 10]],
+    ['hipGraphLaunch', 'scale(int*, float)', [server.total, 2.5]],
+  ]);
+  const wait = [...calls.values()].find(({ name }) => name === 'hipStreamSynchronize');
+  for (const kernel of kernels) {
+    expect(kernel).toMatchObject({ device: 0, stream: wait?.args.stream });
+    expect([
+      kernel.submitted <= kernel.start,
+      kernel.start < kernel.end,
+      kernel.end <= (wait?.end ?? 0n),
+    ]).toEqual([true, true, true]);
+  }
+  expect([...trace.activity()].filter(({ kind }) => kind !== 'kernel')).toMatchObject([
+    { kind: 'fill', bytes: 4096n },
+    { kind: 'copy', bytes: 4n, direction: 'deviceToHost' },
+  ]);
+  expect(trace.processes).toMatchObject([{ pid: server.pid, finished: true, missing: 0 }]);
+  expect(reasonsIn(trace)).toEqual(USUAL_GAPS);
+
+  await server.do('steps');
+  const [before = 0, after] = [...server.stdout.matchAll(/steps (\d+)/g)].map(([, count]) => Number(count));
+  expect(after).toBe(before + 1);
+
+  // Again, with other options, and with a stream that is newer than hipx's arrival.
+  await server.do('work anew');
+  const again = await attach(server.pid, ['trace', '-e', '@gpu-kernel']);
+  await server.do('work anew');
+  const lines = (await again.detach()).stderr.split('\n').filter((line) => /^(kernel|hip[A-Z])/.test(line));
+  expect(lines.map((line) => /^kernel \w+/.exec(line)?.[0])).toEqual(
+    [1, 2].flatMap(() => ['kernel add', 'kernel add', 'kernel scale']),
+  );
+  await server.end();
+});
+
+it('runs TypeScript and C++ tools, says what they cannot have, and takes their hooks away', async () => {
+  const env = { LD_LIBRARY_PATH: gpu.physical ? undefined : `${release.build.prefix}/lib/hipx-vgpu` }; // for counters
+  const server = await Server.start(undefined, { env });
+  const script = scratchFile(
+    'tool.ts',
+    `import { gaps, onActivity, onFinish, onLaunch } from 'hipx';
+     onLaunch(({ kernel, args, pointers }) => console.log('launch', kernel.name, args[1], pointers[0]?.size));
+     onActivity((work) => {
+       if (work.kind === 'kernel') console.log('ended', work.name, work.args?.[1]?.value);
+     }, { args: true });
+     onFinish((end) => console.log(JSON.stringify(end), gaps().map(({ reason }) => reason).join('; ')));`,
+  );
+  const compiled = await compileText(
+    'tool.cpp',
+    `#include <cstdio>
+     #include <hipx/hipx.hpp>
+     static void init() { hipx::onEnter<hipx::api::hipStreamSynchronize>([](auto&) { puts("waits"); }); }
+     HIPX_TOOL(init);`,
+    { kind: 'library', link: ['hipx'] },
+  );
+  for (const round of [1, 2]) {
+    const attached = await attach(server.pid, ['run', script, compiled]);
+    await server.do('work');
+    const { stdout } = await attached.detach();
+    expect(stdout.trim().split('\n')).toEqual([
+      'launch add(int*, int) 4 4096n',
+      'ended add(int*, int) 4',
+      'ended add(int*, int) 10',
+      'ended scale(int*, float) 2.5',
+      expect.stringMatching(/^{"status":null,"signal":null}.*onLaunch misses the kernels of graphs/),
+    ]);
+    await server.do('work');
+    expect(server.stdout.match(/waits/g)).toHaveLength(round);
+  }
+  const replacement = await compileText(
+    'other.hip',
+    '#include <hip/hip_runtime.h>\n__global__ void other(int* total, int amount) { *total += amount; }',
+    { kind: 'code-object' },
+  );
+  const replacing = scratchFile(
+    'replacing.ts',
+    `import { onActivity, onCodeObject, onLaunch } from 'hipx';
+     onCodeObject(() => {});
+     onLaunch((launch) => {
+       launch.replace(${JSON.stringify(replacement)});
+       launch.snapshot(({ error }) => console.log('snapshot', error));
+     });
+     onActivity(({ name }) => console.log(name));`,
+  );
+  const replaced = await attach(server.pid, ['run', replacing]);
+  await server.do('work');
+  const said = await replaced.detach();
+  expect(said.stdout).toContain('other(int*, int)');
+  expect(said.stdout).not.toContain('snapshot undefined');
+  expect(said.stderr).toContain('no snapshot can be taken in a queue from before hipx arrived');
+  expect(said.stderr).toContain('onCodeObject misses the code objects that were loaded before');
+
+  const counted = await attach(server.pid, ['trace', '--pmc', 'SQ_WAVES']);
+  await server.do('work');
+  expect((await counted.detach()).stderr).toContain(
+    'hipx: kernels get no counters in a queue from before hipx arrived',
+  );
+  await server.end();
+});
+
+it('detaches when it is killed, and finishes the trace', async () => {
+  const server = await Server.start();
+  const folder = newFolder();
+  const tool = scratchFile(
+    'tool.ts',
+    `import { onEnter } from 'hipx'; onEnter('hipStreamSynchronize', () => {});`,
+  );
+  const attached = await attach(server.pid, ['trace', '-o', folder], { env: { HIPX_TOOLS: tool } });
+  await server.do('work');
+  attached.child.kill('SIGKILL');
+  await server.do('work');
+  await awaitDetached(server);
+  expect(openTrace(folder).processes).toMatchObject([{ finished: true }]);
+  expect(kernelsIn(await traceWhile(server.pid, () => server.do('work')))).toHaveLength(3);
+  await server.end();
+});
+
+it('leaves threads that are in HIP, malloc and the loader unharmed, and keeps nothing from round to round', async () => {
+  const server = await Server.start();
+  await server.do('busy');
+  const tool = scratchFile(
+    'tool.ts',
+    `import { onLaunch } from 'hipx'; let said = false;
+    onLaunch(() => { if (!said) console.log('launched'); said = true; });`,
+  );
+  const held = (): number[] => [
+    readdirSync(`/proc/${server.pid}/fd`).length,
+    readFileSync(`/proc/${server.pid}/maps`, 'utf8').match(/\.hipx$/gm)?.length ?? 0,
+  ];
+  let afterFirst: number[] | undefined;
+  for (let round = 0; round < 3; round++) {
+    const folder = newFolder();
+    succeeded(await hipx(['trace', '-p', String(server.pid), '-o', folder, '--duration', '0.3']));
+    expect(kernelsIn(openTrace(folder)).filter(({ end, start }) => end > start).length).toBeGreaterThan(0);
+    expect(reasonsIn(openTrace(folder))).toEqual(USUAL_GAPS);
+    const attached = await attach(server.pid, ['run', tool]);
+    await attached.waitFor(/launched/);
+    await attached.detach();
+    afterFirst ??= held();
+  }
+  // The thread in the loader has a file open now and then.
+  await vi.waitFor(() =>
+    expect(held().map((count, index) => count <= (afterFirst?.[index] ?? 0))).toEqual([true, true]),
+  );
+  await server.end();
+});
+
+it.for(['read', 'nanosleep', 'poll', 'epoll_wait', 'sigtimedwait', 'sem_timedwait', 'compute'])(
+  'borrows the only thread of a process in %s, which notices nothing',
+  async (way) => {
+    const waiter = await Server.start([await waiterProgram(), way]);
+    for (let round = 0; round < 2; round++)
+      succeeded(await hipx(['run', '-p', String(waiter.pid), '--duration', '0.001']));
+    await waiter.end();
+  },
+);
+
+it('reaches descendants: those there were, forks, and those that start later', async () => {
+  const server = await Server.start(['sh', '-c', '"$0"; true', await serverProgram()]);
+  const shell = server.running.child.pid ?? 0;
+  const pids = { server: server.pid, earlierFork: await server.do('fork'), fork: 0, spawned: 0 };
+  const trace = await traceWhile(shell, async (attached) => {
+    await server.do('call');
+    await server.do('end');
+    pids.fork = await server.do('fork');
+    await server.do('call');
+    await server.do('end');
+    pids.spawned = await server.do('spawn');
+    await attached.waitFor(new RegExp(`attached to process ${pids.spawned}`));
+    await server.do('work');
+  });
+  const callersOf = (name: string): number[] =>
+    [...trace.calls()].filter((call) => call.name === name).map(({ pid }) => pid);
+  expect(callersOf('hipPeekAtLastError')).toEqual([pids.earlierFork, pids.fork]);
+  expect(callersOf('hipStreamSynchronize').at(-1)).toBe(pids.spawned);
+  expect(trace.processes.map(({ pid, finished }) => [pid, finished]).sort()).toEqual(
+    Object.values(pids)
+      .map((pid) => [pid, true])
+      .sort(),
+  );
+  expect(reasonsIn(trace)).toContainEqual(
+    expect.stringContaining('what it did before hipx found it is not seen'),
+  );
+  await server.end();
+});
+
+it('follows an exec, and ends when the process does', async () => {
+  const server = await Server.start();
+  const attached = await attach(server.pid, ['trace', '-e', 'hipGraphLaunch']);
+  await server.do('exec');
+  await attached.waitFor(/attached to[^]*attached to/);
+  await server.do('work');
+  await server.end();
+  expect(succeeded(await attached.finished).stderr).toMatch(/^hipGraphLaunch\(/m);
+});
+
+it('names a kernel that hangs as it detaches, and an older allocation after a fault', async () => {
+  const hung = await Server.start();
+  const attached = await attach(hung.pid, ['trace']);
+  await hung.do('hang');
+  expect((await attached.detach()).stderr).toMatch(
+    /1 kernel had not ended:\n +kernel spin.*\n +launched by hipLaunchKernel\(kernel=spin/,
+  );
+  hung.running.child.kill('SIGKILL');
+
+  const faulty = await Server.start();
+  const folder = newFolder();
+  const second = await attach(faulty.pid, ['trace', '-o', folder]);
+  faulty.running.child.stdin.end('fault\n');
+  expect(succeeded(await second.finished).stderr).toContain('kernel store(int*, long)');
+  const [{ address = 0n, nearest = undefined } = {}] = openTrace(folder).faults;
+  expect(nearest).toEqual({
+    address: address - (4n << 20n) - 12n,
+    size: 4n << 20n,
+    memoryKind: 'device',
+    freed: false,
+  });
+});

@@ -1,0 +1,93 @@
+import { readFileSync } from 'node:fs';
+
+import { expect, it } from 'vitest';
+
+import type { Trace } from '../../../sdk/ts/core.js';
+import { hipx, hipxOnGpu, scratchFile, succeeded } from '../../support/index.js';
+import { pausingProgram, traced } from './programs.js';
+
+function stepsIn(trace: Trace): Record<string, unknown[]> {
+  const events = [...trace];
+  return {
+    launches: events.flatMap((event) => (event.kind === 'call' && event.kernel?.args[0]?.value) || []),
+    kernels: events.flatMap((event) => (event.kind === 'kernel' && event.args?.[0]?.value) || []),
+    allocations: events.flatMap((event) => (event.kind === 'alloc' ? Number(event.size) - 1 : [])),
+  };
+}
+
+const ofAllKinds = (steps: number[]): object => ({ launches: steps, kernels: steps, allocations: steps });
+
+it("honours ROCTx's pauses, keeps ranges whole, and shows the names of threads", async () => {
+  const { trace, folder } = await traced([await pausingProgram(), 'regions']);
+  expect(stepsIn(trace)).toEqual(ofAllKinds([1, 3, 4, 5, 7]));
+  expect([...trace].filter(({ kind }) => kind === 'range')).toMatchObject([
+    { name: 'outer', unfinished: false },
+  ]);
+  expect(trace.complete).toBe(true);
+
+  const shown = succeeded(await hipx(['show', folder])).stdout;
+  expect(shown).toMatch(/\[\d+ "chief"\] #\d+ hipLaunchKernel\(kernel=step\(int 7\)/);
+  expect(shown).toMatch(/\[\d+ "help\\"er\\x1b"\] #\d+ kernel step/);
+  expect(succeeded(await hipx(['stats', folder])).stdout).toContain('Tracing was paused at times');
+  succeeded(await hipx(['export', folder, '-f', 'chrome', '-o', `${folder}.json`]));
+  expect(readFileSync(`${folder}.json`, 'utf8')).toMatch(/"thread_name".*chief/);
+});
+
+it('with --selected-regions begins paused, in lines too', async () => {
+  const { stderr } = succeeded(
+    await hipxOnGpu(['trace', '--selected-regions'], [await pausingProgram(), 'regions']),
+  );
+  expect([...stderr.matchAll(/kernel=step\(int (\d)/g)].map(([, step]) => Number(step))).toEqual([
+    3, 4, 5, 7,
+  ]);
+  expect(stderr).toMatch(/^\[thread \d+ "chief"\] hipLaunchKernel/m);
+});
+
+it('traces only within --delay and --duration, or the periods of -P, and suspends hooks outside them', async () => {
+  const command = [await pausingProgram(), 'ticks'];
+  const tool = scratchFile(
+    'tool.ts',
+    `import { onLaunch } from 'hipx'; onLaunch(({ args }) => console.log(args[0]));`,
+  );
+  const window = ['--delay', '1.5', '--duration', '1'];
+  const [once, repeated, hooked] = await Promise.all([
+    traced(command, window),
+    traced(command, ['-P', '1000:1:1', '400:300:0', '--collection-period-unit', 'msec']),
+    hipxOnGpu(['run', tool, ...window], command),
+  ]);
+  const millisecondsIn = ({ trace }: { trace: Trace }): number[] =>
+    [...trace.calls()].filter(({ name }) => name === 'hipLaunchKernel').map(({ time }) => time / 1e6);
+
+  // The program's own clock starts later than hipx's, by as long as it takes to load.
+  const ticks = [stepsIn(once.trace).launches ?? [], succeeded(hooked).stdout.trim().split('\n')];
+  for (const passed of ticks.map((each) => each.map(Number).filter((tick) => tick >= 0))) {
+    expect(passed.length).toBeGreaterThan(0);
+    expect(Math.max(...passed)).toBeLessThan(2900);
+    expect(Math.max(...passed) - Math.min(...passed)).toBeLessThan(1400);
+  }
+  expect(hooked.stdout).toMatch(/^-1$/m);
+  expect(once.trace.complete).toBe(true);
+
+  // Within each cycle of 700 ms, there is a stretch of 400 ms with nothing in it.
+  const phases = millisecondsIn(repeated)
+    .slice(1)
+    .map((time) => time % 700)
+    .sort((a, b) => a - b);
+  const stretches = phases.map((phase, index) => (phases[index + 1] ?? (phases[0] ?? 0) + 700) - phase);
+  expect(Math.max(...stretches)).toBeGreaterThan(350);
+  const times = millisecondsIn(repeated);
+  expect(Math.max(...times) - Math.min(...times)).toBeGreaterThan(400);
+});
+
+it.for([
+  ['-P', '1:0:1'],
+  ['-P', '1:2'],
+  ['-P', '1..:2:1'],
+  ['--delay', '-1'],
+  ['-P', '1:1:1', '--delay', '1'],
+  ['--stacks', '--kernel-trace'],
+])('refuses %s %s', async (flags) => {
+  const { status, stderr } = await hipx(['trace', ...flags, '--', 'true']);
+  expect(status).toBe(125);
+  expect(stderr).toMatch(/It must be|cannot be used with|--stacks needs/);
+});
