@@ -18,6 +18,7 @@ function headingOf(process: TracedProcess): string {
   const notes = [
     hipVersion && `HIP ${hipVersion}`,
     virtualGpu && 'virtual GPU',
+    process.description.attached === true && 'attached while it ran',
     (!finished || dropped > 0 || missing > 0) && 'incomplete',
     dropped > 0 && `${dropped} records dropped`,
   ];

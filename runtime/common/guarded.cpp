@@ -9,11 +9,10 @@ namespace {
 
 std::mutex listMutex;
 ForkSafeLock* allLocks = nullptr;
-thread_local bool isForking = false;
 
 }  // namespace
 
-std::unique_lock<std::mutex> ForkSafeLock::take() {
+std::unique_lock<std::mutex> ForkSafeLock::takeFirstOrInFork() {
   // Another library's fork handler may make a hooked call while this thread holds the locks for the fork.
   if (isForking && isKept_ && isListed_) return {};
   if (!isListed_.load(std::memory_order_acquire) && !isForking) {

@@ -19,11 +19,17 @@ enum class InChild {
 class ForkSafeLock {
  protected:
   constexpr explicit ForkSafeLock(InChild inChild) : isKept_(inChild == InChild::Kept) {}
-  std::unique_lock<std::mutex> take();
+  std::unique_lock<std::mutex> take() {
+    const bool isUsual = isListed_.load(std::memory_order_acquire) && !isForking;
+    return isUsual ? std::unique_lock(mutex_) : takeFirstOrInFork();
+  }
 
   void* value_ = nullptr;
 
  private:
+  static inline thread_local bool isForking = false;
+
+  std::unique_lock<std::mutex> takeFirstOrInFork();
   static void takeAllBeforeFork();
   static void releaseUpTo(const ForkSafeLock* end);
   static void remakeInChild();

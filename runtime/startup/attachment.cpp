@@ -130,7 +130,7 @@ const char* begin(const char* channelPath, pid_t host) {
     const hooks::HiddenCalls hidden;
     hooks::wake();
     tellOfRuntimes();
-    current.tracer = trace::startFrom(setting);
+    current.tracer = trace::startFrom(setting, true);
     loadAttachedTools(toolsIn(setting("HIPX_TOOLS")));
   });
   return nullptr;

@@ -28,7 +28,7 @@ ActivityRecord fixedPartOf(const hipx_activity& work) {
   record.fixedSize = sizeof record;
   record.counterCount =
       work.counter_count + std::count_if(work.counters, work.counters + work.counter_count, hasOwnSum);
-  record.annotationSize = static_cast<uint32_t>(strnlen(work.annotation, kMaxAnnotationBytes));
+  record.annotationSize = *work.annotation != 0 ? strnlen(work.annotation, kMaxAnnotationBytes) : 0;
   record.submitted = work.submitted;
   record.stream = work.stream;
   record.device = work.device;

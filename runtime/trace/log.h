@@ -65,6 +65,7 @@ class alignas(64) Log {
 
   Clock clock;
   ChunkHeader* inFlight = nullptr;
+  int32_t thread = 0;  // the last to have used it
   size_t callCount = 0;
   std::bitset<attach::kMaxLibraries> describedLibraries;  // those that it knows to be in the file
   std::array<OpenCall, 16> calls;

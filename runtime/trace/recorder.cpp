@@ -10,6 +10,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "attach/added_libraries.h"
 #include "common/forks.h"
@@ -92,6 +93,7 @@ void Recorder::open() {
   own.isDescribed = file.define(RecordKind::Description, process) &&
                     file.define(RecordKind::Description, describeRuntimes()) &&
                     file.define(RecordKind::Schema, packedSchema());
+  if (own.isDescribed && settings_.isAttached) file.define(RecordKind::Description, R"({"attached":true})");
   if (own.isDescribed || hasOutlivedFollower(file)) return;
   // A file that has a header counts its dropped records there.
   if (file.exists())
@@ -114,6 +116,7 @@ Log& Recorder::findLog() {
   const auto id = static_cast<uint32_t>(own.isDescribed ? own.logs.size() + 1 : kDescriptionLog);
   lastUsed = {serial_, &thread, &own.logs.try_emplace(&thread, *own.file, id).first->second};
   lock.unlock();
+  if (std::exchange(lastUsed.log->thread, thread.tid) == thread.tid) return *lastUsed.log;
   lastUsed.log->areRangesRecorded.clear();
   nameThread();
   if (settings_.followsPauses && hasSeveralPeriods()) markInterrupted();

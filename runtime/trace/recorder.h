@@ -22,6 +22,7 @@ struct RecorderSettings {
   pid_t follower = 0;
   bool hasStacks = false;
   bool followsPauses = false;
+  bool isAttached = false;
 };
 
 struct Tally {

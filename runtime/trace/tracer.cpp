@@ -234,7 +234,7 @@ void openFiles() {
   }
 }
 
-hipx_handle startFrom(char* (*variable)(const char* name)) {
+hipx_handle startFrom(char* (*variable)(const char* name), bool isAttached) {
   const auto setting = [&](const char* name) -> const char* {
     const char* value = variable(name);
     return value != nullptr && *value != 0 ? value : nullptr;
@@ -248,6 +248,7 @@ hipx_handle startFrom(char* (*variable)(const char* name)) {
   RecorderSettings settings;
   settings.hasStacks = isOn("HIPX_TRACE_STACKS");
   settings.followsPauses = true;
+  settings.isAttached = isAttached;
   if (const char* follower = setting("HIPX_TRACE_FOLLOWER")) {
     if (access(tool.directory, F_OK) != 0) return 0;  // this process has outlived it
     settings.follower = static_cast<pid_t>(strtol(follower, nullptr, 10));

@@ -155,7 +155,13 @@ it(`leaves a busy llama-server giving the same answers through ${ROUNDS} rounds 
     expect(late.files).toBeLessThan(early.files + 5);
     expect(late.residentKiB).toBeLessThan(early.residentKiB + (32 << 10));
   };
-  await Promise.all([asking, attaching().finally(() => (load.isOver = true))]);
+  await Promise.all([asking, attaching().finally(() => (load.isOver = true))]).catch(
+    async (error: unknown) => {
+      server.child.kill('SIGKILL');
+      const { status, signal, stderr } = await server.finished;
+      throw new Error(`the server ended with ${signal ?? status}:\n${stderr.slice(-3000)}`, { cause: error });
+    },
+  );
   expect(load.answers).toBeGreaterThan(PROMPTS.length);
   server.child.kill('SIGINT');
   expect(succeeded(await server.finished).stderr).not.toContain('hipx');

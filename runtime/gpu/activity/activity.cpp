@@ -81,22 +81,25 @@ void describe(const hsa_kernel_dispatch_packet_t& packet, const Kernel* kernel, 
 
 // HIP may keep the kernargs in the GPU's memory, which the host reads slowly. So the launch's own pointers
 // are better, and HIP has just read through them. Kernargs that HIP did not write may be anywhere.
-void copyArguments(const void* kernargs, const Kernel& kernel, const Submitter& submitter,
-                   ActivityRecord& record) {
+void copyArguments(const Submission& submission, const Kernel& kernel, ActivityRecord& record) {
   constexpr size_t kMostBytes = 64 << 10;
+  const Submitter& submitter = *submission.reservation.submitter;
+  const void* kernargs = submission.packet.dispatch.kernarg_address;
   const Signature& signature = signatureOf(kernel);
   record.signature = &signature;
   const size_t size = signature.arguments_size;
   if (!kernel.hasMetadata || size > std::min<size_t>(kernel.kernargSize, kMostBytes)) return;
-  record.arguments = "";
-  if (size == 0) return;
-  record.argumentBytes = std::make_unique<char[]>(size);
-  char* bytes = record.argumentBytes.get();
+  if (size > sizeof record.fewArguments) record.manyArguments = std::make_unique<char[]>(size);
+  char* bytes = record.argumentBytes();
   record.arguments = bytes;
-  if (void* const* values = isHipsOwn(&kernel) ? nullptr : parametersOfOpenLaunch(submitter)) {
-    for (uint32_t i = 0; i < signature.parameter_count; i++)
-      std::memcpy(bytes + signature.parameters[i].offset, values[i], signature.parameters[i].size);
-  } else if (submitter.callId != 0 && kernargs != nullptr) {
+  const bool isAsLaunched = !submission.isReplaced && !submission.isInstrumented && !isHipsOwn(&kernel);
+  if (void* const* values = isAsLaunched ? parametersOfOpenLaunch(submitter) : nullptr) {
+    for (uint32_t i = 0; i < signature.parameter_count; i++) {
+      const hipx_parameter& each = signature.parameters[i];
+      const auto copy = [&](size_t length) { std::memcpy(bytes + each.offset, values[i], length); };
+      each.size == 8 ? copy(8) : each.size == 4 ? copy(4) : copy(each.size);  // these two need no call
+    }
+  } else if (submitter.callId != 0 && kernargs != nullptr && !submission.isReplaced) {
     std::memcpy(bytes, kernargs, size);
   } else if (!readGuarded(bytes, kernargs, size)) {
     record.arguments = nullptr;
@@ -112,11 +115,10 @@ std::shared_ptr<ActivityRecord> recordFor(Submission& submission, const Kernel* 
   for (const auto& [device, stream] : reservation.submitter->streamsByDevice) {
     if (device == submission.queue.device->hipOrdinal) record->setStream(stream);
   }
-  const hsa_kernel_dispatch_packet_t packet = submission.packet.asPlainDispatch();
-  describe(packet, kernel, *record);
+  describe(submission.packet.asPlainDispatch(), kernel, *record);
   if (kernel == nullptr || record->kind != HIPX_ACTIVITY_KERNEL) return record;
   noteAllocatedRegisters(*kernel, submission.queue.device->architecture, *record);
-  copyArguments(packet.kernarg_address, *kernel, *reservation.submitter, *record);
+  copyArguments(submission, *kernel, *record);
   return record;
 }
 
@@ -141,7 +143,7 @@ void followDispatch(Submission& submission) {
     submissionListeners.notify(static_cast<hipx_activity*>(record.get()));
   }
   submission.whenEnded.reserve(2);  // the counters' action, and this record's
-  count(record->kind == HIPX_ACTIVITY_KERNEL ? record : nullptr);
+  record->kind == HIPX_ACTIVITY_KERNEL ? count(record) : count(nullptr);
   const auto endPiece = [ended = record.get()](const DeviceTimes& times) { ended->endPiece(times); };
   submission.whenEnded.push_back({endPiece, std::move(record)});
 }

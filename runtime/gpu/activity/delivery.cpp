@@ -50,7 +50,9 @@ struct Backlog {
 };
 Guarded<Backlog> undelivered{InChild::Fresh};
 
-void notify(const std::vector<Activity>& records) {
+void notify(std::vector<Activity>& records) {
+  for (Activity& moved : records)
+    moved.arguments = moved.arguments != nullptr ? moved.argumentBytes() : nullptr;
   const std::vector<hipx_activity> plain(records.begin(), records.end());
   activityListeners.forEach([&](void* isTools, auto deliver) {
     hipx_activity_batch batch{sizeof batch, static_cast<uint32_t>(plain.size()), sizeof(hipx_activity),

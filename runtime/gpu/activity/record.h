@@ -14,8 +14,12 @@ struct Activity : hipx_activity {
   std::shared_ptr<const std::string> annotationText;
   std::shared_ptr<const LibraryCall> libraryCall;
   std::vector<hipx_counter_value> counterValues;
-  std::unique_ptr<char[]> argumentBytes;
+  // Most kernels' arguments fit in the first, which spares each launch an allocation.
+  char fewArguments[192];
+  std::unique_ptr<char[]> manyArguments;
   OutstandingWork outstanding;
+
+  char* argumentBytes() { return manyArguments != nullptr ? manyArguments.get() : fewArguments; }
 };
 
 struct ActivityRecord : Activity {

@@ -31,6 +31,7 @@ struct Ids : std::map<Key, uint64_t> {
   }
 };
 Guarded<Ids> allIds;
+std::atomic<uint64_t> changes{1};  // of what a handle stands for
 
 uint64_t idOfThreadsOwn(int device) {
   thread_local bool isNewThread = true;
@@ -56,6 +57,7 @@ int leaveCreate(hipx_call* call, const hipx_site*) {
   const detail::Preserved preserved(*call->thread);
   const auto ids = allIds.lock();
   ids->insert_or_assign({*hooks::argumentsOf<api::hipStreamCreate>(call).stream, kAnyDevice}, ++ids->last);
+  changes++;
   return 0;
 }
 
@@ -63,6 +65,7 @@ int leaveCreate(hipx_call* call, const hipx_site*) {
 int enterDestroy(hipx_call* call, const hipx_site*) {
   const detail::Preserved preserved(*call->thread);
   allIds.lock()->erase({hooks::argumentsOf<api::hipStreamDestroy>(call).stream, kAnyDevice});
+  changes++;
   return 0;
 }
 
@@ -79,7 +82,15 @@ void trackStreams() {
 uint64_t streamIdOf(Stream stream) {
   if (stream == hipStreamPerThread) return idOfThreadsOwn(currentDevice());
   const Key key = isDefaultStream(stream) ? Key{nullptr, currentDevice()} : Key{stream, kAnyDevice};
-  return allIds.lock()->of(key);
+  // A thread mostly stays on one stream, and so need not take the lock.
+  static thread_local struct {
+    const void* stream;
+    int device;
+    uint64_t id, changes;
+  } last;
+  if (const uint64_t now = changes; last.changes != now || Key{last.stream, last.device} != key)
+    last = {key.first, key.second, allIds.lock()->of(key), now};
+  return last.id;
 }
 
 uint64_t streamIdOfWorker() { return idOfThreadsOwn(kAnyDevice); }

@@ -147,6 +147,7 @@ void replaceDispatch(Submission& submission) {
   const bool hasOther = choice.substitute || choice.instrumented != nullptr;
   if (hasOther && !submission.isHeld && submission.refuses("some kernels cannot be replaced or instrumented"))
     return;
+  submission.isReplaced = choice.substitute != nullptr;
   if (choice.substitute) rewrite(submission, *choice.substitute);
   if (choice.instrumented == nullptr) return noteIfUnseen(submission, *kernel);
   instrument(submission, choice);

@@ -19,21 +19,24 @@ std::atomic<uint32_t> queuesBeingDestroyed{0};
 
 // False if it cannot be timed, for want of a signal.
 bool time(Submission& submission, hsa_signal_t programs) {
-  auto timing = std::make_shared<TimingSignal>(submission.queue.device);
-  const hsa_signal_t own = timing->signal();
+  const hsa_signal_t own = takeSignal();
   if (own.handle == 0) {
     reportGap(HIPX_GAP_DEVICE_WORK, "some kernels are not seen: HSA has no signals left");
     return false;
   }
   if (submission.inRing != nullptr) submission.whenEnded.push_back(timeInPlace(submission, own));
-  if (programs.handle != 0) rememberTimingSignal(programs, timing);
+  // Only if the program may ask for the times is it worth an allocation.
+  auto timing = programs.handle != 0 ? std::make_shared<TimingSignal>(submission.queue.device, own) : nullptr;
+  if (timing != nullptr) rememberTimingSignal(programs, timing);
 
   Queue& queue = submission.queue;
   submission.after.reserve(submission.after.size() + (programs.handle != 0 ? 1 : 0));
   queue.timedDispatches++;
   timingWatcher().watch(own, queue.id,
-                        [&queue, timing = std::move(timing), actions = std::move(submission.whenEnded)] {
-                          const DeviceTimes times = timing->finish();
+                        [&queue, gpu = queue.device, own, timing = std::move(timing),
+                         actions = std::move(submission.whenEnded)] {
+                          const DeviceTimes times =
+                              timing != nullptr ? timing->finish() : TimingSignal(gpu, own).finish();
                           for (const auto& action : actions) survives([&] { action.run(times); });
                           if (--queue.timedDispatches == 0 && queuesBeingDestroyed != 0)
                             futexWakeAll(queue.timedDispatches);

@@ -37,6 +37,7 @@ struct Submission {
   std::vector<Packet> after;
   std::vector<EndAction> whenEnded;
   bool isInstrumented = false;
+  bool isReplaced = false;  // so its parameters need not be those that HIP knows
 
   // In a queue from before hipx arrived, where no packet can be added.
   Packet* inRing = nullptr;

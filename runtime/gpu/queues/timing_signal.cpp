@@ -5,7 +5,6 @@
 #include <hipx/generated/api.hpp>
 #include <unordered_map>
 
-#include "gpu/devices/completions.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/devices/table_slots.h"
 #include "gpu/queues/older_queues.h"
@@ -78,8 +77,6 @@ uint64_t toNanoseconds(uint64_t ticks) {
 }
 
 }  // namespace
-
-TimingSignal::TimingSignal(const Device* gpu) : gpu_(gpu), signal_(takeSignal()) {}
 
 hsa_amd_profiling_dispatch_time_t TimingSignal::ticks() {
   const std::lock_guard lock(mutex_);

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "gpu/devices/completions.h"
 #include "gpu/queues/packets.h"
 
 namespace hipx::gpu {
@@ -15,7 +16,7 @@ namespace hipx::gpu {
 class TimingSignal {
  public:
   // `gpu` is that of a dispatch, and null for a copy. Check `signal()`, which is {0} if HSA has none left.
-  explicit TimingSignal(const Device* gpu);
+  explicit TimingSignal(const Device* gpu, hsa_signal_t signal = takeSignal()) : gpu_(gpu), signal_(signal) {}
 
   hsa_signal_t signal() const { return signal_; }
 

@@ -39,7 +39,9 @@ it('sees calls and kernels on a stream, a graph and an allocation from before, a
     { kind: 'fill', bytes: 4096n },
     { kind: 'copy', bytes: 4n, direction: 'deviceToHost' },
   ]);
-  expect(trace.processes).toMatchObject([{ pid: server.pid, finished: true, missing: 0 }]);
+  expect(trace.processes).toMatchObject([
+    { pid: server.pid, finished: true, missing: 0, description: { attached: true } },
+  ]);
   expect(reasonsIn(trace)).toEqual(USUAL_GAPS);
 
   await server.do('steps');
@@ -137,6 +139,27 @@ it('detaches when it is killed, and finishes the trace', async () => {
   expect(openTrace(folder).processes).toMatchObject([{ finished: true }]);
   expect(kernelsIn(await traceWhile(server.pid, () => server.do('work')))).toHaveLength(3);
   await server.end();
+});
+
+it('goes on and detaches if hipx is stopped, or a hook hangs', async () => {
+  const env = { HIPX_HOOK_TIMEOUT: '1' };
+  const [stopped, hung] = [await Server.start(), await Server.start()];
+  const tool = scratchFile('tool.ts', `import { onLaunch } from 'hipx'; onLaunch(() => { for (;;); });`);
+  const [first, second] = [
+    await attach(stopped.pid, ['trace'], { env }),
+    await attach(hung.pid, ['run', tool], { env }),
+  ];
+  first.child.kill('SIGSTOP');
+  await Promise.all([stopped.do('work'), hung.do('work')]);
+  await Promise.all([stopped, hung].map(awaitDetached));
+  first.child.kill('SIGCONT');
+  await first.waitFor(/has detached by itself, as hipx did not answer/);
+  await first.detach();
+  expect(await second.finished).toMatchObject({
+    status: 125,
+    stderr: expect.stringContaining('tool.ts:1') as string,
+  });
+  await Promise.all([stopped.end(), hung.end()]);
 });
 
 it('leaves threads that are in HIP, malloc and the loader unharmed, and keeps nothing from round to round', async () => {

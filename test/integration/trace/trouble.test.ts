@@ -33,6 +33,14 @@ it.for([[[]], [['-e', '@hip']]])(
   },
 );
 
+it('keeps arguments that are too many for the usual room', async () => {
+  const { trace } = await traced([await program(), 'large']);
+  const bytes = new Uint8Array(Int32Array.from({ length: 500 }, (_, index) => index).buffer);
+  const launch = [...trace.calls()].findLast(({ kernel }) => kernel);
+  for (const args of [launch?.kernel?.args, [...trace.activity()].at(-1)?.args])
+    expect(args?.map(({ value }) => value)).toEqual([bytes, 7]);
+});
+
 it('names the kernel, its launch and the nearest allocation after a fault, in trace, show and stats', async () => {
   const folder = newFolder();
   const ran = await hipxOnGpu(['trace', '--stacks', '-o', folder], [await program(), 'overrun']);

@@ -2,12 +2,15 @@
  * stdin ends, and fails if anything comes out otherwise than it would have. */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <hip/hip_runtime_api.h>
+#include <link.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -64,9 +67,19 @@ static double compute(void) {
   return sums[0] + sums[1] + sums[2] + sums[3];
 }
 
+/* As a library does that prints stack traces. Such a copy cannot be run. */
+static int mapAsData(struct dl_phdr_info* library, size_t size, void* unused) {
+  (void)size, (void)unused;
+  const int file = open(library->dlpi_name, O_RDONLY);
+  if (file < 0) return 0;
+  CHECK(mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ, MAP_PRIVATE, file, 0) != MAP_FAILED);
+  return close(file);
+}
+
 int main(int count, char** words) {
   CHECK(count == 2 && hipGetErrorName(hipSuccess) != NULL);
   way = words[1];
+  dl_iterate_phdr(mapAsData, NULL);
   if (is("undumpable")) prctl(PR_SET_DUMPABLE, 0);
   const double expected = is("compute") ? compute() : 0;
   sigset_t blocked;

@@ -1,6 +1,7 @@
 // Launches kernels with arguments of every kind, or one that faults or hangs behind one that ends.
 #include <hip/hip_runtime.h>
 
+#include <numeric>
 #include <string>
 
 #include "../check.h"
@@ -10,6 +11,11 @@ struct Span {
   long count;
 };
 
+struct Table {
+  int entries[500];
+};
+
+__global__ void large(Table, int) {}
 template <class Value>
 __global__ void mixed(const Value*, Value, bool, short, unsigned long, double, _Float16, Span) {}
 __global__ void fine(int* data) { *data = 0; }
@@ -48,6 +54,9 @@ int main(int count, char** words) {
   OK(hipFree(freed));
   fine<<<1, 1>>>(data);
   if (way == "arguments") launchInEveryWay(data);
+  Table table{};
+  std::iota(std::begin(table.entries), std::end(table.entries), 0);
+  if (way == "large") large<<<1, 1>>>(table, 7);
   if (way == "overrun") store<<<1, 1>>>(data, kInts + 3);
   if (way == "freed") store<<<1, 1>>>(freed, 5);
   if (way == "trap") trap<<<1, 1>>>();

@@ -61,6 +61,8 @@ class Attachments {
   async begin(): Promise<void> {
     const failures = [];
     for (const pid of this.family.look().filter(usesGpu)) failures.push(...(await this.attach(pid)));
+    if (this.attached.size === 0 && this.signal.aborted)
+      throw cannotAttach(this.root, 'hipx was interrupted');
     if (this.attached.size === 0) throw failures[0] ?? cannotAttach(this.root, 'it has ended');
     failures.forEach(noteFailure);
     this.passOnWarnings();

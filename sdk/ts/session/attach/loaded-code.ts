@@ -2,6 +2,7 @@
 // server that has run for weeks may have been replaced.
 import { readSync } from 'node:fs';
 
+import { groupBy } from '../../base/group.js';
 import { ELF_MAGIC } from '../../formats/code/elf.js';
 import type { Mapping } from './processes.js';
 
@@ -40,7 +41,7 @@ export class LoadedObject {
   private readonly bias: bigint;
   private readonly tags = new Map<bigint, bigint>();
   /** Where each of its executable segments ends. */
-  private readonly codeEnds: bigint[];
+  readonly codeEnds: bigint[];
 
   /** `start` is where its file's first byte is mapped. */
   constructor(
@@ -70,7 +71,7 @@ export class LoadedObject {
   /** The address of a symbol that it exports. */
   find(name: string): bigint | undefined {
     const { memory } = this;
-    // The loader has added the bias to these, unless the object is only mapped as data.
+    // The loader has added the bias to these, unless it is still at work on the object.
     const [table = 0n, symbols = 0n, strings = 0n] = [Tag.GnuHash, Tag.Symbols, Tag.Strings].map((tag) =>
       this.tags.get(tag),
     );
@@ -98,10 +99,17 @@ export class LoadedObject {
   }
 }
 
-/** Reading the mapping of a device, such as the GPU's, could have effects. So only code is looked at. */
 export function objectsIn(memory: ProcessMemory, mappings: readonly Mapping[]): LoadedObject[] {
-  const withCode = new Set(mappings.filter(({ isCode }) => isCode).map(({ path }) => path));
+  const code = groupBy(
+    mappings.filter(({ isCode }) => isCode),
+    ({ path }) => path,
+  );
+  // A library's file may also be mapped as data, as by whatever names the frames of a stack.
+  const isLoaded = ({ path, codeEnds: [last = 0n] }: LoadedObject): boolean =>
+    !!code.get(path)?.some(({ start, end }) => start < last && last <= end);
+  // Reading the mapping of a device, such as the GPU's, could have effects.
   return mappings
-    .filter(({ path, offset }) => offset === 0n && withCode.has(path) && /^\/(?!dev\/|memfd:)/.test(path))
-    .map(({ path, start }) => new LoadedObject(memory, path, start));
+    .filter(({ path, offset }) => offset === 0n && code.has(path) && /^\/(?!dev\/|memfd:)/.test(path))
+    .map(({ path, start }) => new LoadedObject(memory, path, start))
+    .filter(isLoaded);
 }
