@@ -17,7 +17,7 @@ import {
 const CALLS = 4_000_000;
 const FORMATS = ['perfetto', 'chrome', 'csv', 'parquet'];
 
-async function rowsFor(source: string, calls: string): Promise<Row[]> {
+async function rowsFor(source: string, calls: string, rounds: number): Promise<Row[]> {
   const program = await compile(benchProgram(source), { link: ['hip'], libraries: ['pthread'] });
   const folder = scratchDir();
   const [trace, output] = [join(folder, 'trace'), join(folder, 'output')];
@@ -32,7 +32,7 @@ async function rowsFor(source: string, calls: string): Promise<Row[]> {
   );
   const times = await interleavedMedians<string>(
     { stats: cpuTime(['stats', trace]), ...Object.fromEntries(exports) },
-    { rounds: 3, warmUp: 0 },
+    { rounds, warmUp: 0 },
   );
   rmSync(folder, { recursive: true });
   return FORMATS.map((format) => ({
@@ -46,7 +46,7 @@ async function rowsFor(source: string, calls: string): Promise<Row[]> {
 
 export default async function exporting(): Promise<Row[]> {
   return [
-    ...(await rowsFor('trace_calls.cpp', 'calls that repeat')),
-    ...(await rowsFor('varied_calls.cpp', 'calls that all differ')),
+    ...(await rowsFor('trace_calls.cpp', 'calls that repeat', 5)),
+    ...(await rowsFor('varied_calls.cpp', 'calls that all differ', 1)),
   ];
 }

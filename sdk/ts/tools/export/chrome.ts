@@ -1,17 +1,40 @@
 // Chrome's Trace Event format, whose times are microseconds.
 import { jsonText } from '../../base/json.js';
-import { ByteOutput } from './byte-output.js';
+import { ByteOutput, type Literal, literal, putDecimal, putDigits, putLiteral } from './byte-output.js';
 import type { ExportJob } from './exporter.js';
-import { type Label, type Slice, type TimelineWriter, type Track, writeTimeline } from './timeline.js';
+import {
+  type Details,
+  type Label,
+  type Slice,
+  type TimelineWriter,
+  type Track,
+  writeTimeline,
+} from './timeline.js';
 
-const [CORRELATION, DURATION] = [Buffer.from(',"correlation_id":'), Buffer.from(',"dur":')];
+const [CORRELATION, DURATION] = [literal(',"correlation_id":'), literal(',"dur":')];
 const [MINUS, POINT, CLOSE] = [0x2d, 0x2e, 0x7d];
+
+const LARGEST = Number.MAX_SAFE_INTEGER;
+/** JSON needs no escape for these. */
+const PLAIN = /^[ !#-[\]-~]*$/;
+
+const valueText = (value: Details[string]): string =>
+  typeof value === 'string' && PLAIN.test(value) ? `"${value}"` : jsonText(value);
+
+function putMicroseconds(view: DataView, at: number, nanoseconds: number): number {
+  view.setUint8(at, MINUS);
+  const magnitude = Math.min(Math.abs(nanoseconds), LARGEST);
+  const whole = Math.floor(magnitude / 1000);
+  const point = putDecimal(view, nanoseconds < 0 ? at + 1 : at, whole);
+  view.setUint8(point, POINT);
+  return putDigits(view, point + 1, (magnitude - whole * 1000) | 0, 3);
+}
 
 class ChromeWriter implements TimelineWriter {
   private separator = '';
   private arrows = 0;
   /** The text from the end of an event's `args` to its time. */
-  private readonly places = new Map<Track, Buffer>();
+  private readonly places = new Map<Track, Literal>();
 
   constructor(private readonly output: ByteOutput) {}
 
@@ -22,7 +45,7 @@ class ChromeWriter implements TimelineWriter {
 
   track(track: Track): void {
     const { kind, name, pid, tid } = track;
-    this.places.set(track, Buffer.from(`},"pid":${pid},"tid":${tid},"ts":`));
+    this.places.set(track, literal(`},"pid":${pid},"tid":${tid},"ts":`));
     if (kind === 'counter') return;
     this.metadata('thread_name', pid, tid, { name });
     this.metadata('thread_sort_index', pid, tid, { sort_index: kind === 'thread' ? 0 : 1 });
@@ -31,17 +54,20 @@ class ChromeWriter implements TimelineWriter {
   /** The start of an event, with its `args` left open. */
   encode({ name, category, details, isInstant }: Label): Uint8Array {
     const shape = isInstant ? '"ph":"i","s":"t"' : '"ph":"X"';
-    const args = jsonText(details).slice(0, -1);
-    return Buffer.from(`,\n{${shape},"name":${jsonText(name)},"cat":"${category}","args":${args}`);
+    let args = '';
+    for (const key in details) args += `${args && ','}${valueText(key)}:${valueText(details[key] ?? '')}`;
+    return Buffer.from(`,\n{${shape},"name":${valueText(name)},"cat":"${category}","args":{${args}`);
   }
 
   slice({ track, label, time, duration, correlationId, cause }: Slice): void {
     const { output } = this;
-    output.bytes(label);
-    if (correlationId !== undefined) {
-      output.bytes(CORRELATION);
-      output.decimal(correlationId);
-    }
+    const at = output.bytes(label);
+    if (correlationId !== undefined)
+      output.end = putDecimal(
+        output.view,
+        putLiteral(output.view, at, CORRELATION),
+        Math.min(correlationId, LARGEST),
+      );
     this.endEvent(track, time, duration);
     if (!cause) return;
     const arrow = `"name":"submit","cat":"flow","id":${++this.arrows},"args":{`;
@@ -63,23 +89,15 @@ class ChromeWriter implements TimelineWriter {
 
   private endEvent(track: Track, time: number, duration?: number): void {
     const { output } = this;
-    output.bytes(this.places.get(track) as Buffer);
-    this.microseconds(time);
-    if (duration !== undefined) {
-      output.bytes(DURATION);
-      this.microseconds(duration);
-    }
-    output.byte(CLOSE);
-  }
-
-  private microseconds(nanoseconds: number): void {
-    const { output } = this;
-    if (nanoseconds < 0) output.byte(MINUS);
-    const magnitude = Math.min(Math.abs(nanoseconds), Number.MAX_SAFE_INTEGER);
-    const whole = Math.floor(magnitude / 1000);
-    output.decimal(whole);
-    output.byte(POINT);
-    output.digits((magnitude - whole * 1000) | 0, 3);
+    const { view } = output;
+    let at = putMicroseconds(
+      view,
+      putLiteral(view, output.reserve(), this.places.get(track) as Literal),
+      time,
+    );
+    if (duration !== undefined) at = putMicroseconds(view, putLiteral(view, at, DURATION), duration);
+    view.setUint8(at, CLOSE);
+    output.end = at + 1;
   }
 }
 

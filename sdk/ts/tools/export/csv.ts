@@ -12,7 +12,7 @@ import { rowsOf, Tallies, type Tally } from '../../formats/trace/tallies.js';
 import { HipxError } from '../../base/error.js';
 import { StreamNumbers } from './stream-numbers.js';
 import { type Agent, AGENT_COLUMNS, agentsOf } from './agents.js';
-import type { ByteOutput } from './byte-output.js';
+import { type ByteOutput, putDecimalFrom } from './byte-output.js';
 import { type Cell, CsvTable, rowText } from './csv-table.js';
 import { categoryOf, copyNameOf } from './rocprofv3-words.js';
 import { byProcess, type Conventions, type ExportJob } from './exporter.js';
@@ -117,14 +117,16 @@ class ProcessTables {
     const { name, thread, chunk, at } = call;
     const rows = this.callRows.get(thread)?.get(name) ?? this.newCallRows(call);
     const { output } = rows;
-    output.bytes(rows.start);
-    output.decimalAt(chunk.view, at + HEAD.id);
-    output.byte(COMMA);
-    output.decimalAt(chunk.view, at + HEAD.start);
-    output.byte(COMMA);
+    const { view } = output;
+    let end = putDecimalFrom(view, output.bytes(rows.start), chunk.view, at + HEAD.id);
+    view.setUint8(end, COMMA);
+    end = putDecimalFrom(view, end + 1, chunk.view, at + HEAD.start);
+    view.setUint8(end, COMMA);
+    output.end = end + 1;
     if (call.unfinished) return output.text(`${call.end}\n`);
-    output.decimalAt(chunk.view, at + HEAD.end);
-    output.byte(NEWLINE);
+    end = putDecimalFrom(view, end + 1, chunk.view, at + HEAD.end);
+    view.setUint8(end, NEWLINE);
+    output.end = end + 1;
     (rows.tally ??= this.tally(`${call.domain}_api_stats`, name)).add(call.duration);
   }
 

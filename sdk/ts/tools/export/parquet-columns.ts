@@ -15,15 +15,16 @@ export interface Column {
   readonly hasBounds: boolean;
 }
 
-/** The rows of a group, as runs of equal ones: the index of the row among the distinct rows, and how many. */
-export type Runs = readonly (readonly [row: number, count: number])[];
+/** The rows of a group, as runs of equal ones: for each run in turn, its row among the distinct ones and its length. */
+export type Runs = readonly number[];
 
 // From parquet.thrift.
 const PAGE = { data: 0, dictionary: 2 };
 const ENCODING = { PLAIN: 0, RLE: 3, DELTA_BINARY_PACKED: 5, RLE_DICTIONARY: 8 };
 const THRIFT = { nextInteger: 0x15, struct: 0x0c, stop: 0 };
 
-const DELTA_BLOCK = 128;
+const DELTA_BLOCK = 1024;
+const packed = new DataView(new ArrayBuffer(8 * DELTA_BLOCK));
 
 /** Parquet's hybrid of runs and packed bits, with runs alone. */
 class RunEncoder {
@@ -73,7 +74,8 @@ function plain(type: Column['type'], values: Iterable<Value>): ByteWriter {
 function appendDeltas(page: ByteWriter, values: BigInt64Array, from: number, deltas: Float64Array): void {
   const count = Math.min(DELTA_BLOCK, values.length - from);
   const words = new Uint32Array(values.buffer, values.byteOffset + 8 * (from - 1), 2 * count + 2);
-  let [least, most] = [Infinity, -Infinity];
+  let least = Infinity;
+  let most = -Infinity;
   for (let index = 0, at = 0; index < count; index++, at += 2) {
     const high = (words[at + 3] as number) - (words[at + 1] as number);
     const delta = high * 2 ** 32 + ((words[at + 2] as number) - (words[at] as number));
@@ -93,13 +95,13 @@ function appendDeltas(page: ByteWriter, values: BigInt64Array, from: number, del
   while (most - least >= 256 ** width) width++;
   page.appendZigZag(BigInt(least));
   page.appendUint8(8 * width);
-  const bytes = Buffer.allocUnsafe(DELTA_BLOCK * width).fill(0);
-  for (let index = 0, at = 0; index < count; index++) {
+  // Each value is written whole, and the next overwrites its upper bytes.
+  for (let index = 0; index < count; index++) {
     const rest = (deltas[index] as number) - least;
-    for (let byte = 0; byte < width; byte++)
-      bytes[at++] = byte < 4 ? rest >>> (8 * byte) : (rest / 2 ** 32) >>> (8 * byte - 32);
+    packed.setUint32(index * width, rest, true);
+    if (width > 4) packed.setUint32(index * width + 4, rest / 2 ** 32, true);
   }
-  page.appendBytes(bytes);
+  page.appendBytes(new Uint8Array(packed.buffer, 0, DELTA_BLOCK * width).fill(0, count * width));
 }
 
 function boundsOf<T extends Value>(values: Iterable<T>): Metadata['statistics'] {
@@ -109,6 +111,21 @@ function boundsOf<T extends Value>(values: Iterable<T>): Metadata['statistics'] 
     if (most === undefined || value > most) most = value;
   }
   return least === undefined ? undefined : { min_value: least, max_value: most };
+}
+
+/** It compares halves, since a bigint for each value would cost more than all the rest. */
+function boundsOfLongs(values: BigInt64Array): Metadata['statistics'] {
+  const words = new Int32Array(values.buffer, values.byteOffset, 2 * values.length);
+  const order = (a: number, b: number): number =>
+    (words[2 * a + 1] as number) - (words[2 * b + 1] as number) ||
+    ((words[2 * a] as number) >>> 0) - ((words[2 * b] as number) >>> 0);
+  let least = 0;
+  let most = 0;
+  for (let index = 1; index < values.length; index++) {
+    if (order(index, most) > 0) most = index;
+    else if (order(index, least) < 0) least = index;
+  }
+  return { min_value: values[least], max_value: values[most] };
 }
 
 export class ColumnWriter {
@@ -125,7 +142,8 @@ export class ColumnWriter {
     const dictionary = new Map<Value, number>();
     let [fewest, most] = [Infinity, 0];
     for (const cell of cells) {
-      [fewest, most] = [Math.min(fewest, cell.length), Math.max(most, cell.length)];
+      fewest = Math.min(fewest, cell.length);
+      most = Math.max(most, cell.length);
       for (const value of cell) if (!dictionary.has(value)) dictionary.set(value, dictionary.size);
     }
     const isConstant = most === 0 || (fewest === 1 && most === 1 && dictionary.size === 1);
@@ -135,8 +153,10 @@ export class ColumnWriter {
     const [repetitions, definitions] = [new RunEncoder(1), new RunEncoder(depth > 1 ? 2 : 1)];
     const indexes = new RunEncoder(type === 'BOOLEAN' ? 1 : Math.max(1, 32 - Math.clz32(dictionary.size)));
     let count = 0;
-    for (const [row, repeats] of isConstant ? [[0, rows] as const] : allRuns) {
-      const cell = codes[row] as number[];
+    const runs = isConstant ? [0, rows] : allRuns;
+    for (let at = 0; at < runs.length; at += 2) {
+      const cell = codes[runs[at] as number] as number[];
+      const repeats = runs[at + 1] as number;
       const entries = repeats * Math.max(1, cell.length);
       count += entries;
       definitions.add(cell.length > 0 ? depth : 0, entries);
@@ -166,7 +186,7 @@ export class ColumnWriter {
     page.appendZigZag(values[0] as bigint);
     const deltas = new Float64Array(DELTA_BLOCK);
     for (let from = 1; from < values.length; from += DELTA_BLOCK) appendDeltas(page, values, from, deltas);
-    const statistics = column.hasBounds ? boundsOf(values) : undefined;
+    const statistics = column.hasBounds ? boundsOfLongs(values) : undefined;
     return this.chunk(column, { page, count: values.length, encoding: 'DELTA_BINARY_PACKED', statistics });
   }
 

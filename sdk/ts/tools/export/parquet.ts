@@ -1,8 +1,9 @@
 // One table with a row for each event. A column that does not apply to an event is null.
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 
-import type { TraceActivity, TraceAllocation, TraceCall, TraceEvent } from '../../core.js';
+import type { TraceActivity, TraceAllocation, TraceCall, TracedProcess, TraceEvent } from '../../core.js';
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
+import { HEAD } from '../../formats/trace/record-layout.js';
 import { CallMemo } from './call-memo.js';
 import { byProcess, type ExportJob } from './exporter.js';
 import { type Column, type ColumnChunk, ColumnWriter, type Value } from './parquet-columns.js';
@@ -83,7 +84,7 @@ const signed = (value: bigint): bigint => BigInt.asIntN(64, value);
 
 function callRow(call: TraceCall): Row {
   const { failed, unfinished } = call;
-  return { args: call.argumentsText(), result: call.resultText() || null, failed, unfinished };
+  return { result: call.resultText() || null, failed, unfinished };
 }
 
 function allocationRow({ device, agentId, size, address, memoryKind }: TraceAllocation): Row {
@@ -126,14 +127,15 @@ function ownColumnsOf(event: TraceEvent): Row {
   }
 }
 
-/** A row but for the columns that differ from one call to the next. */
-interface DistinctRow {
+/** Cells that many rows may have in common. */
+interface Shared {
   readonly row: Row;
   /** Its place among those of the last group that had it. */
   index: number;
 }
 
-function distinctRowOf(event: TraceEvent): DistinctRow {
+/** All of a row but its arguments, its id and its times. */
+function sharedCellsOf(event: TraceEvent): Shared {
   const { process, pid, thread, kind, name } = event;
   const row = Object.assign(ownColumnsOf(event), {
     host: process.host,
@@ -146,57 +148,101 @@ function distinctRowOf(event: TraceEvent): DistinctRow {
   return { row, index: 0 };
 }
 
+/** Some columns of a group, as runs of rows that share their cells. */
+class SharedRuns {
+  readonly distinct: Shared[] = [];
+  readonly runs: number[] = [];
+
+  /** True if the cells are new to the group. */
+  add(cells: Shared): boolean {
+    const { distinct, runs } = this;
+    const isNew = distinct[cells.index] !== cells;
+    if (isNew) cells.index = distinct.push(cells) - 1;
+    if (!isNew && runs[runs.length - 2] === cells.index) (runs[runs.length - 1] as number)++;
+    else runs.push(cells.index, 1);
+    return isNew;
+  }
+}
+
+const NO_ARGUMENTS: Shared = { row: {}, index: 0 };
 const NULL: readonly Value[] = [];
+
+/** Without the cost of a bigint. */
+function copyLong(source: DataView, from: number, target: DataView, to: number): void {
+  target.setInt32(to, source.getInt32(from, true), true);
+  target.setInt32(to + 4, source.getInt32(from + 4, true), true);
+}
 
 class RowGroup {
   rows = 0;
   private textLength = 0;
-  private distinct: DistinctRow[] = [];
-  private runs: [row: number, count: number][] = [];
-  private readonly calls = new CallMemo(distinctRowOf);
+  private common = new SharedRuns();
+  private args = new SharedRuns();
+  /** By function. Calls with other arguments mostly have all else in common with the last. */
+  private readonly lastCalls = new Map<string, { readonly process: TracedProcess; readonly cells: Shared }>();
+  private readonly calls = new CallMemo((call) => ({
+    common: this.commonCellsOf(call),
+    args: { row: { args: call.argumentsText() }, index: 0 },
+  }));
   private readonly drifting = {
     correlation_id: new BigInt64Array(GROUP_ROWS),
     start_ns: new BigInt64Array(GROUP_ROWS),
     end_ns: new BigInt64Array(GROUP_ROWS),
     duration_ns: new BigInt64Array(GROUP_ROWS),
   };
-  private readonly durationWords = new Uint32Array(this.drifting.duration_ns.buffer);
+  private readonly ids = new DataView(this.drifting.correlation_id.buffer);
+  private readonly starts = new DataView(this.drifting.start_ns.buffer);
+  private readonly ends = new DataView(this.drifting.end_ns.buffer);
+  private readonly durations = new DataView(this.drifting.duration_ns.buffer);
 
   get isFull(): boolean {
     return this.rows === GROUP_ROWS || this.textLength >= GROUP_TEXT_LENGTH;
   }
 
   add(event: MergedEvent): void {
-    const distinct = event.kind === 'call' ? this.calls.of(event) : distinctRowOf(event);
-    if (this.distinct[distinct.index] !== distinct) {
-      distinct.index = this.distinct.push(distinct) - 1;
-      // The rest of a row takes about as much memory as 256 characters.
-      const { name, args = '', annotation = '' } = distinct.row;
-      this.textLength += 256 + String(name).length + String(args).length + String(annotation).length;
-    }
-    const run = this.runs[this.runs.length - 1];
-    if (run?.[0] === distinct.index) run[1]++;
-    else this.runs.push([distinct.index, 1]);
     const { drifting, rows } = this;
-    drifting.correlation_id[rows] = event.callId;
-    drifting.start_ns[rows] = event.start;
-    drifting.end_ns[rows] = event.end;
+    const call = event.kind === 'call' ? this.calls.of(event) : undefined;
+    const common = call?.common ?? sharedCellsOf(event);
+    const args = call?.args ?? NO_ARGUMENTS;
+    // Apart from their texts, the cells take about as much memory as this many characters.
+    if (this.common.add(common))
+      this.textLength += 256 + event.name.length + String(common.row.annotation).length;
+    if (this.args.add(args)) this.textLength += 64 + String(args.row.args).length;
+    if (event.kind === 'call' && !event.unfinished) {
+      const { chunk, at } = event;
+      copyLong(chunk.view, at + HEAD.id, this.ids, 8 * rows);
+      copyLong(chunk.view, at + HEAD.start, this.starts, 8 * rows);
+      copyLong(chunk.view, at + HEAD.end, this.ends, 8 * rows);
+    } else {
+      drifting.correlation_id[rows] = event.callId;
+      drifting.start_ns[rows] = event.start;
+      drifting.end_ns[rows] = event.end;
+    }
     const { duration } = event;
-    this.durationWords[2 * rows] = duration;
-    this.durationWords[2 * rows + 1] = duration / 2 ** 32;
+    this.durations.setUint32(8 * rows, duration, true);
+    this.durations.setUint32(8 * rows + 4, duration / 2 ** 32, true);
     this.rows++;
+  }
+
+  private commonCellsOf(call: TraceCall): Shared {
+    const { process, thread, name, failed, unfinished } = call;
+    const last = this.lastCalls.get(name);
+    const row = last?.process === process ? last.cells.row : {};
+    const isAlike = row.thread === thread && row.failed === failed && row.unfinished === unfinished;
+    if (last && isAlike && (row.result ?? '') === call.resultText()) return last.cells;
+    const cells = sharedCellsOf(call);
+    this.lastCalls.set(name, { process, cells });
+    return cells;
   }
 
   /** Writes its columns, and starts afresh. */
   writeTo(writer: ColumnWriter): ColumnChunk[] {
-    const { rows, runs, distinct } = this;
-    const repeating = (column: Column, cellOf: (row: Row) => readonly Value[]): ColumnChunk =>
-      writer.repeating(
-        column,
-        distinct.map(({ row }) => cellOf(row)),
-        runs,
-        rows,
-      );
+    const { rows } = this;
+    const repeating = (column: Column, cellOf: (row: Row) => readonly Value[]): ColumnChunk => {
+      const { distinct, runs } = column.path[0] === 'args' ? this.args : this.common;
+      const cells = distinct.map(({ row }) => cellOf(row));
+      return writer.repeating(column, cells, runs, rows);
+    };
     const chunks = NAMES.map((name) => {
       const { type } = TYPES[COLUMNS[name]];
       const column = { path: [name], type, depth: 1, hasBounds: FILTERED_BY.includes(name) };
@@ -218,7 +264,7 @@ class RowGroup {
         counters ? Object.values(counters) : NULL,
       ),
     );
-    [this.rows, this.textLength, this.distinct, this.runs] = [0, 0, [], []];
+    [this.rows, this.textLength, this.common, this.args] = [0, 0, new SharedRuns(), new SharedRuns()];
     return chunks;
   }
 }

@@ -2,9 +2,16 @@
 import { PbfWriter } from 'pbf';
 
 import { entryOf } from '../../base/group.js';
-import { ByteOutput, varintSize } from './byte-output.js';
+import { ByteOutput, literal, putLiteral, putVarint, varintSize } from './byte-output.js';
 import type { ExportJob } from './exporter.js';
-import { type Label, type Slice, type TimelineWriter, type Track, writeTimeline } from './timeline.js';
+import {
+  type Details,
+  type Label,
+  type Slice,
+  type TimelineWriter,
+  type Track,
+  writeTimeline,
+} from './timeline.js';
 
 // Field numbers, from protos/perfetto/trace.
 const TRACE = { packet: 1 };
@@ -35,16 +42,28 @@ const TAG = {
 };
 const FLOW_BYTES = 10;
 /** The annotation up to its value. */
-const CORRELATION = Buffer.concat([
-  Uint8Array.of(tagOf(ANNOTATION.name, 'bytes'), 'correlation_id'.length),
-  Buffer.from('correlation_id'),
-  Uint8Array.of(tagOf(ANNOTATION.int, 'varint')),
-]);
+const CORRELATION = literal(
+  Buffer.concat([
+    Uint8Array.of(tagOf(ANNOTATION.name, 'bytes'), 'correlation_id'.length),
+    Buffer.from('correlation_id'),
+    Uint8Array.of(tagOf(ANNOTATION.int, 'varint')),
+  ]),
+);
+/** The fields with which a packet starts, up to its time. */
+const PACKET_START = TAG.sequenceId | (1 << 8) | (TAG.timestamp << 16);
 
 const clamped = (value: number): number => Math.min(Math.max(0, value), Number.MAX_SAFE_INTEGER);
 
 /** Tracks' own ids start above any process id. */
 const uuidOfProcess = (pid: number): number => 2 ** 32 + pid;
+
+function writeAnnotation([name, value]: [string, Details[string]], pbf: PbfWriter): void {
+  pbf.writeStringField(ANNOTATION.name, name);
+  if (typeof value === 'string') pbf.writeStringField(ANNOTATION.string, value);
+  else if (typeof value === 'boolean') pbf.writeBooleanField(ANNOTATION.bool, value);
+  else if (Number.isSafeInteger(value)) pbf.writeVarintField(ANNOTATION.int, value);
+  else pbf.writeDoubleField(ANNOTATION.double, value);
+}
 
 class PerfettoWriter implements TimelineWriter {
   private readonly pbf = new PbfWriter();
@@ -115,16 +134,8 @@ class PerfettoWriter implements TimelineWriter {
     return this.encoded(() => {
       pbf.writeStringField(EVENT.category, category);
       pbf.writeStringField(EVENT.name, name);
-      for (const key in details) {
-        const value = details[key] as string | number | boolean;
-        this.message(EVENT.annotation, () => {
-          pbf.writeStringField(ANNOTATION.name, key);
-          if (typeof value === 'string') pbf.writeStringField(ANNOTATION.string, value);
-          else if (typeof value === 'boolean') pbf.writeBooleanField(ANNOTATION.bool, value);
-          else if (Number.isSafeInteger(value)) pbf.writeVarintField(ANNOTATION.int, value);
-          else pbf.writeDoubleField(ANNOTATION.double, value);
-        });
-      }
+      for (const key in details)
+        pbf.writeMessage(EVENT.annotation, writeAnnotation, [key, details[key] ?? '']);
     });
   }
 
@@ -135,18 +146,18 @@ class PerfettoWriter implements TimelineWriter {
     const noteBytes = correlationId === undefined ? 0 : 2 + CORRELATION.length + varintSize(id);
     const type = duration === undefined ? EVENT_TYPE.instant : EVENT_TYPE.begin;
     this.startEvent(track, time, type, label.length + noteBytes + arrows * FLOW_BYTES);
-    output.bytes(label);
+    const { view } = output;
+    const at = output.bytes(label);
     if (noteBytes > 0) {
-      output.byte(TAG.annotation);
-      output.byte(noteBytes - 2);
-      output.bytes(CORRELATION);
-      output.varint(id);
+      view.setUint16(at, TAG.annotation | ((noteBytes - 2) << 8), true);
+      output.end = putVarint(view, putLiteral(view, at + 2, CORRELATION), id);
     }
     for (let arrow = firstArrow; arrow < firstArrow + arrows; arrow++) {
-      output.varint(TAG.flowId);
-      output.word(id);
+      const place = putVarint(view, output.reserve(), TAG.flowId);
+      view.setUint32(place, id, true);
       // Call ids repeat from process to process.
-      output.word((this.processes << 20) ^ arrow ^ (id / 2 ** 32));
+      view.setUint32(place + 4, (this.processes << 20) ^ arrow ^ (id / 2 ** 32), true);
+      output.end = place + 8;
     }
     if (duration !== undefined) this.startEvent(track, time + duration, EVENT_TYPE.end, 0);
   }
@@ -154,20 +165,18 @@ class PerfettoWriter implements TimelineWriter {
   /** The caller then writes `moreBytes` of further fields of the event. */
   private startEvent(track: Track, time: number, type: number, moreBytes: number): void {
     const { output } = this;
+    const { view } = output;
     const timestamp = clamped(time);
     const eventBytes = 3 + varintSize(track.id) + moreBytes;
-    output.byte(TAG.packet);
-    output.varint(4 + varintSize(timestamp) + varintSize(eventBytes) + eventBytes);
-    output.byte(TAG.sequenceId);
-    output.byte(1);
-    output.byte(TAG.timestamp);
-    output.varint(timestamp);
-    output.byte(TAG.trackEvent);
-    output.varint(eventBytes);
-    output.byte(TAG.type);
-    output.byte(type);
-    output.byte(TAG.trackUuid);
-    output.varint(track.id);
+    let at = output.reserve();
+    view.setUint8(at, TAG.packet);
+    at = putVarint(view, at + 1, 4 + varintSize(timestamp) + varintSize(eventBytes) + eventBytes);
+    view.setInt32(at, PACKET_START, true);
+    at = putVarint(view, at + 3, timestamp);
+    view.setUint8(at, TAG.trackEvent);
+    at = putVarint(view, at + 1, eventBytes);
+    view.setInt32(at, TAG.type | (type << 8) | (TAG.trackUuid << 16), true);
+    output.end = putVarint(view, at + 3, track.id);
   }
 
   private describe(uuid: number, fill: () => void): void {
