@@ -29,6 +29,7 @@ export { type Address, memory, type ScalarName, type ScalarValue } from './hooks
 export { observe, type ObserveOptions, type Observer } from './hooks/observe.js';
 export { declareBuffer, declaredBuffers } from './gpu/operations/declared-buffers.js';
 export { currentProcess, type HookedProcess, withoutOtherHooks } from './hooks/process.js';
+export { declareKernel } from './gpu/operations/declared-kernels.js';
 export { deviceMemory } from './gpu/operations/device-memory.js';
 export { onLaunch } from './gpu/operations/launch.js';
 export { onAlloc, onCopy, onFill, onFree } from './gpu/operations/memory-operations.js';

@@ -17,6 +17,7 @@ struct KernelArgument {
   std::string name;      // mostly empty, as HIP's compiler leaves names out unless it is asked
   std::string typeName;  // likewise
   Access access = Access::Unknown;
+  std::string valueType;  // of it or of what it points to, such as "f16"; from assembly and old compilers
 
   bool isPointer() const { return kind == "global_buffer"; }
 };

@@ -48,6 +48,7 @@ KernelArgument readArgument(MessagePack& reader) {
     if (key == ".size") argument.size = reader.number();
     if (key == ".value_kind") argument.kind = reader.text();
     if (key == ".name") argument.name = reader.text();
+    if (key == ".value_type") argument.valueType = reader.text();
     if (key == ".type_name") argument.typeName = reader.text();
     if (key == ".actual_access" || (key == ".access" && argument.access == Access::Unknown)) {
       argument.access = accessNamed(reader.text());

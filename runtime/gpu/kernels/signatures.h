@@ -1,4 +1,4 @@
-// A kernel's parameters, with offsets and sizes from its metadata and types from its mangled name.
+// A kernel's parameters, with offsets and sizes from its metadata and types from its name or its metadata.
 #pragma once
 
 #include <hipx/abi/operations.h>

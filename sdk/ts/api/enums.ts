@@ -15,3 +15,4 @@ export const VALUE_TYPES = namesOf(VALUE_TYPE);
 export type Direction = keyof typeof ACTIVITY_DIRECTION;
 /** `mapped` is from hipMemMap, and `imported` from another process. */
 export type MemoryKind = Exclude<keyof typeof MEMORY_KIND, 'unknown'>;
+export const ELEMENT_TYPE_NAMES = VALUE_TYPES.filter((type) => type !== 'pointer' && type !== 'bytes');

@@ -1,6 +1,7 @@
 // Memory that is read as typed arrays: behind an operation's pointer, in a snapshot or in a recording.
 import type { ElementType } from './kernel-types.js';
 import { checkedInteger } from './scalars.js';
+import { isShortFloat, shortFloatValues } from './short-floats.js';
 import { bytesOf } from './storage.js';
 
 export interface TypedArrayKind<T extends ArrayBufferView> {
@@ -25,6 +26,8 @@ export interface Readable {
   /** As its own element type: 16-bit floats come as their bits, and an unknown type as bytes. */
   read(): TypedArray;
   read<T extends TypedArray>(Kind: TypedArrayKind<T>, count?: number | bigint, start?: number | bigint): T;
+  /** The values of its own element type, with 16-bit floats as a Float32Array. Throws if that type is not known. */
+  numbers(count?: number | bigint, start?: number | bigint): TypedArray;
   /** All of it, a piece at a time: by default 16 MiB. */
   pieces<T extends TypedArray>(Kind: TypedArrayKind<T>, count?: number): Iterable<T>;
 }
@@ -76,6 +79,20 @@ export abstract class ReadableBytes implements Readable {
     const array = arrayToFill(Kind, length);
     this.copy(offset, bytesOf(array));
     return array;
+  }
+
+  numbers(count?: number | bigint, start?: number | bigint): TypedArray {
+    const { element } = this;
+    if (!element)
+      throw new TypeError(
+        'the type of this memory is not known; declareKernel and declareBuffer can state it',
+      );
+    if (!isShortFloat(element)) return this.read(ARRAY_KINDS[element], count, start);
+    const [bits, values] = [this.read(Uint16Array, count, start), shortFloatValues(element)];
+    const numbers = new Float32Array(bits.length);
+    for (let index = 0; index < bits.length; index++)
+      numbers[index] = values[bits[index] as number] as number;
+    return numbers;
   }
 
   *pieces<T extends TypedArray>(

@@ -16,7 +16,7 @@ export function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, make: () => 
 }
 
 /** How many of the first items pass a test that all later ones fail, by binary search. */
-export function countLeading<T>(items: readonly T[], passes: (item: T) => boolean): number {
+export function countLeading<T>(items: ArrayLike<T>, passes: (item: T) => boolean): number {
   let [low, high] = [0, items.length];
   while (low < high) {
     const middle = (low + high) >> 1;

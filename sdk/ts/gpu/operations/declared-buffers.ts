@@ -1,5 +1,5 @@
 // declareBuffer: the tensors inside a pool, which only a tool that knows the program's allocator can tell.
-import { VALUE_TYPES } from '../../api/enums.js';
+import { ELEMENT_TYPE_NAMES } from '../../api/enums.js';
 import { checkedInteger, refuse } from '../../api/scalars.js';
 import { entryOf } from '../../base/group.js';
 import { RangeIndex } from '../../base/range-index.js';
@@ -10,7 +10,6 @@ import type { BufferDeclaration, DeclaredBuffer } from './types.js';
 
 type Watcher = (buffer: DeclaredBuffer, isDeclared: boolean) => unknown;
 
-const ELEMENT_TYPES = VALUE_TYPES.filter((type) => type !== 'pointer' && type !== 'bytes');
 const byProcess = new Map<HookedProcess, RangeIndex<DeclaredBuffer>>();
 const watchers = new Set<{ readonly run: Watcher }>();
 let lastId = 0;
@@ -24,8 +23,8 @@ export function declareBuffer(declaration: BufferDeclaration): HookHandle {
   const size = checkedInteger(declaration.size, 64, false, "a buffer's size");
   if (address === 0n) refuse("a buffer's address", address, 'something other than null', RangeError);
   if (typeof name !== 'string') refuse("a buffer's name", name, 'some text');
-  if (element !== undefined && !ELEMENT_TYPES.includes(element))
-    refuse("a buffer's element", element, `one of ${ELEMENT_TYPES.join(', ')}`);
+  if (element !== undefined && !ELEMENT_TYPE_NAMES.includes(element))
+    refuse("a buffer's element", element, `one of ${ELEMENT_TYPE_NAMES.join(', ')}`);
   const process = currentProcess();
   const buffer = { address, size, name, element, process, id: ++lastId };
   const index = entryOf(byProcess, process, () => new RangeIndex<DeclaredBuffer>());
@@ -36,6 +35,12 @@ export function declareBuffer(declaration: BufferDeclaration): HookHandle {
       if (index.delete(buffer)) for (const { run } of watchers) run(buffer, false);
     },
   };
+}
+
+/** The one that a pointer is taken to be for: the latest that starts at its address, or else the latest that holds it. */
+export function declaredBufferAt(address: bigint): DeclaredBuffer | undefined {
+  const holding = byProcess.size > 0 ? declaredBuffers.within(address) : [];
+  return holding.find((buffer) => buffer.address === address) ?? holding[0];
 }
 
 /** What all tools have declared. */

@@ -1,7 +1,9 @@
 // A launch's arguments: a copy of their bytes, which goes back to the program if a hook has changed it.
 import { boolScalar, floatScalar, integerScalar, refuse, type Scalar } from '../../api/scalars.js';
+import { isShortFloat, shortFloatBits, shortFloatValues } from '../../api/short-floats.js';
 import { bytesOf } from '../../api/storage.js';
 import { type Address, checkedAddress } from '../../hooks/memory.js';
+import { declaredBufferAt } from './declared-buffers.js';
 import { deviceMemory } from './device-memory.js';
 import { OperationPointer, type PointerFacts } from './pointer.js';
 import type { ArgumentPointer, KernelArgument, KernelParameter, KernelSignature } from './types.js';
@@ -104,11 +106,14 @@ export class KernelArguments {
     const parameter = this.kernel.parameters[position];
     if (!parameter || position >= this.passedCount) return undefined;
     if (parameter.type === 'pointer') return this.pointerAt(position, parameter, 0);
-    const { offset, size } = parameter;
+    const { type, offset, size } = parameter;
     const scalar = scalarOf(parameter);
-    return scalar
-      ? (scalar.get(this.view, offset) as KernelArgument)
-      : this.bytes.subarray(offset, offset + size);
+    if (scalar) return scalar.get(this.view, offset) as KernelArgument;
+    const bytes = this.bytes.subarray(offset, offset + size);
+    if (!isShortFloat(type)) return bytes;
+    // Tools rely on a 16-bit float being its bytes. `Number()` of them gives its value.
+    const value = (): number => shortFloatValues(type)[bytes.readUInt16LE()] as number;
+    return Object.defineProperty(bytes, 'valueOf', { value });
   }
 
   private set(position: number, value: unknown): void {
@@ -118,7 +123,11 @@ export class KernelArguments {
     if (!parameter || position >= this.passedCount) throw new RangeError(`${name} was not passed`);
     const { type, offset, size } = parameter;
     const scalar = scalarOf(parameter);
+    if (ArrayBuffer.isView(value) && value.byteLength === size && !parameter.typeName)
+      return this.bytes.set(bytesOf(value), offset);
     if (scalar) return scalar.set(this.view, offset, value, name);
+    if (isShortFloat(type) && typeof value === 'number')
+      return this.view.setUint16(offset, shortFloatBits(value, type, name), true);
     if (type === 'pointer')
       return this.view.setBigUint64(offset, checkedAddress((value ?? 0n) as Address), true);
     if (!ArrayBuffer.isView(value) || value.byteLength !== size) {
@@ -135,8 +144,19 @@ export class KernelArguments {
 
     const isPlausible = address >= ADDRESSES.lowest && address < ADDRESSES.beyond;
     const allocation = isPlausible ? deviceMemory.allocationAt(address) : undefined;
-    const size = allocation ? allocation.address + allocation.size - address : 0n;
-    const facts = { address, size, allocation, element: parameter.element, isConst: parameter.isConst };
+    const buffer = allocation && declaredBufferAt(address);
+    const [toEnd, inBuffer] = [allocation, buffer ?? allocation].map((range) =>
+      range ? range.address + range.size - address : 0n,
+    ) as [bigint, bigint];
+    const size = inBuffer < toEnd ? inBuffer : toEnd;
+    const facts = {
+      address,
+      size,
+      allocation,
+      buffer,
+      element: parameter.element,
+      isConst: parameter.isConst,
+    };
     const pointer = new KernelPointer(
       facts,
       this.guards.checkIdle,

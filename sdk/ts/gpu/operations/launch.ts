@@ -15,6 +15,7 @@ import { codeOfKernel, kernelAt } from '../code-objects.js';
 import { KernelSelector } from '../kernel-selector.js';
 import { PHASE, REQUEST } from '../../api/abi-enums.js';
 import { VALUE_TYPES } from '../../api/enums.js';
+import { declarationsVersion, withDeclarations } from './declared-kernels.js';
 import { KernelArguments } from './kernel-arguments.js';
 import { followPhases, LiveOperation } from './live-operation.js';
 import { runOriginal, runsOriginal } from './original-launches.js';
@@ -213,9 +214,9 @@ export function readParameter(parameter: Readonly<hipx_parameter>): KernelParame
   };
 }
 
-function readSignature({ kernel: { value: kernel } }: hipx_launch_event): KernelSignature {
+function readSignature({ kernel: { address, value: kernel } }: hipx_launch_event): KernelSignature {
   const first = kernel.parameters;
-  return {
+  const stated = {
     name: kernel.name ?? '',
     plainName: kernel.plain_name ?? '',
     mangledName: kernel.mangled_name ?? '',
@@ -224,6 +225,7 @@ function readSignature({ kernel: { value: kernel } }: hipx_launch_event): Kernel
       readParameter(first.at(index).value),
     ),
   };
+  return withDeclarations(stated, address);
 }
 
 /** Calls `hook` before each launch of a kernel, or of those that `filter` names. It may change the launch. */
@@ -241,10 +243,13 @@ export function onLaunch(...parameters: [LaunchHook] | [KernelFilter, LaunchHook
   const [place] = userFrames(new Error().stack);
   const selector = filter ? new KernelSelector(filter, place ? `${place}: ${title}` : title) : undefined;
   const signatures = new Map<string, KernelSignature>();
+  let declarationsSeen = declarationsVersion;
   const keyOf = (event: hipx_launch_event): string =>
     `${waitingThread('onLaunch').pid} ${event.kernel.address}`;
 
   const follow = followPhases((event: hipx_launch_event) => {
+    if (declarationsSeen !== declarationsVersion) signatures.clear();
+    declarationsSeen = declarationsVersion;
     const signature = signatures.get(keyOf(event)) ?? readSignature(event);
     signatures.set(keyOf(event), signature);
     return new LiveLaunch(event, signature);

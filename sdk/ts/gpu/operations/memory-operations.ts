@@ -8,6 +8,7 @@ import type { HookHandle, Synchronous } from '../../bridge/subscription.js';
 import { listen } from '../../hooks/events.js';
 import { type Address, checkedAddress } from '../../hooks/memory.js';
 import { allocationOf } from './allocation.js';
+import { declaredBufferAt } from './declared-buffers.js';
 import { deviceMemory } from './device-memory.js';
 import { listenInPhases, LiveOperation } from './live-operation.js';
 import { OperationPointer } from './pointer.js';
@@ -71,7 +72,7 @@ abstract class LiveTransfer extends LiveOperation<hipx_transfer_event> {
     const { width, height, depth } = this;
     const size = address && this.size ? (depth - 1n) * slicePitch + (height - 1n) * pitch + width : 0n;
     const pointer = new OperationPointer(
-      { address, size, allocation, isConst: end === 'src' },
+      { address, size, allocation, buffer: declaredBufferAt(address), isConst: end === 'src' },
       this.checkIdle,
     );
     return Object.assign(pointer, { pitch, slicePitch });

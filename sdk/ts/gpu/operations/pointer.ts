@@ -3,13 +3,14 @@ import type { ElementType } from '../../api/kernel-types.js';
 import { elementSizeOf, ReadableBytes } from '../../api/readable.js';
 import { formatAddress } from '../../api/storage.js';
 import { deviceMemory, readDeviceBytes } from './device-memory.js';
-import type { Allocation, DevicePointer } from './types.js';
+import type { Allocation, DeclaredBuffer, DevicePointer } from './types.js';
 
 export interface PointerFacts {
   readonly address: bigint;
   readonly size: bigint;
   readonly allocation: Allocation | undefined;
   readonly element?: ElementType | undefined;
+  readonly buffer: DeclaredBuffer | undefined;
   readonly isConst: boolean;
 }
 
@@ -17,14 +18,16 @@ export interface PointerFacts {
 export class OperationPointer extends ReadableBytes implements DevicePointer {
   readonly address: bigint;
   readonly allocation: Allocation | undefined;
+  readonly buffer: DeclaredBuffer | undefined;
   readonly offset: bigint;
   readonly isConst: boolean;
   readonly #checkIdle: () => void;
 
-  constructor({ address, size, allocation, element, isConst }: PointerFacts, checkIdle: () => void) {
-    super(size, element);
+  constructor({ address, size, allocation, buffer, element, isConst }: PointerFacts, checkIdle: () => void) {
+    super(size, buffer?.element ?? element);
     this.address = address;
     this.allocation = allocation;
+    this.buffer = buffer;
     this.offset = allocation && address ? address - allocation.address : 0n;
     this.isConst = isConst;
     this.#checkIdle = checkIdle;

@@ -45,9 +45,11 @@ export interface DeclaredBuffer extends MemoryRange {
 export interface DevicePointer extends MemoryRange, Readable {
   /** Absent for null, for freed memory and for the host's ordinary memory. */
   readonly allocation: Allocation | undefined;
+  /** The declared buffer that it leads into. Its `element` goes before the kernel's. */
+  readonly buffer: DeclaredBuffer | undefined;
   /** From the start of the allocation. */
   readonly offset: bigint;
-  /** A kernel's pointer reaches to the end of its allocation, or has 0. A copy's reaches its last byte. */
+  /** A kernel's pointer reaches to the end of that buffer or of its allocation, or has 0. A copy's reaches its last byte. */
   readonly size: bigint;
   readonly element: ElementType | undefined;
   readonly isConst: boolean;
@@ -64,7 +66,7 @@ export interface ArgumentPointer extends DevicePointer {
 }
 
 export interface KernelParameter {
-  /** Empty unless the code object has it. */
+  /** Empty unless the code object or `declareKernel` has it. */
   readonly name: string;
   /** As in C++: "float const*". Empty for an `extern "C"` kernel. */
   readonly typeName: string;
@@ -75,6 +77,10 @@ export interface KernelParameter {
   readonly offset: number;
   readonly size: number;
 }
+
+/** For `declareKernel`: as in C, such as "const half* x", or those facts of a parameter that are to change. */
+export type ParameterDeclaration =
+  string | Partial<Pick<KernelParameter, 'name' | 'type' | 'element' | 'isConst'>>;
 
 /** Plain data, and the same object for each launch of a loaded kernel. */
 export interface KernelSignature {

@@ -1,8 +1,7 @@
 // Element-by-element comparison of up to a chunk of memory. These loops are where a diff spends its time.
 import { refuse } from '../../../api/scalars.js';
-import { entryOf } from '../../../base/group.js';
 import { CHUNK_BYTES } from '../content-format.js';
-import { bfloat16Value, halfValue } from '../../../api/scalars.js';
+import { shortFloatValues } from '../../../api/short-floats.js';
 import type { ElementType } from '../element-types.js';
 
 export interface Tolerance {
@@ -46,13 +45,6 @@ export function isClose(a: number, b: number, atol: number, rtol: number): boole
   if (distance < Infinity)
     return distance <= atol || distance <= atol + rtol * Math.max(Math.abs(a), Math.abs(b));
   return a === b || (Number.isNaN(a) && Number.isNaN(b));
-}
-
-const shortFloatTables = new Map<string, Float32Array>();
-
-function shortFloatTable({ name }: ElementType): Float32Array {
-  const decode = name === 'half' ? halfValue : bfloat16Value;
-  return entryOf(shortFloatTables, name, () => new Float32Array(2 ** 16).map((_, bits) => decode(bits)));
 }
 
 const INFINITY_BITS = 0x7f800000;
@@ -162,7 +154,7 @@ export class Suspects {
     const { elements, count } = this;
     let kept = 0;
     if (type.size === 2) {
-      const table = shortFloatTable(type);
+      const table = shortFloatValues(type.name === 'half' ? 'float16' : 'bfloat16');
       for (let index = 0; index < count; index++) {
         const element = elements[index] as number;
         const left = table[a.shorts[element] as number] as number;
