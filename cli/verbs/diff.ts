@@ -2,15 +2,18 @@ import type { Command } from 'commander';
 
 import { jsonText } from '../../sdk/ts/base/json.js';
 import { warn } from '../../sdk/ts/base/messages.js';
-import { compareRecordings, type Comparison, openRecording } from '../../sdk/ts/tools.js';
+import { compareRecordings, type Comparison } from '../../sdk/ts/tools.js';
 import { addToleranceOptions, type ToleranceOptions } from '../options.js';
 import { printLines } from '../print.js';
+import { repeatable } from '../verb.js';
 
 const STATUS = { same: 0, different: 1, trouble: 2 } as const;
 
 export const failureStatus = STATUS.trouble;
 
 interface Options extends ToleranceOptions {
+  readonly ignore?: string[];
+  readonly outputsOnly?: boolean;
   readonly first?: boolean;
   readonly partial?: boolean;
   readonly json?: boolean;
@@ -26,18 +29,23 @@ export function define(command: Command): void {
     .description(
       'Find where two recorded runs part. Ends with 0 if they are the same, 1 if not, and 2 if it cannot tell.',
     )
-    .argument('<A>', 'a recording')
+    .argument('<A>', "a recording, or the folder of a job's ranks")
     .argument('<B>', 'another');
   addToleranceOptions(command)
+    .option(
+      '--ignore <KERNEL|[KERNEL:]ARG|[KERNEL]:NAME>',
+      'leave out a kernel or an argument',
+      repeatable(String),
+    )
+    .option('--outputs-only', 'leave inputs that differ with no effect on any output out of the verdict')
     .option('--first', 'stop at the first data that differ')
     .option('--partial', 'end with 0 if all that was recorded is the same, though some was left out')
     .option('--json', 'print the result as JSON')
-    .action((a: string, b: string, options: Options) => {
-      const [left, right] = [openRecording(a), openRecording(b)];
-      for (const problem of [...left.problems, ...right.problems]) warn(problem);
-      const comparison = compareRecordings(left, right, { ...options, types: options.type });
+    .action((a: string, b: string, { type: types, partial, json, ...options }: Options) => {
+      const comparison = compareRecordings(a, b, { ...options, types, onProblem: warn });
       for (const rule of comparison.unusedTypes) warn(`--type ${rule} matches no pointer argument`);
-      process.exitCode = statusOf(comparison, options.partial);
-      printLines(options.json ? jsonText(comparison, 2).split('\n') : comparison.lines());
+      for (const rule of comparison.unusedIgnores) warn(`--ignore ${rule} matches nothing`);
+      process.exitCode = statusOf(comparison, partial);
+      printLines(json ? jsonText(comparison, 2).split('\n') : comparison.lines());
     });
 }

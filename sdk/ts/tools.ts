@@ -15,7 +15,13 @@ export {
   type Recording,
 } from './formats/recording/open-recording.js';
 export { type CompareOptions, compareRecordings, type Comparison } from './tools/diff/index.js';
-export type { ArgumentReport, DifferenceReport, MismatchReport } from './tools/diff/json-report.js';
+export type {
+  ArgumentReport,
+  DifferenceReport,
+  MismatchReport,
+  OutputReport,
+  RankReport,
+} from './tools/diff/json-report.js';
 export { type ExportFormat, type ExportOptions, exportTrace } from './tools/export/index.js';
 export { type Replay, replay, type ReplayOptions } from './tools/replay/index.js';
 export type { OutputDifference } from './tools/replay/outputs.js';

@@ -34,8 +34,14 @@ export function fileNameFor(place: JobPlace | undefined, host: string, pid: numb
   return `${rankPrefix(place)}${host.replace(/[^\w.-]/g, '_')}-${pid}${FILE_EXTENSION}`;
 }
 
+/** What `fileNameFor` put into the name. */
+export function placeIn(name: string): JobPlace | undefined {
+  const [, rank, size] = /^rank(\d+)(?:of(\d+))?-/.exec(name) ?? [];
+  return rank === undefined ? undefined : { rank: Number(rank), size: countIn(size) };
+}
+
 /** Ranks start at different times, so each leaves alone what another rank of the same job may have written. */
 export function mayBeSiblings(name: string, place: JobPlace | undefined): boolean {
-  const [, rank, size] = /^rank(\d+)(?:of(\d+))?-/.exec(name) ?? [];
-  return !!place && rank !== undefined && Number(rank) !== place.rank && countIn(size) === place.size;
+  const other = placeIn(name);
+  return !!place && !!other && other.rank !== place.rank && other.size === place.size;
 }

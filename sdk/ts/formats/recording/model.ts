@@ -46,6 +46,8 @@ interface Common {
   /** Processes, threads and streams are numbered as they appear, and each number is unique in the recording. */
   readonly process: number;
   readonly thread: number;
+  /** In a rank of a job: when it ended, or else was made, in milliseconds of Unix time. */
+  readonly time?: number;
 }
 
 interface Queued extends Common {
@@ -114,6 +116,8 @@ export interface Pointee extends Place {
 }
 
 export interface Argument {
+  /** If the kernel's metadata or `declareKernel` tells. */
+  readonly name?: string;
   /** As C++ spells it, if the kernel's name tells. */
   readonly type?: string;
   readonly isPointer: boolean;

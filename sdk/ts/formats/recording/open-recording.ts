@@ -33,7 +33,7 @@ export interface Pointee extends stored.Pointee {
   touched(): { readonly read: ByteRange[]; readonly written: ByteRange[] } | undefined;
 }
 
-export interface Argument extends Pick<stored.Argument, 'type' | 'isPointer' | 'isConst'> {
+export interface Argument extends Pick<stored.Argument, 'name' | 'type' | 'isPointer' | 'isConst'> {
   /** A scalar's value or a pointer's address. Undefined for a struct, a vector and an unknown type. */
   readonly value: number | bigint | undefined;
   readonly bytes: Uint8Array;

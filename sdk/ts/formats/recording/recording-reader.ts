@@ -65,6 +65,7 @@ export function readRecording(file: TraceFile): Recording {
         work,
         effects && { effects },
         data && { data },
+        'time' in record && { time: record.time },
         error && { error },
         unseen && { unseen },
         overlaps && { overlaps: [...(work.overlaps ?? []), ...overlaps] },

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 
 import type { Gap } from '../../api/gap.js';
 import { contentsPathFor, TraceFileWriter } from '../container/index.js';
+import { jobPlace } from '../container/ranks.js';
 import { ContentWriter } from './content-writer.js';
 import type { Draft, Ending, Kernel, Outcome } from './model.js';
 import { RECORDING_CONTENT, RECORDING_VERSION, RecordingRecord } from './records.js';
@@ -16,6 +17,7 @@ export interface WriterOptions {
 export class RecordingWriter {
   readonly contents: ContentWriter;
   private readonly records: TraceFileWriter;
+  private readonly isRank = jobPlace() !== undefined;
   private operationCount = 0;
   private kernelCount = 0;
   private abandonedFor: string | undefined;
@@ -44,7 +46,7 @@ export class RecordingWriter {
 
   /** Gives its id. */
   add(operation: Draft): number {
-    this.write(RecordingRecord.Operation, { id: this.operationCount, ...operation });
+    this.write(RecordingRecord.Operation, { id: this.operationCount, time: this.now(), ...operation });
     return this.operationCount++;
   }
 
@@ -55,7 +57,7 @@ export class RecordingWriter {
   }
 
   addOutcome(id: number, outcome: Outcome): void {
-    this.write(RecordingRecord.Outcome, { id, ...outcome });
+    this.write(RecordingRecord.Outcome, { id, time: this.now(), ...outcome });
   }
 
   /** After this, a kill loses nothing that has been added. Throws if it could not be written. */
@@ -89,6 +91,11 @@ export class RecordingWriter {
   discard(): void {
     this.close();
     for (const path of [this.path, contentsPathFor(this.path)]) rmSync(path);
+  }
+
+  /** Only the ranks of a job have a use for times, which put their work in one order. */
+  private now(): number | undefined {
+    return this.isRank ? performance.timeOrigin + performance.now() : undefined;
   }
 
   private write(kind: number, record: object): void {

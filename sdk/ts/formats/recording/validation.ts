@@ -105,6 +105,7 @@ export function recordChecks(
   const argument = shaped({
     bytes: isHex,
     element: optional(isText),
+    name: optional(isText),
     type: optional(isText),
     pointees: listOf(shaped({ ...place, field: isCount })),
   });

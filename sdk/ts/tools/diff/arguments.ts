@@ -7,7 +7,8 @@ import {
 } from '../../formats/recording/element-types.js';
 import type { Argument, Launch } from '../../formats/recording/model.js';
 import type { Context } from './context.js';
-import { resultSetting, type Setting, setting } from './findings.js';
+import { type LaunchFinding, resultSetting, type Setting, setting } from './findings.js';
+import { labelOf } from './wording.js';
 import { isClose } from '../../formats/recording/memory/piece.js';
 
 function pointerKind({ bytes, pointees }: Argument): string {
@@ -15,7 +16,12 @@ function pointerKind({ bytes, pointees }: Argument): string {
   return /^0*$/.test(bytes) ? 'null' : 'no allocation';
 }
 
-function valueSetting(index: number, a: Argument, b: Argument, { addresses, tolerance }: Context): Setting[] {
+function compareValues(
+  index: number,
+  a: Argument,
+  b: Argument,
+  { addresses, tolerance }: Context,
+): Setting[] | 'tolerated' {
   const [left, right] = [viewOfHex(a.bytes), viewOfHex(b.bytes)];
   const stated = elementTypeNamed(a.element);
   // An int with padding after it can look like an address on the stack.
@@ -25,14 +31,19 @@ function valueSetting(index: number, a: Argument, b: Argument, { addresses, tole
   const bytesAt = (view: DataView, at: number): Buffer =>
     Buffer.from(view.buffer, view.byteOffset + at, type.size);
 
+  let isTolerated = false;
   for (let at = 0; at < left.byteLength; at += type.size) {
     if (bytesAt(left, at).equals(bytesAt(right, at))) continue;
     const [x, y] = [Number(type.read(left, at)), Number(type.read(right, at))];
-    if (type.isFloat && !tolerance.bitwise && isClose(x, y, tolerance.atol, tolerance.rtol)) continue;
+    isTolerated = type.isFloat && !tolerance.bitwise && isClose(x, y, tolerance.atol, tolerance.rtol);
+    if (isTolerated) continue;
     const where = left.byteLength > type.size ? ` at byte ${at}` : '';
-    return setting(`Arg ${index} differs${where}`, ...formatBoth(left, right, at, type));
+    return setting(
+      `${labelOf({ argument: index, name: a.name })} differs${where}`,
+      ...formatBoth(left, right, at, type),
+    );
   }
-  return [];
+  return isTolerated ? 'tolerated' : [];
 }
 
 /** A struct's padding holds whatever was on the host's stack. Small values of unknown type are taken for scalars. */
@@ -45,29 +56,36 @@ export function compareSettings(
   a: Launch,
   b: Launch,
   context: Context,
-): { settings: Setting[]; doubts: Setting[] } {
+): Pick<LaunchFinding, 'settings' | 'doubts' | 'toleratesArgument' | 'ignoresDifference' | 'endsOtherwise'> {
   const doubts: Setting[] = [];
-  const settings = [
+  const ignored: Setting[] = [];
+  const result = resultSetting(a, b, context);
+  const settings: Setting[] = [];
+  const isIgnored = context.ignoring.has(a);
+  (isIgnored ? ignored : settings).push(
     ...setting('Grid dimensions differ', a.grid.join('x'), b.grid.join('x')),
     ...setting('Block dimensions differ', a.block.join('x'), b.block.join('x')),
     ...setting('Shared memory size differs', a.sharedBytes, b.sharedBytes),
     ...setting('Number of arguments differs', a.args.length, b.args.length),
-    ...resultSetting(a, b, context),
-  ];
+    ...result,
+  );
+  let toleratesArgument = false;
   for (const [index, left] of a.args.entries()) {
     const right = b.args[index];
     if (!right) break;
+    const list = context.ignoring.has(a, { argument: index }) ? ignored : settings;
     if (left.bytes.length !== right.bytes.length) {
-      settings.push(
-        ...setting(`Size of Arg ${index} differs`, left.bytes.length / 2, right.bytes.length / 2),
-      );
+      list.push(...setting(`Size of Arg ${index} differs`, left.bytes.length / 2, right.bytes.length / 2));
     } else if (left.isPointer && right.isPointer) {
-      settings.push(...setting(`Arg ${index} points elsewhere`, pointerKind(left), pointerKind(right)));
+      list.push(...setting(`Arg ${index} points elsewhere`, pointerKind(left), pointerKind(right)));
     } else if (left.bytes !== right.bytes) {
-      (mayHavePadding(left) ? doubts : settings).push(...valueSetting(index, left, right, context));
+      const found = compareValues(index, left, right, context);
+      if (found === 'tolerated') toleratesArgument = true;
+      else (list === settings && mayHavePadding(left) ? doubts : list).push(...found);
     }
   }
-  return { settings, doubts };
+  const endsOtherwise = result.length > 0 && !isIgnored;
+  return { settings, doubts, toleratesArgument, endsOtherwise, ignoresDifference: ignored.length > 0 };
 }
 
 /** Probes have told all that it touched, wherever its pointers lead. */
@@ -76,10 +94,10 @@ export function isTracked({ kernel, untracked }: Launch): boolean {
 }
 
 /** Why some of a launch's arguments cannot be compared. */
-export function argumentGaps(launch: Launch): string[] {
+export function argumentGaps(launch: Launch, { ignoring }: Context): string[] {
   const { args, effects } = launch;
   if (isTracked(launch) && effects.every(({ touched }) => touched)) return [];
-  const isStray = (argument: Argument): boolean =>
-    argument.isPointer && pointerKind(argument) === 'no allocation';
+  const isStray = (each: Argument, argument: number): boolean =>
+    each.isPointer && pointerKind(each) === 'no allocation' && !ignoring.has(launch, { argument });
   return args.some(isStray) ? ['a pointer is in no known allocation'] : [];
 }

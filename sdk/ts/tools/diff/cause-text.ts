@@ -1,7 +1,6 @@
 // The lines with which a report starts.
 import { counted } from '../../base/counted.js';
-import { argumentLabel } from '../../formats/recording/regions.js';
-import { titleOf } from './wording.js';
+import { labelOf, titleOf } from './wording.js';
 import type { Cause, Victim } from './cause.js';
 import type { Comparison } from './compare.js';
 import { gapsOf, type LoneFinding, type MemoryFinding, type Setting } from './findings.js';
@@ -26,30 +25,41 @@ function mismatchText(mismatch: Mismatch): string {
   return `${values} (first: idx ${first.index}: ${first.a} vs ${first.b})`;
 }
 
-function memoryText(memory: MemoryFinding, moment: 'before' | 'after'): string {
-  return `${argumentLabel(memory.argument, memory.field, memory.name)}: ${mismatchText(memory[moment] as Mismatch)}`;
+function memoryText(memory: MemoryFinding, moment: 'before' | 'output'): string {
+  return `${labelOf(memory)}: ${mismatchText(memory[moment] as Mismatch)}`;
 }
 
 function readerLines(reader: Victim | undefined): string[] {
   if (!reader) return [];
   return [
-    `The first kernel to be given that memory is ${titleOf(reader.launch)}, as ${argumentLabel(reader.argument, reader.field, reader.name)}.`,
+    `The first kernel to ${reader.hasRead ? 'read it' : 'be given that memory'} is ${titleOf(reader.launch)}, as ${labelOf(reader)}.`,
+  ];
+}
+
+/** What came of a difference that began outside a kernel's output. */
+function effectLines(cause: Cause, { outputs: [output], harmless, isWhole, hasGaps }: Comparison): string[] {
+  if (harmless.has(cause.finding) && isWhole) {
+    const which = hasGaps ? 'No output that was recorded' : 'No output';
+    return [`${which} differs for it; --outputs-only leaves such inputs out of the verdict.`];
+  }
+  const isTold = cause.kind === 'kernel' || (cause.kind === 'configuration' && cause.output);
+  if (!output || isTold || (cause.kind === 'transfer' && output.work === cause.finding.a)) return [];
+  const { work, memory, mismatch } = output;
+  return [
+    `The first output to differ is ${memory ? `${labelOf(memory)} of ` : ''}${titleOf(work)}: ${mismatchText(mismatch)}`,
   ];
 }
 
 function kernelLines({ finding, output, suspect }: Extract<Cause, { kind: 'kernel' }>): string[] {
   const { doubts, memory } = finding;
-  const isSure = gapsOf(finding).length + doubts.length === 0;
+  const isSure = gapsOf(finding).length + doubts.length === 0 && !finding.ignoresDifference;
   const labels = (has: (before: Mismatch) => boolean): string =>
-    memory
-      .flatMap(({ argument, field, name, before }) =>
-        before && has(before) ? argumentLabel(argument, field, name) : [],
-      )
-      .join(', ');
+    memory.flatMap((each) => (each.before && has(each.before) ? labelOf(each) : [])).join(', ');
   const [unwritten, tolerated] = [labels((each) => each.unwritten > 0), labels((each) => each.tolerated > 0)];
   return [
-    `${titleOf(finding.a)}: ${memoryText(output, 'after')}`,
+    `${titleOf(finding.a)}: ${memoryText(output, 'output')}`,
     isSure ? 'Its inputs agree, and its outputs do not.' : 'Its outputs differ, and no input is known to.',
+    ...(finding.ignoresDifference ? ['Something of it that is ignored differs too.'] : []),
     ...doubts.map((doubt) => `Unless that is padding, a struct is the cause: ${settingText(doubt)}.`),
     ...gapsOf(finding).map((reason) => `Some of its memory was left out: ${reason}.`),
     ...(tolerated
@@ -62,7 +72,8 @@ function kernelLines({ finding, output, suspect }: Extract<Cause, { kind: 'kerne
   ];
 }
 
-function inputSource({ tolerated, hostCanWrite }: Extract<Cause, { kind: 'input' }>): string {
+function inputSource({ tolerated, ignored, hostCanWrite }: Extract<Cause, { kind: 'input' }>): string {
+  if (ignored) return `${titleOf(ignored.a)} wrote this memory, and is ignored there.`;
   if (tolerated)
     return `${titleOf(tolerated.a)} wrote this memory within the tolerance; if it has the same type here, say so with --type.`;
   return hostCanWrite
@@ -78,13 +89,14 @@ function causeLines(cause: Cause): string[] {
       const { finding, output } = cause;
       return [
         `launch configuration of ${titleOf(finding.a)}: ${finding.settings.map(settingText).join(', ')}`,
-        ...(output ? [`After it, ${memoryText(output, 'after')}`] : []),
+        ...(output ? [`After it, ${memoryText(output, 'output')}`] : []),
       ];
     }
     case 'input':
       return [
         `input of ${titleOf(cause.finding.a)}: ${memoryText(cause.input, 'before')}`,
         inputSource(cause),
+        ...readerLines(cause.reader),
       ];
     case 'transfer': {
       const { a, settings, data } = cause.finding;
@@ -104,7 +116,7 @@ export function prefixText({ prefix }: Comparison): string | undefined {
 export function divergenceLines(comparison: Comparison): string[] {
   const { cause, ending } = comparison;
   const [headline = prefixText(comparison) ?? (ending && settingText(ending)), ...details] = cause
-    ? causeLines(cause)
+    ? [...causeLines(cause), ...effectLines(cause, comparison)]
     : [];
   return headline ? [`First divergence: ${headline}`, ...details.map((line) => `  ${line}`)] : [];
 }

@@ -1,8 +1,9 @@
 // Picks, from all that differs, what made the rest differ.
-import { allocationOf, isLeftOut, type Work } from '../../formats/recording/model.js';
-import { fieldOf } from '../../formats/recording/regions.js';
+import { allocationOf, type Work } from '../../formats/recording/model.js';
+import { fieldOf, mayWrite } from '../../formats/recording/regions.js';
 import {
   dataDiffers,
+  differsInOutput,
   type Finding,
   isDifference,
   type LaunchFinding,
@@ -11,6 +12,11 @@ import {
   type TransferFinding,
 } from './findings.js';
 import { differs } from '../../formats/recording/memory/mismatch.js';
+import { isTracked } from './arguments.js';
+import { outputsOf } from './growth.js';
+import { reaching } from './influence.js';
+import { type Extent, extentOfEnd, extentsAt, extentsIn, Places, wholeAllocation } from './places.js';
+import { nameOf } from './wording.js';
 import type { Run, RunName } from './run.js';
 import { launchesGiven, type Reader } from './typing.js';
 
@@ -31,6 +37,9 @@ export type Cause =
       readonly hostCanWrite: boolean;
       /** The last kernel whose output there was within the tolerance, as its own type. */
       readonly tolerated?: LaunchFinding;
+      /** The last kernel whose output there is ignored. */
+      readonly ignored?: LaunchFinding;
+      readonly reader?: Victim;
     }
   | { readonly kind: 'transfer'; readonly finding: TransferFinding; readonly reader?: Victim }
   | { readonly kind: 'lone'; readonly finding: LoneFinding; readonly reader?: Victim };
@@ -41,24 +50,27 @@ export interface Victim {
   readonly argument: number;
   readonly field?: number;
   readonly name?: string;
+  /** Otherwise it is known only to have been given that memory. */
+  readonly hasRead: boolean;
 }
 
 type Runs = Readonly<Record<RunName, Run>>;
 
-function mayWrite(work: Work, allocation: number): boolean {
-  if (work.kind !== 'launch') return work.destination?.allocation === allocation;
-  return work.effects.some(
-    ({ allocation: touched, before, after }) =>
-      touched === allocation && (isLeftOut(before) || isLeftOut(after) || before.hash !== after.hash),
+function writesInto(work: Work, { allocation, start, end }: Extent): boolean {
+  if (work.kind === 'launch')
+    return work.effects.some((effect) => effect.allocation === allocation && mayWrite(effect, start, end));
+  return extentOfEnd(work, 'a', 'destination').some(
+    (own) => own.allocation === allocation && own.start < end && start < own.end,
   );
 }
 
-/** The last operation that wrote one of these allocations and that the runs do not have in common. */
+/** The last operation that wrote some of this memory and that the runs do not have in common. */
 function lastWriter(
   earlier: readonly Finding[],
-  allocations: Partial<Record<RunName, number>>,
+  extents: readonly Extent[],
 ): LoneFinding | TransferFinding | undefined {
-  const writes = (work: Work, run: RunName): boolean => mayWrite(work, allocations[run] ?? -1);
+  const writes = (work: Work, run: RunName): boolean =>
+    extents.some((extent) => extent.run === run && writesInto(work, extent));
   return earlier.findLast((finding): finding is LoneFinding | TransferFinding =>
     finding.kind === 'lone'
       ? writes(finding.work, finding.run)
@@ -72,69 +84,135 @@ function blame(finding: LoneFinding | TransferFinding, reader?: Victim): Cause {
   return finding.kind === 'lone' ? { kind: 'lone', finding, reader } : { kind: 'transfer', finding, reader };
 }
 
+function victimOf({ a, b }: LaunchFinding, { argument, field, name }: MemoryFinding): Victim {
+  return { launch: a, argument, field, name, hasRead: isTracked(a) && isTracked(b) };
+}
+
+/** The kernel arguments in which these differences arrive, also by way of further copies. */
+function* arrivals(
+  extents: readonly Extent[],
+  later: readonly Finding[],
+): Generator<[LaunchFinding, MemoryFinding]> {
+  const differing = new Places(extents);
+  for (const finding of later) {
+    if (finding.kind === 'transfer' && differing.overlaps(extentsAt(finding, 'source')))
+      differing.add(extentsAt(finding, 'destination'));
+    if (finding.kind !== 'launch') continue;
+    for (const memory of finding.memory)
+      if (differing.overlaps(extentsIn(memory, memory.before))) yield [finding, memory];
+  }
+}
+
+function readerOf(writer: LoneFinding | TransferFinding, later: readonly Finding[]): Victim | undefined {
+  const [work, run] = writer.kind === 'lone' ? [writer.work, writer.run] : ([writer.a, 'a'] as const);
+  const [whole] = work.kind === 'launch' ? [] : extentOfEnd(work, run, 'destination');
+  let first: Victim | undefined;
+  for (const [finding, memory] of arrivals(extentsAt(writer, 'destination'), later)) {
+    const victim = victimOf(finding, memory);
+    // In a pool every kernel is given all that follows its pointers, so one that points into the data is likelier.
+    if (
+      victim.hasRead ||
+      !whole ||
+      memory.allocations[run] !== whole.allocation ||
+      memory.origins[run] >= whole.start
+    )
+      return victim;
+    first ??= victim;
+    if (differsInOutput(finding)) break;
+  }
+  return first;
+}
+
 function causeOfLaunch(finding: LaunchFinding, earlier: readonly Finding[], runs: Runs): Cause {
-  const victim = ({ argument, field, name }: MemoryFinding): Victim => ({
-    launch: finding.a,
-    argument,
-    field,
-    name,
-  });
   const inputs = finding.memory.filter(({ before }) => differs(before));
   for (const input of inputs) {
-    const writer = lastWriter(earlier, input.allocations);
-    if (writer) return blame(writer, victim(input));
+    const writer = lastWriter(earlier, extentsIn(input, input.before));
+    if (writer) return blame(writer, victimOf(finding, input));
   }
   const [input] = inputs;
-  const output = finding.memory.find(({ after }) => differs(after));
+  const output = finding.memory.find((memory) => differs(memory.output));
   if (finding.settings.length > 0) return { kind: 'configuration', finding, output };
   if (input) {
     const hostCanWrite = allocationOf(runs.a.recording, input.allocations.a).memory !== 'device';
-    const tolerated = earlier.findLast(
-      (each): each is LaunchFinding =>
-        each.kind === 'launch' &&
-        each.memory.some(
-          ({ allocations, after }) => allocations.a === input.allocations.a && !!after?.tolerated,
-        ),
+    const extents = extentsIn(input, input.before);
+    const launches = earlier.filter((each) => each.kind === 'launch');
+    const tolerated = launches.findLast((each) =>
+      each.memory.some(
+        ({ allocations, after }) => allocations.a === input.allocations.a && !!after?.tolerated,
+      ),
     );
-    return { kind: 'input', finding, input, hostCanWrite, tolerated };
+    const places = new Places(extents);
+    const ignored = launches.findLast((each) =>
+      each.ignored.some((memory) => places.overlaps(extentsIn(memory, memory.output))),
+    );
+    const [arrival] = arrivals(extents, launches);
+    const reader = arrival && victimOf(...arrival);
+    return {
+      kind: 'input',
+      finding,
+      input,
+      hostCanWrite,
+      tolerated,
+      ignored,
+      reader: reader?.hasRead ? reader : undefined,
+    };
   }
   if (!output) return { kind: 'configuration', finding };
 
   // A copy that only one run made is probably the cause. An extra fill often only clears memory that is then written.
   let suspect: LoneFinding | undefined;
   for (const memory of finding.memory.filter(({ before }) => before && before.unwritten > 0)) {
-    const writer = lastWriter(earlier, memory.allocations);
+    const { a, b } = memory.allocations;
+    const writer = lastWriter(earlier, [wholeAllocation('a', a), wholeAllocation('b', b)]);
     if (writer?.kind === 'lone' && writer.work.kind === 'fill') suspect = writer;
-    else if (writer) return blame(writer, victim(memory));
+    else if (writer) return blame(writer, victimOf(finding, memory));
   }
   return { kind: 'kernel', finding, output, suspect };
 }
 
-function causeOfTransfer(finding: TransferFinding, earlier: readonly Finding[], runs: Runs): Cause {
-  const { a, b } = finding;
-  if (a.kind !== 'copy' || b.kind !== 'copy') return blame(finding);
-  const writer = lastWriter(earlier, { a: a.source?.allocation, b: b.source?.allocation });
-  if (writer) return blame(writer);
-  const [reader] = a.destination ? launchesGiven(a.destination, a, 1, runs.a) : [];
-  if (!reader) return blame(finding);
+/** For a comparison that has stopped before any kernel. */
+function nextGiven({ a: copy }: TransferFinding, { a: run }: Runs): Victim | undefined {
+  const [reader] =
+    copy.kind === 'copy' && copy.destination ? launchesGiven(copy.destination, copy, 1, run) : [];
+  if (!reader) return undefined;
   const { launch, region } = reader;
-  return blame(finding, {
+  return {
     launch,
     argument: region.argument,
     field: fieldOf(launch, region),
-    name: region.name,
-  });
+    name: nameOf(launch, region),
+    hasRead: false,
+  };
 }
 
-/** Starts from the first data that differ, so that a harmless difference before them does not take the blame. */
-export function findCause(findings: readonly Finding[], runs: Runs): Cause | undefined {
-  const withData = findings.findIndex(dataDiffers);
-  const position = withData >= 0 ? withData : findings.findIndex(isDifference);
-  const finding = findings[position];
+/**
+ * Starts from the first output that differs, and goes back to what reached it. So a difference without an effect takes
+ * the blame only if there is no other.
+ */
+export function findCause(
+  all: readonly Finding[],
+  harmless: ReadonlySet<Finding>,
+  runs: Runs,
+  isWhole: boolean,
+): Cause | undefined {
+  const firstOutput = all.find((each) => outputsOf(each).length > 0);
+  const suspects = firstOutput
+    ? reaching(all.slice(0, all.indexOf(firstOutput) + 1), (each) => each === firstOutput)
+    : new Set(all.filter((each) => isDifference(each) && !harmless.has(each)));
+  const candidates = all.filter((each) => suspects.size === 0 || suspects.has(each));
+  const finding = candidates.find(dataDiffers) ?? candidates.find(isDifference);
   if (!finding) return undefined;
-  const earlier = findings.slice(0, position);
-  if (finding.kind === 'lone') return blame(finding);
-  return finding.kind === 'launch'
-    ? causeOfLaunch(finding, earlier, runs)
-    : causeOfTransfer(finding, earlier, runs);
+  const earlier = all
+    .slice(0, all.indexOf(finding))
+    .filter((each) => each.kind !== 'transfer' || suspects.size === 0 || suspects.has(each));
+  const cause =
+    finding.kind === 'launch'
+      ? causeOfLaunch(finding, earlier, runs)
+      : blame((finding.kind === 'transfer' && lastWriter(earlier, extentsAt(finding, 'source'))) || finding);
+  if (cause.kind !== 'transfer' && cause.kind !== 'lone') return cause;
+  const reader = readerOf(cause.finding, all.slice(all.indexOf(cause.finding) + 1)) ?? cause.reader;
+  return {
+    ...cause,
+    reader: reader ?? (cause.kind === 'transfer' && !isWhole ? nextGiven(cause.finding, runs) : undefined),
+  };
 }

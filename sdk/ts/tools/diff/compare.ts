@@ -25,10 +25,14 @@ import {
   type Finding,
   gapsOf,
   isDifference,
-  mismatchesOf,
+  goesToHost,
   type Setting,
   setting,
+  tolerates,
 } from './findings.js';
+import { type Output, outputsOf } from './growth.js';
+import { type IgnoreRule, Ignoring, withoutIgnoredTransfers } from './ignoring.js';
+import { withoutEffect } from './influence.js';
 import { Interleaving } from './interleaving.js';
 import { compareLaunches } from './launches.js';
 import type { Tolerance } from '../../formats/recording/memory/piece.js';
@@ -41,6 +45,9 @@ export interface ComparisonSettings extends Partial<Tolerance> {
   readonly types?: readonly TypeRule[];
   /** Stop at the first data that differ. */
   readonly first?: boolean;
+  /** Inputs that differ with no effect on any output are no difference. */
+  readonly outputsOnly?: boolean;
+  readonly ignore?: readonly IgnoreRule[];
 }
 
 export interface Comparison {
@@ -49,6 +56,18 @@ export interface Comparison {
   readonly cause?: Cause;
   /** In the order of A. Those without a difference tell what was left out, tolerated or doubtful. */
   readonly findings: readonly Finding[];
+  /** Those of the findings that count for the verdict. */
+  readonly differences: readonly Finding[];
+  /** The differences that reach no output. */
+  readonly harmless: ReadonlySet<Finding>;
+  /** Those that differ, in order. */
+  readonly outputs: readonly Output[];
+  readonly outputsOnly: boolean;
+  readonly hasTolerance: boolean;
+  readonly ignoresSomething: boolean;
+  /** The comparison went on to the end. */
+  readonly isWhole: boolean;
+  readonly hasGaps: boolean;
   /** The run that did what the other began with, and no more. */
   readonly prefix?: RunName;
   readonly ending?: Setting;
@@ -58,7 +77,7 @@ export interface Comparison {
   readonly gaps: readonly (Gap & { readonly run: RunName })[];
   /** How many allocations and frees each run has that the other lacks. */
   readonly extraAllocations: Readonly<Record<RunName, number>>;
-  /** Neither run has a launch, a copy or a fill. */
+  /** Neither run has a launch, a copy or a fill that counts. */
   readonly isEmpty: boolean;
   readonly onVirtualGpu: readonly RunName[];
   /** Some kernel had probes in only one of the runs. */
@@ -67,6 +86,9 @@ export interface Comparison {
   /** Why the comparison could not go on, after it had found a difference. */
   readonly damage?: string;
   readonly unusedTypes: readonly TypeRule[];
+  readonly unusedIgnores: readonly IgnoreRule[];
+  /** The launches that only one run has, and that are ignored. */
+  readonly ignoredLaunches: readonly Work[];
 }
 
 function placesOf(work: Work): (Place | undefined)[] {
@@ -108,7 +130,7 @@ function comparePair(a: Work, b: Work, context: Context): Finding {
 function isWorthKeeping(finding: Finding): boolean {
   if (finding.kind === 'lone' || isDifference(finding) || gapsOf(finding).length > 0) return true;
   if (finding.kind === 'launch' && finding.doubts.length > 0) return true;
-  return mismatchesOf(finding).some(({ tolerated }) => tolerated > 0);
+  return finding.ignoresDifference === true || tolerates(finding);
 }
 
 /** How many allocations and frees the other run has no equal of. Their order says nothing. */
@@ -148,7 +170,7 @@ function afterOtherBrokeOff(run: Run, other: Run, partners: Partners): Work[] {
 function findAll(
   context: Context,
   partners: Partners,
-  first: boolean,
+  stopsAt: (finding: Finding) => boolean,
 ): Pick<Comparison, 'findings' | 'stoppedEarly' | 'damage'> {
   const { a, b } = context;
   const unknown = new Set([...afterOtherBrokeOff(a, b, partners), ...afterOtherBrokeOff(b, a, partners)]);
@@ -159,7 +181,7 @@ function findAll(
       const partner = partners.get(work);
       const finding: Finding = partner ? comparePair(work, partner, context) : { kind: 'lone', run, work };
       if (isWorthKeeping(finding)) findings.push(finding);
-      if (first && dataDiffers(finding)) return { findings, stoppedEarly: true };
+      if (stopsAt(finding)) return { findings, stoppedEarly: true };
     }
   } catch (error) {
     if (!(error instanceof HipxError) || !findings.some(isDifference)) throw error;
@@ -168,8 +190,24 @@ function findAll(
   return { findings, stoppedEarly: false };
 }
 
+/** For `first`. Whether a copy counts may show only later, so then it takes a kernel's output to stop. */
+function stopFor({ outputsOnly, ignore = [] }: ComparisonSettings): (finding: Finding) => boolean {
+  if (ignore.length > 0)
+    return (finding) =>
+      finding.kind === 'launch' && (outputsOnly ? outputsOf(finding).length > 0 : dataDiffers(finding));
+  return outputsOnly ? (finding) => outputsOf(finding).length > 0 : dataDiffers;
+}
+
 export function compareRuns(left: Recording, right: Recording, options: ComparisonSettings = {}): Comparison {
-  const { atol = 0, rtol = 0, bitwise = false, types = [], first = false } = options;
+  const {
+    atol = 0,
+    rtol = 0,
+    bitwise = false,
+    types = [],
+    first = false,
+    outputsOnly = false,
+    ignore = [],
+  } = options;
   const [a, b] = [new Run('a', left), new Run('b', right)];
   const partners = align(left, right);
   const tolerance = { atol, rtol, bitwise };
@@ -177,24 +215,53 @@ export function compareRuns(left: Recording, right: Recording, options: Comparis
   const spans = new SpanComparer(left.contents, right.contents, addresses, tolerance);
   const typing = new Typing(types);
   const interleaving = new Interleaving(a, partners);
-  const context: Context = { a, b, tolerance, addresses, spans, typing, interleaving };
+  const ignoring = new Ignoring(ignore);
+  const context: Context = { a, b, tolerance, addresses, spans, typing, ignoring, interleaving };
 
-  const { findings, stoppedEarly, damage } = findAll(context, partners, first);
-  const prefix = isPrefix(a, b, partners) ? 'a' : isPrefix(b, a, partners) ? 'b' : undefined;
+  const {
+    findings: all,
+    stoppedEarly,
+    damage,
+  } = findAll(context, partners, first ? stopFor(options) : () => false);
+  const isIgnored = (work: Work): boolean => work.kind === 'launch' && ignoring.has(work);
+  const counts = (work: Work): boolean =>
+    !isIgnored(work) && (!outputsOnly || work.kind === 'launch' || goesToHost(work));
+  const findings = (ignore.length > 0 ? withoutIgnoredTransfers(all) : all).flatMap((finding): Finding[] => {
+    if (finding.kind === 'lone') return isIgnored(finding.work) ? [] : [finding];
+    // Whatever a copy has brought in, the outputs show. One that cannot be described may be an output itself.
+    const isInput = finding.kind === 'transfer' && !counts(finding.a) && !finding.a.leftOut;
+    return [isInput ? { ...finding, leftOut: [] } : finding];
+  });
+  const harmless = withoutEffect(findings);
+  const differences = findings.filter(
+    (finding) => isDifference(finding) && !(outputsOnly && harmless.has(finding)),
+  );
+  const isShorter = (short: Run, long: Run): boolean => {
+    const tail = long.work.slice(short.work.length);
+    return isPrefix(short, long, partners) && (tail.some(counts) || (!outputsOnly && !tail.some(isIgnored)));
+  };
+  const prefix = isShorter(a, b) ? 'a' : isShorter(b, a) ? 'b' : undefined;
   const [ending] =
     left.ending && right.ending
       ? setting('The programs ended differently', endingText(left.ending), endingText(right.ending))
       : [];
   const cutShort = [a, b].filter(({ recording }) => !recording.ending).map(({ name }) => name);
-  const isEmpty = a.work.length + b.work.length === 0;
+  const isEmpty = !a.work.some(counts) && !b.work.some(counts);
   const gaps = [a, b].flatMap(({ name, recording }) => recording.gaps.map((gap) => ({ run: name, ...gap })));
   const hasGaps =
-    isEmpty || cutShort.length + gaps.length > 0 || findings.some((finding) => gapsOf(finding).length > 0);
-  const isDifferent = findings.some(isDifference) || prefix !== undefined || ending !== undefined;
+    isEmpty ||
+    damage !== undefined ||
+    cutShort.length + gaps.length > 0 ||
+    findings.some((finding) => gapsOf(finding).length > 0);
+  const unusedIgnores = ignoring.unused([a, b]);
+  const isWhole = !stoppedEarly && damage === undefined;
+  const isDifferent = differences.length > 0 || prefix !== undefined || ending !== undefined;
   return {
     verdict: isDifferent ? 'different' : hasGaps ? 'incomplete' : 'same',
-    cause: findCause(findings, { a, b }),
-    findings,
+    cause: differences.length > 0 ? findCause(findings, harmless, { a, b }, isWhole) : undefined,
+    ...{ findings, differences, harmless, outputsOnly, isWhole, hasGaps },
+    outputs: findings.flatMap(outputsOf),
+    hasTolerance: atol + rtol > 0,
     prefix,
     ending,
     cutShort,
@@ -209,5 +276,10 @@ export function compareRuns(left: Recording, right: Recording, options: Comparis
     stoppedEarly,
     damage,
     unusedTypes: typing.unused(a),
+    unusedIgnores,
+    ignoresSomething: unusedIgnores.length < ignore.length,
+    ignoredLaunches: all.flatMap((finding) =>
+      finding.kind === 'lone' && isIgnored(finding.work) ? finding.work : [],
+    ),
   };
 }

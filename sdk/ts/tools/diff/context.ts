@@ -1,4 +1,5 @@
 import type { Addresses } from '../../formats/recording/memory/addresses.js';
+import type { Ignoring } from './ignoring.js';
 import type { Interleaving } from './interleaving.js';
 import type { Tolerance } from '../../formats/recording/memory/piece.js';
 import type { Run } from './run.js';
@@ -11,6 +12,7 @@ export interface Context {
   readonly b: Run;
   readonly tolerance: Tolerance;
   readonly typing: Typing;
+  readonly ignoring: Ignoring;
   readonly addresses: Addresses;
   readonly interleaving: Interleaving;
   readonly spans: SpanComparer;

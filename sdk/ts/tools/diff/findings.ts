@@ -15,25 +15,39 @@ export interface MemoryFinding {
   readonly argument: number;
   /** Where in a struct the pointer is. */
   readonly field?: number;
-  /** For memory that is no argument's. */
+  /** That of its buffer, its variable or its parameter. Memory that is no argument's always has one. */
   readonly name?: string;
   readonly allocations: Readonly<Record<RunName, number>>;
+  /** Where in them element 0 is. */
+  readonly origins: Readonly<Record<RunName, number>>;
   readonly before?: Mismatch;
   readonly after?: Mismatch;
+  /** The part of `after` that the kernel wrote. */
+  readonly output?: Mismatch;
 }
 
-export interface LaunchFinding {
+interface PairFinding {
+  /** Its result differs, or it wrote memory that has no counterpart in the other run. */
+  readonly endsOtherwise?: boolean;
+  /** Something of it differs that `--ignore` leaves out. */
+  readonly ignoresDifference?: boolean;
+}
+
+export interface LaunchFinding extends PairFinding {
   readonly kind: 'launch';
   readonly a: Launch;
   readonly b: Launch;
   readonly settings: readonly Setting[];
   /** Structs with other bytes, which may be only their padding. */
   readonly doubts: readonly Setting[];
+  /** An argument's value counts as equal, though its bits are not. */
+  readonly toleratesArgument: boolean;
   readonly memory: readonly MemoryFinding[];
+  readonly ignored: readonly MemoryFinding[];
   readonly leftOut: readonly string[];
 }
 
-export interface TransferFinding {
+export interface TransferFinding extends PairFinding {
   readonly kind: 'transfer';
   readonly a: Copy | Fill;
   readonly b: Copy | Fill;
@@ -62,7 +76,25 @@ export function isDifference(finding: Finding): boolean {
   return finding.settings.length > 0 || dataDiffers(finding);
 }
 
-export function mismatchesOf(finding: Finding): Mismatch[] {
+export function goesToHost(work: Work): boolean {
+  return work.kind === 'copy' && work.direction === 'device to host';
+}
+
+/** The outputs of a run are what its kernels write, what it copies to the host, and the results of its calls. */
+export function differsInOutput(finding: Finding): boolean {
+  if (finding.kind === 'lone') return finding.work.kind === 'launch' || goesToHost(finding.work);
+  if (finding.endsOtherwise) return true;
+  if (finding.kind === 'transfer') return goesToHost(finding.a) && isDifference(finding);
+  return finding.memory.some(({ output }) => differs(output));
+}
+
+/** Whether some values count as equal, though their bits are not. */
+export function tolerates(finding: Finding): boolean {
+  if (finding.kind === 'launch' && finding.toleratesArgument) return true;
+  return mismatchesOf(finding).some(({ tolerated }) => tolerated > 0);
+}
+
+function mismatchesOf(finding: Finding): Mismatch[] {
   if (finding.kind === 'lone') return [];
   const all =
     finding.kind === 'launch'

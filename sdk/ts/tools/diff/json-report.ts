@@ -3,7 +3,9 @@ import type { Work } from '../../formats/recording/model.js';
 import type { Cause } from './cause.js';
 import { divergenceLines } from './cause-text.js';
 import type { Comparison } from './compare.js';
-import { type Finding, isDifference, type MemoryFinding, type Setting } from './findings.js';
+import type { Finding, MemoryFinding, Setting } from './findings.js';
+import { type Output, relativeError } from './growth.js';
+import { labelOf } from './wording.js';
 import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
 import { gapsByReason, notesOf } from './report.js';
 import type { RunName } from './run.js';
@@ -20,7 +22,7 @@ export type MismatchReport = Pick<Mismatch, 'type' | 'count' | 'first'> & { read
 export interface ArgumentReport {
   readonly argument: number;
   readonly field?: number;
-  /** For memory that is no argument's, whose `argument` is -1. */
+  /** That of its buffer, variable or parameter. Memory that is no argument's has one, and its `argument` is -1. */
   readonly name?: string;
   readonly before?: MismatchReport;
   readonly after?: MismatchReport;
@@ -34,15 +36,43 @@ export interface DifferenceReport extends OperationReport {
   readonly data?: MismatchReport;
 }
 
+export type PartReport = OperationReport &
+  Partial<Pick<ArgumentReport, 'argument' | 'field'>> & { readonly label?: string };
+
+/** The errors are those of floating-point values. */
+export interface OutputReport extends PartReport {
+  readonly mismatch?: MismatchReport;
+  readonly largestError?: number;
+  readonly relativeError?: number;
+  readonly nonFinite?: number;
+}
+
+export interface RankReport extends Report {
+  readonly rank: number;
+}
+
 export interface Report extends Pick<Comparison, 'verdict' | 'cutShort' | 'gaps'> {
-  readonly firstDivergence: { cause: string; message: string; operation?: DifferenceReport } | null;
+  readonly firstDivergence: {
+    cause: string;
+    message: string;
+    operation?: DifferenceReport;
+    reader?: PartReport;
+  } | null;
   readonly differences: readonly DifferenceReport[];
+  /** Those that differ, in order. */
+  readonly outputs: readonly OutputReport[];
+  readonly withoutEffect: readonly DifferenceReport[];
   readonly prefix: RunName | null;
   readonly ending: Record<RunName, string> | null;
   readonly empty: boolean;
   readonly leftOut: readonly { reason: string; operations: readonly OperationReport[] }[];
   readonly notes: readonly string[];
   readonly unusedTypes: readonly string[];
+  readonly unusedIgnores: readonly string[];
+  /** For two jobs: the rank that the other fields are about, each rank's own report, and the ranks that a run lacks. */
+  readonly rank?: number;
+  readonly ranks?: readonly RankReport[];
+  readonly missingRanks?: Record<RunName, readonly number[]>;
 }
 
 function operationJson(work: Work): OperationReport {
@@ -70,21 +100,48 @@ function findingJson(finding: Finding): DifferenceReport {
   return { ...common, config: [...finding.settings, ...finding.doubts], args: memory.map(memoryJson) };
 }
 
+function partJson(work: Work, part?: Pick<MemoryFinding, 'argument' | 'field' | 'name'>): PartReport {
+  return {
+    ...operationJson(work),
+    ...(part && { argument: part.argument, field: part.field, label: labelOf(part) }),
+  };
+}
+
+function outputJson({ work, memory, mismatch }: Output): OutputReport {
+  const [relative, { largest, nonFinite } = {}] = [relativeError(mismatch), mismatch.errors];
+  const largestError = relative === undefined ? undefined : largest;
+  return {
+    ...partJson(work, memory),
+    mismatch: mismatchJson(mismatch),
+    largestError,
+    relativeError: relative,
+    nonFinite,
+  };
+}
+
 function causeName(cause: Cause): string {
   if (cause.kind === 'lone') return 'unmatched';
   return cause.kind === 'transfer' ? cause.finding.a.kind : cause.kind;
 }
 
 export function jsonReport(comparison: Comparison): Report {
-  const { verdict, cause, findings, prefix, ending, cutShort } = comparison;
+  const { verdict, cause, differences, harmless, prefix, ending, cutShort } = comparison;
   const [message] = divergenceLines(comparison);
   const name = cause ? causeName(cause) : prefix ? 'prefix' : 'ending';
+  const reader = cause && 'reader' in cause ? cause.reader : undefined;
   return {
     verdict,
     firstDivergence: message
-      ? { cause: name, message, operation: cause && findingJson(cause.finding) }
+      ? {
+          cause: name,
+          message,
+          operation: cause && findingJson(cause.finding),
+          reader: reader && partJson(reader.launch, reader),
+        }
       : null,
-    differences: findings.filter(isDifference).map(findingJson),
+    differences: differences.map(findingJson),
+    outputs: comparison.outputs.map(outputJson),
+    withoutEffect: comparison.isWhole ? [...harmless].map(findingJson) : [],
     prefix: prefix ?? null,
     ending: ending ? { a: ending.a, b: ending.b } : null,
     cutShort,
@@ -96,5 +153,6 @@ export function jsonReport(comparison: Comparison): Report {
     })),
     notes: notesOf(comparison),
     unusedTypes: comparison.unusedTypes.map(({ text }) => text),
+    unusedIgnores: comparison.unusedIgnores.map(({ text }) => text),
   };
 }

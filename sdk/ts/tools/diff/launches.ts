@@ -2,9 +2,9 @@
 import { groupBy } from '../../base/group.js';
 import { allocationOf, type Content, gapsIn, isLeftOut, type Launch } from '../../formats/recording/model.js';
 import {
-  argumentLabel,
   effectOf,
   fieldOf,
+  mayWrite,
   NO_ARGUMENT,
   pointerOf,
   type Region,
@@ -20,8 +20,9 @@ import type { Context } from './context.js';
 import type { Side } from '../../formats/recording/memory/cursor.js';
 import { type LaunchFinding, type MemoryFinding, setting } from './findings.js';
 import { rangesWrittenBy, statesSeenBy } from './interleaving.js';
-import { addMismatch, type Mismatch } from '../../formats/recording/memory/mismatch.js';
+import { addMismatch, differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
 import type { Run } from './run.js';
+import { labelOf, nameOf } from './wording.js';
 
 /** One run's launch, and the memory behind one of its pointers. */
 interface Half {
@@ -57,8 +58,10 @@ function sideOf(half: Half, content: Content): Side {
   };
 }
 
-function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mismatch | undefined {
+/** The output is what is there afterwards, in the elements that the kernel changed in either run. */
+function compareMoment(a: Half, b: Half, when: Moment | 'output', context: Context): Mismatch | undefined {
   const { spans, typing, interleaving } = context;
+  const moment = when === 'before' ? when : 'after';
   const [left, right] = [memoryOf(a)[moment], memoryOf(b)[moment]];
   if (isLeftOut(left) || isLeftOut(right)) return undefined;
   if (left.hash === right.hash && a.region.offset === b.region.offset) return undefined;
@@ -77,7 +80,7 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
   };
   const [inA, inB] = [examine(a, b, left), examine(b, a, right)];
   const contested = [...inA.written, ...inB.written];
-  const type = typing.ofRegion(a.launch, a.region);
+  const type = typing.ofRegions(a, b);
   const span = {
     a: inA.side,
     b: inB.side,
@@ -87,7 +90,7 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
   };
 
   // If streams that share the allocation ran in another order, only what this kernel changed can be compared.
-  const onlyChanged = interleaving.isReordered(a.launch, a.region.allocation);
+  const onlyChanged = when === 'output' || interleaving.isReordered(a.launch, a.region.allocation);
   const end = Math.min(a.region.length, b.region.length);
   const [savedA, savedB] = [savedOf(a), savedOf(b)];
   if (savedA && savedB && (savedA.touched ?? savedB.touched)) {
@@ -104,7 +107,7 @@ function compareMoment(a: Half, b: Half, moment: Moment, context: Context): Mism
       b: side(span.b, narrow.b),
       start: -Math.floor(Math.min(a.region.lead, b.region.lead) / (type?.size ?? 1)) * (type?.size ?? 1),
       end,
-      onlyChanged: onlyChanged && !(savedA.touched && savedB.touched),
+      onlyChanged: when === 'output' || (onlyChanged && !(savedA.touched && savedB.touched)),
     });
   }
   const mismatch = spans.compare({ ...span, start: 0, end, onlyChanged });
@@ -177,7 +180,7 @@ function compareAcrossGaps(a: Launch, b: Launch, context: Context, leftOut: Set<
     const [x, y] = [effectOf(left).after, right && effectOf(right).after];
     if (!right || !y || isLeftOut(x) || isLeftOut(y)) return [];
     const { argument, allocation, offset, length } = left.region;
-    const type = context.typing.ofRegion(a, left.region);
+    const type = context.typing.ofRegions(left, right);
     const start = Math.ceil(-offset / (type?.size ?? 1)) * (type?.size ?? 1);
     const [savedA, savedB] = [savedOf(left), savedOf(right)];
     const isExact = savedA && savedB && (savedA.touched ?? savedB.touched);
@@ -194,40 +197,71 @@ function compareAcrossGaps(a: Launch, b: Launch, context: Context, leftOut: Set<
     const after = context.spans.compare({ ...span, isOutput: true, onlyChanged: !isExact });
     if (after.count + after.chunks + after.tolerated + after.unknownBytes === 0) return [];
     const allocations = { a: allocation, b: right.region.allocation };
-    return [{ argument, field: fieldOf(a, left.region), allocations, before: undefined, after }];
+    const origins = { a: offset, b: right.region.offset };
+    return [{ argument, field: fieldOf(a, left.region), allocations, origins, after, output: after }];
   });
 }
 
+/** Whether it wrote beyond the first `length` bytes of its region. */
+function writesPast(half: Half, length: number): boolean {
+  const { offset, length: own } = half.region;
+  return own > length && mayWrite(memoryOf(half), offset + length, offset + own);
+}
+
+function gapsBehind(halves: readonly Half[]): string[] {
+  const states = halves.map(memoryOf).flatMap(({ before, after }) => [before, after]);
+  const isInPieces = halves.some(({ run, region }) => run.unjoinedPieces.has(region.allocation));
+  return [
+    ...states.flatMap((captured) => (isLeftOut(captured) ? captured.leftOut : [])),
+    ...(isInPieces ? ['an earlier hipx saved only the first of adjacent mapped pieces'] : []),
+  ];
+}
+
+function compareHalves(a: Half, b: Half, context: Context): Omit<MemoryFinding, 'argument'> {
+  const before = compareMoment(a, b, 'before', context);
+  const after = compareMoment(a, b, 'after', context);
+  // Where it is not known what the kernel wrote, a differing input that it left alone is still there afterwards.
+  const mayBeInput = differs(before) && differs(after) && ![a, b].every(({ launch }) => isTracked(launch));
+  return {
+    allocations: { a: a.region.allocation, b: b.region.allocation },
+    origins: { a: a.region.offset, b: b.region.offset },
+    before,
+    after,
+    output: mayBeInput ? compareMoment(a, b, 'output', context) : after,
+  };
+}
+
 export function compareLaunches(a: Launch, b: Launch, context: Context): LaunchFinding {
-  const { settings, doubts } = compareSettings(a, b, context);
-  const leftOut = new Set([
-    ...argumentGaps(a),
-    ...argumentGaps(b),
-    ...[a, b].flatMap(({ unseen }) => unseen ?? []),
-  ]);
-  const memory: MemoryFinding[] = [];
+  const { ignoring } = context;
+  const told = compareSettings(a, b, context);
+  const settings = [...told.settings];
+  let { endsOtherwise } = told;
+  const leftOut = new Set([a, b].flatMap((each) => [argumentGaps(each, context), each.unseen ?? []].flat()));
+  const found: MemoryFinding[] = [];
 
   for (const [left, right] of (a.error ?? b.error) ? [] : pairedRegions(a, b, context)) {
     const inA: Half = { run: context.a, launch: a, region: left };
     const inB: Half = { run: context.b, launch: b, region: right };
-    const { argument, name } = left;
-    const field = fieldOf(a, left);
+    const { argument } = left;
+    const part = { argument, field: fieldOf(a, left), name: nameOf(a, left) ?? nameOf(b, right) };
+    const counts = !ignoring.has(a, part);
     if (argument === NO_ARGUMENT && !(isTracked(a) && isTracked(b))) continue;
     // Only one of the runs may have had its buffers declared.
-    if (!left.buffer === !right.buffer) {
-      const label = argumentLabel(argument, field, name);
-      settings.push(...setting(`Bytes behind ${label} differ`, left.length, right.length));
+    if (counts && !left.buffer === !right.buffer && left.length !== right.length) {
+      settings.push(...setting(`Bytes behind ${labelOf(part)} differ`, left.length, right.length));
+      endsOtherwise ||= writesPast(inA, right.length) || writesPast(inB, left.length);
     }
-    for (const captured of [inA, inB].map(memoryOf).flatMap(({ before, after }) => [before, after])) {
-      if (isLeftOut(captured)) leftOut.add(captured.leftOut);
-    }
-    if ([inA, inB].some(({ run, region }) => run.unjoinedPieces.has(region.allocation)))
-      leftOut.add('an earlier hipx saved only the first of adjacent mapped pieces');
-    const before = compareMoment(inA, inB, 'before', context);
-    const after = compareMoment(inA, inB, 'after', context);
-    const allocations = { a: left.allocation, b: right.allocation };
-    if (before ?? after) memory.push({ argument, field, name, allocations, before, after });
+    for (const reason of counts ? gapsBehind([inA, inB]) : []) leftOut.add(reason);
+    const compared = compareHalves(inA, inB, context);
+    if (compared.before ?? compared.after) found.push({ ...part, ...compared });
   }
-  memory.push(...compareAcrossGaps(a, b, context, leftOut));
-  return { kind: 'launch', a, b, settings, doubts, memory, leftOut: [...leftOut] };
+  found.push(...compareAcrossGaps(a, b, context, leftOut));
+  const ignored = found.filter((memory) => ignoring.has(a, memory));
+  return {
+    ...{ kind: 'launch', a, b, ...told, settings, endsOtherwise, ignored },
+    ignoresDifference:
+      told.ignoresDifference || ignored.some(({ before, after }) => differs(before) || differs(after)),
+    memory: found.filter((memory) => !ignored.includes(memory)),
+    leftOut: ignoring.has(a) ? [] : [...leftOut],
+  };
 }

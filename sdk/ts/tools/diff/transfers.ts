@@ -40,7 +40,9 @@ function commonSettings(a: Copy | Fill, b: Copy | Fill, context: Context): Setti
 export function compareTransfers(a: Copy | Fill, b: Copy | Fill, context: Context): TransferFinding {
   const unknown = a.leftOut ?? b.leftOut;
   if (unknown !== undefined) return { kind: 'transfer', a, b, settings: [], leftOut: [unknown] };
-  return a.kind === 'copy' ? compareCopies(a, b as Copy, context) : compareFills(a, b as Fill, context);
+  const finding =
+    a.kind === 'copy' ? compareCopies(a, b as Copy, context) : compareFills(a, b as Fill, context);
+  return { ...finding, endsOtherwise: resultSetting(a, b, context).length > 0 };
 }
 
 function compareFills(a: Fill, b: Fill, context: Context): TransferFinding {

@@ -1,11 +1,11 @@
 // Finds the type in which to compare memory.
 import type { ElementType } from '../../formats/recording/element-types.js';
 import type { Copy, Launch, Place } from '../../formats/recording/model.js';
-import { type Region, regionsOf } from '../../formats/recording/regions.js';
+import { mayRead, mayWrite, type Region, regionsOf } from '../../formats/recording/regions.js';
 import { applies, fallbackType, statedType, type TypeRule } from '../../formats/recording/type-rules.js';
 import type { Run } from './run.js';
 
-const MAX_USES_SEARCHED = 256;
+const MAX_USES_SEARCHED = 4096;
 
 export interface Reader {
   readonly launch: Launch;
@@ -19,8 +19,10 @@ export class Typing {
     this.fallback = fallbackType(rules);
   }
 
-  ofRegion(launch: Launch, region: Region): ElementType | undefined {
-    return statedType(this.rules, launch, region) ?? this.fallback;
+  /** It is enough that one of the runs states it. */
+  ofRegions(a: Reader, b: Reader): ElementType | undefined {
+    const [inA, inB] = [a, b].map(({ launch, region }) => statedType(this.rules, launch, region));
+    return inA ?? inB ?? this.fallback;
   }
 
   /** A copy has no type, but a kernel that is given the same memory may. */
@@ -53,7 +55,7 @@ export class Typing {
   }
 }
 
-/** The nearest launches after a copy (1) or before it (-1) that were given this place. */
+/** The nearest launches after a copy (1) or before it (-1) that were given this place, and may have touched it. */
 export function* launchesGiven(place: Place, copy: Copy, direction: 1 | -1, run: Run): Generator<Reader> {
   const uses = run.usesOf(place.allocation);
   const position = run.usesBefore(place.allocation, copy.id);
@@ -61,9 +63,12 @@ export function* launchesGiven(place: Place, copy: Copy, direction: 1 | -1, run:
     const launch = uses[position + direction * step];
     if (!launch) return;
     if (launch.kind !== 'launch') continue;
+    const effect = launch.effects.find(({ allocation }) => allocation === place.allocation);
+    const [start, end] = [place.offset, place.offset + copy.extent[0]];
+    if (effect && !mayRead(effect, start, end) && !mayWrite(effect, start, end)) continue;
     for (const region of regionsOf(launch, run.recording)) {
       const { allocation, offset, length } = region;
-      const overlaps = offset < place.offset + copy.extent[0] && place.offset < offset + length;
+      const overlaps = offset < end && start < offset + length;
       if (allocation === place.allocation && overlaps) yield { launch, region };
     }
   }

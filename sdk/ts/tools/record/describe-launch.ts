@@ -96,8 +96,9 @@ export function describeLaunch(
   }
   addOtherMappedParts(launch, session, allocations);
   const args = launch.kernel.parameters.map((parameter, index): Argument => {
-    const { type, typeName, element, isConst } = parameter;
+    const { name, type, typeName, element, isConst } = parameter;
     return {
+      name: name || undefined,
       type: typeName || undefined,
       isPointer: type === 'pointer',
       element: type === 'pointer' || type === 'bytes' ? element : type,

@@ -69,7 +69,10 @@ describe('the first divergence', () => {
     const { status, headline } = await diff(good.directory, fast);
     expect(headline).toMatch(/^First divergence: Kernel #6 \(normalize\): Arg 2: \d+ float values differ/);
     expect(status).toBe(1);
-    expect(await diff('--rtol', '1e-6', good.directory, fast)).toMatchObject(MATCH);
+    expect(await diff('--rtol', '1e-6', good.directory, fast)).toMatchObject({
+      status: 0,
+      headline: 'Traces match within the tolerance.',
+    });
   });
 
   it('is found in a run that was killed', async () => {

@@ -71,7 +71,14 @@ describe('the cause', () => {
 });
 
 it("is followed by HipInterceptLayer's report", () => {
-  expect(diff(pipeline('grid')).lines.slice(3).join('\n')).toBe(`Traces differ at:
+  expect(diff(pipeline('grid')).lines.slice(3).join('\n'))
+    .toBe(`How the error grows, in the 3 outputs that differ:
+  Values   Largest error  Relative  Output
+  2 float  1              0.11      Kernel #1 (add): Arg 0
+  2 float  1              0.1       Kernel #2 (finish): Arg 0
+  2 float  1              0.1       Copy #1 (device to host, 16 bytes)
+
+Traces differ at:
 
 Kernel #1 (add)
   Config differences: Grid dimensions differ

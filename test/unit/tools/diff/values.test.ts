@@ -135,8 +135,12 @@ describe('tolerances', () => {
     expect(outputs('float32', floats(1, 1000), floats(1.01, 1000.5), { rtol: 0.001 })).toContain(
       '1 float value differs (first: idx 0',
     );
-    expect(outputs('float32', floats(1, 1000), floats(1.01, 1000.5), { atol: 0.02, rtol: 0.001 })).toBe(SAME);
-    expect(outputs('float16', Uint16Array.of(0x3c00), Uint16Array.of(0x3c01), { rtol: 0.001 })).toBe(SAME);
+    expect(outputs('float32', floats(1, 1000), floats(1.01, 1000.5), { atol: 0.02, rtol: 0.001 })).toBe(
+      'Traces match within the tolerance.',
+    );
+    expect(outputs('float16', Uint16Array.of(0x3c00), Uint16Array.of(0x3c01), { rtol: 0.001 })).toBe(
+      'Traces match within the tolerance.',
+    );
     expect(outputs('int32', Int32Array.of(1000), Int32Array.of(1001), { atol: 5, rtol: 1 })).toContain(
       '1000 vs 1001',
     );

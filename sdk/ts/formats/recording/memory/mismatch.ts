@@ -1,5 +1,14 @@
 import type { ElementType, ElementTypeName } from '../element-types.js';
 
+/** Of the floating-point values that differ. */
+export interface Errors {
+  /** The greatest difference, and the greatest magnitude, where both values are finite. */
+  readonly largest: number;
+  readonly scale: number;
+  /** How many are a NaN or an infinity in either run. */
+  readonly nonFinite: number;
+}
+
 /** How some memory differs between the runs. */
 export interface Mismatch {
   readonly type: ElementTypeName;
@@ -10,6 +19,9 @@ export interface Mismatch {
   chunks: number;
   /** The index at which the first of those starts. */
   firstChunkIndex?: number;
+  /** The last element that differs, or that lies in such a chunk. */
+  lastIndex?: number;
+  errors?: Errors;
   /** Elements with other bits that count as equal. */
   tolerated: number;
   /** Elements that differ, but that nothing had written in one run or both. */
@@ -30,6 +42,15 @@ export function noMismatch(type: ElementType | undefined): Mismatch {
 export function addMismatch(total: Mismatch, part: Mismatch, index = 0): void {
   if (part.first) total.first ??= { ...part.first, index: index + part.first.index };
   if (part.firstChunkIndex !== undefined) total.firstChunkIndex ??= index + part.firstChunkIndex;
+  if (part.lastIndex !== undefined) total.lastIndex = index + part.lastIndex;
+  const { largest = 0, scale = 0, nonFinite = 0 } = total.errors ?? {};
+  if (part.errors) {
+    total.errors = {
+      largest: Math.max(largest, part.errors.largest),
+      scale: Math.max(scale, part.errors.scale),
+      nonFinite: nonFinite + part.errors.nonFinite,
+    };
+  }
   total.count += part.count;
   total.chunks += part.chunks;
   total.tolerated += part.tolerated;

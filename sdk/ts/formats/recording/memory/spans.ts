@@ -5,6 +5,7 @@ import type { ContentSource } from '../model.js';
 import { clipped, eachRun, firstRunPast, type Runs, without } from '../runs.js';
 import type { Addresses } from './addresses.js';
 import { Cursor, type Side } from './cursor.js';
+import { errorsOf, errorsOfFloats } from './errors.js';
 import { addMismatch, type Mismatch, noMismatch } from './mismatch.js';
 import { Piece, type PlainCounter, plainCounter, sameBits, Suspects, type Tolerance } from './piece.js';
 
@@ -122,9 +123,16 @@ export class SpanComparer {
     if (mismatch.count < 0) {
       this.findSuspects(span, position, type, mismatch);
       mismatch.count = this.suspects.count;
-      index = this.suspects.elements[0] as number;
+      const elements = this.suspects.elements.subarray(0, mismatch.count);
+      index = elements[0] as number;
+      mismatch.lastIndex = elements.at(-1);
+      if (type.isFloat && mismatch.count > 0) mismatch.errors = errorsOf(a.now, b.now, type, elements);
     } else if (mismatch.count > 0) {
+      let last = (a.length >> 2) - 1;
       while (sameBits(a.now, b.now, index, type.size)) index++;
+      while (sameBits(a.now, b.now, last, type.size)) last--;
+      mismatch.lastIndex = last;
+      if (type.isFloat) mismatch.errors = errorsOfFloats(a.now, b.now, last + 1);
     }
     if (mismatch.count > 0 && needsFirst) {
       const [left, right] = formatBoth(a.now.view, b.now.view, index * type.size, type);
@@ -161,7 +169,12 @@ export class SpanComparer {
       Math.min(CHUNK_BYTES, side.content.size - offset + (offset % CHUNK_BYTES));
     const cutAlike = (a.offset - b.offset) % CHUNK_BYTES === 0 && bytesAround(a) === bytesAround(b);
     return cutAlike && !a.isWhollyUnwritten() && !b.isWhollyUnwritten()
-      ? { ...mismatch, chunks: 1, firstChunkIndex: 0 }
+      ? {
+          ...mismatch,
+          chunks: 1,
+          firstChunkIndex: 0,
+          lastIndex: Math.ceil(a.length / ELEMENT_TYPES[mismatch.type].size) - 1,
+        }
       : { ...mismatch, unknownBytes: a.length };
   }
 
