@@ -70,6 +70,8 @@ it('blames a float of the last norm on the kernel that reads it, and on none bef
   expect(blamed?.args?.flatMap(({ before }) => before ?? [])).toMatchObject([
     { count: 1, first: { index: CHANGED_WEIGHT, b: '2' } },
   ]);
+  expect(comparison.firstDivergence).toMatchObject({ cause: 'copy', reader: { number: reader?.number } });
+  expect(comparison.outputs[0]).toMatchObject({ number: reader?.number, mismatch: { type: 'float' } });
   expect([...comparison.lines()].slice(0, 2).join('\n')).toContain(`Kernel #${reader?.number} (rms_norm`);
 });
 

@@ -1,3 +1,6 @@
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { hipx, hipxOnGpu, scratchDir, succeeded } from '../support/index.js';
 import {
   compileWith,
   expectErrorsWithin,
@@ -22,4 +25,17 @@ testWorkload({
     env: RCCL_ENVIRONMENT,
     check: (result) => expectErrorsWithin(result, { 'GPU 0': 0, 'GPU 1': 0 }),
   }),
+});
+
+it('two recordings of an all-reduce match in their outputs', async () => {
+  const program = await compileWith('rccl', 'all_reduce.cpp', release);
+  const env = { ...RCCL_ENVIRONMENT, HIPX_BUILD_DIR: release.build.dir };
+  const record = async (): Promise<string> => {
+    const folder = join(scratchDir(), 'recording');
+    const result = await hipxOnGpu(['record', '-o', folder], [program], { env, vgpu: 2, timeout: 900_000 });
+    expectErrorsWithin(succeeded(result), { 'GPU 0': 0, 'GPU 1': 0 });
+    return folder;
+  };
+  const { status, stdout } = await hipx(['diff', '--outputs-only', await record(), await record()]);
+  expect([status, stdout.split('\n')[0]], stdout).toEqual([0, 'Outputs match.']);
 });

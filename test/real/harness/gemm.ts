@@ -1,7 +1,9 @@
 // rocBLAS's matrix products, for each release of it.
-import type { Release } from '../../support/index.js';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { hipxOnGpu, packageRoot, type Release, succeeded } from '../../support/index.js';
 import { compileWith, expectErrorsWithin, printedBits, tensileDir } from './programs.js';
-import type { Target } from './ways.js';
+import { type Target, TIME_LIMIT_MS } from './ways.js';
 import { testWorkload, type Workload } from './workload.js';
 
 /** A few roundings of each type, as a share of the largest result. */
@@ -15,11 +17,35 @@ const TOLERANCES = {
 };
 const PROBLEMS = ['whole tiles', 'A transposed', 'strided batch', 'batch of pointers'];
 
+function testFirstNan(release: Release, target: Target): void {
+  it(`first-nan.ts finds a NaN in an hgemm on ${target}, and says what it cannot look at`, async () => {
+    const [program, example] = [
+      await compileWith('rocblas', 'gemm.cpp', release),
+      join(packageRoot, 'examples/first-nan.ts'),
+    ];
+    const env = {
+      HIPX_BUILD_DIR: release.build.dir,
+      HIPX_VGPU_GFX: target,
+      ROCBLAS_TENSILE_LIBPATH: tensileDir(release),
+    };
+    const messages = async (type: string): Promise<string> =>
+      succeeded(await hipxOnGpu(['run', example], [program, type], { env, timeout: TIME_LIMIT_MS })).stderr;
+    expect(await messages('NaN')).toMatch(
+      /^first NaN: launch 0 of Cijk_Ailk_Bljk_HB_\w+, args\[\d\]\[323\]\n$/,
+    );
+    // The last of these products is given lists of pointers.
+    expect(await messages('half')).toMatch(
+      /^no NaN was made .*\nnot looked at: args\[\d\] of Cijk_\w+_HB_GB_\w+: the type .*\n$/,
+    );
+  });
+}
+
 export function testGemms(
   release: Release,
   targets: readonly Target[],
   short: Partial<Record<keyof typeof TOLERANCES, Workload['short']>> = {},
 ): void {
+  for (const target of targets) testFirstNan(release, target);
   for (const [type, tolerance] of Object.entries(TOLERANCES)) {
     testWorkload({
       name: `GEMM in ${type}`,

@@ -1,6 +1,7 @@
 // gemm TYPE: rocBLAS's matrix products in one type, plain and batched, against loops on the CPU.
 #include <rocblas/rocblas.h>
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -126,12 +127,30 @@ void multiplyAll(const Types& types) {
   REQUIRE(rocblas_destroy_handle(handle));
 }
 
+// With two entries of A and B, infinity and 0, that make a NaN of row 3 and column 5.
+void makeNotANumber() {
+  constexpr int kSize = 64;
+  std::vector<_Float16> a(kSize * kSize, 1), b(kSize * kSize, 1);
+  a[3] = static_cast<_Float16>(INFINITY);
+  b[5 * kSize] = 0;
+  const DeviceArray<_Float16> left(a), right(b), product(std::vector<_Float16>(kSize * kSize));
+  const _Float16 alpha = 1, beta = 0;
+  const auto halves = [](const _Float16* values) { return reinterpret_cast<const rocblas_half*>(values); };
+  rocblas_handle handle = nullptr;
+  REQUIRE(rocblas_create_handle(&handle));
+  REQUIRE(rocblas_hgemm(handle, rocblas_operation_none, rocblas_operation_none, kSize, kSize, kSize,
+                        halves(&alpha), halves(left.data()), kSize, halves(right.data()), kSize,
+                        halves(&beta), reinterpret_cast<rocblas_half*>(product.data()), kSize));
+  REQUIRE(rocblas_destroy_handle(handle));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const std::string type = argc == 2 ? argv[1] : "";
   const auto f16 = rocblas_datatype_f16_r, bf16 = rocblas_datatype_bf16_r, f32 = rocblas_datatype_f32_r;
   const auto f64 = rocblas_datatype_f64_r, i8 = rocblas_datatype_i8_r, i32 = rocblas_datatype_i32_r;
+  if (type == "NaN") makeNotANumber();
   if (type == "half") multiplyAll<_Float16, _Float16, _Float16>({f16, f16, f16});
   if (type == "half with single sums") multiplyAll<_Float16, _Float16, float>({f16, f16, f32});
   if (type == "bfloat16") multiplyAll<Bfloat16, Bfloat16, float>({bf16, bf16, f32});
