@@ -28,6 +28,8 @@ export interface CallStack {
 
 const LOOKUP_LIMIT_MS = 30_000;
 const LINE_FINDERS = ['llvm-addr2line', 'addr2line'];
+/** HIP has inline functions, such as the hipMalloc for typed pointers. Users look for their own call of one. */
+const HIP_HEADER = /\/include\/hip\//;
 
 /** The frames whose lines have not been looked up, by module. One run of the finder serves them all. */
 const awaitingLines = new Map<string, Frame[]>();
@@ -80,10 +82,16 @@ export class Frame implements StackFrame {
         timeout: LOOKUP_LIMIT_MS,
         maxBuffer: Infinity,
       } as const;
-      const { status, stdout } = spawnSync(finder, ['-e', module], options);
+      const { status, stdout } = spawnSync(finder, ['--addresses', '--inlines', '-e', module], options);
       if (status !== 0) continue;
-      for (const [index, answer] of stdout.split('\n').entries()) {
-        const [, file, line] = /^([^?].*):([1-9]\d*)/.exec(answer) ?? [];
+      // After each address comes its line, and then that of each call through which it was inlined.
+      for (const [index, answer] of stdout
+        .split(/^0x\w+\n/m)
+        .slice(1)
+        .entries()) {
+        const places = answer.split('\n');
+        const place = places.find((each) => each && !HIP_HEADER.test(each)) ?? places[0] ?? '';
+        const [, file, line] = /^([^?].*):([1-9]\d*)/.exec(place) ?? [];
         const frame = waiting[index];
         if (frame && file) frame.#source = { file, line: Number(line) };
       }
