@@ -1,7 +1,7 @@
 // First, since it puts the environment back as it was before bin/hipx.
 import '../sdk/ts/session/inheritance.js';
 
-import { Command, CommanderError } from 'commander';
+import { type Command, CommanderError } from 'commander';
 
 import { withLimit } from '../sdk/ts/base/limits.js';
 import { warn } from '../sdk/ts/base/messages.js';
@@ -9,52 +9,11 @@ import { LaunchError } from '../sdk/ts/session/launch-error.js';
 import { useBlockingStreams } from '../sdk/ts/base/standard-streams.js';
 import { askedStatus, exitNow } from '../sdk/ts/base/tool-status.js';
 import { HIPX_FAILED, HipxError } from '../sdk/ts/base/error.js';
-import { packageVersion } from '../sdk/ts/base/installation.js';
-import { missingProgram, type Verb } from './verb.js';
-
-/** What follows "--" is given to the verb's `define`. For other verbs, "--" only ends the options. */
-const TAKES_PROGRAM = true;
-
-type VerbEntry = readonly [summary: string, load: () => Promise<Verb>, takesProgram?: true];
-
-/** Only the verb that is used gets loaded. One with no summary is not for users. */
-const VERBS: Record<string, VerbEntry> = {
-  run: ['run a program under tools', () => import('./verbs/run.js'), TAKES_PROGRAM],
-  record: ['record what each kernel does to memory', () => import('./verbs/record.js'), TAKES_PROGRAM],
-  diff: ['find where two recorded runs part', () => import('./verbs/diff.js')],
-  replay: ['run recorded kernels again, and compare their outputs', () => import('./verbs/replay.js')],
-  repro: ['write a recorded launch as a small HIP program', () => import('./verbs/repro.js')],
-  trace: [
-    'print or record the calls and device work of a program',
-    () => import('./verbs/trace.js'),
-    TAKES_PROGRAM,
-  ],
-  show: ['print a trace or a recording', () => import('./verbs/show.js')],
-  stats: ["sum up a trace's calls, kernels and copies", () => import('./verbs/stats.js')],
-  export: [
-    'convert a trace to Perfetto, Chrome JSON, CSV, rocpd or Parquet',
-    () => import('./verbs/export.js'),
-  ],
-  profile: [
-    'count what each instruction and source line of a kernel did',
-    () => import('./verbs/profile.js'),
-    TAKES_PROGRAM,
-  ],
-  check: ['find memory errors and races in kernels', () => import('./verbs/check.js'), TAKES_PROGRAM],
-  dump: ['save the code objects of a run, or of a file', () => import('./verbs/dump.js'), TAKES_PROGRAM],
-  list: ['name the functions that can be hooked', () => import('./verbs/list.js')],
-  api: ['wrap another C library, such as rocBLAS', () => import('./verbs/api.js')],
-  counters: ['list the hardware counters of the GPU', () => import('./verbs/counters.js')],
-  doctor: ['say what was found, and what is wrong', () => import('./verbs/doctor.js'), TAKES_PROGRAM],
-  build: ['generate and compile hipx for a ROCm', () => import('./verbs/build.js')],
-  prefix: ['print the folder that holds include/ and lib/', () => import('./verbs/prefix.js')],
-  host: ['', () => import('./verbs/host.js'), TAKES_PROGRAM],
-};
+import { missingProgram } from './verb.js';
+import { hipxCommand, VERBS } from './verb-table.js';
 
 function rootCommand(): Command {
-  return new Command('hipx')
-    .description('Stand in front of every HIP and HSA call of an unmodified AMD GPU program.')
-    .version(packageVersion())
+  return hipxCommand()
     .exitOverride()
     .configureOutput({
       outputError(message) {
@@ -89,7 +48,7 @@ async function main(words: readonly string[]): Promise<void> {
   const chosen = own[0] === 'help' ? own[1] : own[0];
   try {
     const root = rootCommand();
-    for (const [name, [summary, load, takesProgram]] of Object.entries(VERBS)) {
+    for (const [name, [summary, load, takesProgram]] of VERBS) {
       const command = root.command(name, { hidden: !summary }).summary(summary);
       if (name !== chosen) continue;
       const verb = await load();

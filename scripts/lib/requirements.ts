@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { buildTools, type Needs, unmet } from '../../sdk/ts/setup/build-tools.js';
 import type { Rocm } from '../../sdk/ts/setup/rocm.js';
 
-export type Purpose = 'build' | 'test' | 'scan' | 'bench' | 'lint';
+export type Purpose = 'build' | 'test' | 'scan' | 'bench' | 'lint' | 'docs';
 
 export interface MissingPackages {
   /** Nothing works without these. */
@@ -38,6 +38,8 @@ const TEST: Needs = {
   // These two compile kernels to SPIR-V.
   'clang-15': ['clang++-15'],
   'llvm-spirv-15': ['llvm-spirv-15'],
+  doxygen: ['doxygen'],
+  fish: ['fish'],
   gdb: ['gdb'],
   git: ['git'],
   lcov: ['genhtml'],
@@ -49,11 +51,13 @@ const TEST: Needs = {
   strace: ['strace'],
   time: ['time'],
   valgrind: ['valgrind'],
+  zsh: ['zsh'],
   zstd: ['zstd'],
 };
 
 const EXTRA: Record<Purpose, Needs> = {
   build: {},
+  docs: { doxygen: ['doxygen'] },
   test: TEST,
   scan: { ...TEST, 'llvm-22': ['llvm-objdump-22'] },
   bench: { ...CLANG, ltrace: ['ltrace'], time: ['time'], uftrace: ['uftrace'], valgrind: ['valgrind'] },
