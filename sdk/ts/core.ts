@@ -1,5 +1,8 @@
-// All of `import ... from 'hipx'` that does not depend on the ROCm release. A name here can never be taken back,
-// and that holds for every type in the modules that are exported whole.
+/**
+ * All of `import ... from 'hipx'` that does not depend on the ROCm release.
+ * @module hipx/core
+ */
+// A name here can never be taken back, and that holds for every type in the modules that are exported whole.
 export { HipxError } from './base/error.js';
 export { onActivity, streamIdOf } from './gpu/activity.js';
 export type { Activity, KernelActivity, LibraryCall, TransferActivity } from './api/activity-record.js';

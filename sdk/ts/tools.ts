@@ -1,4 +1,7 @@
-// `import ... from 'hipx/tools'`: what the verbs do with stored files. Only `replay` needs ROCm and a build.
+/**
+ * What the verbs do with stored files. Only `replay` needs ROCm and a build.
+ * @module hipx/tools
+ */
 // A name here can never be taken back.
 export type { Gap, GapKind } from './api/gap.js';
 export type { Ending, Fill, Free, Place } from './formats/recording/model.js';

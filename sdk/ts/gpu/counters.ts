@@ -39,6 +39,7 @@ function serve(kernels: string, except: string): string {
   return pattern;
 }
 
+/** Chooses the hardware counters that each kernel's activity record carries. */
 export const counters = {
   /**
    * Chooses the hardware counters of later launches; each kernel's activity record has their values. An empty

@@ -45,6 +45,7 @@ export function checkedAddress(address: Address): bigint {
   return checkedInteger(addressOf(address), 64, false, 'an address');
 }
 
+/** The program's host memory, from a hook that it waits for. A bad address is an exception. */
 export const memory = {
   /** A copy of `length` bytes. */
   read(address: Address, length: number | bigint): Buffer {
