@@ -1,10 +1,11 @@
 // Every ```ts block in the manual type-checks, and every ```cpp block compiles, just as it stands.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { describe, expect, it } from 'vitest';
 
 import { compileText, packageRoot } from '../support/index.js';
+import { PAGES } from '../support/manual.js';
 import { typeErrors } from '../support/type-check.js';
 
 interface Block {
@@ -14,13 +15,9 @@ interface Block {
   code: string;
 }
 
-const pages = ['README.md', ...readdirSync(join(packageRoot, 'docs')).map((name) => `docs/${name}`)].filter(
-  (page) => page.endsWith('.md') && existsSync(join(packageRoot, page)),
-);
-
 function blocksIn(languages: string): Block[] {
   const fence = new RegExp(`^ *\`\`\`(?:${languages})\\n([^]*?)^ *\`\`\`$`, 'gm');
-  return pages.flatMap((page) => {
+  return PAGES.flatMap((page) => {
     const text = readFileSync(join(packageRoot, page), 'utf8');
     return [...text.matchAll(fence)].map(({ index, 1: code = '' }) => ({
       page,
