@@ -7,7 +7,7 @@ const targets = ['gfx90a', 'gfx1100'] as const;
 
 testGemms(release, targets, {
   'half with single sums': { gfx90a: ['bare', 'tool'], gfx1100: ['trace'] },
-  double: { gfx90a: ['pmc'] },
+  double: { gfx90a: ['pmc', 'record'] },
   int8: { gfx90a: ['dump'], gfx1100: ['bare'] },
 });
 

@@ -70,6 +70,7 @@ struct Tracked {
   Ranges ranges;
   std::map<uint64_t, Allocation> arrays;
   uint64_t lastId = 0;
+  uint64_t epoch = std::chrono::steady_clock::now().time_since_epoch().count();
   Ranges reservations;
   Ranges joined;                 // what `join` has found since the mappings last changed
   std::deque<Allocation> freed;  // the latest first
@@ -134,6 +135,7 @@ int noteAllocation(hipx_call* call, const hipx_site* site) {
   }
   const auto tracked = allocations.lock();
   entry.id = ++tracked->lastId;
+  tracked->epoch++;
   if (entry.kind == MemoryKind::Array) {
     tracked->arrays[entry.address] = entry;
   } else {
@@ -229,6 +231,7 @@ int afterFree(hipx_call* call, const hipx_site* site) {
   const uint64_t address = operands.get(Role::Address);
   const uint64_t lastId = lastIdBefore(call);
   const auto tracked = allocations.lock();
+  tracked->epoch++;
   if (const auto array = tracked->arrays.find(address); array != tracked->arrays.end()) {
     if (array->second.id <= lastId) tracked->arrays.erase(array);
   }
@@ -260,12 +263,13 @@ int afterReset(hipx_call* call, const hipx_site*) {
     if (!askHip(address)) allocations.lock()->ranges.erase(address);
   }
   allocations.lock()->joined.clear();
+  allocations.lock()->epoch++;
   return 0;
 }
 
 void forgetAll() {
   const auto tracked = allocations.lock();
-  *tracked = {{}, {}, tracked->lastId, {}, {}, {}};
+  *tracked = {{}, {}, tracked->lastId, tracked->epoch + 1, {}, {}, {}};
 }
 
 }  // namespace
@@ -289,6 +293,8 @@ std::optional<Allocation> trackedAllocationAt(uint64_t address) {
   const Entry* entry = tracked->ranges.at(address);
   return ifLive(entry != nullptr ? &tracked->join(*entry) : nullptr);
 }
+
+uint64_t allocationEpoch() { return allocations.lock()->epoch; }
 
 std::optional<Allocation> allocationAsMade(uint64_t address) {
   return ifLive(allocations.lock()->ranges.at(address));

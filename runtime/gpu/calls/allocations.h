@@ -36,7 +36,10 @@ void trackAllocations();
 // the first, as soon as they can be accessed.
 std::optional<Allocation> trackedAllocationAt(uint64_t address);
 
-// That one, or else the nearest.
+// Changes whenever one of those is made or freed, and differs after an exec.
+uint64_t allocationEpoch();
+
+// As trackedAllocationAt, or else the nearest.
 std::optional<Allocation> trackedAllocationNear(uint64_t address);
 
 // The last allocation that held the address, if it is among the latest to have been freed.

@@ -36,6 +36,7 @@ bool PendingLaunch::callerTakesSnapshot() {
 void PendingLaunch::beforeCall() {
   awaitReplacement();
   if (!wantsSnapshot()) return;
+  if ((event.operation.requests & HIPX_REQUEST_TOUCHED) != 0) snapshot().askForTouched();
   if (callerTakesSnapshot()) return takeSnapshotBefore(kCooperativeTooLate);
   snapshot().await(awaitedDispatch());
 }
@@ -50,6 +51,8 @@ void PendingLaunch::afterCall(bool wasMade) {
     snapshot().abandon("the kernel did not pass through a queue that hipx can hold");
   }
   event.snapshot_error = snapshot().error();
+  event.touched = snapshot().touched().data.get();
+  event.touched_size = snapshot().touched().size;
 }
 
 }  // namespace hipx::gpu
@@ -61,10 +64,6 @@ int hipx_launch_replace(void* launch, const uint8_t* code, size_t size, const ch
   if (substitute == nullptr) return -1;
   pending.substitute = std::move(substitute);
   return 0;
-}
-
-int hipx_snapshot_add_touched(void* launch) {
-  return static_cast<hipx::gpu::PendingLaunch*>(launch)->snapshot().addTouched();
 }
 
 void hipx_launch_skip_instrumentation(void* launch) {

@@ -131,7 +131,7 @@ void OperationListener::exit(const Operands& operands) {
   for (auto& operation : operations) {
     hipx_operation& header = operation->header();
     header.result = result;
-    if (wasMade && (header.requests & kNeedsTheEnd) != 0) {
+    if (wasMade && (header.requests & kNeedsTheEnd) != 0 && !operation->endsSoon()) {
       const auto [wait, isFirst] = waited.emplace(header.stream, 0);
       if (isFirst) wait->second = waitForEnd(header, operations);
       header.result = wait->second;
@@ -154,6 +154,7 @@ hipx_operation makeHeader(uint32_t eventSize, const Operands& operands) {
   if (isCapturing(stream)) header.flags |= HIPX_IS_CAPTURED;
   if (operands.has(Role::Graph)) header.flags |= HIPX_IS_IN_GRAPH;
   if (operands.traits().isAsync) header.flags |= HIPX_IS_ASYNC;
+  if (operands.traits().isCooperative) header.flags |= HIPX_IS_COOPERATIVE;
   header.call_id = hipx_call_id(operands.call());
   header.function = operands.function().hook_name;
   header.stream = stream;

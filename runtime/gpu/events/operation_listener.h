@@ -32,6 +32,10 @@ class PendingOperation {
   // For HIPX_PHASE_BEFORE.
   virtual void waitForEarlierWork();
 
+  // Waits briefly, in a cheaper way than for its stream. False if there is none, or if it has not ended by
+  // then.
+  virtual bool endsSoon() { return false; }
+
   // After each phase that can change it: puts the event's changes into the call, or says why not.
   virtual const char* applyChanges() = 0;
 

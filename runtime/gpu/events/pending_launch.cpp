@@ -1,5 +1,7 @@
 #include "gpu/events/pending_launch.h"
 
+#include <hipx/abi/instrument.h>
+
 #include "common/messages.h"
 #include "gpu/calls/configured_launch.h"
 #include "gpu/calls/streams.h"
@@ -13,6 +15,7 @@ PendingLaunch::PendingLaunch(const Operands& operands, const hipx_operation& hea
   event.launch = this;
   event.kernel = &kernel.signature;
   event.argument_count = arguments_.count;
+  event.allocation_epoch = allocationEpoch();
   showCurrentState();
 }
 
@@ -27,6 +30,17 @@ void PendingLaunch::showCurrentState() {
   editable_ = arguments_.bytes;
   event.arguments = editable_.data();
   event.operation.requests &= ~HIPX_REQUEST_ARGUMENTS;
+}
+
+// Its snapshot is taken once the kernel has ended, and then no event of HIP's is needed to tell that.
+bool PendingLaunch::endsSoon() {
+  constexpr std::chrono::nanoseconds kLongestWait = std::chrono::milliseconds(10);
+  const hipx_operation& header = event.operation;
+  if (snapshot_ == nullptr || !snapshot_->wantsTouched() || (header.requests & HIPX_REQUEST_AFTER) != 0 ||
+      (header.flags & HIPX_IS_IN_GRAPH) != 0) {
+    return false;
+  }
+  return snapshot_->isTakenWithin(std::min(waitLimitOf(header).value_or(kLongestWait), kLongestWait));
 }
 
 void PendingLaunch::applyGeometry(const Launch& changed) {
@@ -127,5 +141,7 @@ const void* hipx_kept_snapshot_data(void* kept, uint32_t position, uint32_t isAf
   using hipx::gpu::Snapshot;
   return snapshotIn(kept).data(position, isAfter != 0 ? Snapshot::kAfter : Snapshot::kBefore);
 }
+
+const void* hipx_kept_snapshot_touched(void* kept) { return snapshotIn(kept).touched().data.get(); }
 
 void hipx_kept_snapshot_release(void* kept) { delete static_cast<KeptSnapshot*>(kept); }

@@ -17,10 +17,13 @@ class PendingLaunch : public PendingOperation {
   ~PendingLaunch() override { hipx_remove(submitters_); }
 
   hipx_operation& header() override { return event.operation; }
-  uint32_t requestsInGraph() const override { return HIPX_REQUEST_SNAPSHOT | HIPX_REQUEST_REPLACE; }
+  uint32_t requestsInGraph() const override {
+    return HIPX_REQUEST_SNAPSHOT | HIPX_REQUEST_TOUCHED | HIPX_REQUEST_REPLACE;
+  }
   std::chrono::nanoseconds delay() const override {
     return snapshot_ ? snapshot_->timeCopying() : std::chrono::nanoseconds();
   }
+  bool endsSoon() override;
   const char* applyChanges() override;
   // The platform supplies these two.
   void beforeCall() override;

@@ -1,4 +1,6 @@
 // Holds a queue on each side of a dispatch, while its snapshots are taken.
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <list>
 #include <set>
@@ -69,7 +71,7 @@ class Hold {
 
   void useLog(Snapshot::Moment moment) {
     if (moment == Snapshot::kBefore) return logged_->begin();
-    const std::shared_ptr<void> touched = logged_->collect();
+    const Snapshot::Touched touched = logged_->collect();
     for (const auto& snapshot : snapshots_) snapshot->putTouched(touched, logged_->failure());
   }
 
@@ -141,6 +143,8 @@ void holdAroundDispatch(Submission& submission) {
   for (const Snapshot::Moment moment : {Snapshot::kBefore, Snapshot::kAfter}) {
     if (moment == Snapshot::kBefore && !holdsBefore) continue;
     watcher.watch(reached[moment], submission.queue.id, [moment, hold, gate = gates[moment]] {
+      // The queue waits for each of this thread's short sleeps, which Linux would lengthen by 50 us.
+      [[maybe_unused]] thread_local const int hasLessSlack = prctl(PR_SET_TIMERSLACK, 10'000);
       survives([&] { hold->take(moment); });
       storeSignal(gate, 0);
     });

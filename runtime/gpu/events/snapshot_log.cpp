@@ -48,6 +48,7 @@ constexpr size_t kChunkBytes = kPagesInChunk * sizeof(Page);
 // A large kernel's further chunks go back to the program when it has ended.
 constexpr uint32_t kChunksKept = 8;
 constexpr uint32_t kMostChunksAtOnce = 32;
+constexpr size_t kPagesWithHeader = 6;
 // A copy has a fixed cost that is worth about this many bytes, so smaller gaps are copied too.
 constexpr uint64_t kBytesPerCopy = 32 << 10;
 constexpr uint64_t kMostBytesAtOnce = 2 << 20;
@@ -175,7 +176,7 @@ class TouchLog {
     // The first copy brings the header, and all the pages of a small kernel.
     struct {
       Header header;
-      Page pages[kBytesPerCopy / sizeof(Page)];
+      Page pages[kPagesWithHeader];
     } start;
     if (!readDeviceMemory(&start, headerAddress(), sizeof start, Caches::Flushed)) return nullptr;
     const auto tickets = static_cast<uint32_t>(start.header.tickets);
@@ -248,11 +249,11 @@ void LoggedDispatch::begin() {
   if (clearsLog_ && !log_->clear()) failure_ = "the log of what a kernel touches could not be cleared";
 }
 
-std::shared_ptr<void> LoggedDispatch::collect() {
-  if (!failure_.empty()) return nullptr;
+Snapshot::Touched LoggedDispatch::collect() {
+  if (!failure_.empty()) return {};
   size_t count = 0;
   const std::shared_ptr<Page> all = log_->takePages(count);
-  if (!all) return failure_ = hipx_error(), nullptr;
+  if (!all) return failure_ = hipx_error(), Snapshot::Touched();
   std::vector<Page*> pages(count);
   for (size_t i = 0; i < count; i++) forgetReads(*(pages[i] = all.get() + i), argumentsStart_, argumentsEnd_);
   std::sort(pages.begin(), pages.end(), [](const Page* a, const Page* b) { return a->number < b->number; });
@@ -263,7 +264,7 @@ std::shared_ptr<void> LoggedDispatch::collect() {
   const size_t size = sizeof counts + (read.size() + written.size()) * sizeof(hipx_run) + counts.read_bytes +
                       2 * counts.written_bytes;
   if (heldBytes > kMostHeldBytes)
-    return failure_ = "the snapshots of a graph, or of unfinished kernels, passed 4 GiB", nullptr;
+    return failure_ = "the snapshots of a graph, or of unfinished kernels, passed 4 GiB", Snapshot::Touched();
   heldBytes += size;
   const std::shared_ptr<hipx_touched> touched(static_cast<hipx_touched*>(std::malloc(size)),
                                               [size](void* memory) {
@@ -271,13 +272,14 @@ std::shared_ptr<void> LoggedDispatch::collect() {
                                                 heldBytes -= size;
                                               });
   if (!touched)
-    return failure_ = "the host has no memory for " + std::to_string(size) + " more bytes", nullptr;
+    return failure_ = "the host has no memory for " + std::to_string(size) + " more bytes",
+           Snapshot::Touched();
   *touched = counts;
   hipx_run* runs = std::copy(read.begin(), read.end(), reinterpret_cast<hipx_run*>(touched.get() + 1));
   auto* bytes = reinterpret_cast<char*>(std::copy(written.begin(), written.end(), runs));
   bytes = putFirstValues(pages, kWritten, putFirstValues(pages, kRead, bytes));
   touched->lost_bytes = putPresentValues(written, bytes);
-  return touched;
+  return {touched, size};
 }
 
 void supplyLogs() {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "gpu/events/snapshots.h"
 #include "gpu/queues/packets.h"
 
 namespace hipx::gpu {
@@ -21,8 +22,8 @@ class LoggedDispatch {
   bool needsBeginning() const { return clearsLog_; }
   void begin();
 
-  // Once the kernel has ended: a hipx_touched, and what follows that. Null if `failure` says why not.
-  std::shared_ptr<void> collect();
+  // Once the kernel has ended. It has no data if `failure` says why not.
+  Snapshot::Touched collect();
   const std::string& failure() const { return failure_; }
 
  private:

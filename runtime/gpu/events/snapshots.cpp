@@ -22,22 +22,22 @@ int Snapshot::add(uint64_t address, uint64_t size) {
   return static_cast<int>(ranges_.size()) - 1;
 }
 
-int Snapshot::addTouched() {
-  if (!wantsTouched()) touchedPosition_ = add(0, 0);
-  return static_cast<int>(*touchedPosition_);
-}
-
-void Snapshot::putTouched(std::shared_ptr<void> touched, const std::string& failure) {
-  if (!wantsTouched()) return;
-  if (touched == nullptr) failure_ = failure;
-  ranges_[*touchedPosition_].copies[kBefore] = std::move(touched);
+void Snapshot::putTouched(Touched touched, const std::string& failure) {
+  if (wantsTouched_ && touched.data == nullptr) failure_ = failure;
+  if (wantsTouched_) touched_ = std::move(touched);
 }
 
 Snapshot::~Snapshot() { withdraw(); }
 
 void Snapshot::take(Moment moment, Caches caches) {
   whileCopying([&] { copy(moment, caches); });
-  momentsTaken_++;
+  const std::lock_guard lock(mutex_);
+  if (++momentsTaken_ == 2) wasTaken_.notify_all();
+}
+
+bool Snapshot::isTakenWithin(std::chrono::nanoseconds limit) {
+  std::unique_lock lock(mutex_);
+  return wasTaken_.wait_for(lock, limit, [this] { return momentsTaken_ == 2; });
 }
 
 void Snapshot::copy(Moment moment, Caches caches) {

@@ -6,8 +6,8 @@
 
 #include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <memory>
-#include <optional>
 
 #include "gpu/calls/device_memory.h"
 #include "gpu/queues/awaited_dispatch.h"
@@ -24,14 +24,19 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   // Returns the range's position, or -1.
   int add(uint64_t address, uint64_t size);
 
-  // The same for what the kernel turns out to touch, which `putTouched` brings before the last moment is
-  // taken.
-  int addTouched();
-  bool wantsTouched() const { return touchedPosition_.has_value(); }
-  void putTouched(std::shared_ptr<void> touched, const std::string& failure);
+  // What the kernel turns out to touch: a hipx_touched, and what follows that.
+  struct Touched {
+    std::shared_ptr<void> data;
+    uint64_t size = 0;
+  };
+  void askForTouched() { wantsTouched_ = true; }
+  bool wantsTouched() const { return wantsTouched_; }
+  // Before the last moment is taken.
+  void putTouched(Touched touched, const std::string& failure);
+  Touched touched() const { return error() == nullptr ? touched_ : Touched(); }
 
   // Whether anything is copied before the kernel.
-  bool hasRanges() const { return ranges_.size() > (wantsTouched() ? 1 : 0); }
+  bool hasRanges() const { return !ranges_.empty(); }
 
   // From now until `withdraw`, it is taken around that dispatch.
   void await(AwaitedDispatch dispatch);
@@ -59,6 +64,9 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
 
   bool isSettled() const { return momentsTaken_ == 2 || abandoned_ != nullptr; }
 
+  // True if both copies are made within this time.
+  bool isTakenWithin(std::chrono::nanoseconds limit);
+
   // For when the stream has finished. Null if both copies were made.
   const char* error() const;
   const void* data(size_t position, Moment moment) const;
@@ -76,10 +84,13 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   };
 
   std::vector<Range> ranges_;
-  std::optional<size_t> touchedPosition_;
+  bool wantsTouched_ = false;
+  Touched touched_;
   std::string failure_;
   std::atomic<const char*> abandoned_{nullptr};
   std::atomic<int> momentsTaken_{0};
+  std::mutex mutex_;
+  std::condition_variable wasTaken_;
   // Each copy subtracts the time of its start and adds that of its end, so this is negative during one.
   std::atomic<int64_t> copyingNs_{0};
   hipx_handle submitters_ = 0;

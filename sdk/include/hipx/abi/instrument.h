@@ -57,9 +57,8 @@ typedef struct hipx_touched {
   uint64_t lost_bytes;
 } hipx_touched;
 
-/** As hipx_snapshot_add, for a kernel with the probes of sdk/probe/touched.hpp. Its data are a hipx_touched.
- */
-HIPX_API int hipx_snapshot_add_touched(void* launch);
+/** A kept snapshot's hipx_touched, or null. */
+HIPX_API const void* hipx_kept_snapshot_touched(void* kept);
 
 /**
  * Writes a line for each of the `count` instructions in `code`, whose sizes in bytes are in `sizes`. The line

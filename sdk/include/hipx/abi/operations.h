@@ -31,7 +31,9 @@ enum hipx_request {
   /** A wait ends after `wait_limit_ns`. If the operation has not, its `result` is hipErrorNotReady. */
   HIPX_REQUEST_WAIT_LIMIT = 64,
   /** The kernel that hipx_launch_replace was given runs instead. */
-  HIPX_REQUEST_REPLACE = 128
+  HIPX_REQUEST_REPLACE = 128,
+  /** With HIPX_REQUEST_SNAPSHOT: what the kernel touches is copied too. It needs the probes for that. */
+  HIPX_REQUEST_TOUCHED = 256
 };
 
 enum hipx_operation_flag {
@@ -42,7 +44,8 @@ enum hipx_operation_flag {
   HIPX_CAN_CHANGE_DST = 16,
   HIPX_CAN_CHANGE_SRC = 32,
   /** A host function runs later in the graph, and may write the host's memory. */
-  HIPX_PRECEDES_HOST_FUNCTION = 64
+  HIPX_PRECEDES_HOST_FUNCTION = 64,
+  HIPX_IS_COOPERATIVE = 128
 };
 
 /** Each event starts with this. It never grows; the events do. */
@@ -139,6 +142,11 @@ typedef struct hipx_launch_event {
   /** The grid in threads. Along an axis whose last block is partial, it is less than `grid` times `block`. */
   hipx_dimensions threads;
   uint32_t reserved;
+  /** While this stays the same, no allocation that has an id is made or freed. */
+  uint64_t allocation_epoch;
+  /** In the last phase, after HIPX_REQUEST_TOUCHED: a hipx_touched and what follows it, or null. */
+  const void* touched;
+  uint64_t touched_size;
 } hipx_launch_event;
 
 /** `options`, if not empty, describes the listener's filter: hipx says at exit if that selected no kernel. */

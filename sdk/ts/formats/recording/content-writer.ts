@@ -1,11 +1,13 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 
+import { entryOf } from '../../base/group.js';
 import {
   bytesPerChild,
   childOf,
   CHUNK_BYTES,
   ENTRY,
+  HASH_BYTES,
   hashOf,
   MAGIC,
   nodeOf,
@@ -21,6 +23,21 @@ const MAX_PATCH_SHARE = 1 / 4;
 
 /** Gives `length` bytes from `offset` on, which need last only until the next call. Called in ascending order. */
 export type ByteSource = (offset: number, length: number) => Uint8Array;
+
+/** A cheaper hash of each whole chunk, by which those that are stored already need not be read. */
+export interface Fingerprints {
+  readonly now: Buffer;
+  /** Those of the earlier contents. */
+  readonly earlier?: Buffer;
+}
+
+/** How one `add` gets its chunks. */
+interface Input {
+  readonly source: ByteSource;
+  readonly fingerprints?: Fingerprints;
+  /** By fingerprint. */
+  readonly seen?: Map<string, ChunkReference>;
+}
 
 /** Appends to a content store. Whatever `add` has returned is in the file, so a kill loses none of it. */
 export class ContentWriter {
@@ -45,8 +62,9 @@ export class ContentWriter {
   }
 
   /** Chunks that are much like those of `earlier` are stored as differences from them. */
-  add(size: number, source: ByteSource, earlier?: Content): Content {
-    return { size, ...this.addTree(0, size, source, earlier?.size === size ? earlier : undefined) };
+  add(size: number, source: ByteSource, earlier?: Content, fingerprints?: Fingerprints): Content {
+    const input = { source, fingerprints, seen: fingerprints && new Map<string, ChunkReference>() };
+    return { size, ...this.addTree(0, size, input, earlier?.size === size ? earlier : undefined) };
   }
 
   /** For what a reader cannot do without, so it does not count against the budget. */
@@ -65,15 +83,26 @@ export class ContentWriter {
     closeSync(this.file);
   }
 
-  private addTree(start: number, size: number, source: ByteSource, earlier?: ChunkReference): ChunkReference {
-    if (size <= CHUNK_BYTES) return this.addChunk(source(start, size), earlier);
+  private addTree(start: number, size: number, input: Input, earlier?: ChunkReference): ChunkReference {
+    const { source, fingerprints, seen } = input;
+    const own = (all: Buffer | undefined): Buffer | undefined =>
+      size % CHUNK_BYTES === 0
+        ? all?.subarray((start / CHUNK_BYTES) * HASH_BYTES, ((start + size) / CHUNK_BYTES) * HASH_BYTES)
+        : undefined;
+    const [now, before] = [own(fingerprints?.now), own(fingerprints?.earlier)];
+    if (earlier && before && now?.equals(before)) return { hash: earlier.hash, at: earlier.at };
+    if (size <= CHUNK_BYTES) {
+      const add = (): ChunkReference => this.addChunk(source(start, size), earlier);
+      if (seen && seen.size >= MAX_INDEXED_CHUNKS) seen.clear();
+      return seen && now ? entryOf(seen, now.toString('latin1'), add) : add();
+    }
 
     const step = bytesPerChild(size);
     const earlierNode = earlier && this.reader.node(earlier.at, size);
     const children: ChunkReference[] = [];
     for (let offset = 0; offset < size; offset += step) {
       const earlierChild = earlierNode && childOf(earlierNode, children.length);
-      children.push(this.addTree(start + offset, Math.min(step, size - offset), source, earlierChild));
+      children.push(this.addTree(start + offset, Math.min(step, size - offset), input, earlierChild));
     }
     const hash = hashOf(children.map((child) => child.hash).join(''));
     // A chunk could hold the very text that a node's hash is made from.

@@ -258,9 +258,9 @@ const keyOf = (id: bigint | number): string => `${waitingThread('onInstrument').
 
 function select({ kernel: { address, value: signature }, operation }: hipx_launch_event): void {
   const { kernel_id: id, name, plain_name: plainName, mangled_name: mangledName } = signature;
-  const originals = earlyOriginals.get(keyOf(id)) ?? 0;
-  earlyOriginals.delete(keyOf(id));
-  kernels.set(keyOf(id), undefined);
+  const originals = earlyOriginals.get(keyOf(address)) ?? 0;
+  earlyOriginals.delete(keyOf(address));
+  kernels.set(keyOf(address), undefined);
   // A process on chipStar has no code objects to ask for.
   if (![...gpus.values()].some(({ device }) => device.pid === waitingThread('onInstrument').pid)) return;
   const found = codeOfKernel(id);
@@ -276,7 +276,7 @@ function select({ kernel: { address, value: signature }, operation }: hipx_launc
   const choosers = [...hooks].filter((hook) => hook.chooses(identity, address));
   if (choosers.length === 0) return;
   const kernel = new ChosenKernel(identity, gpu, choosers);
-  kernels.set(keyOf(id), kernel);
+  kernels.set(keyOf(address), kernel);
   kernel.instrument(id, found);
   for (let left = originals; left > 0; left--) kernel.noteOriginalLaunch(true);
   operation.requests |= REQUEST.kernel;
@@ -284,7 +284,7 @@ function select({ kernel: { address, value: signature }, operation }: hipx_launc
 
 function startListening(): void {
   const kernelOf = (event: hipx_launch_event): ChosenKernel | undefined =>
-    kernels.get(keyOf(event.kernel.value.kernel_id));
+    kernels.get(keyOf(event.kernel.address));
   onDeviceReady((device) => {
     device.keepCodeObjects();
     for (const key of gpus.get(keyOf(device.agent))?.hasEnded === false ? kernels.keys() : [])
@@ -293,7 +293,7 @@ function startListening(): void {
   });
   onShutdown(({ agent }) => gpus.get(keyOf(agent))?.end());
   watchOriginalLaunches((event, isChoice) => {
-    const key = keyOf(event.kernel.value.kernel_id);
+    const key = keyOf(event.kernel.address);
     if (kernels.has(key)) kernels.get(key)?.noteOriginalLaunch(isChoice);
     else earlyOriginals.set(key, 1 + (earlyOriginals.get(key) ?? 0));
   });

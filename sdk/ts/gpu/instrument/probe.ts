@@ -1,56 +1,20 @@
 // A probe's source, and what clang makes of it for each target and wave size.
-import { spawnSync } from 'node:child_process';
-import { readFileSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 
 import { refuse } from '../../api/scalars.js';
-import { readCached, writeCached } from '../../base/cache.js';
 import { HipxError } from '../../base/error.js';
-import { currentBuild, packageRoot, packageVersion } from '../../base/installation.js';
 import { bytesOf, sectionsOf } from '../../formats/code/elf.js';
 import type { Isa } from '../../formats/code/isa/targets.js';
 import { Region } from '../../formats/code/region.js';
-import { findClang } from '../../setup/build-tools.js';
-import { digest, digestOfFolders } from '../../setup/digest.js';
-import { findProgram } from '../../setup/programs.js';
-import { chooseRocm, readStamp } from '../../setup/stamp.js';
+import { PROBE_HEADERS, runClang } from '../../setup/clang.js';
 import { type CompiledProbe, ProbeAssembly } from './probe-assembly.js';
 import type { Probe } from './types.js';
 
-const HEADERS = join(packageRoot, 'sdk/probe');
-const TIME_LIMIT_MS = 120_000;
-const MAX_OUTPUT_BYTES = 2 ** 28;
 const COMMENTS = /\/\/.*|\/\*[^]*?\*\//g;
 /** These read a kernel's initial registers, which a probe does not have. */
 const KERNELS_BUILTINS =
   /__builtin_amdgcn_(work(item|group)|grid_size|dispatch|queue|kernarg|implicitarg)\w*/;
-
-let foundClang: { path: string; identity: string } | undefined;
-
-function clang(): { path: string; identity: string } {
-  if (foundClang) return foundClang;
-  const name = findClang(chooseRocm(undefined, readStamp(currentBuild())).rocm.includeDir);
-  const path = name.includes('/') ? name : (findProgram(name) ?? name);
-  const { size, mtimeMs } = statSync(path, { throwIfNoEntry: false }) ?? {};
-  return (foundClang = {
-    path,
-    identity: `${path} ${size} ${mtimeMs} ${packageVersion()} ${digestOfFolders([HEADERS])}`,
-  });
-}
-
-/** `key` says all that the output depends on. */
-function runClang(args: readonly string[], input: string, key: string): Buffer {
-  const { path, identity } = clang();
-  const name = digest([identity, ...args, key]);
-  const cached = readCached('probes', name);
-  if (cached) return cached;
-  const options = { input, timeout: TIME_LIMIT_MS, maxBuffer: MAX_OUTPUT_BYTES };
-  const { error, status, stdout, stderr } = spawnSync(path, [...args, '-o', '-', '-'], options);
-  if (error) throw new HipxError(`cannot run ${path}, which compiles probes: ${error.message}`);
-  if (status !== 0) throw new HipxError(`the probe does not compile:\n${stderr.toString().trimEnd()}`);
-  writeCached('probes', name, stdout);
-  return stdout;
-}
 
 /** A directive by which the compiler's messages name the tool's own lines. `place` is that of the call. */
 function lineDirective(place: string | undefined, source: string): string {
@@ -123,7 +87,7 @@ export class SourceProbe implements Probe {
         '-nogpulib',
       ],
       ...['-std=c++17', '-O2', '-S', '-fno-color-diagnostics', '-fno-caret-diagnostics', '-ferror-limit=5'],
-      ...['-I', HEADERS, `-DHIPX_LANES=${lanes}`, `-DHIPX_FUNCTION=${this.name}`],
+      ...['-I', PROBE_HEADERS, `-DHIPX_LANES=${lanes}`, `-DHIPX_FUNCTION=${this.name}`],
     ];
     const text = [
       '#include "channel.hpp"',

@@ -11,6 +11,8 @@ const MARK = new SourceProbe(
 export function addMarks({ instructions }: InstrumentedKernel): void {
   for (const instruction of instructions) {
     const { space } = instruction.access ?? {};
-    if (space && space !== 'lds' && space !== 'scratch') instruction.before(MARK);
+    // Every wave reads the kernel's arguments, which a snapshot leaves out.
+    const isArgument = space === 'scalar' && instruction.hasFixedAddress;
+    if (space && space !== 'lds' && space !== 'scratch' && !isArgument) instruction.before(MARK);
   }
 }

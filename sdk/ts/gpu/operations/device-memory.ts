@@ -95,3 +95,19 @@ export const deviceMemory = {
     return all;
   },
 };
+
+const MAX_RECENT_ALLOCATIONS = 64;
+let recent = { pid: 0, epoch: 0n, allocations: [] as Allocation[] };
+
+/** As `allocationAt`, which takes several steps in the program. Most launches point where the last ones did. */
+export function recentAllocationAt(address: bigint, pid: number, epoch: bigint): Allocation | undefined {
+  if (recent.pid !== pid || recent.epoch !== epoch || recent.allocations.length >= MAX_RECENT_ALLOCATIONS)
+    recent = { pid, epoch, allocations: [] };
+  // Other threads' hooks run during a look-up, and may start a new list.
+  const { allocations } = recent;
+  const known = allocations.find((each) => each.address <= address && address < each.address + each.size);
+  const found = known ?? deviceMemory.allocationAt(address);
+  // Mapped pieces join and part without being allocated or freed.
+  if (!known && found?.id && found.kind !== 'mapped') allocations.push(found);
+  return found && { ...found };
+}

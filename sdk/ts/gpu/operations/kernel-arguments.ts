@@ -4,9 +4,14 @@ import { isShortFloat, shortFloatBits, shortFloatValues } from '../../api/short-
 import { bytesOf } from '../../api/storage.js';
 import { type Address, checkedAddress } from '../../hooks/memory.js';
 import { declaredBufferAt } from './declared-buffers.js';
-import { deviceMemory } from './device-memory.js';
 import { OperationPointer, type PointerFacts } from './pointer.js';
-import type { ArgumentPointer, KernelArgument, KernelParameter, KernelSignature } from './types.js';
+import type {
+  Allocation,
+  ArgumentPointer,
+  KernelArgument,
+  KernelParameter,
+  KernelSignature,
+} from './types.js';
 
 const POINTER_BYTES = 8;
 /** No allocation lies outside these, which spares most words of a struct a look-up. */
@@ -48,6 +53,7 @@ export class KernelArguments {
     readonly bytes: Buffer,
     private readonly passedCount: number,
     private readonly guards: Guards,
+    private readonly allocationAt: (address: bigint) => Allocation | undefined,
   ) {
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.original = Buffer.from(bytes);
@@ -143,7 +149,7 @@ export class KernelArguments {
     if (known?.address === address) return known;
 
     const isPlausible = address >= ADDRESSES.lowest && address < ADDRESSES.beyond;
-    const allocation = isPlausible ? deviceMemory.allocationAt(address) : undefined;
+    const allocation = isPlausible ? this.allocationAt(address) : undefined;
     const buffer = allocation && declaredBufferAt(address);
     const [toEnd, inBuffer] = [allocation, buffer ?? allocation].map((range) =>
       range ? range.address + range.size - address : 0n,

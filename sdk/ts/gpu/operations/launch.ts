@@ -13,9 +13,10 @@ import { checkedAddress, memory } from '../../hooks/memory.js';
 import { userFrames } from '../../base/messages.js';
 import { codeOfKernel, kernelAt } from '../code-objects.js';
 import { KernelSelector } from '../kernel-selector.js';
-import { PHASE, REQUEST } from '../../api/abi-enums.js';
+import { OPERATION_FLAG, PHASE, REQUEST } from '../../api/abi-enums.js';
 import { VALUE_TYPES } from '../../api/enums.js';
 import { declarationsVersion, withDeclarations } from './declared-kernels.js';
+import { recentAllocationAt } from './device-memory.js';
 import { KernelArguments } from './kernel-arguments.js';
 import { followPhases, LiveOperation } from './live-operation.js';
 import { runOriginal, runsOriginal } from './original-launches.js';
@@ -70,6 +71,10 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
 
   set block(block: Dimensions) {
     this.#reshape('block', block);
+  }
+
+  get cooperative(): boolean {
+    return this.has(OPERATION_FLAG.isCooperative);
   }
 
   get threads(): Dimensions {
@@ -135,9 +140,8 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
 
   snapshotTouched(callback: SnapshotCallback): void {
     this.checkRunning('snapshotTouched', callback);
-    const touchedPosition = native.hipx_snapshot_add_touched(this.event.launch);
-    checkNative(touchedPosition);
-    this.#requestSnapshot({ added: [], touchedPosition }, callback);
+    this.header.requests |= REQUEST.touched;
+    this.#requestSnapshot({ added: [], hasTouched: true }, callback);
   }
 
   protected shownProperties(): string[] {
@@ -173,6 +177,7 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
       memory.read(address, Math.max(0, ...this.kernel.parameters.map(({ offset, size }) => offset + size))),
       count,
       { checkChangeable: () => this.checkChangeable(), checkIdle: this.checkIdle },
+      (pointer) => recentAllocationAt(pointer, this.pid, this.event.allocation_epoch),
     ));
   }
 

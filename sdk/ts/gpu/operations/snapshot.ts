@@ -4,8 +4,9 @@ import type { hipx_launch_event } from '#generated/internal';
 import { ReadableBytes } from '../../api/readable.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import { native } from '../../hooks/functions.js';
+import { memory } from '../../hooks/memory.js';
 import { OperationPointer } from './pointer.js';
-import type { KeptSnapshot, MemoryRange, Snapshot, TouchedMemory } from './types.js';
+import type { KeptSnapshot, MemoryRange, Snapshot, SnapshotBuffer, TouchedMemory } from './types.js';
 
 /** A range, and what hipx_snapshot_add returned for it. */
 interface AddedRange {
@@ -15,12 +16,13 @@ interface AddedRange {
 
 export interface SnapshotRequest {
   readonly added: readonly AddedRange[];
-  /** What hipx_snapshot_add_touched returned. */
-  readonly touchedPosition?: number;
+  readonly hasTouched?: boolean;
 }
 
 /** The 64-bit numbers of a hipx_touched. */
 const TOUCHED_WORDS = 5;
+/** Up to this size, all that a kernel touched is fetched from the program in one step. */
+const MAX_FETCHED_BYTES = 2 ** 16;
 
 /** The host's copy of a range, which stays in the program until it is read. */
 class SnapshotBytes extends ReadableBytes {
@@ -31,6 +33,7 @@ class SnapshotBytes extends ReadableBytes {
     private readonly copyAt: bigint,
     private readonly error: string | undefined,
     private readonly checkHeld?: () => void,
+    private readonly fetched?: Uint8Array,
   ) {
     super(BigInt(range.size), range instanceof OperationPointer ? range.element : undefined);
   }
@@ -42,13 +45,20 @@ class SnapshotBytes extends ReadableBytes {
   }
 
   protected copy(offset: bigint, into: Uint8Array): void {
-    this.#thread.read(this.copyAt + offset, into);
+    if (this.fetched) into.set(this.fetched.subarray(Number(offset), Number(offset) + into.length));
+    else this.#thread.read(this.copyAt + offset, into);
   }
 }
 
-function touchedAt(address: bigint, checkHeld?: () => void): TouchedMemory {
-  const take = (size = 0n): SnapshotBytes =>
-    new SnapshotBytes({ address, size }, (address += size) - size, undefined, checkHeld);
+/** `knownSize` is 0 if it is not known. */
+function touchedAt(start: bigint, knownSize: bigint, checkHeld?: () => void): TouchedMemory {
+  const fetched =
+    knownSize > 0n && knownSize <= MAX_FETCHED_BYTES ? memory.read(start, knownSize) : undefined;
+  let address = start;
+  const take = (size = 0n): SnapshotBytes => {
+    const own = fetched?.subarray(Number(address - start));
+    return new SnapshotBytes({ address, size }, (address += size) - size, undefined, checkHeld, own);
+  };
   const words = (count = 0n): BigUint64Array => take(8n * count).read(BigUint64Array);
   const [readRuns = 0n, writtenRuns = 0n, readBytes, writtenBytes, lostBytes] = words(BigInt(TOUCHED_WORDS));
   const runs = words(2n * (readRuns + writtenRuns));
@@ -64,23 +74,17 @@ function touchedAt(address: bigint, checkHeld?: () => void): TouchedMemory {
   };
 }
 
-function copiesOf(
-  { added, touchedPosition }: SnapshotRequest,
+function buffersOf(
+  added: readonly AddedRange[],
   locate: (position: number, isAfter: number) => bigint,
   error: string | undefined,
   checkHeld?: () => void,
-): Omit<Snapshot<MemoryRange>, 'keep'> {
-  const buffers = added.map(({ range, position }) => {
+): SnapshotBuffer<MemoryRange>[] {
+  return added.map(({ range, position }) => {
     const copy = (isAfter: number): SnapshotBytes =>
       new SnapshotBytes(range, locate(position, isAfter), error, checkHeld);
     return { range, before: copy(0), after: copy(1) };
   });
-  const hasTouched = touchedPosition !== undefined && !error;
-  return {
-    buffers,
-    error,
-    touched: hasTouched ? touchedAt(locate(touchedPosition, 0), checkHeld) : undefined,
-  };
 }
 
 class Kept implements KeptSnapshot<MemoryRange> {
@@ -103,7 +107,10 @@ class Kept implements KeptSnapshot<MemoryRange> {
       const error = state < 0 ? (native.hipx_error() ?? 'it failed') : undefined;
       const locate = (position: number, isAfter: number): bigint =>
         native.hipx_kept_snapshot_data(this.handle, position, isAfter);
-      return { ...copiesOf(this.request, locate, error, this.#checkHeld), keep: () => this };
+      const { added, hasTouched } = this.request;
+      const start = hasTouched ? native.hipx_kept_snapshot_touched(this.handle) : 0n;
+      const touched = start ? touchedAt(start, 0n, this.#checkHeld) : undefined;
+      return { buffers: buffersOf(added, locate, error, this.#checkHeld), touched, error, keep: () => this };
     } finally {
       this.#polls--;
       this.#freeIfUnused();
@@ -130,10 +137,12 @@ class Kept implements KeptSnapshot<MemoryRange> {
 /** In the last phase of a launch. */
 export function snapshotOf(event: hipx_launch_event, request: SnapshotRequest): Snapshot<MemoryRange> {
   const error = event.snapshot_error ?? undefined;
-  const copies = copiesOf(
-    request,
+  const buffers = buffersOf(
+    request.added,
     (position, isAfter) => native.hipx_snapshot_data(event.launch, position, isAfter),
     error,
   );
-  return { ...copies, keep: () => new Kept(native.hipx_snapshot_keep(event.launch), request) };
+  const touched =
+    request.hasTouched && event.touched ? touchedAt(event.touched, event.touched_size) : undefined;
+  return { buffers, touched, error, keep: () => new Kept(native.hipx_snapshot_keep(event.launch), request) };
 }

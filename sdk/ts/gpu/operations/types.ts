@@ -192,6 +192,8 @@ export interface Launch extends PendingOperation {
   /** In blocks. */
   grid: Dimensions;
   block: Dimensions;
+  /** All its blocks run at once, and may wait for each other. */
+  readonly cooperative: boolean;
   /** The grid in threads, of which the last block along an axis may have fewer than the others. */
   readonly threads: Dimensions;
   /** Undefined unless it was loaded after `device.keepCodeObjects`, or under `onInstrument`. */

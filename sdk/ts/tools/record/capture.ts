@@ -1,7 +1,7 @@
 // Moves memory from the program into the content store, a block at a time.
 import { deviceMemory, type Readable, withoutTimeLimit } from '../../core.js';
 import { ThreadEnded, warn } from '../../base/messages.js';
-import type { ByteSource, ContentWriter } from '../../formats/recording/content-writer.js';
+import type { ByteSource, ContentWriter, Fingerprints } from '../../formats/recording/content-writer.js';
 import {
   byteCount,
   type Captured,
@@ -45,7 +45,7 @@ export function sourceOf(copy: Readable, size: number): ByteSource {
   return inBlocks(size, (offset, length) => copy.read(Uint8Array, length, offset));
 }
 
-/** The rows of a pitched region, end to end. */
+/** The rows of a pitched region, end to end. If they have no gaps, pieces may be skipped. */
 function packedRows(
   address: bigint,
   extent: Dimensions,
@@ -85,9 +85,10 @@ export class Capture {
     extent: Dimensions,
     layout: Pick<Place, 'pitch' | 'slicePitch'> = {},
     earlier?: Content,
+    fingerprints?: Fingerprints,
   ): Captured {
     const size = byteCount(extent);
-    return this.refusal(size) ?? this.whole(size, packedRows(address, extent, layout), earlier);
+    return this.refusal(size) ?? this.whole(size, packedRows(address, extent, layout), earlier, fingerprints);
   }
 
   /** One half of a snapshot. */
@@ -97,12 +98,12 @@ export class Capture {
   }
 
   part(runs: Runs, source: ByteSource, earlier?: Content): Part {
-    return withoutTimeLimit(() => storePart(this.store, runs, source, earlier));
+    return storePart(this.store, runs, source, earlier);
   }
 
-  whole(size: number, fetch: ByteSource, earlier?: Content): Captured {
+  whole(size: number, fetch: ByteSource, earlier?: Content, fingerprints?: Fingerprints): Captured {
     try {
-      return withoutTimeLimit(() => this.store.add(size, inBlocks(size, fetch), earlier));
+      return withoutTimeLimit(() => this.store.add(size, inBlocks(size, fetch), earlier, fingerprints));
     } catch (error) {
       if (error instanceof ReadFailure) return { leftOut: `it could not be read: ${error.message}` };
       throw error;

@@ -119,7 +119,7 @@ export function describeLaunch(
     grid,
     block,
     threads: isPartial ? threads : undefined,
-    isCooperative: launch.function.includes('Cooperative') || undefined,
+    isCooperative: launch.cooperative || undefined,
     sharedBytes: launch.dynamicLds,
     inGraph: launch.inGraph || undefined,
     args,

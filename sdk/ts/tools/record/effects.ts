@@ -27,6 +27,8 @@ import { type Caller, contentOf, type KnownAllocation, type Session } from './se
 
 const PAGE_BYTES = 4096;
 const UNPLACED = 'a kernel touched memory that is in no known allocation';
+/** For less, reading the earlier contents costs more than storing only the difference saves. */
+const LEAST_PATCHED_BYTES = 1024;
 const MAX_REMEMBERED_PARTS = 2 ** 14;
 
 /** What is known of a launch before its kernel runs. */
@@ -56,7 +58,7 @@ function distinct(buffers: readonly NamedBuffer[]): NamedBuffer[] | undefined {
   return all.size > 0 ? [...all.values()].flatMap((alike) => alike.slice(0, 1)) : undefined;
 }
 
-function factsOf({ known, reach, buffers }: Given): Pick<Effect, 'allocation' | 'reach' | 'buffers'> {
+export function factsOf({ known, reach, buffers }: Given): Pick<Effect, 'allocation' | 'reach' | 'buffers'> {
   return { allocation: known.id, reach, buffers: distinct(buffers) };
 }
 
@@ -103,10 +105,10 @@ class Placement {
   }
 
   private homeOf(address: number): Home {
-    const { caller, kernel, isCooperative } = this.prospect;
+    const { caller, kernel, isCooperative, given } = this.prospect;
     const { code } = kernel;
     const holds = (start: number, size: number): boolean => start <= address && address < start + size;
-    const known = [...this.all.keys()].find((each) => holds(Number(each.address), each.size));
+    const { known } = given.find((each) => holds(Number(each.known.address), each.known.size)) ?? {};
     if (code && holds(code.start, code.end - code.start)) {
       const { name, start, end } = code.stretchAt(address);
       if (name === undefined) return { end, loss: { written: UNPLACED } };
@@ -209,6 +211,7 @@ export class EffectRecorder {
   }
 
   private part({ id }: KnownAllocation, runs: Runs, source: ByteSource): Part {
+    if (bytesIn(runs) < LEAST_PATCHED_BYTES) return this.session.capture.part(runs, source);
     const key = `${id} ${runs[0]}`;
     const part = this.session.capture.part(runs, source, this.latest.get(key));
     if (this.latest.size >= MAX_REMEMBERED_PARTS) this.latest.clear();

@@ -9,15 +9,15 @@ import {
 import { groupBy } from '../../base/group.js';
 import { matchesKernel } from '../../base/kernel-matcher.js';
 import { warn } from '../../base/messages.js';
-import type { Effect, Outcome } from '../../formats/recording/model.js';
+import type { Captured, Effect, Outcome } from '../../formats/recording/model.js';
 import { bytesIn, eachRun, runOf, type Runs, union } from '../../formats/recording/runs.js';
 import { NOT_CHOSEN } from './capture.js';
 import { describeLaunch, type Given } from './describe-launch.js';
-import { EffectRecorder, omitted, type Prospect } from './effects.js';
+import { EffectRecorder, factsOf, omitted, type Prospect } from './effects.js';
 import { GraphSnapshots } from './graph-snapshots.js';
 import type { Kernels } from './kernels.js';
 import { errorOf, NOT_READY, type WaitLimits } from './wait-limits.js';
-import type { Session } from './session.js';
+import { contentOf, type Session } from './session.js';
 
 /** A launch waits while the unfinished kernels before it hold more than this in snapshots. */
 const USUAL_HELD_BYTES = 32 * 2 ** 20;
@@ -38,8 +38,10 @@ interface OpenLaunch extends Prospect {
   readonly id: number;
   readonly name: string;
   readonly heldBytes: number;
-  /** The effects that are known to be left out. */
-  readonly refused: readonly Effect[];
+  /** The effects that its snapshot will not have. */
+  readonly settled: Effect[];
+  /** What the allocations that the GPU has hashed held before it. */
+  readonly hashed: ReadonlyMap<Given, Captured>;
   readonly graph?: GraphSnapshots;
 }
 
@@ -86,8 +88,15 @@ export class LaunchRecorder {
     if (untracked) this.untracked.set(untracked, 1 + (this.untracked.get(untracked) ?? 0));
     const hasProbes = isChosen && !untracked;
     const held = isChosen ? this.makeRoom(launch.pid) : 0;
+    const waitLimit = waitLimits.limitFor(draft.name, this.outstanding.size);
+    const hashed =
+      untracked && !graph && waitLimit > 0 ? this.hashLarge(given, launch) : new Map<Given, Captured>();
     const { ranges, refused } = untracked
-      ? this.rangesOf(given, held, graph)
+      ? this.rangesOf(
+          given.filter((each) => !hashed.has(each)),
+          held,
+          graph,
+        )
       : { ranges: [], refused: isChosen ? [] : given.map((each) => omitted(each, NOT_CHOSEN)) };
 
     const { pid, thread, stream, device } = launch;
@@ -101,12 +110,15 @@ export class LaunchRecorder {
       heldBytes: hasProbes
         ? Math.max(LEAST_HELD_BYTES, kernel.heldBytes ?? UNKNOWN_HELD_BYTES)
         : ranges.reduce((sum, { size }) => sum + 2 * Number(size), 0),
-      refused,
+      settled: refused,
+      hashed,
       graph,
     };
-    launch.waitAtMost(waitLimits.limitFor(draft.name, this.outstanding.size));
+    launch.waitAtMost(waitLimit);
     const whenEnded = session.guarded((snapshot: Snapshot<Range>) => {
-      if (Number(launch.result) !== NOT_READY) return this.close(open, snapshot, errorOf(launch.result));
+      const hasEnded = Number(launch.result) !== NOT_READY;
+      if (!errorOf(launch.result)) open.settled.push(...this.hashAgain(open, hasEnded));
+      if (hasEnded) return this.close(open, snapshot, errorOf(launch.result));
       waitLimits.noteSlow(draft.name);
       this.outstanding.set(open, snapshot.keep());
     });
@@ -123,6 +135,28 @@ export class LaunchRecorder {
       this.close(open, snapshot);
       kept.release();
     }
+  }
+
+  /** For a kernel without probes: the allocations that need no snapshot, as they are now. */
+  private hashLarge(all: readonly Given[], { stream }: LiveLaunch): Map<Given, Captured> {
+    const hashed = new Map<Given, Captured>();
+    for (const given of all.filter((each) => bytesIn(runsToSave(each)) === each.known.size)) {
+      const before = this.session.hashedOnGpu(given.known, undefined, stream);
+      if (before) hashed.set(given, before);
+    }
+    return hashed;
+  }
+
+  private hashAgain({ id, hashed }: OpenLaunch, hasEnded: boolean): Effect[] {
+    const { session } = this;
+    return [...hashed].map(([given, before]) => {
+      const { known } = given;
+      const after = hasEnded
+        ? (session.hashedOnGpu(known, id) ??
+          session.capture.live(known.address, [known.size, 1, 1], {}, contentOf(before)))
+        : { leftOut: 'a kernel without probes outlasted --wait on a large allocation' };
+      return { ...factsOf(given), before, after };
+    });
   }
 
   /** For a kernel without probes, while earlier ones hold so many bytes. */
@@ -183,23 +217,23 @@ export class LaunchRecorder {
   }
 
   private close(open: OpenLaunch, snapshot: Snapshot<Range>, error?: number): void {
-    this.session.end(open.id, error ? { error } : this.outcomeOf(open, snapshot));
+    this.session.end(open.id, error ? { error } : withoutTimeLimit(() => this.outcomeOf(open, snapshot)));
   }
 
   private outcomeOf(open: OpenLaunch, { buffers, touched, error }: Snapshot<Range>): Outcome {
-    const { id, kernel, given, refused, graph } = open;
+    const { id, kernel, given, settled, graph } = open;
     if (touched) {
       kernel.heldBytes = touched.readBytes + 2 * touched.writtenBytes;
       return this.effects.ofTouched(open, touched);
     }
     if (error) {
-      const others = given.filter(({ known }) => !refused.some(({ allocation }) => allocation === known.id));
-      const effects = [...others.map((each) => omitted(each, { leftOut: error })), ...refused];
+      const others = given.filter(({ known }) => !settled.some(({ allocation }) => allocation === known.id));
+      const effects = [...others.map((each) => omitted(each, { leftOut: error })), ...settled];
       return { effects, unseen: effects.length === 0 ? error : undefined };
     }
     const saved = [...groupBy(buffers, ({ range }) => range.given)].map((each) =>
       this.effects.ofCopies(...each),
     );
-    return { effects: [...saved, ...refused], overlaps: graph?.overlapsOf(id, saved) };
+    return { effects: [...saved, ...settled], overlaps: graph?.overlapsOf(id, saved) };
   }
 }

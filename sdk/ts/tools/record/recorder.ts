@@ -24,7 +24,7 @@ import { GraphTransferRecorder } from './graph-transfers.js';
 import { Kernels, ON_CHIPSTAR, ORIGINAL_CODE } from './kernels.js';
 import { LaunchRecorder } from './launches.js';
 import { WaitLimits } from './wait-limits.js';
-import { contentOf, Session } from './session.js';
+import { contentOf, type KnownAllocation, Session } from './session.js';
 import { TransferRecorder } from './transfers.js';
 
 export interface RecorderOptions extends WriterOptions {
@@ -46,12 +46,17 @@ function recordAllocation(alloc: Alloc, session: Session, savesWhole: boolean): 
   const size = Number(alloc.size);
   if (!FRESH_KINDS.includes(alloc.kind) || alloc.captured) return void session.addAllocation(alloc, alloc);
   const isRead = savesWhole || size <= MAX_INITIAL_BYTES;
-  const initial = isRead ? contentOf(session.capture.live(alloc.address, [size, 1, 1])) : undefined;
+  const { address, kind, device } = alloc;
+  const fresh: Omit<KnownAllocation, 'id'> = { address, size, kind, device };
+  const initial = isRead
+    ? contentOf(session.hashedOnGpu(fresh) ?? session.capture.live(address, [size, 1, 1]))
+    : undefined;
   // The host writes the other kinds unseen.
-  session.addAllocation(alloc, alloc, {
+  const known = session.addAllocation(alloc, alloc, {
     initial,
     isFresh: (!isRead && alloc.kind === 'device') || undefined,
   });
+  known.hashed = fresh.hashed;
 }
 
 function summarize(
@@ -100,6 +105,7 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
     });
   }
   onFinish(() => kernels.stop());
+  session.hasher.start();
   kernels.start(options.kernels, options.originalCode);
   // The order of these four is that in which a graph's launch reaches them.
   onCopy(

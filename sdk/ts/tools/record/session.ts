@@ -19,8 +19,11 @@ import {
 } from '../../formats/recording/model.js';
 import type { RecordingWriter } from '../../formats/recording/recording-writer.js';
 import type { Capture } from './capture.js';
+import { GpuHasher } from './gpu-hashes.js';
 
 const MAX_OVERLAPS = 32;
+/** Null, and the two values that hipStreamLegacy has had. */
+const SHARED_DEFAULT_STREAMS: readonly bigint[] = [0n, 1n, 3n];
 
 /** Who makes an operation, and where it is queued. */
 export type Caller = Pick<LiveOperation, 'pid' | 'thread' | 'stream' | 'device'>;
@@ -29,6 +32,10 @@ export interface KnownAllocation {
   readonly id: number;
   readonly address: bigint;
   readonly size: number;
+  readonly kind: string;
+  readonly device: number;
+  /** What the GPU gave for its chunks when it last hashed them, and the contents that they had then. */
+  hashed?: { readonly hashes: Buffer; readonly content: Content };
   /** Its contents when they were last stored, against which the next ones are. */
   latest?: Content;
 }
@@ -67,6 +74,7 @@ export class Session {
   readonly counts = { alloc: 0, free: 0, copy: 0, fill: 0, launch: 0 };
   /** How many operations had memory left out, by reason. */
   readonly leftOut = new Map<string, number>();
+  readonly hasher = new GpuHasher();
   private readonly processes = new Numbering();
   private readonly threads = new Numbering();
   private readonly streams = new Numbering();
@@ -101,7 +109,11 @@ export class Session {
 
   /** Only in a hook of the operation's own thread. */
   numbersOf(operation: Caller): { process: number; thread: number; stream: number } {
-    const stream = this.streams.of(`${operation.pid} ${streamIdOf(operation.stream)}`);
+    // Asking for an id takes a step in the program.
+    const id = SHARED_DEFAULT_STREAMS.includes(operation.stream)
+      ? `default ${operation.device}`
+      : streamIdOf(operation.stream);
+    const stream = this.streams.of(`${operation.pid} ${id}`);
     return { ...this.originOf(operation), stream };
   }
 
@@ -122,7 +134,7 @@ export class Session {
       reservation,
       ...first,
     });
-    const known = { id, address, size: Number(size), latest: first.initial };
+    const known = { id, address, size: Number(size), kind, device, latest: first.initial };
     this.allocations.set(key, known);
     return known;
   }
@@ -139,6 +151,30 @@ export class Session {
       allocation: this.allocation(operation, allocation).id,
     });
     this.allocations.delete(keyOf(operation, allocation));
+  }
+
+  /**
+   * A large allocation as it is now, of which only the changed chunks are fetched. Undefined if the GPU cannot tell
+   * which those are, as while other work than `own` is under way.
+   */
+  hashedOnGpu(
+    known: Omit<KnownAllocation, 'id'>,
+    own?: number,
+    after?: Caller['stream'],
+  ): Captured | undefined {
+    const { address, size, device, hashed } = known;
+    const { launch, copy, fill } = this.counts;
+    const isQuiet = (): boolean =>
+      [...this.running.keys()].every((id) => id === own) &&
+      this.counts.launch + this.counts.copy + this.counts.fill === launch + copy + fill;
+    if (!GpuHasher.suits(known) || this.capture.refusal(size) || !isQuiet()) return undefined;
+    const hashes = this.hasher.hashes(device, address, size, after);
+    const captured =
+      hashes &&
+      this.capture.live(address, [size, 1, 1], {}, hashed?.content, { now: hashes, earlier: hashed?.hashes });
+    if (!hashes || !captured || !isQuiet()) return undefined;
+    if (!isLeftOut(captured)) known.hashed = { hashes, content: captured };
+    return captured;
   }
 
   /** Records work before it is submitted, so that a crash in it leaves its record. Gives its id. */

@@ -1,5 +1,8 @@
 // Launches kernels that reach memory in every way. The comments give their numbers. It prints what `count`
 // sums up.
+#include <hip/hip_runtime.h>
+// It needs the one above.
+#include <hip/hip_cooperative_groups.h>
 #include <hip/hip_ext.h>
 
 #include <unistd.h>
@@ -66,6 +69,14 @@ __global__ void waitFor(volatile int* flag) {
 
 __global__ void overrun(int* data) { data[threadIdx.x] = 7; }
 
+__global__ void speak(float* data) { printf("%g\n", ++data[99]); }
+
+__global__ void together(float* data) {
+  data[blockIdx.x * 64 + threadIdx.x] += 1;
+  cooperative_groups::this_grid().sync();
+  data[128 + blockIdx.x * 64 + threadIdx.x] = data[127 - blockIdx.x * 64 - threadIdx.x];
+}
+
 template <class T>
 T* onDevice(const T* values, size_t count = 1) {
   T* memory = nullptr;
@@ -91,8 +102,23 @@ static int oddCases() {
   return 0;
 }
 
-int main(int argc, char**) {
-  if (argc > 1) return oddCases();
+static int rareLaunches(const char* modulePath) {
+  const float zeros[256] = {};
+  float *data = onDevice(zeros, 256), factor = 2;
+  void* arguments[] = {&data, &data, &factor};
+  hipModule_t module = nullptr;
+  hipFunction_t function = nullptr;
+  OK(hipModuleLoad(&module, modulePath));
+  OK(hipModuleGetFunction(&function, module, "mark"));
+  OK(hipExtModuleLaunchKernel(function, 100, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));  // 0
+  speak<<<1, 1>>>(data);                                                                        // 1
+  OK(hipLaunchCooperativeKernel(reinterpret_cast<void*>(together), 2, 64, arguments, 0, nullptr));  // 2
+  OK(hipDeviceSynchronize());
+  return 0;
+}
+
+int main(int argc, char** argv) {
+  if (argc > 1) return strcmp(argv[1], "odd") == 0 ? oddCases() : rareLaunches(argv[1]);
   const int change = getenv("CHANGE") != nullptr ? atoi(getenv("CHANGE")) : 0;
   int numbers[128];
   float floats[128];

@@ -33,3 +33,5 @@ __global__ void sumList(int* out, const Node* node) {
 __global__ void append(Node* last, Node* node) { last->next->next = node; }
 
 __global__ void biased(int* from1000, int) { from1000[1000] = 0; }
+
+extern "C" __global__ void mark(float* data) { data[blockIdx.x * 64 + threadIdx.x] = 4; }

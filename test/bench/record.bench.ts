@@ -1,0 +1,184 @@
+// What recording and replaying cost.
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+import { setUpRelease } from '../../scripts/lib/set-up.js';
+import { LLAMA } from '../../scripts/lib/software.js';
+import { currentBuild, userCacheDir } from '../../sdk/ts/base/installation.js';
+import {
+  benchProgram,
+  compile,
+  gpu,
+  hipx,
+  hipxCommand,
+  hipxOnGpu,
+  interleavedMedians,
+  measureUsage,
+  milliseconds,
+  onGpu,
+  packageRoot,
+  type Row,
+  run,
+  scratchDir,
+  succeeded,
+} from './harness/index.js';
+
+const FIRST_RELEASE = '82a8a2a';
+const timeout = 1_800_000;
+const [SMALL_KIB, LARGE_KIB] = [2 ** 11, 2 ** 21];
+
+const bytesIn = (directory: string): number =>
+  readdirSync(directory).reduce((sum, name) => sum + statSync(join(directory, name)).size, 0);
+
+/** It is built from the repository's history once, and kept. */
+async function firstRelease(): Promise<string> {
+  const cwd = join(userCacheDir(), 'peers', FIRST_RELEASE);
+  if (!existsSync(join(cwd, 'package.json'))) {
+    mkdirSync(cwd, { recursive: true });
+    succeeded(await run('git', ['-C', packageRoot, 'archive', '-o', `${cwd}.tar`, FIRST_RELEASE]));
+    succeeded(await run('tar', ['-xf', `${cwd}.tar`], { cwd }));
+  }
+  succeeded(await run('npm', ['run', 'build'], { cwd, timeout, env: { HIPX_BUILD_DIR: '' } }));
+  return join(cwd, 'bin/hipx');
+}
+
+async function pools(program: string): Promise<Row[]> {
+  const bare = async (kib: number, launches: number): Promise<number> =>
+    Number(succeeded(await run(program, [`${kib}`, `${launches}`], { vgpu: 1 })).stdout);
+  async function record(kib: number, launches: number): Promise<{ addedMiB: number; directory: string }> {
+    const directory = scratchDir();
+    const { stdout } = succeeded(
+      await hipxOnGpu(['record', '-o', directory], [program, `${kib}`, `${launches}`], { timeout }),
+    );
+    return { addedMiB: Number(stdout) - (await bare(kib, launches)), directory };
+  }
+  const time = (kib: number): Promise<number> =>
+    milliseconds(async () =>
+      succeeded(await hipxOnGpu(['record', '-o', scratchDir()], [program, `${kib}`, '200'])),
+    );
+  const times = await interleavedMedians({ large: () => time(LARGE_KIB), small: () => time(SMALL_KIB) });
+  const [small, large, long] = [
+    await record(SMALL_KIB, 200),
+    await record(LARGE_KIB, 200),
+    await record(LARGE_KIB, 20_000),
+  ];
+
+  const replay = (launch: number): Promise<number> =>
+    milliseconds(async () =>
+      succeeded(
+        await hipx(['replay', ...(gpu.physical ? [] : ['--vgpu']), large.directory, `--launch=${launch}`]),
+      ),
+    );
+  const replays = await interleavedMedians({ last: () => replay(199), first: () => replay(0) });
+  const aim = { ratioAtMost: 1.5 };
+  const name = 'a pool of 2 MiB';
+  return [
+    {
+      figure: 'Recording 200 launches in a pool of 2 GiB',
+      unit: 'ms',
+      ours: times.large,
+      peer: { name, value: times.small },
+      aim,
+    },
+    {
+      figure: "The program's added memory",
+      unit: 'MiB',
+      ours: large.addedMiB,
+      peer: { name, value: small.addedMiB },
+      aim,
+    },
+    {
+      figure: 'The same with 20,000 launches',
+      unit: 'MiB',
+      ours: long.addedMiB,
+      peer: { name: '200', value: large.addedMiB },
+      aim: { ratioAtMost: 1.1 },
+    },
+    {
+      figure: 'The recording of the 200',
+      unit: 'KiB',
+      ours: bytesIn(large.directory) / 1024,
+      peer: { name, value: bytesIn(small.directory) / 1024 },
+      aim,
+    },
+    {
+      figure: 'Replaying the last of them',
+      unit: 'ms',
+      ours: replays.last,
+      peer: { name: 'the first', value: replays.first },
+      aim: { ratioAtMost: 1.2 },
+    },
+  ];
+}
+
+async function smallBuffer(program: string): Promise<Row[]> {
+  const [few, many] = [200, 3200];
+  const costOf = (command: string, which: 'seconds' | 'cpuSeconds') => async (): Promise<number> => {
+    const usage = async (launches: number): Promise<number> => {
+      const args = onGpu(['record', '-o', scratchDir()], [program, '0.25', `${launches}`]);
+      return (
+        await measureUsage([command, ...args], {
+          timeout,
+          env: command === hipxCommand ? {} : { HIPX_BUILD_DIR: '' },
+        })
+      )[which];
+    };
+    return (1000 * ((await usage(many)) - (await usage(few)))) / (many - few);
+  };
+  const released = await firstRelease();
+  const rows: Row[] = [];
+  for (const [which, unit] of [
+    ['cpuSeconds', 'ms of CPU'],
+    ['seconds', 'ms'],
+  ] as const) {
+    const { ours, peer } = await interleavedMedians(
+      { ours: costOf(hipxCommand, which), peer: costOf(released, which) },
+      { rounds: 3, warmUp: 0 },
+    );
+    rows.push({
+      figure: 'Recording a launch on 256 bytes',
+      unit,
+      ours,
+      peer: { name: `commit ${FIRST_RELEASE}`, value: peer },
+      aim: { ratioAtMost: 1 / 3 },
+    });
+  }
+  return rows;
+}
+
+async function llama(): Promise<Row> {
+  await LLAMA.fetch();
+  await setUpRelease(LLAMA.release, currentBuild());
+  // These look for the software as they are loaded.
+  const { ggmlCommand, ggmlEnvironment, ggmlRelease } = await import('../real/harness/ggml.js');
+  const { LARGE_CACHE_ARGS, tinyModel } = await import('../real/harness/tiny-model.js');
+  const cwd = scratchDir();
+  writeFileSync(join(cwd, 'model.gguf'), tinyModel());
+  const command = [
+    ...ggmlCommand('bin/llama-debug', cwd, 'gpu'),
+    '--model',
+    'model.gguf',
+    ...LARGE_CACHE_ARGS,
+  ];
+  const env = { ...ggmlEnvironment, HIPX_BUILD_DIR: ggmlRelease.build.dir };
+  const time = (verb: string) => (): Promise<number> =>
+    milliseconds(async () =>
+      succeeded(await hipxOnGpu([verb, '-o', scratchDir()], command, { cwd, env, timeout })),
+    );
+  const { ours, peer } = await interleavedMedians(
+    { ours: time('record'), peer: time('trace') },
+    { rounds: 3 },
+  );
+  return {
+    figure: 'Recording llama.cpp with a cache of 256 MiB',
+    unit: 'ms',
+    ours,
+    peer: { name: 'tracing it', value: peer },
+    aim: { ratioAtMost: 10 },
+  };
+}
+
+export default async function record(): Promise<Row[]> {
+  const program = await compile(benchProgram('pool_launches.hip'));
+  return [...(await pools(program)), ...(await smallBuffer(program)), await llama()];
+}
