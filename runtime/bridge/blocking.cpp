@@ -21,6 +21,8 @@ using namespace std::chrono_literals;
 
 constexpr uint32_t kHostIsGone = ~0U;
 
+constexpr std::chrono::microseconds kTimeToAnswer{20}, kTimeToWake{100};
+
 // Behind many other threads, or a slow hook, spinning is in vain. The last request's wait tells.
 constexpr auto kLongWait = 1ms;
 thread_local bool hasWaitedLong = false;
@@ -36,12 +38,13 @@ uint32_t handOver(Channel& channel, Slot& slot, uint32_t state) {
   const int cpu = message.cpu = sched_getcpu();
   message.state.store(state);
   if (state == kRequest && &slot >= &channel.slots[kPolledSlots]) flagRequest(channel, &slot - channel.slots);
-  wakeHost(channel);
+  const bool wasAsleep = wakeHost(channel);
+  const bool isCrowded = channel.isCrowded.load(std::memory_order_relaxed) != 0;
   const auto isBack = [&] { return (message.state.load(std::memory_order_acquire) & kStateMask) != state; };
   // Spinning on the host's own core would only keep it from answering.
-  const bool isInVain =
-      (hasWaitedLong && state == kRequest) || channel.hostCpu.load(std::memory_order_relaxed) == cpu;
-  if (isInVain || !spinUntil(isBack, 20us)) {
+  const bool isInVain = (hasWaitedLong && state == kRequest) || (isCrowded && wasAsleep) ||
+                        channel.hostCpu.load(std::memory_order_relaxed) == cpu;
+  if (isInVain || !spinUntil(isBack, isCrowded ? kCrowdedPoll : wasAsleep ? kTimeToWake : kTimeToAnswer)) {
     const auto start = std::chrono::steady_clock::now();
     uint32_t expected = state;
     message.state.compare_exchange_strong(expected, state | kThreadAsleep);

@@ -153,6 +153,7 @@ struct Channel {
 
   alignas(64) std::atomic<uint32_t> hostAsleep;
   std::atomic<int32_t> hostCpu;
+  std::atomic<uint32_t> isCrowded;  // other processes want the host's core
   std::atomic<uint32_t> subscriptionsVersion;
   std::atomic<uint32_t> subscriptionsUsed;
   std::atomic<uint32_t> polledSlotsUsed;
@@ -192,9 +193,11 @@ inline bool hasLivingOwner(const pthread_mutex_t& robust) {
   return (word & FUTEX_TID_MASK) != 0 && (word & FUTEX_OWNER_DIED) == 0;
 }
 
-// Call after a sequentially consistent write of whatever the host should see.
-inline void wakeHost(Channel& channel) {
-  if (channel.hostAsleep.load() != 0 && channel.hostAsleep.exchange(0) != 0) futexWakeAll(channel.hostAsleep);
+// Call after a sequentially consistent write of whatever the host should see. False if it was awake.
+inline bool wakeHost(Channel& channel) {
+  if (channel.hostAsleep.load() == 0 || channel.hostAsleep.exchange(0) == 0) return false;
+  futexWakeAll(channel.hostAsleep);
+  return true;
 }
 
 constexpr size_t paddedTo8(size_t bytes) { return (bytes + 7) & ~size_t{7}; }

@@ -17,6 +17,8 @@ using Clock = std::chrono::steady_clock;
 namespace {
 
 constexpr auto kSlice = 1ms;
+// After that a thread of its own waits for work, and waking Node through it takes three times as long.
+constexpr int kMostEmptySlices = 20;
 constexpr int kQuickAnswers = 32;
 
 void initializeRobust(pthread_mutex_t& mutex) {
@@ -102,17 +104,27 @@ int32_t Host::findWork() {
 }
 
 template <class Poll>
-int32_t Host::wait(Poll poll, std::chrono::nanoseconds limit) {
+int32_t Host::wait(Poll poll, Clock::time_point until) {
+  const auto publish = [](auto& word, auto value) {
+    if (word.load(std::memory_order_relaxed) != value) word.store(value);
+  };
   const int cpu = sched_getcpu();
-  if (channel_->hostCpu.load(std::memory_order_relaxed) != cpu) channel_->hostCpu.store(cpu);
+  publish(channel_->hostCpu, cpu);
   int32_t outcome = kIdle;
   const auto hasCome = [&] { return (outcome = poll()) != kIdle; };
   // Spinning on the core of the program's thread would only keep it from running.
-  if (requesterCpu_ != cpu && spinUntil(hasCome, 50us)) return outcome;
-  channel_->hostAsleep.store(1);
-  if (!hasCome()) futexWait(channel_->hostAsleep, 1, limit);
-  channel_->hostAsleep.store(0);
-  return outcome != kIdle ? outcome : poll();
+  if (!spinner_.poll(hasCome, until, requesterCpu_ == cpu)) {
+    publish(channel_->isCrowded, uint32_t{spinner_.isCrowded()});
+    const auto left = until - Clock::now();
+    if (left <= 0s) return poll();
+    channel_->hostAsleep.store(1);
+    if (!hasCome()) futexWait(channel_->hostAsleep, 1, left);
+    channel_->hostAsleep.store(0);
+    spinner_.noteWoken();
+    if (outcome == kIdle && !hasCome()) return kIdle;
+  }
+  spinner_.noteWork();
+  return outcome;
 }
 
 void Host::post(uint32_t slot, uint32_t state) {
@@ -122,10 +134,7 @@ void Host::post(uint32_t slot, uint32_t state) {
   quickAnswersLeft_ = 0;
 }
 
-void Host::beginSlice() {
-  sliceEnd_ = Clock::now() + kSlice;
-  servedInSlice_ = false;
-}
+void Host::beginSlice() { sliceEnd_ = Clock::now() + kSlice; }
 
 void Host::finish(uint32_t slot, uint8_t flags) {
   // Right before the state, or the polling thread would take the cache line back in between.
@@ -140,17 +149,17 @@ int32_t Host::next(int32_t doneSlot, uint8_t flags) {
   // An answer that finds its thread still spinning took little time, so the clock can go unread for a while.
   if (doneSlot >= 0 && quickAnswersLeft_-- > 0) {
     int32_t outcome = kIdle;
-    if (spinUntil([&] { return (outcome = findWork()) != kIdle; }, 0us)) return outcome;
+    if (pollBriefly([&] { return (outcome = findWork()) != kIdle; })) return outcome;
   }
   quickAnswersLeft_ = kQuickAnswers;
-  for (auto now = Clock::now(); now < sliceEnd_; now = Clock::now()) {
-    const int32_t outcome = wait([this] { return findWork(); }, sliceEnd_ - now);
+  while (Clock::now() < sliceEnd_) {
+    const int32_t outcome = wait([this] { return findWork(); }, sliceEnd_);
     if (outcome == kIdle) continue;
-    servedInSlice_ = true;
+    emptySlices_ = 0;
     return outcome;
   }
   noteProgress(0);
-  return servedInSlice_ || !flagged_.empty() ? kSliceOver : kIdle;
+  return emptySlices_++ < kMostEmptySlices || !flagged_.empty() ? kSliceOver : kIdle;
 }
 
 void Host::sendCommand(uint32_t slot) { post(slot, kCommand); }
@@ -162,7 +171,7 @@ int32_t Host::awaitReply(uint32_t slot, bool serveOthers) {
     return serveOthers ? findWork() : kIdle;
   };
   for (runningSubscription.store(subscription, std::memory_order_relaxed);;) {
-    const int32_t outcome = wait(poll, 50ms);
+    const int32_t outcome = wait(poll, Clock::now() + 50ms);
     if (outcome != kIdle) return outcome;
     if (!hasLivingOwner(channel_->slotOwners[slot])) return kThreadDied;
     // A real function may take as long as it likes, unless that holds up another thread, which it may be

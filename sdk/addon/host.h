@@ -6,13 +6,14 @@
 #include <string>
 
 #include "bridge/protocol.h"
+#include "spinner.h"
 
 namespace hipx::addon {
 
 // What `Host::next` and `Host::awaitReply` give, if not the number of a slot with a request.
 enum Outcome : int32_t {
   kSliceOver = -1,  // let the event loop run, then come back
-  kIdle = -2,       // nothing came for a whole slice
+  kIdle = -2,       // nothing has come for several slices
   kRingFilling = -3,
   kReplied = -4,
   kThreadDied = -5,
@@ -58,7 +59,7 @@ class Host {
   void noteProgress(uint32_t subscription);
 
   template <class Poll>
-  int32_t wait(Poll poll, std::chrono::nanoseconds limit);
+  int32_t wait(Poll poll, std::chrono::steady_clock::time_point until);
 
   bridge::Channel* channel_ = nullptr;
   std::string path_;
@@ -67,7 +68,8 @@ class Host {
   uint32_t cursor_ = 0;
   int32_t requesterCpu_ = -1;
   int quickAnswersLeft_ = 0;
-  bool servedInSlice_ = false;
+  int emptySlices_ = 0;
+  Spinner spinner_;
   std::chrono::steady_clock::time_point sliceEnd_;
 };
 

@@ -3,8 +3,11 @@
 // The tool counts the calls once hipApiName(kBlocking) or hipApiName(kObserving) has asked it to. All figures
 // are taken in turns within this one process, since a virtual machine's cores move apart and together.
 #include <hip/hip_runtime_api.h>
+#include <linux/futex.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -108,7 +111,7 @@ double sustained() {
 double sparse(useconds_t gap, int calls) {
   std::vector<double> times(calls);
   for (double& time : times) usleep(gap), time = timeEach(1, call);
-  countedCalls += calls;
+  countedCalls += isCounted ? calls : 0;
   return median(times);
 }
 
@@ -123,6 +126,44 @@ double crowded() {
     for (std::thread& thread : threads) thread.join();
   };
   return timeEach(1, runThreads) / (kThreads * kCalls);
+}
+
+// The mean, with some work of the program's own before each.
+template <class Call>
+double amidWork(Call once) {
+  constexpr int kCalls = 2000;
+  double sum = 0;
+  for (int done = 0; done < kCalls; done++) {
+    for (volatile int step = 0; step < 20'000; step++) continue;
+    sum += timeEach(1, once);
+  }
+  return sum / kCalls;
+}
+
+template <class Work>
+pid_t inChild(Work forever) {
+  const pid_t child = fork();
+  for (alarm(child == 0 ? 120 : 0); child == 0;) forever();
+  return child;
+}
+
+// With five busy processes for each core. In a plain futex round trip, each side wakes the other and sleeps.
+void measureUnderLoad(std::map<std::string, std::vector<double>>& samples) {
+  auto* turn = new (mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)) std::atomic<int>(0);
+  const auto await = [turn](int own) {
+    while (*turn != own) syscall(SYS_futex, turn, FUTEX_WAIT, 1 - own, nullptr);
+  };
+  const auto pass = [turn](int other) {
+    *turn = other;
+    syscall(SYS_futex, turn, FUTEX_WAKE, 1);
+  };
+  std::vector<pid_t> children{inChild([&] { await(1), pass(0); })};
+  for (int busy = 0; busy < 5 * CPU_COUNT(&allowed); busy++) children.push_back(inChild([] { (void)Clock::now(); }));
+  for (int round = 0; round < kRounds; round++) {
+    samples["futexUnderLoad"].push_back(amidWork([&] { pass(1), await(0); }));
+    samples["underLoad"].push_back(amidWork([] { call(), countedCalls++; }));
+  }
+  for (const pid_t child : children) kill(child, SIGKILL), waitpid(child, nullptr, 0);
 }
 
 }  // namespace
@@ -146,11 +187,15 @@ int main() {
 
     pin(0, -1);
     pin(node, -1);
+    use(kNone);
+    samples["bareApart"].push_back(sparse(100, 200));
     use(kBlocking);
-    samples["apart100us"].push_back(sparse(100, 50));
+    usleep(200'000);  // so that the host forgets the contest for its core
+    samples["apart100us"].push_back(sparse(100, 200));
     samples["apart10ms"].push_back(sparse(10'000, 5));
     samples["crowded"].push_back(crowded());
   }
+  measureUnderLoad(samples);
   printf("{");
   for (const auto& [name, values] : samples) printf("\"%s\": %.1f, ", name.c_str(), median(values));
   printf("\"calls\": %lu}\n", countedCalls.load());
