@@ -1,5 +1,6 @@
 #include "attach/libc.h"
 
+#include <bitset>
 #include <cstring>
 
 #include "attach/loaded_object.h"
@@ -29,17 +30,21 @@ bool hasSanitizer() {
 
 void divertLibc(std::initializer_list<Diversion> diversions) {
   const LoadedObject libc = objectNamed("libc.so.6");
+  // Spares nearly all of a program's references the search below.
+  std::bitset<1024> mayBeDiverted;
+  const auto bitOf = [](const void* function) { return reinterpret_cast<uintptr_t>(function) / 16 % 1024; };
   for (const Diversion& each : diversions) {
     Elf64_Sym* symbol = libc.defaultDefinition(each.name);
     if (symbol == nullptr) continue;
     *each.real = libc.addressOf(*symbol);
+    mayBeDiverted.set(bitOf(*each.real));
     libc.redirect(*symbol, each.replacement);
   }
   LoadedObject::any([&](const LoadedObject& object) {
     object.forEachReference([&](void** word, const char* name) {
       const bool isAligned = reinterpret_cast<uintptr_t>(word) % sizeof *word == 0;
       const void* bound = isAligned ? __atomic_load_n(word, __ATOMIC_RELAXED) : nullptr;
-      if (bound == nullptr) return;
+      if (bound == nullptr || !mayBeDiverted[bitOf(bound)]) return;
       for (const Diversion& each : diversions) {
         if (bound == *each.real && strcmp(name, each.name) == 0) object.store(word, each.replacement);
       }

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
@@ -45,6 +46,16 @@ const Elf64_Phdr* LoadedObject::segment(uint32_t type, const void* address) cons
     if (header->p_type == type && offset - header->p_vaddr < header->p_memsz) return header;
   }
   return nullptr;
+}
+
+std::pair<const void*, const void*> LoadedObject::extent() const {
+  uintptr_t start = UINTPTR_MAX, end = 0;
+  for (const Elf64_Phdr* header = headers_; header < headers_ + headerCount_; header++) {
+    if (header->p_type != PT_LOAD) continue;
+    start = std::min(start, base_ + header->p_vaddr);
+    end = std::max(end, base_ + header->p_vaddr + header->p_memsz);
+  }
+  return {reinterpret_cast<void*>(start), reinterpret_cast<void*>(end)};
 }
 
 uintptr_t LoadedObject::tagValue(int64_t tag) const {

@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include <cstdint>
+#include <utility>
 
 #include "common/page.h"
 
@@ -36,6 +37,9 @@ class LoadedObject {
   // soname.
   bool isLibrary(const char* prefix, const char* keySymbol) const;
   bool contains(const void* address) const { return segment(PT_LOAD, address) != nullptr; }
+
+  // From its lowest address to past its highest, with any holes.
+  std::pair<const void*, const void*> extent() const;
 
   // Where `name` is defined, or null.
   void* find(const char* name) const;

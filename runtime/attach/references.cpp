@@ -70,15 +70,17 @@ void bindOwnReferences(Library library, const LoadedObject& runtime) {
 // Goes by a word's value, not only by its name. One that is bound to someone else's wrapper, or to the PLT
 // entry of a program that is not PIE, must stay; one that is not yet bound finds the trampoline by itself.
 void rebindReferences(Library library, const LoadedObject& runtime) {
+  // A large program has a hundred thousand references, so the test that each one gets must be quick.
+  const auto extent = runtime.extent();
   LoadedObject::any([&](const LoadedObject& object) {
-    const bool isHipx = object.contains(hipx_trampolines);
+    if (object.contains(hipx_trampolines)) return false;
     object.forEachReference([&](void** word, const char* name) {
       void* bound = valueOf(word);
-      if (bound == nullptr || isHipx) return;
+      if (bound == nullptr) return;
       if (bound == reinterpret_cast<void*>(realDladdr)) {
         object.store(word, reinterpret_cast<void*>(dladdrThroughTrampolines));
       }
-      if (object == runtime || !runtime.contains(bound)) return;
+      if (bound < extent.first || bound >= extent.second || object == runtime) return;
       const size_t index = indexOf(library, name);
       // A twin's code is not the real function, and it has only one version.
       const bool isTwin = !(runtime == attachmentOf(library).object);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/messages.h"
 #include "common/text.h"
@@ -15,9 +16,12 @@ Function addedFunctions[attach::kMaxFunctions - release::kFunctionCount];
 
 namespace {
 
-bool matches(const std::string& pattern, const Function& function) {
-  return fnmatch(pattern.c_str(), function.hook_name, 0) == 0 ||
-         fnmatch(pattern.c_str(), function.name, 0) == 0;
+// The pattern's first `fixed` characters have no special meaning, and rule out most names at little cost.
+bool matches(const std::string& pattern, size_t fixed, const Function& function) {
+  const auto fits = [&](const char* name) {
+    return strncmp(name, pattern.c_str(), fixed) == 0 && fnmatch(pattern.c_str(), name, 0) == 0;
+  };
+  return fits(function.hook_name) || fits(function.name);
 }
 
 // Whether a name that starts with `prefix` can match the pattern.
@@ -40,9 +44,9 @@ std::vector<size_t> find(std::string_view patterns, bool withAdded) {
   std::vector<size_t> found;
   for (const std::string& part : split(patterns, ',')) {
     const std::string pattern = trimmed(part);
-    const size_t before = found.size();
+    const size_t before = found.size(), fixed = strcspn(pattern.c_str(), "*?[\\");
     const auto consider = [&](const Function& function) {
-      if (matches(pattern, function)) found.push_back(indexOf(function));
+      if (matches(pattern, fixed, function)) found.push_back(indexOf(function));
     };
     std::for_each(std::begin(kFunctions), std::end(kFunctions), consider);
     if (withAdded) forEachAddedCandidate(pattern, consider);

@@ -21,12 +21,16 @@ export type Generate = (
   env?: NodeJS.ProcessEnv,
 ) => Promise<{ executed: number; cwd: string }>;
 
-export async function setUpLlama(): Promise<Generate> {
-  if (gpu.physical) throw new Error('only the virtual GPU counts every instruction');
+export async function fetchLlama(): Promise<typeof import('../../real/harness/ggml.js')> {
   await LLAMA.fetch();
   await setUpRelease(LLAMA.release, currentBuild());
-  // These look for the software as they are loaded.
-  const { ggmlCommand, ggmlEnvironment, ggmlRelease } = await import('../../real/harness/ggml.js');
+  // It looks for the software as it is loaded.
+  return import('../../real/harness/ggml.js');
+}
+
+export async function setUpLlama(): Promise<Generate> {
+  if (gpu.physical) throw new Error('only the virtual GPU counts every instruction');
+  const { ggmlCommand, ggmlEnvironment, ggmlRelease } = await fetchLlama();
   const { tinyModel } = await import('../../real/harness/tiny-model.js');
   const models = scratchDir();
   const model = (type: string): string => join(models, `${type}.gguf`);
