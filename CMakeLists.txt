@@ -7,6 +7,7 @@ set(HIPX_GENERATED_DIR "${PROJECT_SOURCE_DIR}/generated" CACHE PATH "The output 
 set(HIPX_PREFIX "${PROJECT_BINARY_DIR}/prefix" CACHE PATH "Where include/ and lib/ are laid out")
 option(HIPX_BUILD_SDK "Build libhipx_sdk" ON)
 option(HIPX_BUILD_VGPU "Build the virtual GPU" ON)
+option(HIPX_VGPU_ON_DEMAND "Build it only as the target virtual_gpu" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -32,7 +33,9 @@ file(GENERATE OUTPUT "${standard_headers}" CONTENT "#ifndef __clang_analyzer__\n
 if(HIPX_BUILD_SDK)
   add_subdirectory(runtime)
 endif()
-if(HIPX_BUILD_VGPU)
+if(HIPX_BUILD_VGPU AND HIPX_VGPU_ON_DEMAND)
+  add_subdirectory(vgpu EXCLUDE_FROM_ALL)
+elseif(HIPX_BUILD_VGPU)
   add_subdirectory(vgpu)
 endif()
 

@@ -55,8 +55,9 @@ export async function prepareToRun(command: Command, program: readonly string[])
     if (program.length > 0) throw new HipxError('-p attaches to a running process, so name no program');
     (await import('../sdk/ts/session/attach/attach-program.js')).checkAttachable(pid, !delay);
   }
-  await ensureBuilt();
-  if (command.opts<ProgramOptions>().vgpu) buildWithHsa('--vgpu');
+  const vgpu = command.opts<ProgramOptions>().vgpu !== undefined;
+  await ensureBuilt({ vgpu });
+  if (vgpu) buildWithHsa('--vgpu');
   interceptExit();
 }
 

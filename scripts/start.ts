@@ -1,6 +1,7 @@
 // npm start [-- --rocm DIR] [--vgpu] sets up, then runs the demo bare and under its tool.
 import { join, relative } from 'node:path';
 import { parseArgs } from 'node:util';
+import { ensureBuilt } from '../sdk/ts/setup/build.js';
 import { report } from '../sdk/ts/setup/build-step.js';
 import { HipxError } from '../sdk/ts/base/error.js';
 import { findPhysicalGpu, virtualGfx } from '../sdk/ts/setup/gpu.js';
@@ -53,6 +54,7 @@ await main(async () => {
   const build = await setUp('build', values.rocm);
   const { rocm } = chooseRocm(undefined, readStamp(build));
   const gpu = chooseGpu(values.vgpu ?? false);
+  await ensureBuilt({ vgpu: gpu.virtual });
   report(`using HIP ${formatVersion(rocm.version)} from ${rocm.root} on ${gpu.description}`);
   const app = join(build.dir, 'demo');
   compileDemo(app, rocm, gpu.gfx);

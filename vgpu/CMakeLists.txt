@@ -49,3 +49,6 @@ set_target_properties(hipx_vgpu_aqlprofile PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${HIPX_PREFIX}/lib/hipx-vgpu"
 )
 export_only(hipx_vgpu_aqlprofile aqlprofile/exports.map)
+
+add_custom_target(virtual_gpu)
+add_dependencies(virtual_gpu hipx_vgpu hipx_vgpu_aqlprofile)

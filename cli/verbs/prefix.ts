@@ -5,5 +5,6 @@ import { ensureBuilt } from '../../sdk/ts/setup/build.js';
 export function define(command: Command): void {
   command
     .description('Print the folder that holds include/, lib/ and lib/pkgconfig/hipx.pc.')
-    .action(async () => console.log((await ensureBuilt()).prefix));
+    // Programs preload the virtual GPU from there.
+    .action(async () => console.log((await ensureBuilt({ vgpu: true })).prefix));
 }

@@ -12,7 +12,7 @@ import { fetchDeviceLibraries, fetchRelease, INSTALLED, releaseBuild } from './r
 export async function setUp(purpose: Purpose, explicitRocm?: string): Promise<Build> {
   const named = explicitRocm ?? pinnedRocm(readStamp(currentBuild()))?.root;
   installMissing(() => missingPackages(purpose, lookForRocm(named)));
-  return ensureBuilt({ rocm: explicitRocm, checkSources: true });
+  return ensureBuilt({ rocm: explicitRocm, checkSources: true, vgpu: purpose !== 'build' });
 }
 
 /** Fetches a release of the matrix and builds for it, beside the finished build for the `installed` one. */

@@ -67,7 +67,7 @@ function limitHooks(tools: string, { delay = 0, duration }: RunOptions): void {
 export async function runProgram(options: RunOptions): Promise<ProgramEnd> {
   check(options);
   claimOnlyProgram();
-  await ensureBuilt();
+  await ensureBuilt({ vgpu: options.vgpu !== undefined });
   const { command, tools = [], vgpu, env } = options;
   const HIPX_TOOLS = await loadTools(tools);
   limitHooks(HIPX_TOOLS, options);

@@ -12,16 +12,19 @@ import { HipxError } from '../base/error.js';
 import { replaceFile } from '../base/files.js';
 import { type Build, packageRoot, packageVersion, stampPath } from '../base/installation.js';
 import { withLock } from '../base/lock.js';
+import { findPhysicalGpu } from './gpu.js';
 import { keepCopy, settleKeptBuilds } from './kept-builds.js';
 import { compileAddon, compileLibraries, copyReleaseIndependentParts } from './native.js';
 import { removeOldBuilds } from './old-builds.js';
 import { describeRocm, formatVersion, type Rocm } from './rocm.js';
-import { buildState, chooseRocm, generatedState, readStamp, type Stamp } from './stamp.js';
+import { buildState, chooseRocm, generatedState, hasVirtualGpu, readStamp, type Stamp } from './stamp.js';
 
 const UNFINISHED = 'unfinished';
 
 export interface UpdateOptions {
   rocm?: string;
+  /** Build the virtual GPU, even on a machine with a real one. */
+  vgpu?: boolean;
   /** A finished build, from which the addon and the virtual GPU are copied to save compiling them. */
   shareWith?: Build;
   /** Asked once the lock is held: true if another process has done the work meanwhile. */
@@ -119,7 +122,9 @@ async function runSteps(build: Build, options: UpdateOptions, lock: number): Pro
   if (isCheckout()) await bundle();
   await generate(build, rocm, lock);
   await forgetObjectsOfOtherHeaders(build, rocm);
-  await compileLibraries(build, rocm, !options.shareWith && rocm.platform === 'amd', lock);
+  const wantsVgpu = options.vgpu === true || hasVirtualGpu(build) || !findPhysicalGpu();
+  const cannotHaveVgpu = options.shareWith !== undefined || rocm.platform !== 'amd';
+  await compileLibraries(build, rocm, cannotHaveVgpu ? 'never' : wantsVgpu ? 'now' : 'later', lock);
   if (options.shareWith) copyReleaseIndependentParts(options.shareWith, build);
   else await compileAddon(build, lock);
   await updateApis(build, rocm, lock);

@@ -27,7 +27,7 @@ function definitions(flag: '-D' | '--CD', values: Record<string, string>): strin
 }
 
 /** Configures `dir` afresh if the command for that has changed, then brings it up to date. */
-async function compile(what: string, dir: string, configure: Step['command'], lock: number): Promise<void> {
+async function compile(what: string, dir: string, configure: Step['command'], lock: number, targets = ['all']): Promise<void> {
   await whenChanged(
     join(dir, 'configured'),
     () => configure.join('\n'),
@@ -39,16 +39,17 @@ async function compile(what: string, dir: string, configure: Step['command'], lo
   const jobs = Math.max(1, Math.min(availableParallelism(), Math.floor(totalmem() / MEMORY_PER_JOB)));
   await runStep({
     doing: `compiling ${what}`,
-    command: ['cmake', '--build', dir, '--parallel', process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(jobs)],
+    command: ['cmake', '--build', dir, '--target', ...targets, '--parallel', process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(jobs)],
     lock,
     announceOn: /Building|Linking/,
   });
 }
 
+/** With 'later', the virtual GPU can be added to the build without configuring again. */
 export async function compileLibraries(
   build: Build,
   rocm: Rocm,
-  withVgpu: boolean,
+  vgpu: 'now' | 'later' | 'never',
   lock: number,
 ): Promise<void> {
   const dir = join(build.dir, 'cmake');
@@ -57,10 +58,11 @@ export async function compileLibraries(
     HIPX_PLATFORM: rocm.platform,
     HIPX_GENERATED_DIR: build.generatedDir,
     HIPX_PREFIX: build.prefix,
-    HIPX_BUILD_VGPU: withVgpu ? 'ON' : 'OFF',
+    HIPX_BUILD_VGPU: vgpu === 'never' ? 'OFF' : 'ON',
+    HIPX_VGPU_ON_DEMAND: 'ON',
   });
-  const what = withVgpu ? 'libhipx_sdk and the virtual GPU' : 'libhipx_sdk';
-  await compile(what, dir, ['cmake', '-S', packageRoot, '-B', dir, '-G', generator(), ...values], lock);
+  const what = vgpu === 'now' ? 'libhipx_sdk and the virtual GPU' : 'libhipx_sdk';
+  await compile(what, dir, ['cmake', '-S', packageRoot, '-B', dir, '-G', generator(), ...values], lock, vgpu === 'now' ? ['all', 'virtual_gpu'] : ['all']);
 }
 
 export async function compileAddon(build: Build, lock: number): Promise<void> {

@@ -1,5 +1,5 @@
 // What a finished build was made from. It is written last, so a build that has one is whole.
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Build, packageVersion, stampPath } from '../base/installation.js';
 import { findRocm, formatVersion, type Rocm, rocmAt } from './rocm.js';
@@ -53,6 +53,8 @@ export function fileState(path: string): string {
 export function generatedState(build: Build): string {
   return fileState(join(build.generatedDir, 'ts/api.js'));
 }
+
+export const hasVirtualGpu = (build: Build): boolean => existsSync(join(build.prefix, 'lib/libhipx_vgpu.so'));
 
 /** Changes when hipx or ROCm is upgraded or swapped, or the build's output is removed or generated over. */
 export function buildState(build: Build, rocm: Rocm): string {

@@ -87,7 +87,7 @@ export class Replayer {
 
   /** It inherits the environment, and with that the tools of a `hipx` that runs this one. */
   static async start(vgpu: number | undefined, timeoutSeconds: number): Promise<Replayer> {
-    await ensureBuilt();
+    await ensureBuilt({ vgpu: vgpu !== undefined });
     const { command, hip } = commandOf();
     const [program, ...args] = [...command, hip];
     // What kernels print must not mix with a report.
