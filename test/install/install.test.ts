@@ -1,11 +1,11 @@
 // What a user does with the package, outside the checkout. Each case builds, so `npm run test:install` runs these apart.
 import {
-  chmodSync,
   cpSync,
   existsSync,
   mkdirSync,
   readFileSync,
   renameSync,
+  rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -14,6 +14,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { findProgram } from '../../sdk/ts/setup/programs.js';
 import {
   compile,
+  compileText,
   copyHeaders,
   packageRoot,
   release,
@@ -23,13 +24,12 @@ import {
   scratchDir,
   succeeded,
 } from '../support/index.js';
-import { scratchRoot } from '../support/scratch.js';
+import { ordinaryUser } from './ordinary-user.js';
 import { fixtureFolder } from '../unit/formats/trace/fixture.js';
 
 const timeout = 900_000;
 const DEMO_OUTPUT = 'scaled: 100 200 300 400 5 6 7 8\nallocating 256 MiB: hipErrorOutOfMemory\n';
 const RUN_DEMO = ['run', '--vgpu', 'tool.ts', '--', './app'];
-const NOBODY = '65534';
 
 let tarball = '';
 let app = '';
@@ -43,12 +43,17 @@ beforeAll(async () => {
   app = await compile(join(packageRoot, 'examples/demo/app.hip'));
 }, timeout);
 
-async function projectWith(source: string, ...npmOptions: string[]): Promise<string> {
+function emptyProject(): string {
   const project = join(scratchDir(), 'my project');
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
   cpSync(app, join(project, 'app'));
   cpSync(join(packageRoot, 'examples/demo/tool.ts'), join(project, 'tool.ts'));
+  return project;
+}
+
+async function projectWith(source: string, ...npmOptions: string[]): Promise<string> {
+  const project = emptyProject();
   succeeded(await run('npm', ['install', ...npmOptions, source], { cwd: project, timeout }));
   return project;
 }
@@ -99,6 +104,12 @@ describe('from the tarball, in a path with a space', { timeout }, () => {
     },
   );
 
+  it('adds the virtual GPU to a build that lacks it, once a command needs it', async () => {
+    rmSync(join(project, 'node_modules/hipx/build/default/prefix/lib/libhipx_vgpu.so'));
+    expect(await npxHipx(project, ['run', 'tool.ts', '--', 'true'])).toMatchObject({ status: 0, stderr: '' });
+    expect(await npxHipx(project, RUN_DEMO)).toMatchObject({ stdout: DEMO_OUTPUT, stderr: expect.stringContaining('the virtual GPU') as unknown });
+  });
+
   it('builds again after an upgrade of ROCm, and only then', async () => {
     const rocm = join(project, 'rocm');
     copyHeaders(rocm);
@@ -116,8 +127,52 @@ describe('from the tarball, in a path with a space', { timeout }, () => {
   });
 });
 
-it('works from a git URL', { timeout }, async () => {
-  await expectWorking(await projectWith(`git+file://${packageRoot}`));
+/** In an order in which each finds what it needs, with some of what it prints. */
+function everyVerb(): [words: string, output: string | RegExp][] {
+  const program = '--vgpu -- ./app';
+  return [
+    ['build', /^$/],
+    ['prefix', /node_modules\/hipx\/build\/default\/prefix/],
+    [`run tool.ts ${program}`, DEMO_OUTPUT],
+    [`doctor ${program}`, '1 virtual gfx90a'],
+    ['list hipMalloc', 'hipMalloc'],
+    ['counters --vgpu', 'SQ_WAVES'],
+    [`trace -o trace ${program}`, 'scaled'],
+    ['show trace', 'hipLaunchKernel'],
+    ['stats trace', 'scale'],
+    ...['perfetto', 'chrome', 'csv', 'rocpd', 'parquet'].map((format): [string, RegExp] => [`export trace -f ${format} -o ${format}`, /^/]),
+    [`record -o recording ${program}`, 'scaled'],
+    ['diff recording recording', 'Traces match exactly!'],
+    ['replay --vgpu recording', '1 of 1 launch gave the recorded outputs'],
+    ['repro recording --launch 1 -o repro', 'repro'],
+    [`profile ${program}`, 'Profiled 1 launch'],
+    [`check --races --uninitialized ${program}`, 'checked 1 launch of 1 kernel: no findings'],
+    [`dump -o code ${program}`, 'code'],
+    ['api add abacus --header abacus.h --library ./libabacus.so', 'added abacus'],
+    ['completion bash', 'complete'],
+  ];
+}
+
+it.for(['the tarball', 'a git URL'])('every verb runs for a user who is not root, installed from %s', { timeout }, async (from) => {
+  const project = emptyProject();
+  let source = join(project, 'hipx.tgz');
+  if (from === 'the tarball') {
+    cpSync(tarball, source);
+  } else {
+    succeeded(await run('git', ['clone', '--quiet', '--bare', '--no-local', packageRoot, 'hipx.git'], { cwd: project }));
+    source = `git+file://${join(project, 'hipx.git')}`;
+  }
+  writeFileSync(join(project, 'abacus.h'), 'int abacus_add(int a, int b);');
+  cpSync(await compileText('abacus.c', 'int abacus_add(int a, int b) { return a + b; }', { kind: 'library' }), join(project, 'libabacus.so'));
+  const asUser = await ordinaryUser(project);
+  const inProject = async (...command: string[]): Promise<string> => {
+    const { stdout, stderr } = succeeded(await asUser(command, { cwd: project, timeout }));
+    return stdout + stderr;
+  };
+  await inProject('npm', 'install', source);
+  for (const [words, output] of everyVerb()) expect(await inProject(commandIn(project), ...words.split(' ')), words).toMatch(output);
+  const verbs = (await inProject(commandIn(project), '--help')).split('Commands:')[1]?.match(/(?<=^ {2})(?!help)\w+/gm);
+  expect(new Set(everyVerb().map(([words]) => words.split(' ')[0]))).toEqual(new Set(verbs));
 });
 
 describe('with --ignore-scripts', { timeout }, () => {
@@ -167,21 +222,10 @@ describe('with --ignore-scripts', { timeout }, () => {
     if (process.getuid?.() !== 0) context.skip('only root can become another user');
     const project = await projectWith(tarball, '--ignore-scripts');
     const home = scratchDir();
-    for (const folder of [scratchRoot(), dirname(project)]) chmodSync(folder, 0o755);
-    chmodSync(home, 0o777);
-    const asNobody = ['--reuid', NOBODY, '--regid', NOBODY, '--clear-groups', commandIn(project)];
-    const env = {
-      HOME: home,
-      XDG_CACHE_HOME: undefined,
-      AMD_COMGR_CACHE_DIR: home,
-      PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
-    };
-    expect(
-      succeeded(await run('setpriv', [...asNobody, ...RUN_DEMO], { cwd: project, env, timeout })).stdout,
-    ).toBe(DEMO_OUTPUT);
-    expect(succeeded(await run('setpriv', [...asNobody, 'prefix'], { env })).stdout).toContain(
-      join(home, '.cache/hipx'),
-    );
+    const asUser = await ordinaryUser(home, project);
+    const hipx = async (...args: string[]): Promise<string> => succeeded(await asUser([commandIn(project), ...args], { cwd: project, timeout })).stdout;
+    expect(await hipx(...RUN_DEMO)).toBe(DEMO_OUTPUT);
+    expect(await hipx('prefix')).toContain(join(home, '.cache/hipx'));
   });
 });
 
