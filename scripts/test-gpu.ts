@@ -27,7 +27,12 @@ await main(async () => {
   const leftOut = canInstrument(gpu.gfx) ? [] : INSTRUMENTING;
   const results = join(build.dir, 'gpu-tests.json');
   rmSync(results, { force: true });
-  const options = ['--reporter=default', '--reporter=json', `--outputFile.json=${results}`, ...leftOut.map((name) => `--exclude=test/integration/${name}{.test.ts,/**}`)];
+  const options = [
+    '--reporter=default',
+    '--reporter=json',
+    `--outputFile.json=${results}`,
+    ...leftOut.map((name) => `--exclude=test/integration/${name}{.test.ts,/**}`),
+  ];
   const filters = process.argv.slice(2);
   const status = runIntegrationTests([...filters, ...options], { HIPX_TEST_GPU: 'physical' });
   const facts = {

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 
 import { jsonText } from '../../sdk/ts/base/json.js';
 import { warn } from '../../sdk/ts/base/messages.js';
+import { withProgress } from '../../sdk/ts/base/progress.js';
 import { compareRecordings, type Comparison } from '../../sdk/ts/tools.js';
 import { addToleranceOptions, type ToleranceOptions } from '../options.js';
 import { printLines } from '../print.js';
@@ -41,8 +42,10 @@ export function define(command: Command): void {
     .option('--first', 'stop at the first data that differ')
     .option('--partial', 'end with 0 if all that was recorded is the same, though some was left out')
     .option('--json', 'print the result as JSON')
-    .action((a: string, b: string, { type: types, partial, json, ...options }: Options) => {
-      const comparison = compareRecordings(a, b, { ...options, types, onProblem: warn });
+    .action(async (a: string, b: string, { type: types, partial, json, ...options }: Options) => {
+      const comparison = await withProgress('comparing', () =>
+        compareRecordings(a, b, { ...options, types, onProblem: warn }),
+      );
       for (const rule of comparison.unusedTypes) warn(`--type ${rule} matches no pointer argument`);
       for (const rule of comparison.unusedIgnores) warn(`--ignore ${rule} matches nothing`);
       process.exitCode = statusOf(comparison, partial);

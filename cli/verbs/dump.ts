@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 
 import { extractCodeObjects, onCodeObject, runProgram } from '../../sdk/ts/core.js';
 import { printable, warn } from '../../sdk/ts/base/messages.js';
+import { reportProgress, withProgress } from '../../sdk/ts/base/progress.js';
 import { endLike } from '../../sdk/ts/session/program-end.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { counted } from '../../sdk/ts/base/counted.js';
@@ -20,9 +21,13 @@ interface Options extends ProgramOptions {
 async function dumpFile(file: string, output: string, filter: TargetFilter): Promise<void> {
   let folder: DumpFolder | undefined;
   try {
-    for (const codeObject of extractCodeObjects(file)) {
-      if (filter.takes(codeObject.target)) (folder ??= new DumpFolder(output)).save(codeObject);
-    }
+    await withProgress('reading code object', () => {
+      let count = 0;
+      for (const codeObject of extractCodeObjects(file)) {
+        reportProgress(++count);
+        if (filter.takes(codeObject.target)) (folder ??= new DumpFolder(output)).save(codeObject);
+      }
+    });
   } finally {
     await folder?.writeIndex();
     for (const { file: name, target, kernels } of folder?.saved.values() ?? []) {
@@ -31,9 +36,10 @@ async function dumpFile(file: string, output: string, filter: TargetFilter): Pro
       );
     }
   }
-  if (folder) return;
+  const mismatch = filter.mismatch();
   const advice = '. To see what a program loads, put it after "--".';
-  throw new HipxError(`${file} holds no GPU code${filter.mismatch() ?? advice}`);
+  if (!folder) throw new HipxError(`${file} holds no GPU code${mismatch ?? advice}`);
+  if (mismatch) warn(`${file} holds no GPU code${mismatch}`);
 }
 
 async function dumpRun(
@@ -57,7 +63,7 @@ async function dumpRun(
   const end = await runProgram({ command: program, vgpu });
   await folder.writeIndex();
   warn(`saved ${counted(folder.saved.size, 'code object')} in ${output}`);
-  if (folder.saved.size === 0 && filter.mismatch()) warn(`the program loaded no code${filter.mismatch()}`);
+  if (filter.mismatch()) warn(`the program loaded no code${filter.mismatch()}`);
   if (failures > 0 && end.status === 0)
     throw new HipxError(`${counted(failures, 'code object')} could not be saved`);
   return endLike(end);

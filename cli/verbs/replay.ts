@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { jsonText } from '../../sdk/ts/base/json.js';
 import { warn } from '../../sdk/ts/base/messages.js';
+import { withProgress } from '../../sdk/ts/base/progress.js';
 import { replay } from '../../sdk/ts/tools.js';
 import { DEFAULT_TIMEOUT_SECONDS } from '../../sdk/ts/tools/replay/index.js';
 import { addToleranceOptions, parseAmount, parseWholeNumber, type ToleranceOptions } from '../options.js';
@@ -48,7 +49,9 @@ export function define(command: Command): void {
     .option('--json', 'print the result as JSON')
     .action(async (directory: string, options: Options) => {
       const replaceKernels = Object.fromEntries(options.replaceKernel ?? []);
-      const result = await replay(directory, { ...options, types: options.type, replaceKernels });
+      const result = await withProgress('replaying', () =>
+        replay(directory, { ...options, types: options.type, replaceKernels }),
+      );
       for (const rule of result.unusedTypes) warn(`--type ${rule} matches no pointer argument`);
       const isEnough = options.partial && result.launches.some(({ verdict }) => verdict === 'same');
       process.exitCode = STATUS[isEnough && result.verdict === 'incomplete' ? 'same' : result.verdict];

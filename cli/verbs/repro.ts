@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 
 import { warn } from '../../sdk/ts/base/messages.js';
+import { withProgress } from '../../sdk/ts/base/progress.js';
 import { storedForm } from '../../sdk/ts/formats/recording/open-recording.js';
 import { titleOf } from '../../sdk/ts/tools/replay/choose.js';
 import { writeRepro } from '../../sdk/ts/tools/replay/repro.js';
@@ -19,8 +20,10 @@ export function define(command: Command): void {
     .requiredOption('--launch <N>', 'the launch that diff and show call Kernel #N', parseWholeNumber)
     .requiredOption('-o, --output <FOLDER>', 'where to write it')
     .option('--force', 'write into a folder that is not empty')
-    .action((directory: string, { launch: number, output, force = false }: Options) => {
-      const launch = writeRepro(storedForm(directory), number, output, force);
+    .action(async (directory: string, { launch: number, output, force = false }: Options) => {
+      const launch = await withProgress('writing', () =>
+        writeRepro(storedForm(directory), number, output, force),
+      );
       const doubt =
         launch.unseen ?? (launch.untracked && `it was recorded without probes: ${launch.untracked}`);
       warn(`wrote ${titleOf(launch)} to ${output}, where \`make\` builds ./repro`);

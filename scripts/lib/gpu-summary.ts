@@ -11,7 +11,11 @@ export interface TestResults {
     readonly name: string;
     readonly status: string;
     readonly message?: string;
-    readonly assertionResults: readonly { readonly fullName: string; readonly status: string; readonly failureMessages?: readonly string[] }[];
+    readonly assertionResults: readonly {
+      readonly fullName: string;
+      readonly status: string;
+      readonly failureMessages?: readonly string[];
+    }[];
   }[];
 }
 
@@ -27,7 +31,9 @@ export function summaryLines(facts: Record<string, string>, { testResults }: Tes
     return [...assertionResults, ...own].map((each) => ({ ...each, file, area }));
   });
   const rows = [...groupBy(cases, ({ area }) => area)].map(([area, own]) => {
-    const [passed = 0, failed = 0] = ['passed', 'failed'].map((status) => own.filter((each) => each.status === status).length);
+    const [passed = 0, failed = 0] = ['passed', 'failed'].map(
+      (status) => own.filter((each) => each.status === status).length,
+    );
     return `| ${area} | ${passed} | ${failed} | ${own.length - passed - failed} |`;
   });
   const failures = cases.filter(({ status }) => status === 'failed');
@@ -38,7 +44,11 @@ export function summaryLines(facts: Record<string, string>, { testResults }: Tes
     '|---|---|---|---|',
     ...rows.sort(),
     ...(failures.length > 0 ? ['', 'Failed:'] : []),
-    ...failures.slice(0, MOST_FAILURES).map(({ file, fullName, failureMessages }) => `- ${file}, ${fullName}: ${firstLine(failureMessages?.[0])}`),
+    ...failures
+      .slice(0, MOST_FAILURES)
+      .map(
+        ({ file, fullName, failureMessages }) => `- ${file}, ${fullName}: ${firstLine(failureMessages?.[0])}`,
+      ),
     ...(failures.length > MOST_FAILURES ? [`- and ${failures.length - MOST_FAILURES} more`] : []),
   ];
 }

@@ -1,5 +1,6 @@
-// Decides how long the host polls for work before it sleeps. Waking takes tens of microseconds, so polling pays while
-// calls come often and a core is free. On a core that others want, it only costs the host its turn.
+// Decides how long the host polls for work before it sleeps. Waking takes tens of microseconds, so polling
+// pays while calls come often and a core is free. On a core that others want, it only costs the host its
+// turn.
 #pragma once
 
 #include <algorithm>

@@ -81,8 +81,20 @@ async function typeScriptRows(): Promise<Row[]> {
       ours: blocking,
       peer: { name: 'a round trip that reads the clock before it answers', value: times.roundTripWithWork },
     },
-    { figure: 'The same, unpinned, calls 100 µs apart', unit, ours: times.apart100us - times.bareApart, peer: { name: 'back to back', value: blocking }, aim: { ratioAtMost: 5 } },
-    { figure: 'The same, with five busy processes for each core', unit, ours: times.underLoad, peer: { name: 'a futex round trip', value: times.futexUnderLoad }, aim: { ratioAtMost: 2 } },
+    {
+      figure: 'The same, unpinned, calls 100 µs apart',
+      unit,
+      ours: times.apart100us - times.bareApart,
+      peer: { name: 'back to back', value: blocking },
+      aim: { ratioAtMost: 5 },
+    },
+    {
+      figure: 'The same, with five busy processes for each core',
+      unit,
+      ours: times.underLoad,
+      peer: { name: 'a futex round trip', value: times.futexUnderLoad },
+      aim: { ratioAtMost: 2 },
+    },
     { figure: 'The same, unpinned, calls 10 ms apart', unit, ours: times.apart10ms - times.bare },
     { figure: 'The same, unpinned, 8 threads', unit: 'million calls/s', ours: 1000 / times.crowded },
     {

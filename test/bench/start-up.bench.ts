@@ -25,7 +25,15 @@ async function llamaRow(): Promise<Row> {
   const cwd = scratchDir();
   const options = { cwd, vgpu: 1, env: { ...ggmlEnvironment, HIPX_BUILD_DIR: ggmlRelease.build.dir } };
   const loop = `for start in $(seq ${STARTS}); do "$@" --list-devices || exit; done`;
-  const args = ['--format=%U %S', '--output=used', 'sh', '-c', loop, 'sh', ...ggmlCommand('bin/llama-debug', cwd, 'gpu')];
+  const args = [
+    '--format=%U %S',
+    '--output=used',
+    'sh',
+    '-c',
+    loop,
+    'sh',
+    ...ggmlCommand('bin/llama-debug', cwd, 'gpu'),
+  ];
   const tool = scratchFile('tool.ts', `import { onLaunch } from 'hipx'; onLaunch(() => {});`);
   const used = (): number => {
     const [user = NaN, system = NaN] = readFileSync(join(cwd, 'used'), 'utf8').split(' ').map(Number);
@@ -34,12 +42,21 @@ async function llamaRow(): Promise<Row> {
   const { bare, hooked } = await interleavedMedians(
     {
       bare: () => run('time', args, options).then(succeeded).then(used),
-      hooked: () => hipxOnGpu(['run', tool], ['time', ...args], options).then(succeeded).then(used),
+      hooked: () =>
+        hipxOnGpu(['run', tool], ['time', ...args], options)
+          .then(succeeded)
+          .then(used),
     },
     { rounds: 9, warmUp: 1 },
   );
   const figure = 'Starting llama.cpp under a tool with an onLaunch';
-  return { figure, unit: 'ms of CPU', ours: hooked, peer: { name: 'bare', value: bare }, aim: { ratioAtMost: 1.05 } };
+  return {
+    figure,
+    unit: 'ms of CPU',
+    ours: hooked,
+    peer: { name: 'bare', value: bare },
+    aim: { ratioAtMost: 1.05 },
+  };
 }
 
 export default async function startUp(): Promise<Row[]> {

@@ -107,7 +107,10 @@ describe('from the tarball, in a path with a space', { timeout }, () => {
   it('adds the virtual GPU to a build that lacks it, once a command needs it', async () => {
     rmSync(join(project, 'node_modules/hipx/build/default/prefix/lib/libhipx_vgpu.so'));
     expect(await npxHipx(project, ['run', 'tool.ts', '--', 'true'])).toMatchObject({ status: 0, stderr: '' });
-    expect(await npxHipx(project, RUN_DEMO)).toMatchObject({ stdout: DEMO_OUTPUT, stderr: expect.stringContaining('the virtual GPU') as unknown });
+    expect(await npxHipx(project, RUN_DEMO)).toMatchObject({
+      stdout: DEMO_OUTPUT,
+      stderr: expect.stringContaining('the virtual GPU') as unknown,
+    });
   });
 
   it('builds again after an upgrade of ROCm, and only then', async () => {
@@ -140,7 +143,10 @@ function everyVerb(): [words: string, output: string | RegExp][] {
     [`trace -o trace ${program}`, 'scaled'],
     ['show trace', 'hipLaunchKernel'],
     ['stats trace', 'scale'],
-    ...['perfetto', 'chrome', 'csv', 'rocpd', 'parquet'].map((format): [string, RegExp] => [`export trace -f ${format} -o ${format}`, /^/]),
+    ...['perfetto', 'chrome', 'csv', 'rocpd', 'parquet'].map((format): [string, RegExp] => [
+      `export trace -f ${format} -o ${format}`,
+      /^/,
+    ]),
     [`record -o recording ${program}`, 'scaled'],
     ['diff recording recording', 'Traces match exactly!'],
     ['replay --vgpu recording', '1 of 1 launch gave the recorded outputs'],
@@ -153,27 +159,41 @@ function everyVerb(): [words: string, output: string | RegExp][] {
   ];
 }
 
-it.for(['the tarball', 'a git URL'])('every verb runs for a user who is not root, installed from %s', { timeout }, async (from) => {
-  const project = emptyProject();
-  let source = join(project, 'hipx.tgz');
-  if (from === 'the tarball') {
-    cpSync(tarball, source);
-  } else {
-    succeeded(await run('git', ['clone', '--quiet', '--bare', '--no-local', packageRoot, 'hipx.git'], { cwd: project }));
-    source = `git+file://${join(project, 'hipx.git')}`;
-  }
-  writeFileSync(join(project, 'abacus.h'), 'int abacus_add(int a, int b);');
-  cpSync(await compileText('abacus.c', 'int abacus_add(int a, int b) { return a + b; }', { kind: 'library' }), join(project, 'libabacus.so'));
-  const asUser = await ordinaryUser(project);
-  const inProject = async (...command: string[]): Promise<string> => {
-    const { stdout, stderr } = succeeded(await asUser(command, { cwd: project, timeout }));
-    return stdout + stderr;
-  };
-  await inProject('npm', 'install', source);
-  for (const [words, output] of everyVerb()) expect(await inProject(commandIn(project), ...words.split(' ')), words).toMatch(output);
-  const verbs = (await inProject(commandIn(project), '--help')).split('Commands:')[1]?.match(/(?<=^ {2})(?!help)\w+/gm);
-  expect(new Set(everyVerb().map(([words]) => words.split(' ')[0]))).toEqual(new Set(verbs));
-});
+it.for(['the tarball', 'a git URL'])(
+  'every verb runs for a user who is not root, installed from %s',
+  { timeout },
+  async (from) => {
+    const project = emptyProject();
+    let source = join(project, 'hipx.tgz');
+    if (from === 'the tarball') {
+      cpSync(tarball, source);
+    } else {
+      succeeded(
+        await run('git', ['clone', '--quiet', '--bare', '--no-local', packageRoot, 'hipx.git'], {
+          cwd: project,
+        }),
+      );
+      source = `git+file://${join(project, 'hipx.git')}`;
+    }
+    writeFileSync(join(project, 'abacus.h'), 'int abacus_add(int a, int b);');
+    cpSync(
+      await compileText('abacus.c', 'int abacus_add(int a, int b) { return a + b; }', { kind: 'library' }),
+      join(project, 'libabacus.so'),
+    );
+    const asUser = await ordinaryUser(project);
+    const inProject = async (...command: string[]): Promise<string> => {
+      const { stdout, stderr } = succeeded(await asUser(command, { cwd: project, timeout }));
+      return stdout + stderr;
+    };
+    await inProject('npm', 'install', source);
+    for (const [words, output] of everyVerb())
+      expect(await inProject(commandIn(project), ...words.split(' ')), words).toMatch(output);
+    const verbs = (await inProject(commandIn(project), '--help'))
+      .split('Commands:')[1]
+      ?.match(/(?<=^ {2})(?!help)\w+/gm);
+    expect(new Set(everyVerb().map(([words]) => words.split(' ')[0]))).toEqual(new Set(verbs));
+  },
+);
 
 describe('with --ignore-scripts', { timeout }, () => {
   it('builds once, with progress, when 8 ranks start together', async () => {
@@ -223,7 +243,8 @@ describe('with --ignore-scripts', { timeout }, () => {
     const project = await projectWith(tarball, '--ignore-scripts');
     const home = scratchDir();
     const asUser = await ordinaryUser(home, project);
-    const hipx = async (...args: string[]): Promise<string> => succeeded(await asUser([commandIn(project), ...args], { cwd: project, timeout })).stdout;
+    const hipx = async (...args: string[]): Promise<string> =>
+      succeeded(await asUser([commandIn(project), ...args], { cwd: project, timeout })).stdout;
     expect(await hipx(...RUN_DEMO)).toBe(DEMO_OUTPUT);
     expect(await hipx('prefix')).toContain(join(home, '.cache/hipx'));
   });

@@ -17,7 +17,9 @@ export async function ordinaryUser(home: string, ...others: string[]): Promise<R
     AMD_COMGR_CACHE_DIR: home,
     PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
     // npm passes its own settings on to scripts, with paths in the real home.
-    ...Object.fromEntries(Object.keys(process.env).flatMap((name) => (/^npm_/.test(name) ? [[name, undefined]] : []))),
+    ...Object.fromEntries(
+      Object.keys(process.env).flatMap((name) => (/^npm_/.test(name) ? [[name, undefined]] : [])),
+    ),
     npm_config_registry: registry,
   };
   const isRoot = process.getuid?.() === 0;

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
 
 import { packageRoot } from './installation.js';
+import { clearProgress } from './progress.js';
 import { writeAll } from './standard-streams.js';
 
 const OWN_FOLDERS = ['sdk', 'cli', 'dist'].map((folder) => `${packageRoot}/${folder}/`);
@@ -24,6 +25,7 @@ export function printable(text: string): string {
 /** Says something on stderr, as hipx. */
 export function warn(message: string): void {
   try {
+    clearProgress();
     writeAll(2, `hipx: ${message.split('\n').map(printable).join('\n')}\n`);
   } catch {
     // With stderr closed there is nobody to tell.

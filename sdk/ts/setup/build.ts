@@ -26,7 +26,8 @@ let isChecked = false;
 /** Generates and compiles if there is no build for this ROCm yet, with progress on stderr. */
 export async function ensureBuilt(options: BuildOptions = {}): Promise<Build> {
   const current = currentBuild();
-  const mustBuild = (build: Build): boolean => options.checkSources === true || (options.vgpu === true && lacksVirtualGpu(build));
+  const mustBuild = (build: Build): boolean =>
+    options.checkSources === true || (options.vgpu === true && lacksVirtualGpu(build));
   // A verb checks before it registers hooks, and `runProgram` asks again.
   if (!mustBuild(current) && (isChecked || isUpToDate(current, options.rocm))) {
     if (!isChecked && hasChangedInputs(current) && isWritable(current.dir))

@@ -27,7 +27,13 @@ function definitions(flag: '-D' | '--CD', values: Record<string, string>): strin
 }
 
 /** Configures `dir` afresh if the command for that has changed, then brings it up to date. */
-async function compile(what: string, dir: string, configure: Step['command'], lock: number, targets = ['all']): Promise<void> {
+async function compile(
+  what: string,
+  dir: string,
+  configure: Step['command'],
+  lock: number,
+  targets = ['all'],
+): Promise<void> {
   await whenChanged(
     join(dir, 'configured'),
     () => configure.join('\n'),
@@ -39,7 +45,15 @@ async function compile(what: string, dir: string, configure: Step['command'], lo
   const jobs = Math.max(1, Math.min(availableParallelism(), Math.floor(totalmem() / MEMORY_PER_JOB)));
   await runStep({
     doing: `compiling ${what}`,
-    command: ['cmake', '--build', dir, '--target', ...targets, '--parallel', process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(jobs)],
+    command: [
+      'cmake',
+      '--build',
+      dir,
+      '--target',
+      ...targets,
+      '--parallel',
+      process.env.CMAKE_BUILD_PARALLEL_LEVEL || String(jobs),
+    ],
     lock,
     announceOn: /Building|Linking/,
   });
@@ -62,7 +76,13 @@ export async function compileLibraries(
     HIPX_VGPU_ON_DEMAND: 'ON',
   });
   const what = vgpu === 'now' ? 'libhipx_sdk and the virtual GPU' : 'libhipx_sdk';
-  await compile(what, dir, ['cmake', '-S', packageRoot, '-B', dir, '-G', generator(), ...values], lock, vgpu === 'now' ? ['all', 'virtual_gpu'] : ['all']);
+  await compile(
+    what,
+    dir,
+    ['cmake', '-S', packageRoot, '-B', dir, '-G', generator(), ...values],
+    lock,
+    vgpu === 'now' ? ['all', 'virtual_gpu'] : ['all'],
+  );
 }
 
 export async function compileAddon(build: Build, lock: number): Promise<void> {

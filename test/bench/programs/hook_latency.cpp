@@ -149,7 +149,8 @@ pid_t inChild(Work forever) {
 
 // With five busy processes for each core. In a plain futex round trip, each side wakes the other and sleeps.
 void measureUnderLoad(std::map<std::string, std::vector<double>>& samples) {
-  auto* turn = new (mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)) std::atomic<int>(0);
+  auto* turn = new (mmap(nullptr, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))
+      std::atomic<int>(0);
   const auto await = [turn](int own) {
     while (*turn != own) syscall(SYS_futex, turn, FUTEX_WAIT, 1 - own, nullptr);
   };
@@ -158,7 +159,8 @@ void measureUnderLoad(std::map<std::string, std::vector<double>>& samples) {
     syscall(SYS_futex, turn, FUTEX_WAKE, 1);
   };
   std::vector<pid_t> children{inChild([&] { await(1), pass(0); })};
-  for (int busy = 0; busy < 5 * CPU_COUNT(&allowed); busy++) children.push_back(inChild([] { (void)Clock::now(); }));
+  for (int busy = 0; busy < 5 * CPU_COUNT(&allowed); busy++)
+    children.push_back(inChild([] { (void)Clock::now(); }));
   for (int round = 0; round < kRounds; round++) {
     samples["futexUnderLoad"].push_back(amidWork([&] { pass(1), await(0); }));
     samples["underLoad"].push_back(amidWork([] { call(), countedCalls++; }));

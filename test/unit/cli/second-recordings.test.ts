@@ -22,7 +22,9 @@ function hipx(...args: string[]): Promise<RunResult> {
 }
 
 it('lists it, and compares it with those of version 1', async () => {
-  expect((await hipx('show', touched)).stdout).toContain('512 read, 512 written, 128 float values changed (first: idx 0: 3 -> 4)');
+  expect((await hipx('show', touched)).stdout).toContain(
+    '512 read, 512 written, 128 float values changed (first: idx 0: 3 -> 4)',
+  );
   expect(await hipx('diff', good, touched)).toMatchObject({ status: 0 });
   const { status, stdout } = await hipx('diff', touched, otherInput);
   expect(stdout).toMatch(/^First divergence: Copy #1 .*idx 5: 8 vs 0.25/);
@@ -34,7 +36,10 @@ it('writes a launch of it as a program, without ROCm', async () => {
   expect((await hipx('repro', touched, '--launch', '3', '-o', folder)).status).toBe(0);
   expect(readFileSync(join(folder, 'repro.cpp'), 'utf8')).toContain('int32_t arg1 = 3;');
   const none = await hipx('repro', touched, '--launch', '7', '-o', join(folder, 'other'));
-  expect(none).toMatchObject({ status: 125, stderr: expect.stringContaining('has only 7 launches') as unknown });
+  expect(none).toMatchObject({
+    status: 125,
+    stderr: expect.stringContaining('has only 7 launches') as unknown,
+  });
 });
 
 it("keeps a recording's text from becoming code in that program", () => {

@@ -13,7 +13,11 @@ it('counts the cases of each area, and names each failure, also that of a whole 
         { fullName: 'finds races', status: 'failed', failureMessages: ['expected 1\n    at here'] },
       ],
     },
-    { name: file('trace/lines'), status: 'passed', assertionResults: [{ fullName: 'prints', status: 'skipped' }] },
+    {
+      name: file('trace/lines'),
+      status: 'passed',
+      assertionResults: [{ fullName: 'prints', status: 'skipped' }],
+    },
     { name: file('trace/stacks'), status: 'failed', message: 'it does not compile', assertionResults: [] },
   ];
   expect(summaryLines({ GPU: 'gfx1030' }, { testResults }).join('\n')).toBe(`- GPU: gfx1030

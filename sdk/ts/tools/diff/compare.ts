@@ -2,6 +2,7 @@
 import type { Gap } from '../../api/gap.js';
 import { HipxError } from '../../base/error.js';
 import { groupBy } from '../../base/group.js';
+import { reportProgress } from '../../base/progress.js';
 import {
   allocationOf,
   type Copy,
@@ -115,7 +116,8 @@ function* inOrder(a: Run, b: Run, partners: Partners): Generator<[Work, RunName]
       if (!partners.has(work)) yield [work, 'b'];
     }
   }
-  for (const work of a.work) {
+  for (const [index, work] of a.work.entries()) {
+    reportProgress(index, a.work.length);
     yield* onlyInB(partners.get(work)?.id ?? 0);
     yield [work, 'a'];
   }

@@ -12,7 +12,7 @@ function agree(a: string, b: string): boolean {
 
 /** Chooses code objects by their target. With no targets, it takes all. */
 export class TargetFilter {
-  private readonly passedOver = new Set<string>();
+  private readonly seen = new Set<string>();
 
   constructor(private readonly wanted: readonly string[] = []) {
     const wrong = wanted.find((target) => !TARGET.test(target));
@@ -21,14 +21,15 @@ export class TargetFilter {
   }
 
   takes(target = 'an unknown target'): boolean {
-    if (this.wanted.length === 0 || this.wanted.some((each) => agree(each, target))) return true;
-    this.passedOver.add(target);
-    return false;
+    this.seen.add(target);
+    return this.wanted.length === 0 || this.wanted.some((each) => agree(each, target));
   }
 
-  /** Completes "there is no code", if some was passed over. */
+  /** Completes "there is no code", if there was some, but none for one of the targets. */
   mismatch(): string | undefined {
-    if (this.passedOver.size === 0) return undefined;
-    return ` for ${this.wanted.join(' or ')}, only for ${[...this.passedOver].sort().join(', ')}`;
+    const seen = [...this.seen].sort();
+    const lacking = this.wanted.filter((each) => !seen.some((target) => agree(each, target)));
+    if (seen.length === 0 || lacking.length === 0) return undefined;
+    return ` for ${lacking.join(' or ')}, only for ${seen.join(', ')}`;
   }
 }

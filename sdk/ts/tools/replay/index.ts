@@ -2,6 +2,7 @@
 import { gapText } from '../../api/gap.js';
 import { refuse } from '../../api/scalars.js';
 import { HipxError } from '../../base/error.js';
+import { reportProgress } from '../../base/progress.js';
 import { checkedTolerance, type Tolerance } from '../../formats/recording/memory/piece.js';
 import type { Launch, Recording as Stored } from '../../formats/recording/model.js';
 import { type Recording, storedForm } from '../../formats/recording/open-recording.js';
@@ -113,8 +114,13 @@ function doubtAbout({ launch, code }: Scene, hasFailed: boolean): string | undef
   return `it was recorded without probes (${launch.untracked}), so variables and memory behind pointers in memory are lacking`;
 }
 
-/** Throws a HipxError if it cannot be run. */
-async function replayLaunch(launch: Launch, gpu: Gpu, settings: Settings): Promise<ReplayedLaunch> {
+/** Throws a HipxError if it cannot be run. `onRun` is told which share of its runs is done. */
+async function replayLaunch(
+  launch: Launch,
+  gpu: Gpu,
+  settings: Settings,
+  onRun: (share: number) => void,
+): Promise<ReplayedLaunch> {
   const { recording, codeObjects, repeat, rules, tolerance } = settings;
   const { number, name, unseen } = launch;
   const scene = new Scene(recording, launch, codeObjects);
@@ -124,7 +130,9 @@ async function replayLaunch(launch: Launch, gpu: Gpu, settings: Settings): Promi
   const replacement = edited && new Runs(await loadReplacement(edited, scene, stage, gpu));
   let running = original;
   try {
-    for (let left = repeat ?? (edited ? RUNS_TO_TIME : 1); left > 0; left--) {
+    const runs = repeat ?? (edited ? RUNS_TO_TIME : 1);
+    for (let run = 0; run < runs; run++) {
+      onRun(run / runs);
       for (running of replacement ? [original, replacement] : [original])
         await running.add(stage, new OutputCheck(scene, rules, tolerance));
     }
@@ -165,7 +173,9 @@ async function replayAll(
     const { number, name } = launch;
     try {
       if (stoppedAt) throw new HipxError(`the replay had stopped at ${titleOf(stoppedAt)}`);
-      const result = await replayLaunch(launch, gpu, settings);
+      const result = await replayLaunch(launch, gpu, settings, (share) =>
+        reportProgress(results.length + share, launches.length),
+      );
       results.push(result);
       if (result.failure) stoppedAt = launch;
     } catch (error) {

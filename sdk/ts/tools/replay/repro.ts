@@ -4,6 +4,7 @@ import { join } from 'node:path';
 
 import { HipxError } from '../../base/error.js';
 import { Drafts, makePrivateFolder, withFile } from '../../base/files.js';
+import { reportProgress } from '../../base/progress.js';
 import type { Launch, Recording } from '../../formats/recording/model.js';
 import { eachRun } from '../../formats/recording/runs.js';
 import { launchesOf, titleOf } from './choose.js';
@@ -49,6 +50,7 @@ function writeFiles(folder: string, drafts: Drafts, scene: Scene, pointers: Poin
   write('repro.cpp', programOf(scene, pointers, needsCode));
   write(CODE_FILE, needsCode ? scene.code.toLoad() : scene.code.bytes);
   for (const [index, block] of scene.blocks.entries()) {
+    reportProgress(index, scene.blocks.length);
     for (const moment of ['before', 'after'] as const)
       writeData(pathOf(dataFileOf(index, moment)), scene, block, moment, pointers[moment]);
   }

@@ -81,21 +81,33 @@ it('runs one launch and no other, as a program that other verbs work on', async 
 
 it('runs a partial block, a kernel that prints, and a cooperative launch where HIP can', async () => {
   const { status, stdout, stderr } = await replay(await recorded([program, edited]), '--json');
-  const lacking = { verdict: 'incomplete', leftOut: 'this release of HIP has no hipModuleLaunchCooperativeKernel' };
+  const lacking = {
+    verdict: 'incomplete',
+    leftOut: 'this release of HIP has no hipModuleLaunchCooperativeKernel',
+  };
   const last = release.atLeast('5.7') ? { verdict: 'same' } : lacking;
-  expect((JSON.parse(stdout) as Replay).launches).toMatchObject([{ verdict: 'same' }, { verdict: 'same' }, last]);
+  expect((JSON.parse(stdout) as Replay).launches).toMatchObject([
+    { verdict: 'same' },
+    { verdict: 'same' },
+    last,
+  ]);
   expect({ status, stderr }).toEqual({ status: release.atLeast('5.7') ? 0 : 2, stderr: '5\n' });
 });
 
 it('lets hipx check find the overrun of a recorded launch, and nothing in the others', async () => {
   const faulty = await hipxOnGpu(['check'], [hipxCommand, 'replay', odd, '--launch=1']);
   expect(faulty.stderr).toMatch(/overrun\(int\*\)[^]*40 bytes/);
-  const { status, stderr } = await hipxOnGpu(['check', '--leaks', '--uninitialized'], [hipxCommand, 'replay', recording]);
+  const { status, stderr } = await hipxOnGpu(
+    ['check', '--leaks', '--uninitialized'],
+    [hipxCommand, 'replay', recording],
+  );
   expect(status, stderr).toBe(0);
 });
 
 it('runs what was recorded without probes', async () => {
-  const { stdout } = await replay(await recorded([await compile('tools/record/solver.hip')], { flags: ['--original-code'] }));
+  const { stdout } = await replay(
+    await recorded([await compile('tools/record/solver.hip')], { flags: ['--original-code'] }),
+  );
   expect(stdout).toMatch(/^7 of 7 launches gave the recorded outputs/);
 });
 

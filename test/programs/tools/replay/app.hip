@@ -110,8 +110,8 @@ static int rareLaunches(const char* modulePath) {
   hipFunction_t function = nullptr;
   OK(hipModuleLoad(&module, modulePath));
   OK(hipModuleGetFunction(&function, module, "mark"));
-  OK(hipExtModuleLaunchKernel(function, 100, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));  // 0
-  speak<<<1, 1>>>(data);                                                                        // 1
+  OK(hipExtModuleLaunchKernel(function, 100, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));      // 0
+  speak<<<1, 1>>>(data);                                                                            // 1
   OK(hipLaunchCooperativeKernel(reinterpret_cast<void*>(together), 2, 64, arguments, 0, nullptr));  // 2
   OK(hipDeviceSynchronize());
   return 0;

@@ -191,6 +191,10 @@ describe('a dump', () => {
       status: 125,
       stderr: `hipx: ${file} holds no GPU code for gfx90, only for gfx1100, gfx90a, gfx90a:xnack+\n`,
     });
+    expect(await dump(scratchDir(), '--target', 'gfx942,gfx1100', file)).toMatchObject({
+      status: 0,
+      stderr: `hipx: ${file} holds no GPU code for gfx942, only for gfx1100, gfx90a, gfx90a:xnack+\n`,
+    });
     expect((await dump(scratchDir(), '--target', 'MI300', file)).stderr).toContain('"MI300" is no target');
   });
 
