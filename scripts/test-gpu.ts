@@ -14,7 +14,7 @@ import { releaseUnderTest } from './lib/releases.js';
 import { main, runIntegrationTests } from './lib/script.js';
 import { setUp, setUpRelease } from './lib/set-up.js';
 
-const INSTRUMENTING = ['gpu/instrument', 'tools/check', 'tools/profile', 'tools/record/pool', 'tools/replay'];
+const INSTRUMENTING = ['gpu/instrument', 'tools/check', 'tools/profile', 'tools/record/pool', 'tools/record/touched', 'tools/progress', 'tutorial', 'tools/replay'];
 
 await main(async () => {
   const gpu = findPhysicalGpu();
