@@ -96,7 +96,7 @@ it('runs a partial block, a kernel that prints, and a cooperative launch where H
 
 it('lets hipx check find the overrun of a recorded launch, and nothing in the others', async () => {
   const faulty = await hipxOnGpu(['check'], [hipxCommand, 'replay', odd, '--launch=1']);
-  expect(faulty.stderr).toMatch(/overrun\(int\*\)[^]*40 bytes/);
+  expect(faulty.stderr).toMatch(/past the end of an allocation of 40 bytes.*\n +in overrun\(int\*\)/);
   const { status, stderr } = await hipxOnGpu(
     ['check', '--leaks', '--uninitialized'],
     [hipxCommand, 'replay', recording],
