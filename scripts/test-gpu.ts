@@ -3,18 +3,26 @@ import { readFileSync, rmSync } from 'node:fs';
 import { release as kernelRelease } from 'node:os';
 import { join } from 'node:path';
 import { packageVersion } from '../sdk/ts/base/installation.js';
-import { canInstrument } from '../sdk/ts/formats/code/isa/targets.js';
 import { describeRocm } from '../sdk/ts/setup/rocm.js';
 import { chooseRocm, readStamp } from '../sdk/ts/setup/stamp.js';
 import { summaryLines, type TestResults } from './lib/gpu-summary.js';
 import { report } from '../sdk/ts/setup/build-step.js';
 import { HipxError } from '../sdk/ts/base/error.js';
-import { findPhysicalGpu } from '../sdk/ts/setup/gpu.js';
+import { findPhysicalGpu, VIRTUAL_TARGETS } from '../sdk/ts/setup/gpu.js';
 import { releaseUnderTest } from './lib/releases.js';
 import { main, runIntegrationTests } from './lib/script.js';
 import { setUp, setUpRelease } from './lib/set-up.js';
 
-const INSTRUMENTING = ['gpu/instrument', 'tools/check', 'tools/profile', 'tools/record/pool', 'tools/record/touched', 'tools/progress', 'tutorial', 'tools/replay'];
+const INSTRUMENTING = [
+  'gpu/instrument',
+  'tools/check',
+  'tools/profile',
+  'tools/record/pool',
+  'tools/record/touched',
+  'tools/progress',
+  'tutorial',
+  'tools/replay',
+];
 
 await main(async () => {
   const gpu = findPhysicalGpu();
@@ -24,7 +32,8 @@ await main(async () => {
   const build = await setUp('test');
   await setUpRelease(releaseUnderTest(), build);
   report(`testing on the physical ${gpu.gfx}`);
-  const leftOut = canInstrument(gpu.gfx) ? [] : INSTRUMENTING;
+  // hipx instruments just the targets that its virtual GPU has.
+  const leftOut = VIRTUAL_TARGETS.some((gfx) => gfx === gpu.gfx) ? [] : INSTRUMENTING;
   const results = join(build.dir, 'gpu-tests.json');
   rmSync(results, { force: true });
   const options = [

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 
 import { jsonText } from '../../sdk/ts/base/json.js';
 import { runProgram } from '../../sdk/ts/core.js';
@@ -14,7 +14,8 @@ import { openOutput } from '../output-file.js';
 import { addProgramOptions, prepareToRun, type ProgramOptions } from '../program.js';
 import { repeatable } from '../verb.js';
 
-interface Options extends ProgramOptions, Omit<CheckOptions, 'suppressions'> {
+interface Options extends ProgramOptions, Partial<Omit<CheckOptions, 'suppressions'>> {
+  readonly budget: number;
   readonly json?: string;
   readonly suppressions?: string[];
   readonly errorExitcode: number;
@@ -32,9 +33,9 @@ export function define(command: Command, program: readonly string[]): void {
       "Find bad accesses, copies and frees in a program. End with the program's status, or with 1 if that is 0 and something was found.",
     )
     .argument('[TOOL...]', 'tools to run as well, such as one that declares the buffers in a pool')
-    .option('--uninitialized', 'also find reads of device memory and LDS that nothing has written', false)
-    .option('--races', 'also find races in LDS, and barriers that only a part of a block reaches', false)
-    .option('--leaks', 'also find allocations that are never freed', false)
+    .option('--uninitialized', 'also find reads of device memory and LDS that nothing has written')
+    .option('--races', 'also find races in LDS, and barriers that only a part of a block reaches')
+    .option('--leaks', 'also find allocations that are never freed')
     .option('-k, --kernel <REGEX>', 'check only the kernels that match', parseExpression)
     .option('--json <FILE>', 'also write the report as JSON; "-" is stdout')
     .option(
@@ -43,11 +44,10 @@ export function define(command: Command, program: readonly string[]): void {
       repeatable(String),
     )
     .option('--error-exitcode <N>', 'the status to end with if something was found', parseStatus, 1)
-    .option(
-      '--budget <SIZE>',
-      'memory for padding, and as much again for delaying reuse',
-      parseBytes,
-      2 ** 28,
+    .addOption(
+      new Option('--budget <SIZE>', 'memory for padding, and as much again for delaying reuse')
+        .argParser(parseBytes)
+        .default(2 ** 28, '256M'),
     )
     .action(async (tools: string[], options: Options) => {
       await prepareToRun(command, program);
@@ -56,7 +56,13 @@ export function define(command: Command, program: readonly string[]): void {
       const writeJson = options.json === undefined ? undefined : openOutput(options.json);
       // Their hooks come first, so that they see what the program asks for, and declare buffers before a launch.
       await loadTools(tools);
-      const finish = startCheck({ ...options, suppressions });
+      const finish = startCheck({
+        uninitialized: false,
+        races: false,
+        leaks: false,
+        ...options,
+        suppressions,
+      });
       const end = await runProgram({ command: program, tools, vgpu: options.vgpu });
       const report = finish();
       openOutput(undefined)(reportLines(report, jobPlace()?.rank));

@@ -12,6 +12,7 @@ export function define(command: Command): void {
     .argument('<DIR>', 'the folder that `hipx trace -o` wrote, or one file of it')
     .addOption(new Option('-f, --format <FORMAT>').choices(EXPORT_FORMATS).makeOptionMandatory())
     .requiredOption('-o, --output <PATH>', 'a file, or "-" for the standard output; for csv, a folder')
+    .option('-T, --truncate-kernels', 'name kernels without namespaces and arguments')
     .option('--force', 'replace files that exist')
     .action(async (directory: string, options: ExportOptions) => {
       const trace = new SavedTrace(openFiles(directory));

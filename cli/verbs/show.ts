@@ -26,7 +26,7 @@ function printRecordings({ files, unreadable }: OpenedFiles, { events, failed }:
 
 export function define(command: Command): void {
   addFilterOptions(command)
-    .description('Print a trace, in the order in which its events ended, or a recording.')
+    .description('Print a trace or a recording.')
     .argument('<DIR>', 'the folder that `hipx trace -o` or `hipx record -o` wrote, or one file of it')
     .action((path: string, options: FilterOptions) => {
       const opened = openFiles(path);

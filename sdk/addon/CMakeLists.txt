@@ -6,7 +6,7 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp attach/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp attach/*.cpp channel/*.cpp)
 add_library(hipx_addon MODULE ${sources} ${CMAKE_JS_SRC})
 set_target_properties(hipx_addon PROPERTIES PREFIX "" SUFFIX ".node")
 target_include_directories(hipx_addon SYSTEM PRIVATE ${CMAKE_JS_INC})

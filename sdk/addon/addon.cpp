@@ -6,13 +6,13 @@
 #include <system_error>
 
 #include "attach/borrowing.h"
-#include "host.h"
-#include "layout.h"
+#include "channel/host.h"
+#include "channel/layout.h"
 #include "process_functions.h"
 #include "program_end.h"
 #include "starter.h"
-#include "waker.h"
-#include "watchdog.h"
+#include "channel/waker.h"
+#include "channel/watchdog.h"
 
 namespace hipx::addon {
 namespace {

@@ -1,6 +1,6 @@
 // The program's call stack. Function names come from the program; files and lines from addr2line, if it is there.
 import { spawnSync } from 'node:child_process';
-import { basename } from 'node:path';
+import { basename, normalize } from 'node:path';
 
 import { printable } from '../base/messages.js';
 import { formatAddress } from './storage.js';
@@ -93,7 +93,7 @@ export class Frame implements StackFrame {
         const place = places.find((each) => each && !HIP_HEADER.test(each)) ?? places[0] ?? '';
         const [, file, line] = /^([^?].*):([1-9]\d*)/.exec(place) ?? [];
         const frame = waiting[index];
-        if (frame && file) frame.#source = { file, line: Number(line) };
+        if (frame && file) frame.#source = { file: normalize(file), line: Number(line) };
       }
       return;
     }

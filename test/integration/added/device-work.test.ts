@@ -44,7 +44,7 @@ it("in a trace's records, and a pointer is followed only while it is the host's"
 
 it('in lines, even if the calls are not traced', async () => {
   const { stderr } = await own.succeeds(...onGpu(['trace', '-e', '@gpu-kernel'], command));
-  expect(stderr.match(/(?<=from=scaler_scale\().*(?=\))/g)).toEqual([SMALL, SMALL, LARGE]);
+  expect(stderr.match(/(?<=from=scaler_scale\()[^)]*/g)).toEqual([SMALL, SMALL, LARGE]);
 });
 
 it('in stats, by shape', async () => {

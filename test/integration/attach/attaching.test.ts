@@ -35,7 +35,8 @@ it('sees calls and kernels on a stream, a graph and an allocation from before, a
       kernel.end <= (wait?.end ?? 0n),
     ]).toEqual([true, true, true]);
   }
-  expect([...trace.activity()].filter(({ kind }) => kind !== 'kernel')).toMatchObject([
+  const transfers = [...trace.activity()].filter(({ kind }) => kind !== 'kernel');
+  expect(transfers.sort((a, b) => a.time - b.time)).toMatchObject([
     { kind: 'fill', bytes: 4096n },
     { kind: 'copy', bytes: 4n, direction: 'deviceToHost' },
   ]);

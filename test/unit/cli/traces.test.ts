@@ -72,6 +72,16 @@ it("answers the manual's query", async () => {
   ]);
 });
 
+it('exports kernels with short names, if asked to', async () => {
+  const out = scratchDir();
+  for (const format of ['chrome', 'parquet'])
+    succeeded(await hipx('export', folder, '-T', '-f', format, '-o', join(out, format)));
+  expect(readChrome(join(out, 'chrome')).map(({ name }) => name)).toContain('add');
+  expect(await query(`SELECT name FROM read_parquet('${out}/parquet') WHERE kind = 'kernel'`)).toContainEqual(
+    { name: 'add' },
+  );
+});
+
 it('exports over a file only when asked, and leaves nothing behind when it fails', async () => {
   const path = scratchFile('old.json', 'mine');
   expect(await hipx('export', folder, '-f', 'chrome', '-o', path)).toMatchObject({

@@ -1,4 +1,4 @@
-import { groupBy } from '../../base/group.js';
+import { entryOf, groupBy } from '../../base/group.js';
 import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { ReadOptions } from '../../formats/trace/merge.js';
 import type { Source } from '../../formats/trace/source.js';
@@ -20,6 +20,18 @@ export const DEFAULT_CONVENTIONS: Conventions = {
   kernelName: ({ name }) => name,
   countersOf: (kernel) => kernel.counterSums(),
 };
+
+/** "scale" for "void ns::scale<float>(float*, int)". */
+function bareName(name: string): string {
+  let bare = name.replace(/ \[clone .*\]$/, '');
+  for (let before = ''; before !== bare;) [before, bare] = [bare, bare.replace(/<[^<>]*>|\([^()]*\)/g, '')];
+  return /[^\s:]+(?=\s*$)/.exec(bare)?.[0] ?? name;
+}
+
+export function bareNamer(): (name: string) => string {
+  const known = new Map<string, string>();
+  return (name) => entryOf(known, name, () => bareName(name));
+}
 
 export interface ExportJob {
   readonly trace: SavedTrace;

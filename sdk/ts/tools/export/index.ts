@@ -1,7 +1,7 @@
 import { refuse } from '../../api/scalars.js';
 import { openTrace, SavedTrace } from '../../formats/trace/trace.js';
 import type { Trace } from '../../formats/trace/types.js';
-import { type Conventions, DEFAULT_CONVENTIONS, type Exporter } from './exporter.js';
+import { bareNamer, type Conventions, DEFAULT_CONVENTIONS, type Exporter } from './exporter.js';
 import { OutputFiles } from './output-files.js';
 
 const EXPORTERS = {
@@ -21,6 +21,8 @@ export interface ExportOptions {
   readonly output: string;
   /** Replace files that exist. */
   readonly force?: boolean;
+  /** Name kernels without namespaces and arguments, so that they can be read in a timeline. */
+  readonly truncateKernels?: boolean;
   /** Told how many more bytes of the trace have been read. */
   readonly onProgress?: (bytes: number) => void;
 }
@@ -32,7 +34,9 @@ export async function exportTrace(source: Trace | string, options: ExportOptions
   if (typeof output !== 'string') refuse('output', output, 'a path');
   const trace = typeof source === 'string' ? openTrace(source) : source;
   if (!(trace instanceof SavedTrace)) refuse('the trace', trace, 'a path, or the result of openTrace');
-  await writeExport(trace, options, DEFAULT_CONVENTIONS);
+  const bareName = bareNamer();
+  const truncating: Conventions = { ...DEFAULT_CONVENTIONS, kernelName: ({ name }) => bareName(name) };
+  await writeExport(trace, options, options.truncateKernels ? truncating : DEFAULT_CONVENTIONS);
   return trace;
 }
 

@@ -5,7 +5,7 @@ import type { TraceActivity, TraceAllocation, TraceCall, TracedProcess, TraceEve
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
 import { HEAD } from '../../formats/trace/record-layout.js';
 import { CallMemo } from './call-memo.js';
-import { byProcess, type ExportJob } from './exporter.js';
+import { byProcess, type Conventions, type ExportJob } from './exporter.js';
 import { type Column, type ColumnChunk, ColumnWriter, type Value } from './parquet-columns.js';
 
 const GROUP_ROWS = 1 << 16;
@@ -195,6 +195,8 @@ class RowGroup {
   private readonly ends = new DataView(this.drifting.end_ns.buffer);
   private readonly durations = new DataView(this.drifting.duration_ns.buffer);
 
+  constructor(private readonly conventions: Conventions) {}
+
   get isFull(): boolean {
     return this.rows === GROUP_ROWS || this.textLength >= GROUP_TEXT_LENGTH;
   }
@@ -203,6 +205,7 @@ class RowGroup {
     const { drifting, rows } = this;
     const call = event.kind === 'call' ? this.calls.of(event) : undefined;
     const common = call?.common ?? sharedCellsOf(event);
+    if (event.kind === 'kernel') common.row.name = this.conventions.kernelName(event);
     const args = call?.args ?? NO_ARGUMENTS;
     // Apart from their texts, the cells take about as much memory as this many characters.
     if (this.common.add(common))
@@ -269,7 +272,7 @@ class RowGroup {
   }
 }
 
-export function write({ trace, reading, files, path }: ExportJob): void {
+export function write({ trace, reading, files, path, conventions }: ExportJob): void {
   const file = files.create(path);
   const bytes = new ByteWriter();
   const drain = (): void => {
@@ -278,7 +281,7 @@ export function write({ trace, reading, files, path }: ExportJob): void {
   };
   const writer = new ParquetWriter({ writer: bytes, schema: SCHEMA, createdBy: 'hipx' });
   const columnWriter = new ColumnWriter(bytes, writer.compressors.SNAPPY);
-  const group = new RowGroup();
+  const group = new RowGroup(conventions);
   const writeGroup = (): void => {
     const rows = BigInt(group.rows);
     const columns = group.writeTo(columnWriter);

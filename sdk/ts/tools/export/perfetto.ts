@@ -99,7 +99,8 @@ class PerfettoWriter implements TimelineWriter {
       this.message(TRACK.thread, () => {
         pbf.writeVarintField(THREAD.pid, pid);
         pbf.writeVarintField(THREAD.tid, tid);
-        pbf.writeStringField(THREAD.name, name);
+        // Perfetto shows the id beside the name, and calls a thread without a name "Thread".
+        if (name !== `Thread ${tid}`) pbf.writeStringField(THREAD.name, name);
       });
     });
   }

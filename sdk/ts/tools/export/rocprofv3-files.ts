@@ -1,7 +1,6 @@
 // Converts a trace to the files that rocprofv3 would have written, in their places.
 import { basename, dirname, resolve } from 'node:path';
 
-import { entryOf } from '../../base/group.js';
 import { warn } from '../../base/messages.js';
 import type { TracedProcess } from '../../core.js';
 import type { OpenedFiles } from '../../formats/container/directory.js';
@@ -9,7 +8,7 @@ import { jobPlace } from '../../formats/container/ranks.js';
 import type { RecordedActivity } from '../../formats/trace/activity.js';
 import { SavedTrace } from '../../formats/trace/trace.js';
 import { type Agent, agentsOf } from './agents.js';
-import { byProcess, type Conventions } from './exporter.js';
+import { bareNamer, byProcess, type Conventions } from './exporter.js';
 import { writeExport } from './index.js';
 
 const ROCPROF_FORMATS = {
@@ -71,13 +70,6 @@ function expand(text: string, { host, pid, rank, command }: TracedProcess): stri
   });
 }
 
-/** "scale" for "void ns::scale<float>(float*, int)". */
-function bareName(name: string): string {
-  let bare = name.replace(/ \[clone .*\]$/, '');
-  for (let before = ''; before !== bare;) [before, bare] = [bare, bare.replace(/<[^<>]*>|\([^()]*\)/g, '')];
-  return /[^\s:]+(?=\s*$)/.exec(bare)?.[0] ?? name;
-}
-
 function conventionsFor(output: RocprofOutput, prefix: string, agents: readonly Agent[]): Conventions {
   const {
     mangledKernels,
@@ -87,7 +79,7 @@ function conventionsFor(output: RocprofOutput, prefix: string, agents: readonly 
     agentIndex = 'relative',
   } = output;
   const runs = new Map<number, number>();
-  const bareNames = new Map<string, string>();
+  const bareName = bareNamer();
   const countersOf = (kernel: RecordedActivity): [string, number][] => {
     const run = (runs.get(kernel.kernelId) ?? 0) + 1;
     runs.set(kernel.kernelId, run);
@@ -101,7 +93,7 @@ function conventionsFor(output: RocprofOutput, prefix: string, agents: readonly 
   const kernelName = ({ name, mangledName, annotation }: RecordedActivity): string => {
     if (kernelRename && annotation) return annotation;
     if (mangledKernels) return `${mangledName}.kd`;
-    return truncateKernels ? entryOf(bareNames, name, () => bareName(name)) : name;
+    return truncateKernels ? bareName(name) : name;
   };
   return { csvPrefix: prefix, agentIndex, kernelName, countersOf };
 }

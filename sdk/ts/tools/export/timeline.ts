@@ -11,6 +11,7 @@ import { kernelText, passedArgumentsText } from '../../formats/trace/value-text.
 import { CallMemo } from './call-memo.js';
 import { dimensionsText, processText } from './lines.js';
 import { byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
+import { Rows } from './rows.js';
 import { StreamNumbers } from './stream-numbers.js';
 
 /** Above any id that Linux gives. */
@@ -97,8 +98,7 @@ function activityDetails(work: TraceActivity): Details {
 
 class ProcessTimeline {
   private readonly tracks = new Map<string | number, Track>();
-  /** Slices that overlap cannot share a track, so each name may have several. These are their ends. */
-  private readonly rowEnds = new Map<string, number[]>();
+  private readonly rows = new Map<string, Rows>();
   private readonly streams = new StreamNumbers();
   private readonly allocated = new Map<string, number>();
   private readonly calls = new CallMemo((call) => ({
@@ -196,10 +196,7 @@ class ProcessTimeline {
   }
 
   private freeRow(name: string, time: number, duration: number): Track {
-    const ends = entryOf(this.rowEnds, name, () => []);
-    const free = ends.findIndex((end) => end <= time);
-    const row = free < 0 ? ends.length : free;
-    ends[row] = time + duration;
+    const row = entryOf(this.rows, name, () => new Rows()).place(time, time + duration);
     const title = row === 0 ? name : `${name} (${row + 1})`;
     return this.trackFor(title, 'other', title);
   }

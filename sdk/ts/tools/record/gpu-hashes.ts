@@ -1,8 +1,7 @@
 // Hashes large allocations on the GPU, so that only the chunks which have changed are fetched. This serves the kernels
 // that have no probes, on any target.
-import type { hipFunction_t, hipModule_t, hipStream_t } from '#generated/api';
-
 import { currentProcess, hip, type HookedProcess, memory, onEnter, withoutTimeLimit } from '../../core.js';
+import type { hipFunction_t, hipModule_t, hipStream_t } from '../../index.js';
 import { HipxError } from '../../base/error.js';
 import { entryOf } from '../../base/group.js';
 import { CHUNK_BYTES, HASH_BYTES } from '../../formats/recording/content-format.js';

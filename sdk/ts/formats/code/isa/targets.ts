@@ -166,8 +166,6 @@ const ISAS: readonly Isa[] = [
   rdna3('gfx1100'),
 ];
 
-export const canInstrument = (gfx: string): boolean => ISAS.some(({ name }) => name === gfx);
-
 /** `target` may have features, as in "gfx90a:xnack-". */
 export function isaOf(target: string): Isa {
   const [name] = target.split(':');

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/background_thread.h"
-#include "program_end.h"
+#include "../program_end.h"
 
 namespace hipx::addon {
 namespace {
