@@ -8,11 +8,11 @@
 #include "attach/borrowing.h"
 #include "channel/host.h"
 #include "channel/layout.h"
+#include "channel/waker.h"
+#include "channel/watchdog.h"
 #include "process_functions.h"
 #include "program_end.h"
 #include "starter.h"
-#include "channel/waker.h"
-#include "channel/watchdog.h"
 
 namespace hipx::addon {
 namespace {

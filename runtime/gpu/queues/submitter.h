@@ -6,6 +6,7 @@
 
 #include <hipx/abi/hooks.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>

@@ -5,8 +5,8 @@
 #include <thread>
 #include <utility>
 
-#include "common/background_thread.h"
 #include "../program_end.h"
+#include "common/background_thread.h"
 
 namespace hipx::addon {
 namespace {

@@ -61,7 +61,7 @@ function check(status: number): void {
 
 function load(device: number): Loaded {
   const properties = { value: {} as { gcnArchName?: string } };
-  check(hip.hipGetDeviceProperties(properties as never, device));
+  check(hip.hipGetDeviceProperties(properties, device));
   const target = `--offload-arch=${properties.value.gcnArchName?.split(':')[0]}`;
   // Every release of HIP loads version 4.
   const flags =
@@ -84,7 +84,10 @@ function hashChunks({ kernel, stream, block }: Loaded, address: bigint, count: n
   // The stream may share a queue with work that waits for the program.
   const start = performance.now();
   let status: number;
-  while ((status = hip.hipStreamQuery(stream)) === NOT_READY && performance.now() < start + TIME_LIMIT_MS)
+  while (
+    (status = Number(hip.hipStreamQuery(stream))) === NOT_READY &&
+    performance.now() < start + TIME_LIMIT_MS
+  )
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, (performance.now() - start) / 8);
   check(status);
   return memory.read(block + BigInt(AT.hashes), count * HASH_BYTES);
