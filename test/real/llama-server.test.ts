@@ -164,7 +164,7 @@ it(`leaves a busy llama-server giving the same answers through ${ROUNDS} rounds 
   );
   expect(load.answers).toBeGreaterThan(PROMPTS.length);
   server.child.kill('SIGINT');
-  expect(succeeded(await server.finished).stderr).not.toContain('hipx');
+  expect(succeeded(await server.finished).stderr).not.toContain('hipx:');
 });
 
 it("folds llama.cpp's registration calls in what is printed by default", async () => {

@@ -17,13 +17,7 @@ using std::string_view;
 constexpr uint64_t kLikelyBias = 32;
 constexpr uint64_t kGreatestBias = 4096;
 
-enum Relocation : uint32_t {
-  kLowHalf = 1,
-  kHighHalf = 2,
-  kAbsolute64 = 3,
-  kAbsolute32 = 6,
-  kRelative64 = 13
-};
+enum Relocation : uint32_t { kLowHalf = 1, kHighHalf = 2, kAbsolute64 = 3, kRelative64 = 13 };
 
 // Such as descriptors, and the objects behind `threadIdx`.
 bool isCompilersOwn(string_view name) {

@@ -62,7 +62,8 @@ export function cachedBuildDir(root: string): string {
 
 /** Where a new build goes. */
 export function writableBuild(): Build {
-  if (process.env.HIPX_BUILD_DIR) return buildIn(resolve(process.env.HIPX_BUILD_DIR));
+  const named = process.env.HIPX_BUILD_DIR && resolve(process.env.HIPX_BUILD_DIR);
+  if (named) return named === packageBuild.dir ? packageBuild : buildIn(named);
   if (isWritable(packageRoot)) return packageBuild;
   return buildIn(cachedBuildDir(packageRoot));
 }

@@ -72,7 +72,7 @@ function checkTrace(run: FinishedRun): void {
   for (const { pid, callId, name, mangledName, args, duration } of kernels) {
     const call = calls.get(`${pid} ${callId}`);
     expect(call?.name, `the call behind ${name}`).toMatch(/Launch/);
-    expect(args?.length, `the arguments of ${name}`).toBeGreaterThan(0);
+    expect(args && args.length > 0, `whether ${name} has arguments`).toBe(!name.endsWith('()'));
     if (!call?.name.includes('Graph')) expect(call?.kernel).toEqual({ name, mangledName, args });
     expect(duration, `the duration of ${name}`).toBeGreaterThan(0);
   }

@@ -8,6 +8,7 @@ import {
   type Build,
   buildIn,
   currentBuild,
+  packageBuild,
   packageVersion,
   stampPath,
 } from '../../../sdk/ts/base/installation.js';
@@ -63,6 +64,8 @@ describe('a finished build', () => {
   it('is where HIPX_BUILD_DIR says', () => {
     vi.stubEnv('HIPX_BUILD_DIR', '/a build');
     expect(currentBuild()).toMatchObject({ generatedDir: '/a build/generated', prefix: '/a build/prefix' });
+    vi.stubEnv('HIPX_BUILD_DIR', packageBuild.dir);
+    expect(currentBuild()).toEqual(packageBuild);
   });
 });
 

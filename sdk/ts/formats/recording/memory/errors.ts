@@ -11,15 +11,15 @@ export function errorsOfFloats(a: Piece, b: Piece, count: number): Errors {
   let scale = 0;
   let nonFinite = 0;
   for (let index = 0; index < count; index++) {
-    if (leftBits[index] === rightBits[index]) continue;
     const x = left[index] as number;
     const y = right[index] as number;
     const distance = Math.abs(x - y);
-    if (distance <= largest && Math.abs(x) <= scale && Math.abs(y) <= scale) continue;
-    if (distance < Infinity) {
-      largest = Math.max(largest, distance);
-      scale = Math.max(scale, Math.abs(x), Math.abs(y));
-    } else nonFinite++;
+    if (distance > 0 && distance < Infinity) {
+      // Math.max would look for NaN and -0 each time.
+      if (distance > largest) largest = distance;
+      if (Math.abs(x) > scale) scale = Math.abs(x);
+      if (Math.abs(y) > scale) scale = Math.abs(y);
+    } else if (distance !== 0 && leftBits[index] !== rightBits[index]) nonFinite++;
   }
   return { largest, scale, nonFinite };
 }
