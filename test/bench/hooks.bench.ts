@@ -36,7 +36,7 @@ async function nativeRows(): Promise<Row[]> {
       figure: 'The same, each calling opaque code',
       unit,
       ...(await against('opaque')),
-      aim: { ratioAtMost: 2 },
+      aim: { ratioAtMost: 0.99 },
     },
   ];
 }

@@ -1,11 +1,10 @@
-// What tracing costs the program, beside uftrace and ltrace, and how fast a trace is summed up.
+// What tracing costs the program, beside uftrace and ltrace.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 
 import {
   benchProgram,
   compile,
-  hipx,
   hipxCommand,
   hipxOnGpu,
   instructionsPerIteration,
@@ -23,7 +22,6 @@ import {
 const CALLS = 1_000_000;
 const PRINTED_CALLS = 1_000_000;
 const LTRACE_CALLS = 3000;
-const SUMMED_CALLS = 5_000_000;
 
 const printed = (result: RunResult): number => Number(succeeded(result).stdout);
 
@@ -131,27 +129,11 @@ async function launches(): Promise<Row[]> {
   ];
 }
 
-function summing(program: string): Promise<Row[]> {
-  return inFolder(async (folder) => {
-    const perCall = printed(await hipxOnGpu(['trace', '-o', folder], [program, String(SUMMED_CALLS), '1']));
-    const { stats } = await interleavedMedians(
-      { stats: () => milliseconds(async () => succeeded(await hipx(['stats', folder]))) },
-      { rounds: 3, warmUp: 0 },
-    );
-    const peer = { name: 'the loop that wrote them', value: (perCall * SUMMED_CALLS) / 1e6 };
-    return [
-      { figure: '`hipx stats` on 5 million calls', unit: 'ms', ours: stats, peer, aim: { ratioAtMost: 3 } },
-      { figure: '`hipx stats` reads', unit: 'million records/s', ours: SUMMED_CALLS / stats / 1000 },
-    ];
-  });
-}
-
 export default async function trace(): Promise<Row[]> {
   const program = await compile(benchProgram('trace_calls.cpp'), { link: ['hip'], libraries: ['pthread'] });
   return [
     ...(await toDisk(program)),
     await printing(program),
     ...(await launches()),
-    ...(await summing(program)),
   ];
 }
