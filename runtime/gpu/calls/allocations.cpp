@@ -25,6 +25,8 @@ struct Entry : Allocation {
   uint64_t writers = 0;
   uint32_t uses = 0;  // by PieceInUse
   bool isBeingUnmapped = false;
+
+  uint64_t hostAddress = 0;  // of an alias
 };
 constexpr int kHostBit = 63;
 constexpr size_t kFreedKept = 1024;
@@ -72,6 +74,7 @@ struct Tracked {
   uint64_t lastId = 0;
   uint64_t epoch = std::chrono::steady_clock::now().time_since_epoch().count();
   Ranges reservations;
+  Ranges aliases;                // the GPU's addresses for memory that is, or once was, registered
   Ranges joined;                 // what `join` has found since the mappings last changed
   std::deque<Allocation> freed;  // the latest first
 
@@ -123,6 +126,14 @@ std::optional<Allocation> askHip(uint64_t address) {
   return address - found.address < size ? std::optional(found) : std::nullopt;
 }
 
+// 0 if the GPU uses the host's address. Not every release of HIP knows an alias when it is asked about one.
+uint64_t aliasOf(const Allocation& registered) {
+  const hooks::HiddenCalls hidden;
+  void *host = reinterpret_cast<void*>(registered.address), *alias = nullptr;
+  const bool isKnown = real<api::hipHostGetDevicePointer>()(&alias, host, 0) == hipSuccess;
+  return isKnown && alias != host ? reinterpret_cast<uint64_t>(alias) : 0;
+}
+
 int noteAllocation(hipx_call* call, const hipx_site* site) {
   if (!succeeded(call)) return 0;
   Entry entry{describeAllocation(Operands(hooks::functionOf(*site), call))};
@@ -133,9 +144,15 @@ int noteAllocation(hipx_call* call, const hipx_site* site) {
     if (known) entry.device = known->device;
     if (known && entry.size == 0) entry.size = known->size;
   }
+  const uint64_t alias = entry.kind == MemoryKind::Registered ? aliasOf(entry) : 0;
   const auto tracked = allocations.lock();
   entry.id = ++tracked->lastId;
   tracked->epoch++;
+  if (alias != 0) {
+    tracked->aliases.drop(alias, entry.size);
+    Entry& second = tracked->aliases[alias] = entry;
+    second.hostAddress = std::exchange(second.address, alias);
+  }
   if (entry.kind == MemoryKind::Array) {
     tracked->arrays[entry.address] = entry;
   } else {
@@ -269,7 +286,7 @@ int afterReset(hipx_call* call, const hipx_site*) {
 
 void forgetAll() {
   const auto tracked = allocations.lock();
-  *tracked = {{}, {}, tracked->lastId, tracked->epoch + 1, {}, {}, {}};
+  *tracked = {{}, {}, tracked->lastId, tracked->epoch + 1, {}, {}, {}, {}};
 }
 
 }  // namespace
@@ -304,6 +321,10 @@ std::optional<Allocation> allocationAt(uint64_t address) {
   {
     const auto tracked = allocations.lock();
     if (const Entry* entry = tracked->ranges.at(address)) return ifLive(&tracked->join(*entry));
+    const Entry* alias = tracked->aliases.at(address);
+    const Entry* registered = alias != nullptr ? tracked->ranges.at(alias->hostAddress) : nullptr;
+    if (registered != nullptr && registered->id == alias->id)
+      return Allocation{alias->address, alias->size, 0, alias->device, MemoryKind::Registered};
     // HIP may take the whole of a reservation for an allocation.
     if (tracked->reservations.at(address) != nullptr) return {};
   }

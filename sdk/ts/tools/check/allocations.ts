@@ -8,6 +8,7 @@ import {
   type Free,
   hip,
   onAlloc,
+  onEnter,
   onExit,
   onFree,
 } from '../../core.js';
@@ -153,7 +154,16 @@ export function followAllocations(
   // Another process may then write it.
   onExit('hipIpcGetMemHandle', ({ devPtr }) => {
     const { memory } = processes.current();
-    for (const block of memory.allocationsIn(devPtr)) memory.dropBits(block);
+    for (const block of memory.allocationsIn(devPtr)) {
+      memory.dropBits(block);
+      block.idleBits = undefined;
+    }
+  });
+
+  // A reset waits for the device anyway. Its kernels' findings need the allocations that it is about to free.
+  onEnter('hipDeviceReset', () => {
+    if (processes.current().hasLaunched) hip.hipDeviceSynchronize();
+    options.flushFindings();
   });
 
   // Releases differ in what a reset frees.

@@ -62,9 +62,12 @@ export function startCheck(options: CheckOptions): () => CheckReport {
   return () => {
     const coverage = kernels.finish();
     if (options.leaks) addLeaks(processes, findings);
-    for (const { pid, memory } of processes.all.values())
+    for (const { pid, memory, hasLaunched, hasEndedWell } of processes.all.values()) {
       if (memory.table.isFull)
         findings.omissions.add(`the bounds of allocations in process ${pid}, once it had too many`);
+      if (hasLaunched && !hasEndedWell)
+        findings.omissions.add(`any kernel that was still running when process ${pid} ended suddenly`);
+    }
     const entries = [...findings.entries.values()];
     const { suppressions } = options;
     const shown = entries.filter(({ first }) => !suppressions.some((each) => suppresses(each, first)));

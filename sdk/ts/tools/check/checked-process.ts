@@ -35,6 +35,7 @@ export class CheckedProcess {
   readonly requests = new Map<number, bigint>();
   /** Its runtime has shut down, so it has had its chance to free everything. */
   hasEndedWell = false;
+  hasLaunched = false;
 
   constructor(readonly pid: number) {
     this.rank = rankOf(pid);

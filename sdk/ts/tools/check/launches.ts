@@ -41,6 +41,7 @@ export class Launches {
       if (launch.captured) return;
       const process = processes.current();
       const { memory } = process;
+      process.hasLaunched = true;
       const own = entryOf(this.all, process, () => new ProcessLaunches());
       const { pointers } = this.remember(own, launch);
       // A call that failed to allocate has left this behind.

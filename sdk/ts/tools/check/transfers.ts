@@ -1,5 +1,5 @@
 // Checks each copy and fill, and notes what it writes.
-import { type Copy, type Fill, onCopy, onFill, type Region } from '../../core.js';
+import { type Copy, type Fill, onCopy, onEnter, onFill, type Region } from '../../core.js';
 import { INVALID_VALUE } from './allocations.js';
 import { type CheckedProcess, isIdle, type Processes, WAIT_LIMIT_MS } from './checked-process.js';
 import type { Findings, Kind } from './findings.js';
@@ -82,19 +82,27 @@ export function checkTransfers(processes: Processes, findings: Findings): void {
       else if (to) for (const [start, end] of rows) markWritten(to, start, end, hasWaited);
     };
     const hasEdges = to && rows.flat().some((edge) => edge % 8n !== 0n && edge !== to.end);
-    if (transfer.inGraph || !(from ?? hasEdges)) return mark(false);
+    if (transfer.inGraph) {
+      mark(false);
+      // The hooks on the graph's kernels, which would do this, may have run already.
+      return memory.table.upload();
+    }
+    if (!(from ?? hasEdges)) return mark(false);
     transfer.waitAtMost(WAIT_LIMIT_MS);
     transfer.before(() => {
       const hasWaited = isIdle(transfer.stream);
       mark(hasWaited);
       if (!from || !src || !hasWaited || !isOneRun) return;
       // As in a kernel, moving what nothing has written is no mistake. Handing it to the host is.
-      if (to && (src.address - dst.address) % 8n === 0n)
-        copyBits(from, src.address, to, dst.address, src.size);
+      const unwritten = firstUnwritten(from, src.address, src.address + src.size);
+      const [target] = memory.allocationsIn(dst.address);
+      if (unwritten !== undefined && target && memory.resumeBits(target))
+        markWritten(target, target.address, target.end, false);
+      if (target?.bits !== undefined && (src.address - dst.address) % 8n === 0n)
+        copyBits(from, src.address, target, dst.address, src.size);
       const leavesDevice =
         !dst.allocation || dst.allocation.kind === 'pinned' || dst.allocation.kind === 'registered';
-      const unwritten = leavesDevice ? firstUnwritten(from, src.address, src.address + src.size) : undefined;
-      if (unwritten !== undefined)
+      if (leavesDevice && unwritten !== undefined)
         report(process, transfer, src, 'uninitialized', blockAt(memory, unwritten), unwritten);
     });
   }
@@ -118,4 +126,9 @@ export function checkTransfers(processes: Processes, findings: Findings): void {
 
   onCopy({ graphs: true }, check);
   onFill({ graphs: true }, check);
+  onEnter(['hipStreamWriteValue32', 'hipStreamWriteValue64'], ({ ptr }, { name }) => {
+    const end = ptr + (name.endsWith('32') ? 4n : 8n);
+    for (const block of processes.current().memory.allocationsIn(ptr))
+      if (end <= block.end) markWritten(block, ptr, end, false);
+  });
 }

@@ -1,6 +1,6 @@
 // The text of the program that `hipx repro` writes. Nothing of a recording becomes code in it, except numbers.
 import { elementTypeNamed, viewOfHex } from '../../formats/recording/element-types.js';
-import type { Argument } from '../../formats/recording/model.js';
+import type { Argument, Launch } from '../../formats/recording/model.js';
 import { titleOf } from './choose.js';
 import type { Parameter } from './code.js';
 import { type Pointer, POINTER_BYTES, type Pointers, pointersIn } from './pointers.js';
@@ -177,9 +177,14 @@ function launchCall({ launch }: Scene): string {
     : `hipModuleLaunchKernel(kernel, ${grid.join(', ')}, ${rest}, nullptr)`;
 }
 
+export function doubtAbout({ unseen, untracked }: Launch): string | undefined {
+  return unseen ?? (untracked && `it was recorded without probes: ${untracked}`);
+}
+
 export function programOf(scene: Scene, pointers: Pointers, needsCode: boolean): string {
   const { launch, kernel, code, blocks } = scene;
   const { symbol, start } = code.anchor;
+  const doubt = doubtAbout(launch);
   const fileOf = (index: number, moment: Moment): string => literal(dataFileOf(index, moment));
   const body = [
     'if (chdir(dirname(argv[0])) != 0) return 2;',
@@ -210,6 +215,11 @@ export function programOf(scene: Scene, pointers: Pointers, needsCode: boolean):
         `isSame &= matches(memory[${index}], ${fileOf(index, 'after')}, ${literal(name)});`,
     ),
     'puts(isSame ? "The outputs are those that were recorded." : "The outputs differ from those that were recorded.");',
+    ...(doubt
+      ? [
+          'puts("The recording may lack some of the memory that this kernel touches; the comment at the top of repro.cpp says why.");',
+        ]
+      : []),
     'return isSame ? 0 : 1;',
   ];
   return [
@@ -217,6 +227,7 @@ export function programOf(scene: Scene, pointers: Pointers, needsCode: boolean):
       `Runs ${titleOf(launch)} on its recorded inputs, on a ${code.target ?? 'GPU like the recorded one'}.`,
     ),
     '// It ends with 0 if the outputs are the recorded ones, with 1 if not, and with 2 if it cannot run the kernel.',
+    ...(doubt ? [comment(`Some of the memory that it touches may be lacking, since ${doubt}.`)] : []),
     '#include <hip/hip_runtime.h>',
     ...(launch.threads ? ['#include <hip/hip_ext.h>'] : []),
     HELPERS,

@@ -22,6 +22,10 @@ it('variables, constants, widened loads, padding in structs, early returns, and 
   await expectClean([await casesProgram(), 'correct', 'free-while-running'], EVERYTHING);
 });
 
+it('what a graph has filled or copied, and a value that a stream has written', async () => {
+  await expectClean([await casesProgram(), 'stream-writes'], EVERYTHING);
+});
+
 it('memory that is used again once the budget is spent, or after a reset', async () => {
   await expectClean([await casesProgram(), 'churn', 'reset'], ['--budget', '2M', ...EVERYTHING]);
 });

@@ -97,6 +97,10 @@ describe('finds', () => {
     expect(ownLine(findings[0]?.stacks.call)).toBe(lineOf('READ_BACK'));
   });
 
+  it('the allocation of an overrun that a reset follows', async () => {
+    expect((await checkCases([], 'overrun-reset')).findings).toMatchObject([{ allocation: { size: 400 } }]);
+  });
+
   it('each overrun while threads allocate, launch and free', async () => {
     const { findings, checked } = await checkCases([], 'threads');
     expect(findings).toMatchObject([{ kind: 'out-of-bounds', count: 4, allocation: { size: 420 } }]);
@@ -161,6 +165,7 @@ describe('the report', () => {
     expect(stderr).toContain('hipx: checked 1 launch of 1 kernel: 3 findings\n');
     expect(stderr).toContain('hipx: not checked: 2 launches of fill(int*, int): it does not match -k\n');
     expect(stderr).toMatch(/hipx: not checked: leaks in process \d+, which did not run to its end\n/);
+    expect(stderr).toMatch(/hipx: not checked: any kernel that was still running when process \d+ ended/);
   });
 
   it('names the process of each finding', async () => {

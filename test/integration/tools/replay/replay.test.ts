@@ -79,17 +79,18 @@ it('runs one launch and no other, as a program that other verbs work on', async 
   });
 });
 
-it('runs a partial block, a kernel that prints, and a cooperative launch where HIP can', async () => {
+it('runs a partial block, a kernel that prints, one on registered memory, and a cooperative launch where HIP can', async () => {
   const { status, stdout, stderr } = await replay(await recorded([program, edited]), '--json');
   const lacking = {
     verdict: 'incomplete',
     leftOut: 'this release of HIP has no hipModuleLaunchCooperativeKernel',
   };
-  const last = release.atLeast('5.7') ? { verdict: 'same' } : lacking;
+  const cooperative = release.atLeast('5.7') ? { verdict: 'same' } : lacking;
   expect((JSON.parse(stdout) as Replay).launches).toMatchObject([
     { verdict: 'same' },
     { verdict: 'same' },
-    last,
+    cooperative,
+    { verdict: 'same' },
   ]);
   expect({ status, stderr }).toEqual({ status: release.atLeast('5.7') ? 0 : 2, stderr: '5\n' });
 });
@@ -258,9 +259,9 @@ describe('a recording that cannot be replayed', () => {
 });
 
 describe('hipx repro', () => {
-  async function built(launch: number): Promise<string> {
+  async function built(launch: number, from = recording): Promise<string> {
     const folder = join(scratchDir(), 'bug report');
-    succeeded(await hipx(['repro', recording, `--launch=${launch}`, '-o', folder]));
+    succeeded(await hipx(['repro', from, `--launch=${launch}`, '-o', folder]));
     const flags = [
       `CXXFLAGS=-Wall -Werror ${includeFlags().join(' ')}`,
       `LDFLAGS=-L${release.libDir} ${programLinkFlags().join(' ')}`,
@@ -278,6 +279,14 @@ describe('hipx repro', () => {
     });
     expect(readFileSync(join(folder, 'repro.cpp'), 'utf8').split('\n').length).toBeLessThan(120);
     expect((await run('ldd', [join(folder, 'repro')])).stdout).not.toContain('libhipx');
+  });
+
+  it('says what the recording lacks', async () => {
+    const folder = await built(1, odd);
+    expect((await runRepro(folder)).stdout).toContain('The recording may lack some of the memory');
+    expect(readFileSync(join(folder, 'repro.cpp'), 'utf8')).toContain(
+      'wrote beyond the end of an allocation',
+    );
   });
 
   it('ends with 1 for other outputs, and keeps a folder that is in use', async () => {

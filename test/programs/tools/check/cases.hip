@@ -143,6 +143,7 @@ void freeInStreamOrder() {
 void readBackUnwritten() {
   int *data = allocate(), *copy = allocate();
   fill<<<1, 64>>>(data, 50);
+  OK(hipMemset(copy, 0, kBytes));  // which the copy undoes
   OK(hipMemcpy(copy, data, kBytes, hipMemcpyDeviceToDevice));
   OK(hipMemcpy(host.data(), copy, 50 * sizeof(int), hipMemcpyDeviceToHost));
   OK(hipMemcpy(host.data(), copy, kBytes, hipMemcpyDeviceToHost));  // READ_BACK
@@ -239,6 +240,30 @@ void churn() {
   }
 }
 
+// The kernel reads only what the stream has written before it, without a kernel of the program's.
+void writeInStream() {
+  hipStream_t stream = nullptr;
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t instance = nullptr;
+  int *filled = allocate(), *copied = allocate(), *word = allocate();
+  OK(hipStreamCreate(&stream));
+  OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+  OK(hipMemsetAsync(filled, 1, kBytes, stream));
+  OK(hipMemcpyAsync(copied, host.data(), kBytes, hipMemcpyHostToDevice, stream));
+  add<<<1, kCount, 0, stream>>>(filled, copied, kCount);
+  OK(hipStreamEndCapture(stream, &graph));
+  OK(hipGraphInstantiate(&instance, graph, nullptr, nullptr, 0));
+  OK(hipGraphLaunch(instance, stream));
+  OK(hipStreamWriteValue32(stream, word, 7, 0));
+  add<<<1, 1, 0, stream>>>(filled, word, 1);
+  for (int* each : {filled, copied, word}) OK(hipFree(each));
+}
+
+void overrunAndReset() {
+  fill<<<1, 128>>>(allocate(), kCount + 1);
+  OK(hipDeviceReset());
+}
+
 void resetDevice() {
   fill<<<1, 64>>>(allocate(), 64);
   OK(hipFree(allocate()));
@@ -265,6 +290,8 @@ int main(int argc, char** argv) {
       {"free-while-running", freeWhileRunning},
       {"churn", churn},
       {"reset", resetDevice},
+      {"stream-writes", writeInStream},
+      {"overrun-reset", overrunAndReset},
       {"fail", [] { exit(3); }},
       {"vanish", [] { _exit(0); }},
   };

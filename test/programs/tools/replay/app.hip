@@ -113,7 +113,13 @@ static int rareLaunches(const char* modulePath) {
   OK(hipExtModuleLaunchKernel(function, 100, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));      // 0
   speak<<<1, 1>>>(data);                                                                            // 1
   OK(hipLaunchCooperativeKernel(reinterpret_cast<void*>(together), 2, 64, arguments, 0, nullptr));  // 2
+  // The GPU may have an address of its own for registered memory.
+  float registered[64] = {}, *alias = nullptr;
+  OK(hipHostRegister(registered, sizeof registered, hipHostRegisterMapped));
+  OK(hipHostGetDevicePointer(reinterpret_cast<void**>(&alias), registered, 0));
+  scale<<<1, 64>>>(alias, data, 2);  // 3
   OK(hipDeviceSynchronize());
+  OK(hipHostUnregister(registered));
   return 0;
 }
 

@@ -20,6 +20,8 @@ export interface Block extends Range {
   readonly padding?: bigint;
   /** The address of a bit for each of its bytes, which is set once that has been written. */
   bits?: bigint | undefined;
+  /** Where those lie while all of it counts as written, unless they can never be of use again. */
+  idleBits?: bigint | undefined;
   freed?: { readonly stack?: CallStack };
   /** HIP has not been told of the free, so nothing else can have its addresses. */
   isHeld?: boolean;
@@ -75,10 +77,20 @@ export class MemoryMap {
     this.allocations.delete(allocation);
   }
 
-  /** All of it counts as written from now on. */
+  /** All of it counts as written from now on, which spares kernels the test. */
   dropBits(allocation: Block): void {
-    if (allocation.bits === undefined) return;
-    allocation.bits = undefined;
+    if (allocation.bits !== undefined) this.swapBits(allocation);
+  }
+
+  /** Takes its bits into use again, with whatever they hold. False if it has none. */
+  resumeBits(allocation: Block): boolean {
+    if (allocation.idleBits === undefined) return false;
+    this.swapBits(allocation);
+    return true;
+  }
+
+  private swapBits(allocation: Block): void {
+    [allocation.bits, allocation.idleBits] = [allocation.idleBits, allocation.bits];
     // A pool whose buffers have just been declared is still whole.
     if (this.table.has(allocation)) this.put(allocation, allocation);
     for (const buffer of this.declaredIn.get(allocation) ?? []) this.put(buffer, allocation);
