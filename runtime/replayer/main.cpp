@@ -178,7 +178,8 @@ std::string launch(const Request& request) {
     call(name, kernel, at(1), at(2), at(3), at(4), at(5), at(6), size_t{at(7)}, stream, parameters.data(),
          extra, start, stop, 0U);
   }
-  call("hipDeviceSynchronize");
+  // After a kernel's fault, HIP 7 refuses every call. Earlier releases end the process themselves.
+  if (find<hipError_t()>("hipDeviceSynchronize")() != hipSuccess) std::exit(EXIT_FAILURE);
   float milliseconds = 0;
   call("hipEventElapsedTime", &milliseconds, start, stop);
   return std::to_string(static_cast<int64_t>(milliseconds * 1e6));

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : failAt(__FILE__, __LINE__, #condition, 0))
 

@@ -2,6 +2,7 @@
 
 #include <hipx/generated/api.hpp>
 
+#include "generated/release.h"
 #include "gpu/activity/delivery.h"
 #include "gpu/devices/lifecycle.h"
 #include "hooks/registry.h"
@@ -13,13 +14,26 @@ using Register = api::hsa_amd_register_system_event_handler;
 
 std::atomic<bool> isWatching{false};
 
+// From HIP 7 on, every call of HIP fails once a GPU has faulted. HSA still knows what lies in a GPU's memory.
+std::optional<Allocation> olderAllocationAt(uint64_t address) {
+  if constexpr (release::kHipMajor < 7) return allocationAt(address);
+  hsa_amd_pointer_info_t info{};
+  info.size = sizeof info;
+  hooks::real<api::hsa_amd_pointer_info>()(reinterpret_cast<void*>(address), &info, nullptr, nullptr,
+                                           nullptr);
+  const Device* owner = info.type == HSA_EXT_POINTER_TYPE_HSA ? deviceOf(info.agentOwner) : nullptr;
+  if (owner == nullptr || !owner->isGpu) return {};
+  return Allocation{reinterpret_cast<uint64_t>(info.agentBaseAddress), info.sizeInBytes, 0, owner->hipOrdinal,
+                    MemoryKind::Device};
+}
+
 // HIP can only be asked about one address. It packs small allocations into blocks, each at the start of a
 // page.
 std::optional<Allocation> searchHip(uint64_t address, uint64_t within) {
   constexpr uint64_t kPage = 4096, kBlock = 2 << 20, kFarthest = uint64_t{1} << 30;
   for (uint64_t away = 0; away < std::min(within, kFarthest); away += away < 2 * kBlock ? kPage : kBlock) {
     for (const uint64_t near : {address - away, address + away}) {
-      if (const auto found = allocationAt(near / kPage * kPage)) return found;
+      if (const auto found = olderAllocationAt(near / kPage * kPage)) return found;
     }
   }
   return {};

@@ -51,8 +51,8 @@ int main(int count, char** words) {
   if (way == "freed") OK(hipMalloc(&freed, kInts * sizeof(int)));
   printf("%p %p\n", static_cast<void*>(data), static_cast<void*>(freed));
   fflush(stdout);
-  OK(hipFree(freed));
   fine<<<1, 1>>>(data);
+  OK(hipFree(freed));  // only now, or HIP would use its addresses for the first launch
   if (way == "arguments") launchInEveryWay(data);
   Table table{};
   std::iota(std::begin(table.entries), std::end(table.entries), 0);

@@ -200,7 +200,8 @@ export function addLeaks(processes: Processes, findings: Findings): void {
     const leaked = [...process.memory.live, ...process.arrays.values()].filter(
       (block) => block.kind !== 'registered' && block.kind !== 'imported' && !block.needsNoFree,
     );
-    if (process.hasEndedWell) for (const block of leaked) findings.add({ kind: 'leak', process, block });
+    // A process that only allocates may have no GPU in use, and then nothing tells of its end.
+    if (process.hasEndedWell || !process.hasLaunched) for (const block of leaked) findings.add({ kind: 'leak', process, block });
     else if (leaked.length > 0)
       findings.omissions.add(`leaks in process ${process.pid}, which did not run to its end`);
   }

@@ -22,7 +22,7 @@ it.for([
 ] as const)('diff finds what a kernel wrote in another piece: %s', async ([name, index]) => {
   const [one, other] = [await recorded([program, name, '1']), await recorded([program, name, '2'])];
   const { status, stdout } = await diff(one, other);
-  expect(stdout).toContain(`(put): Arg 0: 1 int32 value differs (first: idx ${index}: 1 vs 2)`);
+  expect(stdout).toContain(`(put): 1 int32 value differs (first: idx ${index}: 1 vs 2)`);
   expect(status).toBe(1);
   if (name === 'changing') expect(await diff(one, await recorded([program, name, '1']))).toMatchObject(MATCH);
 });

@@ -25,7 +25,11 @@ __global__ void add(int* sums, const int* terms, int count) {
 
 __device__ int counter = 5;
 __constant__ int weights[3] = {1, 2, 3};
+#if HIP_VERSION_MAJOR < 7
 __managed__ int total;
+#else
+__device__ int total;  // a managed one faults on the virtual GPU
+#endif
 
 __global__ void useVariables(int* out) {
   static const char digits[] = "0123456";
@@ -210,7 +214,8 @@ void beCorrect() {
   OK(hipMemset2D(rows, pitch, 0, 40, 3));
   add<<<1, 64>>>(static_cast<int*>(rows) + 2 * pitch / sizeof(int), out, 10);
   OK(hipDeviceSynchronize());
-  printf("%d %d %zu\n", host[0], total, size);
+  OK(hipMemcpyFromSymbol(&host[1], HIP_SYMBOL(total), sizeof(int)));
+  printf("%d %d %zu\n", host[0], host[1], size);
   for (void* each : std::vector<void*>{out, three, one, items, copies, rows, nullptr}) OK(hipFree(each));
 }
 

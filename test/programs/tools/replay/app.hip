@@ -110,7 +110,9 @@ static int rareLaunches(const char* modulePath) {
   hipFunction_t function = nullptr;
   OK(hipModuleLoad(&module, modulePath));
   OK(hipModuleGetFunction(&function, module, "mark"));
-  OK(hipExtModuleLaunchKernel(function, 100, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));      // 0
+  // Later releases refuse a partial block of a kernel that is not compiled for one.
+  const int threads = HIP_VERSION_MAJOR < 6 ? 100 : 128;
+  OK(hipExtModuleLaunchKernel(function, threads, 1, 1, 64, 1, 1, 0, nullptr, arguments, nullptr));  // 0
   speak<<<1, 1>>>(data);                                                                            // 1
   OK(hipLaunchCooperativeKernel(reinterpret_cast<void*>(together), 2, 64, arguments, 0, nullptr));  // 2
   // The GPU may have an address of its own for registered memory.
