@@ -110,6 +110,9 @@ std::optional<Allocation> askHip(uint64_t address) {
       real<api::hipPointerGetAttributes>()(&attributes, pointer) != hipSuccess) {
     return {};
   }
+  // For some memory that it has not allocated itself, HIP gives a stand-in that spans every address.
+  constexpr size_t kAddressSpace = size_t{1} << 56;
+  if (size >= kAddressSpace) return {};
 #if HIP_VERSION_MAJOR >= 6
   const bool isOnHost = attributes.type == hipMemoryTypeHost;
 #else

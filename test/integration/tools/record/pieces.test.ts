@@ -10,7 +10,7 @@ const INTS = PIECE / 4;
 let program: string;
 
 beforeEach(async (context) => {
-  skipBefore(context, '6.4', 'HIP has no working virtual memory management');
+  skipBefore(context, '7.0', 'HIP cannot map virtual memory, or crashes at exit if some is still mapped');
   program = await compile('tools/record/pieces.hip');
 });
 

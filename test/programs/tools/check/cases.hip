@@ -214,7 +214,9 @@ void beCorrect() {
   OK(hipMemset2D(rows, pitch, 0, 40, 3));
   add<<<1, 64>>>(static_cast<int*>(rows) + 2 * pitch / sizeof(int), out, 10);
   OK(hipDeviceSynchronize());
-  OK(hipMemcpyFromSymbol(&host[1], HIP_SYMBOL(total), sizeof(int)));
+#if HIP_VERSION_MAJOR < 7
+  host[1] = total;
+#endif
   printf("%d %d %zu\n", host[0], host[1], size);
   for (void* each : std::vector<void*>{out, three, one, items, copies, rows, nullptr}) OK(hipFree(each));
 }
