@@ -42,15 +42,16 @@ const SWITCHES = {
 const WITHOUT_MEANING =
   `log-level output-config perfetto-backend perfetto-buffer-size perfetto-buffer-fill-policy
   perfetto-shmem-size-hint rocm-root sdk-soversion sdk-version readlink realpath suppress-marker-preload
-  disable-signal-handlers pmc-group-interval`.split(/\s+/);
+  disable-signal-handlers pmc-group-interval summary-groups`.split(/\s+/);
 /** These ask for something that hipx does not give. */
 const LACKING =
-  `scratch-memory-trace kokkos-trace rocdecode-trace rocjpeg-trace hsa-finalizer-trace group-by-queue echo
-  extra-counters minimum-output-data benchmark-mode summary-groups summary-units summary-output-file
+  `scratch-memory-trace kokkos-trace rocdecode-trace rocjpeg-trace hsa-finalizer-trace hsa-finalize-trace group-by-queue
+  echo extra-counters minimum-output-data benchmark-mode summary-units summary-output-file
   pc-sampling-beta-enabled pc-sampling-unit pc-sampling-method pc-sampling-interval advanced-thread-trace att
   att-library-path att-target-cu att-simd-select att-buffer-size att-shader-engine-mask att-gpu-index att-perfcounters
   att-perfcounter-ctrl att-activity att-serialize-all`.split(/\s+/);
 const SHORT_FLAGS: Readonly<Record<string, string>> = { 'extra-counters': '-E, ', 'summary-units': '-u, ' };
+const HAS_PLACEHOLDER = /%\w+%|%[hpjrs]|\{\w+\}/;
 const FORMATS = ['rocpd', 'csv', 'pftrace'] as const;
 const LACKING_FORMATS = ['json', 'otf2'];
 
@@ -149,7 +150,8 @@ export function wantsRocprofFiles(options: RocprofOptions): boolean {
     'agentIndex',
     'kernelIterationRange',
   ];
-  return [...keys, ...Object.keys(SWITCHES).map(keyOf)].some((key) => options[key]);
+  const flags = [...Object.keys(SWITCHES), ...[...WITHOUT_MEANING, ...LACKING].map((name) => `--${name}`)];
+  return [...keys, ...flags.map(keyOf)].some((key) => options[key]);
 }
 
 /** The patterns that the flags stand for. */
@@ -213,10 +215,11 @@ export async function withRocprofFiles<T>(
   if (preload) process.env.LD_PRELOAD = [...preload, process.env.LD_PRELOAD].filter(Boolean).join(':');
   if (!wantsRocprofFiles(options)) return trace(output);
 
-  // Without -d, -o is hipx's own: the folder in which the trace stays.
-  const keepsTrace = output !== undefined && outputDirectory === undefined;
-  const directory = join(outputDirectory ?? output ?? '.', passFolder);
-  const prefix = outputFile ?? (keepsTrace ? undefined : output) ?? '%hostname%/%pid%';
+  // Without -d and without placeholders, -o is hipx's own: the folder in which the trace stays.
+  const keepsTrace = output !== undefined && outputDirectory === undefined && !HAS_PLACEHOLDER.test(output);
+  const namesFolder = keepsTrace || outputFile !== undefined;
+  const directory = join(outputDirectory ?? (namesFolder ? output : undefined) ?? '.', passFolder);
+  const prefix = (namesFolder ? outputFile : output) ?? '%hostname%/%pid%';
   const files = {
     ...options,
     directory,
@@ -229,7 +232,8 @@ export async function withRocprofFiles<T>(
   try {
     const result = await trace(folder);
     if (ownFileNames(folder).length === 0) return result;
-    await convert(folder, files, !!(options.summary || options.summaryPerDomain)).catch((error: unknown) => {
+    const hasSummary = !!(options.summary || options.summaryPerDomain || options.summaryGroups);
+    await convert(folder, files, hasSummary).catch((error: unknown) => {
       mayRemove = false;
       warn(`the trace stays in ${folder}, for \`hipx export\``);
       throw error;

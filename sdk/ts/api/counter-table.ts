@@ -67,7 +67,7 @@ export class CounterTable {
         offered.map((each) => each.name),
       );
       throw new HipxError(
-        `there is no counter ${unknown}${architecture ? ` on ${architecture}` : ''}${hint}`,
+        `there is no counter ${unknown}${architecture ? ` on ${architecture}` : ''}${hint || '; `hipx counters` lists them'}`,
       );
     }
     const problems = (architecture ? [architecture] : this.architectures()).flatMap((each) => {

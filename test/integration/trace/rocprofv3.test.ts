@@ -131,6 +131,7 @@ it("follows each job's own options, unless the command line has set them", async
     output_file: ignored
   - hip_trace: yes
     kernel_trase: true
+    hsa_finalize_trace: false
     log_level: info`;
   const { cwd, written, stderr } = await passing('-i in.yaml --output-file x', { 'in.yaml': yaml });
   expect(await counted(`${cwd}/pass_1/x_counter_collection.csv`)).toEqual([
@@ -138,6 +139,7 @@ it("follows each job's own options, unless the command line has set them", async
     'reverse 192 SQ_WAVES',
   ]);
   expect(stderr).toMatch(/in\.yaml: job 2: kernel_trase has no effect.*kernel_trace/);
+  expect(stderr).not.toContain('finalize');
   expect(written.filter((name) => !name.startsWith('pass_1/x_'))).toEqual(['pass_2/x_results.db']);
   expect(
     await querySqlite(
@@ -169,6 +171,7 @@ it("sums an event of GRBM over the GPU's parts in rocprofv3's files, and nowhere
 
 it.each([
   ['pmc: SQ_WAVES\npmc: SQ_WAVE', /in:2: .*SQ_WAVE.*SQ_WAVES/],
+  ['pmc: NoSuchThing SQ_WAVES', /no counter NoSuchThing.*`hipx counters`/],
   ['jobs:\n- pmc: SQ_WAVES\n- kernel_trace: perhaps', /job 2: kernel_trace is invalid.*true or false/],
   ['jobs:\n- pmc: SQ_WAVES\n- output_format: [xml]', /job 2: output_format is invalid.*rocpd, csv/],
   ['jobs:\n- pmc: SQ_WAVES\n- {pmc: SQ_WAVES, kernel_exclude_regex: "("}', /job 2: .*\(/],
@@ -176,6 +179,37 @@ it.each([
   const { status, stdout, stderr, written } = await trace('-i in', { in: text });
   expect({ status, stdout, written }).toEqual({ status: 125, stdout: '', written: [] });
   expect(stderr).toMatch(message);
+});
+
+it('keeps the files of ranks that share a name apart, and replaces their own', async () => {
+  const [cwd, program] = [scratchDir(), await compileText('two_kernels.hip', SOURCE)];
+  for (const rank of ['1', '0', '1']) {
+    const env = { PMI_RANK: rank, PMI_SIZE: '2' };
+    succeeded(await hipxOnGpu(['trace', '--kernel-trace', '-d', '.', '-o', 'same'], [program], { cwd, env }));
+  }
+  expect(readdirSync(cwd).filter((name) => !name.startsWith('.'))).toEqual([
+    'same_rank0_results.db',
+    'same_results.db',
+  ]);
+});
+
+it("gives an -o with placeholders rocprofv3's meaning, and says if a range leaves no counters", async () => {
+  const { written, stderr } = await passing(
+    '--pmc SQ_WAVES --kernel-iteration-range 4-9 -o %pgid%_%psid%_%psize%',
+  );
+  expect(written).toEqual([expect.stringMatching(/^\d+_\d+_\d+_results\.db$/)]);
+  expect(stderr).toMatch(/leaves no counters.* more than 3/);
+});
+
+it('prints no lines for --summary-groups, and names no file that it has not written', async () => {
+  const [summed, empty] = await Promise.all([
+    passing('--summary-groups A|B --hip-trace'),
+    passing('--marker-trace -f csv'),
+  ]);
+  expect(summed.stderr).toContain('\nCalls\n');
+  expect(summed.stderr).not.toContain('hipMalloc(');
+  expect(empty.written).toEqual([]);
+  expect(empty.stderr).not.toContain('wrote');
 });
 
 it('keeps the trace if the files cannot be written', async () => {

@@ -40,17 +40,19 @@ export async function exportTrace(source: Trace | string, options: ExportOptions
   return trace;
 }
 
+/** False if there was nothing to write. */
 export async function writeExport(
   trace: SavedTrace,
   options: ExportOptions,
   conventions: Conventions,
-): Promise<void> {
+): Promise<boolean> {
   const { format, output, force = false, onProgress } = options;
   const exporter: Exporter = await EXPORTERS[format]();
   const files = new OutputFiles(force);
   try {
     exporter.write({ trace, reading: { transient: true, onProgress }, files, path: output, conventions });
     files.publish();
+    return !files.isEmpty;
   } finally {
     files.removeDrafts();
   }

@@ -22,12 +22,14 @@ function attempt<T>(path: string, action: () => T): T {
 }
 
 export class OutputFiles {
+  isEmpty = true;
   private readonly drafts = new Drafts();
 
   constructor(private readonly mayReplace: boolean) {}
 
   /** "-" is the standard output. */
   create(path: string): OutputFile {
+    this.isEmpty = false;
     const descriptor = path === '-' ? 1 : attempt(path, () => this.open(path));
     return {
       write: (bytes) => attempt(path, () => writeAll(descriptor, bytes)),
@@ -37,6 +39,7 @@ export class OutputFiles {
 
   /** For a writer that opens the file itself, and seeks in it. Gives the path of an empty file. */
   draftPath(path: string): string {
+    this.isEmpty = false;
     return attempt(path, () => {
       const draft = path === '-' ? undefined : this.draftFor(path);
       if (!draft) throw new HipxError('this format cannot be streamed, so -o must name a regular file');

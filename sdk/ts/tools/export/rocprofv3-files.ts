@@ -1,10 +1,12 @@
 // Converts a trace to the files that rocprofv3 would have written, in their places.
-import { basename, dirname, resolve } from 'node:path';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 
+import { makePrivateFolder, PRIVATE_FILE } from '../../base/files.js';
 import { warn } from '../../base/messages.js';
 import type { TracedProcess } from '../../core.js';
 import type { OpenedFiles } from '../../formats/container/directory.js';
-import { jobPlace } from '../../formats/container/ranks.js';
+import { type JobPlace, jobPlace } from '../../formats/container/ranks.js';
 import type { RecordedActivity } from '../../formats/trace/activity.js';
 import { SavedTrace } from '../../formats/trace/trace.js';
 import { type Agent, agentsOf } from './agents.js';
@@ -34,6 +36,17 @@ export interface RocprofOutput {
 
 const PLACEHOLDER = /%(?:env|ENV|q)\{(\w+)\}%?|\$(?:env|ENV)\{(\w+)\}|%(\w+)%|\{(\w+)\}|%([hpjrs])/g;
 
+/** The program has hipx's process group and session, and takes its place among its siblings. */
+function kinOfProcess(): Record<'pgid' | 'psid' | 'psize', string | number> {
+  const [, , pgid = 0, psid = 0] = readFileSync('/proc/self/stat', 'utf8').replace(/.*\) /s, '').split(' ');
+  const children = `/proc/${process.ppid}/task/${process.ppid}/children`;
+  return {
+    pgid,
+    psid,
+    psize: (existsSync(children) && readFileSync(children, 'utf8').match(/\d+/g)?.length) || 1,
+  };
+}
+
 function expand(text: string, { host, pid, rank, command }: TracedProcess): string {
   const words = command.map((word) =>
     word
@@ -50,6 +63,7 @@ function expand(text: string, { host, pid, rank, command }: TracedProcess): stri
       ...{ hostname: host, pid, job, rank: rank ?? 0, size, h: host, p: pid, j: job, r: rank ?? 0, s: size },
       ...{
         ppid: process.ppid,
+        ...kinOfProcess(),
         nid: rank ?? pid,
         cwd: process.cwd(),
         tag,
@@ -70,7 +84,18 @@ function expand(text: string, { host, pid, rank, command }: TracedProcess): stri
   });
 }
 
-function conventionsFor(output: RocprofOutput, prefix: string, agents: readonly Agent[]): Conventions {
+/** Of the kernels that have counters. */
+interface Iterations {
+  most: number;
+  isAnyKept: boolean;
+}
+
+function conventionsFor(
+  output: RocprofOutput,
+  prefix: string,
+  agents: readonly Agent[],
+  iterations: Iterations,
+): Conventions {
   const {
     mangledKernels,
     truncateKernels,
@@ -83,12 +108,16 @@ function conventionsFor(output: RocprofOutput, prefix: string, agents: readonly 
   const countersOf = (kernel: RecordedActivity): [string, number][] => {
     const run = (runs.get(kernel.kernelId) ?? 0) + 1;
     runs.set(kernel.kernelId, run);
+    const sums = kernel.counterSums();
+    if (sums.length === 0) return [];
+    iterations.most = Math.max(iterations.most, run);
     if (ranges.length > 0 && !ranges.some(([first, last]) => run >= first && run <= last)) return [];
+    iterations.isAnyKept = true;
     const gpu = agents[kernel.agentId]?.typeIndex;
     const wanted = output.counters.filter((counter) => (counter.gpu ?? gpu) === gpu);
     const unwanted = (name: string): boolean =>
       output.counters.some((each) => each.name === name) && !wanted.some((each) => each.name === name);
-    return kernel.counterSums().filter(([name]) => !unwanted(name));
+    return sums.filter(([name]) => !unwanted(name));
   };
   const kernelName = ({ name, mangledName, annotation }: RecordedActivity): string => {
     if (kernelRename && annotation) return annotation;
@@ -98,12 +127,39 @@ function conventionsFor(output: RocprofOutput, prefix: string, agents: readonly 
   return { csvPrefix: prefix, agentIndex, kernelName, countersOf };
 }
 
+/**
+ * Ranks under a hipx each may be given the same name, and end at any times. So the first to come leaves its
+ * number in a hidden file, which also tells a later run of the job whose files it may replace.
+ */
+function isOtherRanks(stem: string, { rank, size }: JobPlace): boolean {
+  const claim = join(dirname(stem), `.${basename(stem)}.of${size ?? ''}.hipx-rank`);
+  try {
+    makePrivateFolder(dirname(stem));
+    writeFileSync(claim, `${rank}\n`, { flag: 'wx', mode: PRIVATE_FILE });
+    return false;
+  } catch {
+    // If the folder is at fault, the export says so.
+    return !existsSync(claim) || readFileSync(claim, 'utf8') !== `${rank}\n`;
+  }
+}
+
+function stemFor(output: RocprofOutput, process: TracedProcess): string {
+  const stemOf = (changes: Partial<TracedProcess>): string =>
+    resolve(...[output.directory, output.prefix].map((text) => expand(text, { ...process, ...changes })));
+  const [stem, place] = [stemOf({}), jobPlace()];
+  const varies = (changes: Partial<TracedProcess>): boolean => stemOf(changes) !== stem;
+  if (!place || place.size === 1 || varies({ rank: -1 }) || (varies({ pid: 0 }) && varies({ host: '' })))
+    return stem;
+  return isOtherRanks(stem, place) ? `${stem}_rank${place.rank}` : stem;
+}
+
 /** Each process gets files of its own. As in rocprofv3, they replace those of an earlier run. */
 export async function writeRocprofFiles(opened: OpenedFiles, output: RocprofOutput): Promise<void> {
   const taken = new Set<string>();
+  const iterations = { most: 0, isAnyKept: false };
   for (const sources of byProcess(new SavedTrace(opened))) {
     const { process } = sources[0];
-    const wanted = resolve(expand(output.directory, process), expand(output.prefix, process));
+    const wanted = stemFor(output, process);
     const stem = taken.has(wanted) ? `${wanted}_${process.pid}` : wanted;
     taken.add(stem);
     // The launcher's file has gaps that concern every process.
@@ -114,12 +170,16 @@ export async function writeRocprofFiles(opened: OpenedFiles, output: RocprofOutp
     for (const name of output.formats) {
       const [format, ending] = ROCPROF_FORMATS[name];
       const path = format === 'csv' ? dirname(stem) : stem + ending;
-      await writeExport(
+      const hasWritten = await writeExport(
         trace,
         { format, output: path, force: true },
-        conventionsFor(output, basename(stem), agentsOf(process)),
+        conventionsFor(output, basename(stem), agentsOf(process), iterations),
       );
-      warn(`wrote ${stem}${ending || '_*.csv'}`);
+      if (hasWritten) warn(`wrote ${stem}${ending || '_*.csv'}`);
     }
   }
+  if (iterations.most > 0 && !iterations.isAnyKept)
+    warn(
+      `--kernel-iteration-range leaves no counters: runs count from 1, and no kernel had more than ${iterations.most}`,
+    );
 }
