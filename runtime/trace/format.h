@@ -59,6 +59,7 @@ enum class RecordKind : uint16_t {
   Stack,
   ThreadName,
   Fault,
+  Pause,
   Call = 16,
   Activity,
   Allocation,

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "attach/added_libraries.h"
+#include "common/boot_time.h"
 #include "common/forks.h"
 #include "common/gaps.h"
 #include "common/messages.h"
@@ -86,6 +87,7 @@ void Recorder::open() {
   Output& own = output();
   if (const std::lock_guard lock(own.mutex); own.file) return;
   const std::string process = describeProcess(settings_.selection);  // takes the loader's lock
+  const std::string pauses = settings_.followsPauses ? describePauses() : "";
   const std::lock_guard lock(own.mutex);
   if (own.file) return;
   TraceFile& file = own.file.emplace(settings_.directory, settings_.follower);
@@ -94,6 +96,7 @@ void Recorder::open() {
                     file.define(RecordKind::Description, describeRuntimes()) &&
                     file.define(RecordKind::Schema, packedSchema());
   if (own.isDescribed && settings_.isAttached) file.define(RecordKind::Description, R"({"attached":true})");
+  if (own.isDescribed && !pauses.empty()) file.define(RecordKind::Description, pauses);
   if (own.isDescribed || hasOutlivedFollower(file)) return;
   // A file that has a header counts its dropped records there.
   if (file.exists())
@@ -137,6 +140,10 @@ void Recorder::nameThread() {
 
 void Recorder::markInterrupted() {
   if (!output().isInterrupted.exchange(true)) define(RecordKind::Description, R"({"interrupted":true})");
+}
+
+void Recorder::notePause(bool isPaused) {
+  define(RecordKind::Pause, bytesOf(bootTime()) + bytesOf(static_cast<uint32_t>(isPaused)));
 }
 
 uint32_t Recorder::defineKernel(Log& log, const hipx_signature& kernel) {

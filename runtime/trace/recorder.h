@@ -65,6 +65,9 @@ class Recorder {
   // Notes that work may have gone unrecorded in the midst of the trace.
   void markInterrupted();
 
+  // Notes that the program has just paused all threads, or resumed any.
+  void notePause(bool isPaused);
+
   void define(RecordKind kind, std::string_view payload);
 
   bool isPaused() const { return settings_.followsPauses && trace::isPaused(); }

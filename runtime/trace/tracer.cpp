@@ -104,7 +104,15 @@ int afterNaming(hipx_call* call, const hipx_site* site) {
 
 int afterPausing(hipx_call* call, const hipx_site* site) {
   const detail::Preserved preserved(*call->thread);
-  sessionOf(site->user).recorder->markInterrupted();
+  Recorder& recorder = *sessionOf(site->user).recorder;
+  recorder.markInterrupted();
+  if (*reinterpret_cast<uint64_t*>(hooks::argumentsOf(call)) == 0) recorder.notePause(true);
+  return 0;
+}
+
+int afterResuming(hipx_call* call, const hipx_site* site) {
+  const detail::Preserved preserved(*call->thread);
+  sessionOf(site->user).recorder->notePause(false);
   return 0;
 }
 
@@ -149,7 +157,10 @@ void install(const SharedSession& session) {
   if (session->listener != 0)
     session->faultListener = gpu::faultListeners.add(listenerFor<takeFault>(session));
   hookRoctx<afterNaming>(session, "roctxNameOsThread");
-  if (session->followsPauses()) hookRoctx<afterPausing>(session, "roctxProfilerPause");
+  if (session->followsPauses()) {
+    hookRoctx<afterPausing>(session, "roctxProfilerPause");
+    hookRoctx<afterResuming>(session, "roctxProfilerResume");
+  }
   if (session->selection.allocations) session->callHooks.push_back(recordAllocations(session->recorder));
   for (const hipx_handle hook : recordCalls(session->recorder, functions)) session->callHooks.push_back(hook);
 }

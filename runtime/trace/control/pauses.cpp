@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "common/boot_time.h"
 #include "common/guarded.h"
 #include "common/messages.h"
 #include "common/text.h"
@@ -103,6 +104,19 @@ void ignorePauses() {
 bool hasSeveralPeriods() {
   const auto pauses = allPauses.lock();
   return pauses->periods.size() > 1 || (pauses->periods.size() == 1 && pauses->periods[0].repeat != 1);
+}
+
+std::string describePauses() {
+  using std::to_string;
+  const auto pauses = allPauses.lock();
+  if (pauses->periods.empty() && !pauses->startsPaused) return {};
+  std::string list;
+  for (const auto& [delay, duration, repeat] : pauses->periods) {
+    list += (list.empty() ? "[" : ",[") + to_string(delay) + ',' + to_string(duration) + ',' +
+            to_string(repeat) + ']';
+  }
+  return R"({"periods":[)" + list + R"(],"periodsStarted":")" +
+         to_string(pauses->origin + bootTime() - monotonicTime()) + R"("})";
 }
 
 void setPaused(uint64_t thread, bool isPaused) {

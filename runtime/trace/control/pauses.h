@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 
 namespace hipx::trace {
 
@@ -14,6 +15,9 @@ void ignorePauses();
 
 // Whether collecting may stop and then start again.
 bool hasSeveralPeriods();
+
+// For a trace's description: a JSON object, or nothing if there are no periods and it starts unpaused.
+std::string describePauses();
 
 // What the program asks for. Thread 0 stands for all.
 void setPaused(uint64_t thread, bool isPaused);

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 
 import type { Trace } from '../../../sdk/ts/core.js';
+import type { GpuUse } from '../../../sdk/ts/tools/stats/gpu-use.js';
 import { hipx, hipxOnGpu, scratchFile, succeeded } from '../../support/index.js';
 import { pausingProgram, traced } from './programs.js';
 
@@ -13,6 +14,11 @@ function stepsIn(trace: Trace): Record<string, unknown[]> {
     kernels: events.flatMap((event) => (event.kind === 'kernel' && event.args?.[0]?.value) || []),
     allocations: events.flatMap((event) => (event.kind === 'alloc' ? Number(event.size) - 1 : [])),
   };
+}
+
+async function gpuUseIn(folder: string): Promise<GpuUse | undefined> {
+  return (JSON.parse(succeeded(await hipx(['stats', '--json', folder])).stdout) as { gpus: GpuUse[] })
+    .gpus[0];
 }
 
 const ofAllKinds = (steps: number[]): object => ({ launches: steps, kernels: steps, allocations: steps });
@@ -29,6 +35,10 @@ it("honours ROCTx's pauses, keeps ranges whole, and shows the names of threads",
   expect(shown).toMatch(/\[\d+ "chief"\] #\d+ hipLaunchKernel\(kernel=step\(int 7\)/);
   expect(shown).toMatch(/\[\d+ "help\\"er\\x1b"\] #\d+ kernel step/);
   expect(succeeded(await hipx(['stats', folder])).stdout).toContain('Tracing was paused at times');
+  // Of the four gaps between five kernels, one has the pause of all threads in it.
+  const use = await gpuUseIn(folder);
+  expect(use?.pausedNs).toBeGreaterThan(0);
+  expect(use?.idle.length).toBeLessThan(4);
   succeeded(await hipx(['export', folder, '-f', 'chrome', '-o', `${folder}.json`]));
   expect(readFileSync(`${folder}.json`, 'utf8')).toMatch(/"thread_name".*chief/);
 });
@@ -77,6 +87,10 @@ it('traces only within --delay and --duration, or the periods of -P, and suspend
   expect(Math.max(...stretches)).toBeGreaterThan(350);
   const times = millisecondsIn(repeated);
   expect(Math.max(...times) - Math.min(...times)).toBeGreaterThan(400);
+
+  // Those stretches are pauses, and not idle time.
+  expect((await gpuUseIn(repeated.folder))?.pausedNs).toBeGreaterThan(200e6);
+  expect(succeeded(await hipx(['stats', once.folder, once.folder])).stdout).toContain('Tracing was paused');
 });
 
 it.for([

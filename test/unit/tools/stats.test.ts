@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 
+import { pausedTimeOf } from '../../../sdk/ts/formats/trace/pauses.js';
+import type { Source } from '../../../sdk/ts/formats/trace/source.js';
 import { BusyTime } from '../../../sdk/ts/tools/stats/busy-time.js';
-import { shortened } from '../../../sdk/ts/tools/stats/table.js';
+import { type Column, shortened, table } from '../../../sdk/ts/tools/stats/table.js';
 
 const seed = 20_261_231;
 const intervals = fc.array(fc.tuple(fc.nat(200), fc.integer({ min: 1, max: 30 })), {
@@ -61,4 +63,39 @@ it('any name is made to fit, and one that fits is left alone', () => {
     else expect(shortened(name, room).length).toBeLessThanOrEqual(room);
   });
   fc.assert(property, { seed, numRuns: 500 });
+});
+
+it.each([40, 60, 90])('a table fits %i columns, and keeps its totals and shapes', (width) => {
+  const columns: Column<object>[] = [
+    ['Total', () => '81.2 us'],
+    ['Bar', () => '#'.repeat(30), 1],
+  ];
+  const text = table('Kernels', columns, [{ name: `grid=2x3x1 block=4x2x1 ${'k'.repeat(90)}` }], width);
+  expect(Math.max(...text.split('\n').map(({ length }) => length))).toBeLessThanOrEqual(width);
+  expect(text).toMatch(/81\.2 us[^]*grid=2x3x1 block=4x2x1 kkk/);
+  expect(text.includes('#')).toBe(width === 90);
+});
+
+it("time is paused outside the periods, and during the program's own pauses", () => {
+  // Traced are 110-120, 125-130, 135-140, 145-150 and so on, but the program has paused from 127 to 136.
+  const source = {
+    process: {
+      description: {
+        periods: [
+          [10, 10, 1],
+          [5, 5, 0],
+        ],
+      },
+    },
+    pauses: [
+      { at: 127n, isPaused: true },
+      { at: 136n, isPaused: false },
+    ],
+    describedTime: () => 100n,
+    timeOf: Number,
+  };
+  const pausedIn = pausedTimeOf(source as unknown as Source);
+  expect([pausedIn(111, 119), pausedIn(115, 126), pausedIn(100, 150), pausedIn(128, 137)]).toEqual([
+    0, 5, 29, 8,
+  ]);
 });

@@ -60,6 +60,7 @@ export const RecordKind = {
   Stack: 6,
   ThreadName: 7,
   Fault: 8,
+  Pause: 9,
   Call: 16,
   Activity: 17,
   Allocation: 18,

@@ -23,6 +23,8 @@ export class Source {
   readonly stacks = new Map<number, CallStack>();
   readonly threadNames = new Map<number, string>();
   readonly faults: Omit<TracedFault, 'process'>[] = [];
+  /** The program's pauses of all threads, and its resumptions of any, on its own clock. */
+  readonly pauses: { readonly at: bigint; readonly isPaused: boolean }[] = [];
   private readonly frames = new Map<bigint, Frame>();
   /** That of the build. */
   table?: FunctionTable;
@@ -46,7 +48,7 @@ export class Source {
   }
 
   /** A time that the file's description holds as decimal digits. */
-  describedTime(field: 'started' | 'booted'): bigint {
+  describedTime(field: 'started' | 'booted' | 'periodsStarted'): bigint {
     const digits = this.file.description[field];
     return typeof digits === 'string' && /^\d{1,19}$/.test(digits) ? BigInt(digits) : 0n;
   }
@@ -64,6 +66,11 @@ export class Source {
     );
   }
 
+  /** The same for a time on this process's clock. */
+  timeOf(time: bigint): number {
+    return Number(time - (BigInt(this.originHigh) << 32n)) - this.originLow;
+  }
+
   /** Takes in those that it has not read yet. */
   readDefinitions(): void {
     const sealed = this.file.logs.get(DESCRIPTION_LOG)?.sealed.slice(this.definitionsRead) ?? [];
@@ -73,7 +80,7 @@ export class Source {
         if (kind === RecordKind.Schema) this.table ??= this.defineFunctions(0, payload);
         if (kind === RecordKind.AddedSchema && payload.length >= 8) this.defineAdded(payload);
         if (kind === RecordKind.Name && payload.length >= 8) this.defineName(payload);
-        if (kind >= RecordKind.Kernel && kind <= RecordKind.Fault) this.defineDetail(kind, payload);
+        if (kind >= RecordKind.Kernel && kind <= RecordKind.Pause) this.defineDetail(kind, payload);
       }
     }
   }
@@ -98,6 +105,8 @@ export class Source {
         this.stacks.set(payload.readUInt32LE(0), readStack(payload, nameOf, this.frames));
       } else if (kind === RecordKind.ThreadName) {
         this.threadNames.set(payload.readInt32LE(0), payload.toString('utf8', 4));
+      } else if (kind === RecordKind.Pause) {
+        this.pauses.push({ at: payload.readBigUInt64LE(0), isPaused: payload.readUInt32LE(8) !== 0 });
       } else {
         this.faults.push(readFault(payload));
       }

@@ -8,6 +8,8 @@ export class Tally {
   max = 0;
   failed = 0;
   bytes = 0;
+  /** How many are not in `bytes`, as their size is not known. */
+  unsized = 0;
   /** Sums over the kernels. */
   readonly counters = new Map<string, number>();
   // Squares are taken about the first value, which keeps their difference accurate.

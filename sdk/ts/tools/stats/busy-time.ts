@@ -16,6 +16,8 @@ export interface IdleGap<Label> {
 
 export class BusyTime<Label> {
   busy = 0;
+  /** Of the time between busy stretches. */
+  paused = 0;
   first = Infinity;
   last = -Infinity;
   /** Longest first. */
@@ -28,6 +30,8 @@ export class BusyTime<Label> {
   constructor(
     private readonly gapCount: number,
     private readonly mostHeld = 100_000,
+    /** Work may have run unseen in a gap that has a pause in it, so such a gap is not listed. */
+    private readonly pausedIn: (start: number, end: number) => number = () => 0,
   ) {}
 
   /** `label` is asked for only if the work starts a busy stretch. */
@@ -52,7 +56,9 @@ export class BusyTime<Label> {
     for (const { start, end, label } of this.held.splice(0, count)) {
       const duration = start - this.last;
       const shortest = this.gaps.length < this.gapCount ? 0 : (this.gaps.at(-1)?.duration ?? 0);
-      if (duration > shortest && duration < Infinity) {
+      const paused = duration < Infinity ? this.pausedIn(this.last, start) : 0;
+      this.paused += paused;
+      if (duration > shortest && duration < Infinity && paused === 0) {
         this.gaps.push({ start: this.last, duration, label });
         this.gaps.sort((a, b) => b.duration - a.duration).splice(this.gapCount);
       }

@@ -1,7 +1,7 @@
 // What changed from one trace's summary to another's.
 import { durationText } from '../../base/units.js';
 import type { Tallies, Tally } from '../../formats/trace/tallies.js';
-import { type Section, titleOf } from './report.js';
+import { PAUSE_NOTE, type Section, titleOf } from './report.js';
 import type { Summary } from './summary.js';
 import { type Column, table } from './table.js';
 
@@ -52,10 +52,10 @@ function eachText({ a, b }: ChangeRow): string {
 
 const COLUMNS: readonly Column<ChangeRow>[] = [
   ['Change', ({ changeNs }) => `${changeNs < 0 ? '-' : '+'}${durationText(Math.abs(changeNs))}`],
-  ['Total A', ({ a }) => durationText(a.totalNs)],
-  ['Total B', ({ b }) => durationText(b.totalNs)],
-  ['Count A', ({ a }) => String(a.count)],
-  ['Count B', ({ b }) => String(b.count)],
+  ['Total A', ({ a }) => durationText(a.totalNs), 2],
+  ['Total B', ({ b }) => durationText(b.totalNs), 2],
+  ['Count A', ({ a }) => String(a.count), 1],
+  ['Count B', ({ b }) => String(b.count), 1],
   ['Each', eachText],
 ];
 
@@ -65,9 +65,11 @@ export function comparisonText(a: Summary, b: Summary, terminalWidth?: number): 
     return rows.length > 0 ? table(titleOf(section, a), COLUMNS, rows, terminalWidth) : [];
   });
   const use = ({ gpus }: Summary): string => {
-    const sum = (field: 'busyNs' | 'spanNs'): number => gpus.reduce((total, gpu) => total + gpu[field], 0);
-    return `busy for ${durationText(sum('busyNs'))} and idle for ${durationText(sum('spanNs') - sum('busyNs'))}`;
+    const sum = (field: 'busyNs' | 'spanNs' | 'pausedNs'): number =>
+      gpus.reduce((total, gpu) => total + gpu[field], 0);
+    return `busy for ${durationText(sum('busyNs'))} and idle for ${durationText(sum('spanNs') - sum('pausedNs') - sum('busyNs'))}`;
   };
   const hasGpus = a.gpus.length + b.gpus.length > 0;
-  return [...(hasGpus ? [`In A the GPUs were ${use(a)}. In B they were ${use(b)}.\n`] : []), ...tables];
+  const uses = hasGpus ? [`In A the GPUs were ${use(a)}. In B they were ${use(b)}.\n`] : [];
+  return [...uses, ...tables, ...(a.wasPaused || b.wasPaused ? [PAUSE_NOTE] : [])];
 }

@@ -32,12 +32,17 @@ function idleText(
   );
 }
 
+const busyShare = ({ busyNs, spanNs, pausedNs }: GpuUse): number =>
+  spanNs > pausedNs ? busyNs / (spanNs - pausedNs) : 1;
+
 function gpuText(gpu: GpuUse, isAmongProcesses: boolean, width: number): string {
-  const { device, agentId, rank, pid, busyNs, spanNs, isLowerBound, idle } = gpu;
+  const { device, agentId, rank, pid, spanNs, pausedNs, isLowerBound, idle } = gpu;
+  const tracedNs = spanNs - pausedNs;
   const owner = isAmongProcesses ? ` of ${rank === undefined ? `process ${pid}` : `rank ${rank}`}` : '';
-  const share = `${isLowerBound ? 'at least ' : ''}${(spanNs > 0 ? (100 * busyNs) / spanNs : 100).toFixed(1)}%`;
+  const share = `${isLowerBound ? 'at least ' : ''}${(100 * busyShare(gpu)).toFixed(1)}%`;
+  const pauses = pausedNs > 0 ? `, not counting ${durationText(pausedNs)} of pauses` : '';
   return (
-    `${device < 0 ? `Agent ${agentId}` : `GPU ${device}`}${owner} was busy for ${share} of the ${durationText(spanNs)} from its first work to its last\n` +
+    `${device < 0 ? `Agent ${agentId}` : `GPU ${device}`}${owner} was busy for ${share} of the ${durationText(tracedNs)} from its first work to its last${pauses}\n` +
     idle.map((gap) => idleText(gap, width)).join('')
   );
 }
@@ -46,8 +51,7 @@ function gpuText(gpu: GpuUse, isAmongProcesses: boolean, width: number): string 
 export function gpusText({ gpus }: Summary, width = Infinity): string[] {
   if (gpus.length === 0) return [];
   const isAmongProcesses = new Set(gpus.map(({ host, pid }) => `${host} ${pid}`)).size > 1;
-  const listed =
-    gpus.length > GPUS_LISTED ? gpus.toSorted((a, b) => a.busyNs * b.spanNs - b.busyNs * a.spanNs) : gpus;
+  const listed = gpus.length > GPUS_LISTED ? gpus.toSorted((a, b) => busyShare(a) - busyShare(b)) : gpus;
   const rest =
     gpus.length > GPUS_LISTED ? `and ${gpus.length - GPUS_LISTED} busier ones, which --json lists\n` : '';
   return [

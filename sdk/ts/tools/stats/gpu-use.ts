@@ -6,6 +6,7 @@ import type { Log } from '../../formats/container/reader.js';
 import type { RecordedActivity } from '../../formats/trace/activity.js';
 import { eventAt, type StoredEvent } from '../../formats/trace/decode.js';
 import { logsOf } from '../../formats/trace/merge.js';
+import { pausedTimeOf } from '../../formats/trace/pauses.js';
 import type { Source } from '../../formats/trace/source.js';
 import { Tallies } from '../../formats/trace/tallies.js';
 import type { TracedProcess } from '../../formats/trace/types.js';
@@ -42,6 +43,8 @@ export interface GpuUse extends Pick<TracedProcess, 'host' | 'rank' | 'pid'> {
   readonly busyNs: number;
   /** From the start of its first work to the end of its last. */
   readonly spanNs: number;
+  /** The part of that in which tracing was paused and no traced work ran. It is neither busy nor idle. */
+  readonly pausedNs: number;
   readonly isLowerBound: boolean;
   readonly idle: readonly Idle[];
 }
@@ -95,13 +98,18 @@ function explain(source: Source, { start, duration, label }: IdleGap<NextWork>):
 /** Those of one process. */
 export class GpuTimelines {
   private readonly byAgent = new Map<number, { device: number; time: BusyTime<NextWork> }>();
+  private readonly pausedIn: ReturnType<typeof pausedTimeOf>;
+
+  constructor(private readonly source: Source) {
+    this.pausedIn = pausedTimeOf(source);
+  }
 
   add(work: RecordedActivity): void {
     if (work.onHost) return;
     const { time, duration, device } = work;
     const gpu = entryOf(this.byAgent, work.agentId, () => ({
       device,
-      time: new BusyTime<NextWork>(GAPS_LISTED),
+      time: new BusyTime<NextWork>(GAPS_LISTED, undefined, this.pausedIn),
     }));
     gpu.time.add(time, time + duration, () => {
       const { name, thread, annotation } = work;
@@ -109,13 +117,15 @@ export class GpuTimelines {
     });
   }
 
-  finish(source: Source): GpuUse[] {
+  finish(): GpuUse[] {
+    const { source } = this;
     const { host, rank, pid } = source.process;
     const gpus = [...this.byAgent].sort(([a], [b]) => a - b);
     return gpus.map(([agentId, { device, time }]) => {
-      const { busy, first, last, isLowerBound, gaps } = time.settle();
+      const { busy, paused, first, last, isLowerBound, gaps } = time.settle();
       const idle = gaps.map((gap) => explain(source, gap));
-      return { host, rank, pid, device, agentId, busyNs: busy, spanNs: last - first, isLowerBound, idle };
+      const times = { busyNs: busy, spanNs: last - first, pausedNs: paused };
+      return { host, rank, pid, device, agentId, ...times, isLowerBound, idle };
     });
   }
 }

@@ -23,19 +23,21 @@ const BAR_WIDTH = 12;
 const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
 
 export const VIRTUAL_GPU_NOTE = 'It ran on the virtual GPU, whose times say nothing of hardware.\n';
+export const PAUSE_NOTE =
+  'Tracing was paused at times. Work that was submitted then is left out, even if it ran on or hung afterwards.\n';
 
 interface Extras {
   readonly failed?: number;
   readonly bytes?: number;
+  readonly unsized?: number;
   readonly counters?: Readonly<Record<string, number>>;
 }
 type StatsRow = TallyRow & Extras;
 
-function extrasOf({ failed, bytes, counters }: Tally, section: Section): Extras {
+function extrasOf({ count, failed, bytes, unsized, counters }: Tally, section: Section): Extras {
   const kernels = { counters: Object.fromEntries(counters) };
-  return { calls: { failed }, kernels, copies: { bytes }, fills: { bytes }, libraryCalls: {}, streams: {} }[
-    section
-  ];
+  const sizes = { ...(unsized < count && { bytes }), ...(unsized > 0 && { unsized }) };
+  return { calls: { failed }, kernels, copies: sizes, fills: sizes, libraryCalls: {}, streams: {} }[section];
 }
 
 export function titleOf(section: Section, { grouping }: Summary): string {
@@ -86,6 +88,7 @@ export function statsData(trace: Trace, summary: Summary): object {
     missing,
     gaps,
     virtualGpu,
+    paused: summary.wasPaused,
     problems,
     processes,
     ...totals,
@@ -99,18 +102,22 @@ function bar(percent: number): string {
   return ('█'.repeat(eighths >> 3) + (EIGHTHS[eighths & 7] ?? '')).padEnd(BAR_WIDTH);
 }
 
+function bytesText({ bytes, unsized }: StatsRow): string {
+  return bytes === undefined ? '?' : `${unsized ? 'over ' : ''}${sizeText(bytes)}`;
+}
+
 function columnsOf(rows: readonly StatsRow[], withBars: boolean): Column<StatsRow>[] {
-  const columns: Column<StatsRow>[] = [['Time', ({ percent }) => `${percent.toFixed(1)}%`]];
-  if (withBars) columns.push(['', ({ percent }) => bar(percent)]);
+  const columns: Column<StatsRow>[] = [['Time', ({ percent }) => `${percent.toFixed(1)}%`, 4]];
+  if (withBars) columns.push(['', ({ percent }) => bar(percent), 1]);
   columns.push(
     ['Total', ({ totalNs }) => durationText(totalNs)],
     ['Count', ({ count }) => String(count)],
-    ['Average', ({ averageNs }) => durationText(averageNs)],
-    ['Min', ({ minNs }) => durationText(minNs)],
-    ['Max', ({ maxNs }) => durationText(maxNs)],
+    ['Average', ({ averageNs }) => durationText(averageNs), 3],
+    ['Min', ({ minNs }) => durationText(minNs), 2],
+    ['Max', ({ maxNs }) => durationText(maxNs), 2],
   );
   if (rows.some(({ failed }) => failed)) columns.push(['Failed', ({ failed }) => String(failed || '')]);
-  if (rows.some(({ bytes }) => bytes)) columns.push(['Bytes', ({ bytes = 0 }) => sizeText(bytes)]);
+  if (rows.some(({ bytes }) => bytes)) columns.push(['Bytes', bytesText]);
   for (const name of new Set(rows.flatMap(({ counters }) => Object.keys(counters ?? {}))))
     columns.push([
       printable(name),
@@ -128,10 +135,9 @@ export function statsText(trace: Trace, summary: Summary, terminalWidth?: number
       : [],
   );
   parts.push(...gpusText(summary, terminalWidth), ...adviceText(summary));
-  if (trace.processes.some(({ description }) => description.interrupted === true))
-    parts.push('Tracing was paused at times, and a GPU counts as idle during a pause.\n');
   if (summary.unfinished.length > 0) parts.push(`In flight at the end: ${summary.unfinished.join(', ')}\n`);
   if (parts.length === 0) parts.push('The trace holds no calls and no device work.\n');
+  if (summary.wasPaused) parts.push(PAUSE_NOTE);
   if (trace.virtualGpu) parts.push(VIRTUAL_GPU_NOTE);
   return parts.join('\n');
 }

@@ -51,8 +51,11 @@ export class Summary {
   readonly smallCopies = new Tallies();
   readonly pageableCopies = new Tallies();
 
+  /** Whether any process had a time in which work was submitted unseen. */
+  wasPaused = false;
+
   private sources = 0;
-  private timelines = new GpuTimelines();
+  private timelines?: GpuTimelines;
   private waits = new Waits();
 
   constructor(readonly grouping: Grouping = 'name') {}
@@ -60,7 +63,9 @@ export class Summary {
   /** Order does not matter here, so each log is read by itself, and no object is made for a call. */
   add(source: Source, { onProgress }: ReadOptions = {}): void {
     this.sources++;
-    [this.timelines, this.waits] = [new GpuTimelines(), new Waits()];
+    const { interrupted, periods } = source.process.description;
+    this.wasPaused ||= interrupted === true || periods !== undefined;
+    [this.timelines, this.waits] = [new GpuTimelines(source), new Waits()];
     const byFunction: (Known | undefined)[] = Array.from(source.functions, () => undefined);
     for (const log of logsOf(source)) {
       for (const chunk of source.file.chunksOf(log, true)) {
@@ -69,7 +74,7 @@ export class Summary {
       }
       for (const { name } of callsInFlight(source, log, 0)) this.unfinished.push(name);
     }
-    this.gpus.push(...this.timelines.finish(source));
+    this.gpus.push(...this.timelines.finish());
     for (const { name, duration } of this.waits.needless(source)) this.needlessWaits.of(name).add(duration);
   }
 
@@ -111,13 +116,14 @@ export class Summary {
     const count = (tally: Tally): void => {
       tally.add(duration);
       tally.bytes += Number(bytes ?? 0);
+      if (bytes === undefined) tally.unsized++;
     };
     const name = kind === 'kernel' ? GROUPINGS[this.grouping](work) : (direction ?? work.name);
     const tally = { kernel: this.kernels, copy: this.copies, fill: this.fills }[kind].of(name);
     count(tally);
     for (const [counter, value] of Object.entries(work.counters))
       tally.counters.set(counter, (tally.counters.get(counter) ?? 0) + value);
-    this.timelines.add(work);
+    this.timelines?.add(work);
     this.waits.addWork(work);
 
     const crosses = direction === 'hostToDevice' || direction === 'deviceToHost';

@@ -1,9 +1,12 @@
 // Tables of figures, each row of which ends with a name.
 import { printable } from '../../base/messages.js';
 
-const SHORTEST_NAME = 24;
+const SHORTEST_NAME = 20;
+/** What `--by shape` puts before a kernel's name. */
+const SHAPE = /^grid=\S+ block=\S+ /;
 
-export type Column<Row> = readonly [heading: string, cell: (row: Row) => string];
+/** In a narrow terminal, the columns that have a `turn` are left out, in the order of that. */
+export type Column<Row> = readonly [heading: string, cell: (row: Row) => string, turn?: number];
 
 /** Replaces what lies deepest within angle brackets or parentheses. Gives the name itself if nothing does. */
 function withoutInnermost(name: string): string {
@@ -24,6 +27,8 @@ function withoutInnermost(name: string): string {
 
 /** A kernel first loses its parameters, then its template's arguments from the inside out, and then its middle. */
 export function shortened(name: string, room: number): string {
+  const [shape = ''] = SHAPE.exec(name) ?? [];
+  if (shape) return shape + shortened(name.slice(shape.length), Math.max(2, room - shape.length));
   let short = name;
   // A library call's shape starts with what matters most.
   const isShape = /^\w+\(\w+=/.test(name);
@@ -43,15 +48,27 @@ export function table<Row extends { readonly name: string }>(
   rows: readonly Row[],
   terminalWidth = Infinity,
 ): string {
-  const padded = columns.map(([heading, cell]) => {
+  let padded = columns.map(([heading, cell, turn = Infinity]) => {
     const cells = [heading, ...rows.map(cell)];
     const width = cells.reduce((widest, text) => Math.max(widest, text.length), 0);
-    return cells.map((text) => text.padStart(width));
+    return { turn, width, cells: cells.map((text) => text.padStart(width)) };
   });
-  return ['Name', ...rows.map(({ name }) => printable(name))]
+  const names = ['Name', ...rows.map(({ name }) => printable(name))];
+  const least = (name: string): number =>
+    Math.min(name.length, (SHAPE.exec(name)?.[0].length ?? 0) + SHORTEST_NAME);
+  const needed = names.reduce((most, name) => Math.max(most, least(name)), 0);
+  const room = (): number => padded.reduce((rest, { width }) => rest - width - 2, terminalWidth);
+  for (const next of padded
+    .map(({ turn }) => turn)
+    .filter(Number.isFinite)
+    .sort())
+    if (room() < needed) padded = padded.filter(({ turn }) => turn !== next);
+  return names
     .map((name, line) => {
-      const figures = `${padded.map((cells) => cells[line]).join('  ')}  `;
-      return figures + shortened(name, Math.max(SHORTEST_NAME, terminalWidth - figures.length));
+      const figures = padded.map(({ cells }) => cells[line]).join('  ');
+      // A name that still has no room gets a line of its own.
+      if (room() < least(name)) return `${figures}\n  ${shortened(name, Math.max(2, terminalWidth - 2))}`;
+      return `${figures}  ${shortened(name, room())}`;
     })
     .reduce((text, line) => `${text}${line}\n`, `${title}\n`);
 }
