@@ -24,3 +24,5 @@ void startPlatform() {
 }  // namespace hipx::startup
 
 bool hipx::startup::isPlatformConstructed() { return true; }
+
+void hipx::startup::joinRunningPlatform(const std::function<void()>& startTools) { startTools(); }

@@ -9,6 +9,7 @@
 #include "gpu/code/loads.h"
 #include "gpu/devices/lifecycle.h"
 #include "gpu/kernels/kernels.h"
+#include "gpu/queues/older_queues.h"
 #include "gpu/queues/queues.h"
 #include "gpu/queues/timing_signal.h"
 #include "startup/platform.h"
@@ -42,6 +43,15 @@ void takeHsaSlots(bool mayChangeEnvironment) {
 bool startup::isPlatformConstructed() {
   const attach::LoadedObject& hsa = attach::attachmentOf(attach::Library::Hsa).object;
   return !hsa || attach::findTableSlot(hsa, release::slots::hsa_amd_queue_intercept_create) != nullptr;
+}
+
+void startup::joinRunningPlatform(const std::function<void()>& startTools) {
+  const std::vector<gpu::EarlierWork> earlier = gpu::findEarlierWork();
+  // These are otherwise learnt in a call of HIP, and hipx may see none. A queue shows that HIP has started.
+  if (!earlier.empty() && attach::attachmentOf(attach::Library::Hip).route == attach::Route::LateExports)
+    gpu::learnHipOrdinals();
+  startTools();
+  gpu::reportIfUnfinished(earlier);
 }
 
 void startup::startPlatform() {

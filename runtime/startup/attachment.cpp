@@ -130,8 +130,10 @@ const char* begin(const char* channelPath, pid_t host) {
     const hooks::HiddenCalls hidden;
     hooks::wake();
     tellOfRuntimes();
-    current.tracer = trace::startFrom(setting, true);
-    loadAttachedTools(toolsIn(setting("HIPX_TOOLS")));
+    joinRunningPlatform([] {
+      current.tracer = trace::startFrom(setting, true);
+      loadAttachedTools(toolsIn(setting("HIPX_TOOLS")));
+    });
   });
   return nullptr;
 }

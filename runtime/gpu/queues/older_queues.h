@@ -28,4 +28,14 @@ void stopBorrowing(hsa_signal_t programs);
 // Has `own` end when the dispatch does. The action must run then.
 EndAction timeInPlace(const Submission& submission, hsa_signal_t own);
 
+// The packets that a queue had been given at some moment.
+struct EarlierWork {
+  const void* queue;
+  uint64_t end;
+};
+// One for each queue, also for those that the program never touches again, as when it hangs.
+std::vector<EarlierWork> findEarlierWork();
+// If device work is followed, names in a gap the kernels among them that do not end at once.
+void reportIfUnfinished(const std::vector<EarlierWork>& earlier);
+
 }  // namespace hipx::gpu
