@@ -61,11 +61,16 @@ export async function prepareToRun(command: Command, program: readonly string[])
   interceptExit();
 }
 
-/** Runs the program, or with a `pid` attaches to it. Having detached counts as success. */
-export async function runOrAttach(options: RunOptions & WindowOptions): Promise<ProgramEnd> {
+/** Runs the program, or with a `pid` attaches to it, at most `until` then. Having detached counts as success. */
+export async function runOrAttach(
+  options: RunOptions & WindowOptions,
+  until?: AbortSignal,
+): Promise<ProgramEnd> {
   const { pid } = options;
   if (pid === undefined) return runProgram(options);
-  await (await import('../sdk/ts/session/attach/attach-program.js')).attachProgram({ ...options, pid });
+  await (
+    await import('../sdk/ts/session/attach/attach-program.js')
+  ).attachProgram({ ...options, pid, until });
   return { status: 0, signal: null };
 }
 

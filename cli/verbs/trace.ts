@@ -94,7 +94,7 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
   if (options.stacks && !chosen.some((name) => name.startsWith('hip')))
     throw new HipxError('--stacks needs calls of HIP in the trace; add -e @launch, or --hip-trace');
   selectCounters(options);
-  const run = (directory: string, follower = ''): Promise<ProgramEnd> => {
+  const run = (directory: string, printer?: LivePrinter): Promise<ProgramEnd> => {
     const timing = timingOf(options);
     const env = {
       ...timing.env,
@@ -102,9 +102,9 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
       HIPX_TRACE: resolve(directory),
       HIPX_TRACE_SELECT: selection,
       HIPX_TRACE_FAILED: failed ? '1' : '',
-      HIPX_TRACE_FOLLOWER: follower,
+      HIPX_TRACE_FOLLOWER: printer ? String(process.pid) : '',
     };
-    return runOrAttach({ ...timing, command: program, vgpu, env });
+    return runOrAttach({ ...timing, command: program, vgpu, env }, printer?.muted);
   };
   const hasDeviceWork = chosen.some((name) => name.startsWith('@gpu'));
   const nothing = failed
@@ -126,12 +126,22 @@ async function trace(program: readonly string[], options: TraceOptions): Promise
     options.times ?? false,
     selection === DEFAULT_FOR_LINES,
   );
-  const result = await run(printer.directory, String(process.pid)).finally(() => {
+  const result = await run(printer.directory, printer).finally(() => {
     printer.finish();
   });
   if (readAttachments().length > 0 && printer.isEmpty && gapsOfTrace(hasDeviceWork).length === 0)
     warn(nothing);
   return result;
+}
+
+async function addRccl(): Promise<void> {
+  try {
+    await (await import('../../sdk/ts/tools/added-libraries.js')).addLibrary('rccl', {});
+  } catch (error) {
+    if (!(error instanceof HipxError)) throw error;
+    // The options that its message names are that command's.
+    throw new HipxError(`--rccl-trace needs \`hipx api add rccl\`, which says: ${error.message}`);
+  }
 }
 
 export function define(command: Command, program: readonly string[]): void {
@@ -150,8 +160,7 @@ export function define(command: Command, program: readonly string[]): void {
     if (endOfPasses) endLike(endOfPasses);
     const options = command.opts<TraceOptions>();
     await prepareToRun(command, program);
-    if (options.rcclTrace && !isAdded('rccl'))
-      await (await import('../../sdk/ts/tools/added-libraries.js')).addLibrary('rccl', {});
+    if (options.rcclTrace && !isAdded('rccl')) await addRccl();
     endLike(await withRocprofFiles(options, (output) => trace(program, { ...options, output })));
   });
 }

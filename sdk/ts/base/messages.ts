@@ -10,7 +10,7 @@ const OWN_FOLDERS = ['sdk', 'cli', 'dist'].map((folder) => `${packageRoot}/${fol
 
 export class ThreadEnded extends Error {
   constructor() {
-    super("the program's thread ended while its hook was running");
+    super("the program's thread ended, or gave up waiting, while its hook was running");
   }
 }
 

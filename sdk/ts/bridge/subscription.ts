@@ -1,4 +1,4 @@
-import { describeFailure, userFrames, warn } from '../base/messages.js';
+import { describeFailure, ThreadEnded, userFrames, warn } from '../base/messages.js';
 import { ToolExit } from '../base/tool-status.js';
 import type { SubscriptionKind } from './addon.js';
 import { host, type Receiver } from './host.js';
@@ -70,11 +70,12 @@ export class Subscription implements HookHandle {
   reportFailure(error: unknown): void {
     if (error instanceof ToolExit) {
       warn(
-        `${describeFailure('', error, this.place)}, which removes the ${this.terms.title} hook; hipx ends when the program does`,
+        `${describeFailure('', error, this.place)}, which removes the ${this.terms.title} hook; hipx itself goes on`,
       );
       return this.remove();
     }
-    if (!this.hasFailed) warn(describeFailure(`the ${this.terms.title} hook threw`, error, this.place));
+    const what = `the ${this.terms.title} hook ${error instanceof ThreadEnded ? 'was cut short' : 'threw'}`;
+    if (!this.hasFailed) warn(describeFailure(what, error, this.place));
     this.hasFailed = true;
   }
 }

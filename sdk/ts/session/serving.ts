@@ -77,7 +77,7 @@ function reportStrayFailure(error: unknown): void {
     warn(describeFailure('a tool threw outside its hooks', error));
     noteToolFailure();
   } else if (!hasToldOfExit) {
-    warn(`${describeFailure('', error)}, but hipx ends when the program does`);
+    warn(`${describeFailure('', error)}, but hipx itself goes on`);
     hasToldOfExit = true;
   }
 }

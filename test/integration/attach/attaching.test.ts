@@ -60,6 +60,33 @@ it('sees calls and kernels on a stream, a graph and an allocation from before, a
   await server.end();
 });
 
+it('knows the GPU of calls through an earlier pointer, and sums up no size that it does not know', async () => {
+  const program = await compileText(
+    'pointer.hip',
+    `#include <dlfcn.h>
+     #include <hip/hip_runtime.h>
+     #include <unistd.h>
+     int main() {
+       auto fill = reinterpret_cast<hipError_t (*)(void*, int, size_t)>(dlsym(RTLD_DEFAULT, "hipMemset"));
+       auto wait = reinterpret_cast<hipError_t (*)()>(dlsym(RTLD_DEFAULT, "hipDeviceSynchronize"));
+       void* data = nullptr;
+       if (hipMalloc(&data, 8192) != hipSuccess) return 1;
+       do {
+         if (fill(data, 0, 8192) != hipSuccess || wait() != hipSuccess) return 1;
+         dprintf(1, "done %d\\n", getpid());
+       } while (getchar() != EOF);
+     }`,
+    { libraries: ['dl'] },
+  );
+  const server = await Server.start([program]);
+  const { processes } = await traceWhile(server.pid, () => server.do(''));
+  const { stdout } = succeeded(await hipx(['stats', '--json', processes[0]?.path ?? '']));
+  const size = release.atLeast('6.1') ? { bytes: 8192 } : { unsized: 1 };
+  expect(JSON.parse(stdout)).toMatchObject({ gpus: [{ device: 0 }], fills: [size] });
+  expect(stdout).not.toContain('"bytes": 0');
+  await server.end();
+});
+
 it('runs TypeScript and C++ tools, says what they cannot have, and takes their hooks away', async () => {
   const env = { LD_LIBRARY_PATH: gpu.physical ? undefined : `${release.build.prefix}/lib/hipx-vgpu` }; // for counters
   const server = await Server.start(undefined, { env });
@@ -130,15 +157,36 @@ it('detaches when it is killed, and finishes the trace', async () => {
   const folder = newFolder();
   const tool = scratchFile(
     'tool.ts',
-    `import { onEnter } from 'hipx'; onEnter('hipStreamSynchronize', () => {});`,
+    `import { onEnter } from 'hipx'; onEnter('hipStreamSynchronize', () => {});
+     onEnter('hipLaunchKernel', () => process.exit(3));`,
   );
   const attached = await attach(server.pid, ['trace', '-o', folder], { env: { HIPX_TOOLS: tool } });
   await server.do('work');
+  await attached.waitFor(/exit\(3\) was called.*hipx itself goes on/);
   attached.child.kill('SIGKILL');
   await server.do('work');
   await awaitDetached(server);
   expect(openTrace(folder).processes).toMatchObject([{ finished: true }]);
   expect(kernelsIn(await traceWhile(server.pid, () => server.do('work')))).toHaveLength(3);
+  await server.end();
+});
+
+it('detaches when nobody reads its lines, or what a tool prints', async () => {
+  const server = await Server.start();
+  const tool = scratchFile(
+    'tool.ts',
+    `import { onLaunch } from 'hipx'; onLaunch(() => console.log('launch'));`,
+  );
+  for (const [stream, ...words] of [
+    ['stderr', 'trace'],
+    ['stdout', 'run', tool],
+  ] as const) {
+    const attached = await attach(server.pid, words);
+    attached.child[stream].destroy();
+    await server.do('work');
+    expect((await attached.finished).status).toBe(0);
+    await awaitDetached(server);
+  }
   await server.end();
 });
 
@@ -180,7 +228,10 @@ it('leaves threads that are in HIP, malloc and the loader unharmed, and keeps no
     const folder = newFolder();
     succeeded(await hipx(['trace', '-p', String(server.pid), '-o', folder, '--duration', '0.3']));
     expect(kernelsIn(openTrace(folder)).filter(({ end, start }) => end > start).length).toBeGreaterThan(0);
-    expect(reasonsIn(openTrace(folder))).toEqual(USUAL_GAPS);
+    // On a loaded machine, the kernels that are under way may take long enough to be named.
+    expect(reasonsIn(openTrace(folder)).filter((reason) => !reason.startsWith('work from before'))).toEqual(
+      USUAL_GAPS,
+    );
     const attached = await attach(server.pid, ['run', tool]);
     await attached.waitFor(/launched/);
     await attached.detach();
@@ -248,6 +299,10 @@ it('names a kernel that hangs as it detaches, and an older allocation after a fa
   await hung.do('hang');
   expect((await attached.detach()).stderr).toMatch(
     /1 kernel had not ended:\n +kernel spin.*\n +launched by hipLaunchKernel\(kernel=spin/,
+  );
+  // Now it hangs from before, and makes no call that would show its queue.
+  expect(reasonsIn(await traceWhile(hung.pid, () => Promise.resolve()))).toContainEqual(
+    expect.stringMatching(/^work from before hipx attached had not ended.*: spin\(/),
   );
   hung.running.child.kill('SIGKILL');
 

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { HipxError } from '../../base/error.js';
 import { warn } from '../../base/messages.js';
+import { useBlockingStreams } from '../../base/standard-streams.js';
 import { host } from '../../bridge/host.js';
 import { runFinishCallbacks } from '../../hooks/finish.js';
 import { reportGap } from '../../hooks/gaps.js';
@@ -26,6 +27,8 @@ export interface AttachOptions {
   /** In seconds: before attaching, and until detaching. */
   readonly delay?: number;
   readonly duration?: number;
+  /** Detaches when this is aborted. */
+  readonly until?: AbortSignal;
 }
 
 const usesGpu = (pid: number): boolean => hasRuntime(mappingsOf(pid));
@@ -180,6 +183,7 @@ export async function attachProgram({
   env = {},
   delay = 0,
   duration,
+  until,
 }: AttachOptions): Promise<void> {
   claimOnlyProgram();
   publish({ ...env, HIPX_TOOLS: await loadTools(tools) });
@@ -191,6 +195,9 @@ export async function attachProgram({
   const { signal } = stopping;
   const stop = (): void => stopping.abort();
   for (const name of STOPPING_SIGNALS) process.once(name, stop);
+  // With nobody left to read the output, as after `| head`, the process would pay for hipx in vain.
+  until?.addEventListener('abort', stop);
+  useBlockingStreams((_, { code }) => code === 'EPIPE' && stop());
   const attachments = new Attachments(existingProcess(pid), env.HIPX_TRACE, signal);
   await attachments.begin();
   if (duration !== undefined) setTimeout(stop, 1000 * duration).unref();

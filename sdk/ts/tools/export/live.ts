@@ -29,7 +29,9 @@ export class LivePrinter {
   /** The same for each kernel that was the first in its queue. */
   private running = new Map<string, boolean>();
   private first?: TracedProcess;
-  private isMuted = false;
+  private readonly muting = new AbortController();
+  /** Aborted once nothing more can be printed, as when the reader of a pipe has left. */
+  readonly muted = this.muting.signal;
   private isFinished = false;
 
   private readonly folder?: RegistrationFolder;
@@ -88,7 +90,7 @@ export class LivePrinter {
   private say(text: () => string): void {
     this.print(() => {
       const lines = text().trimEnd();
-      if (lines && !this.isMuted) warn(lines);
+      if (lines && !this.muted.aborted) warn(lines);
       return [];
     });
   }
@@ -98,7 +100,7 @@ export class LivePrinter {
     try {
       const events = take();
       this.isEmpty &&= events.length === 0;
-      if (this.isMuted) return events.length;
+      if (this.muted.aborted) return events.length;
       for (const event of events) {
         const prefix = this.prefix(event);
         if (!this.folder?.folds(event, prefix))
@@ -108,8 +110,8 @@ export class LivePrinter {
       this.output.flush();
       return events.length;
     } catch (error) {
-      if (!this.isMuted) warn(`no more calls are printed: ${(error as Error).message}`);
-      this.isMuted = true;
+      if (!this.muted.aborted) warn(`no more calls are printed: ${(error as Error).message}`);
+      this.muting.abort();
       return 0;
     }
   }
