@@ -179,7 +179,9 @@ int main(int argc, char** argv) {
   hipGraphExec_t instance = nullptr;
   OK(hipStreamCreate(&stream));
   OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-  reverse<<<1, 128, sizeof numbers, stream>>>(pinned, managed);  // 9
+  // HIP 5.7 takes the hidden size of dynamic LDS, which later compilers add, for a third argument.
+  void* arguments[] = {&pinned, &managed, numbers};
+  OK(hipLaunchKernel(reinterpret_cast<void*>(reverse), 1, 128, arguments, sizeof numbers, stream));  // 9
   OK(hipStreamEndCapture(stream, &graph));
   OK(hipGraphInstantiate(&instance, graph, nullptr, nullptr, 0));
   OK(hipGraphLaunch(instance, stream));
