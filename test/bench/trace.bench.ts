@@ -131,9 +131,5 @@ async function launches(): Promise<Row[]> {
 
 export default async function trace(): Promise<Row[]> {
   const program = await compile(benchProgram('trace_calls.cpp'), { link: ['hip'], libraries: ['pthread'] });
-  return [
-    ...(await toDisk(program)),
-    await printing(program),
-    ...(await launches()),
-  ];
+  return [...(await toDisk(program)), await printing(program), ...(await launches())];
 }

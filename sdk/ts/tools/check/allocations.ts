@@ -201,7 +201,8 @@ export function addLeaks(processes: Processes, findings: Findings): void {
       (block) => block.kind !== 'registered' && block.kind !== 'imported' && !block.needsNoFree,
     );
     // A process that only allocates may have no GPU in use, and then nothing tells of its end.
-    if (process.hasEndedWell || !process.hasLaunched) for (const block of leaked) findings.add({ kind: 'leak', process, block });
+    if (process.hasEndedWell || !process.hasLaunched)
+      for (const block of leaked) findings.add({ kind: 'leak', process, block });
     else if (leaked.length > 0)
       findings.omissions.add(`leaks in process ${process.pid}, which did not run to its end`);
   }
