@@ -158,7 +158,9 @@ std::string launch(const Request& request) {
   std::vector<void*> parameters;
   for (size_t index = 9; index < request.numbers.size(); index++)
     parameters.push_back(&arguments[request.numbers[index]]);
-  parameters.push_back(nullptr);
+  // HIP 5.7 takes the hidden size of dynamic LDS, which later compilers add, for one more argument.
+  uint32_t dynamicLds = request.word(7);
+  parameters.push_back(&dynamicLds);
   auto* kernel = request.pointer<ihipModuleSymbol_t>(0);
   const auto at = [&](size_t index) { return request.word(index); };
   hipStream_t stream = nullptr;
