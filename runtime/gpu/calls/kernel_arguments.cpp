@@ -79,11 +79,13 @@ void replaceArguments(const hipx_signature& kernel, const Operands& operands, co
   // The array is the one form that every function takes. The bytes come first, as they need the alignment.
   const size_t words = bytes.size() / sizeof(void*) + 1;
   auto** storage = static_cast<void**>(
-      hooks::allocateForCall(operands.call(), (words + kernel.parameter_count) * sizeof(void*)));
+      hooks::allocateForCall(operands.call(), (words + kernel.parameter_count + 1) * sizeof(void*)));
   auto* copy = reinterpret_cast<char*>(storage);
   bytes.copy(copy, bytes.size());
   for (uint32_t i = 0; i < kernel.parameter_count; i++)
     storage[words + i] = copy + kernel.parameters[i].offset;
+  // HIP 5.7 takes the hidden size of dynamic LDS, which later compilers add, for one more argument.
+  storage[words + kernel.parameter_count] = copy;
   operands.set(Role::Params, reinterpret_cast<uint64_t>(storage + words));
   if (operands.has(Role::Extra)) operands.set(Role::Extra, 0);
 }
