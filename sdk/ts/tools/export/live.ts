@@ -31,7 +31,7 @@ export class LivePrinter {
   private first?: TracedProcess;
   private readonly muting = new AbortController();
   /** Aborted once nothing more can be printed, as when the reader of a pipe has left. */
-  readonly muted = this.muting.signal;
+  readonly muted: AbortSignal = this.muting.signal;
   private isFinished = false;
 
   private readonly folder?: RegistrationFolder;
