@@ -1,7 +1,7 @@
 // Correct code gives the same results under `hipx check`, and no finding.
 import { expect, it } from 'vitest';
 
-import { run, skipBefore, succeeded } from '../../../support/index.js';
+import { gpu, run, skipBefore, succeeded } from '../../../support/index.js';
 import { app } from '../../gpu/instrument/support.js';
 import { featuresProgram } from '../../vgpu/driver/cases.js';
 import { casesProgram, check, EVERYTHING } from './support.js';
@@ -39,7 +39,7 @@ it('calls through pointers, flat accesses, buffers that rely on their range chec
     'graph',
     'threads',
     'hiprtc',
-    'next-gpu',
+    ...(gpu.physical ? [] : ['next-gpu']),
     'mixed',
   ];
   await expectClean([await app(), ...cases], [], 2);
