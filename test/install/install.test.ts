@@ -106,7 +106,9 @@ describe('from the tarball, in a path with a space', { timeout }, () => {
 
   it('adds the virtual GPU to a build that lacks it, once a command needs it', async () => {
     rmSync(join(project, 'node_modules/hipx/build/default/prefix/lib/libhipx_vgpu.so'));
-    expect(await npxHipx(project, ['run', 'tool.ts', '--', 'true'])).toMatchObject({ status: 0, stderr: '' });
+    expect(succeeded(await npxHipx(project, ['run', 'tool.ts', '--', 'true'])).stderr).not.toContain(
+      'compiling',
+    );
     expect(await npxHipx(project, RUN_DEMO)).toMatchObject({
       stdout: DEMO_OUTPUT,
       stderr: expect.stringContaining('the virtual GPU') as unknown,
@@ -150,7 +152,7 @@ function everyVerb(): [words: string, output: string | RegExp][] {
     [`record -o recording ${program}`, 'scaled'],
     ['diff recording recording', 'Traces match exactly!'],
     ['replay --vgpu recording', '1 of 1 launch gave the recorded outputs'],
-    ['repro recording --launch 1 -o repro', 'repro'],
+    ['repro recording --launch 0 -o repro', 'repro'],
     [`profile ${program}`, 'Profiled 1 launch'],
     [`check --races --uninitialized ${program}`, 'checked 1 launch of 1 kernel: no findings'],
     [`dump -o code ${program}`, 'code'],

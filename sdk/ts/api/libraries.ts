@@ -1,5 +1,4 @@
 // The libraries whose functions hipx wraps. The generator makes the C++ side's tables from these rows.
-import type { AddedFunctions } from '#generated/apis-internal';
 
 export interface Header {
   /** Under ROCm's include folder, or absolute. */
@@ -84,11 +83,11 @@ const ROWS = [
 ] as const satisfies readonly LibraryRow[];
 
 export type Library = (typeof ROWS)[number]['name'];
+/** hooks/functions.ts adds those of a build. `hipx/tools` goes without, so that its types need no build. */
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type
+export interface Domains extends Record<(typeof ROWS)[number]['domain'], unknown> {}
 // Extract changes no member. It makes editors and the compiler show the type under its name.
-export type Domain = Extract<
-  keyof (Record<(typeof ROWS)[number]['domain'], unknown> & AddedFunctions),
-  string
->;
+export type Domain = Extract<keyof Domains, string>;
 
 export const LIBRARIES: readonly (LibraryRow & { readonly name: Library; readonly domain: Domain })[] = ROWS;
 

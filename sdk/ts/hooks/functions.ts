@@ -82,6 +82,11 @@ function runtime(library: string, added?: string): unknown {
   return lazyMethods(library, make, names);
 }
 
+declare module '../api/libraries.js' {
+  // eslint-disable-next-line @typescript-eslint/no-empty-object-type
+  interface Domains extends AddedFunctions {}
+}
+
 /** The functions of a library that `hipx api add` has added. `hipx` exports the same under its name. */
 export function functionsOf<Name extends keyof AddedFunctions>(name: Name): AddedFunctions[Name] {
   const library = String(name);
