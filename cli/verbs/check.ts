@@ -57,6 +57,7 @@ export function define(command: Command, program: readonly string[]): void {
       // Their hooks come first, so that they see what the program asks for, and declare buffers before a launch.
       await loadTools(tools);
       const finish = startCheck({
+        kernel: undefined,
         uninitialized: false,
         races: false,
         leaks: false,
