@@ -36,7 +36,7 @@ find_package(Threads REQUIRED)
 target_link_libraries(hipx_sdk PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 if(HIPX_SANITIZE)
-  target_compile_options(hipx_sdk PRIVATE -fsanitize=${HIPX_SANITIZE} -O0)  # which halves the time to build
+  target_compile_options(hipx_sdk PRIVATE -fsanitize=${HIPX_SANITIZE} -O0)
   target_link_options(hipx_sdk PRIVATE -fsanitize=${HIPX_SANITIZE})
 else()
   # Preloading the system's libstdc++ would displace a newer one that the program brings, as conda's do.

@@ -1,6 +1,7 @@
 #include "attach/other_builds.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -72,10 +73,11 @@ void passExportsTo(const LoadedObject& successor, const LoadedObject& own) {
 LoadWatcher handOverTo(const Build& build) {
   char path[2 * PATH_MAX];
   snprintf(path, sizeof path, "%s/%s/%s/prefix/lib/libhipx_sdk.so", ownFolder(), kKeptBuilds, build.folder);
-  // A copy of hipx stays idle behind one that has this function in itself, so it is pointed elsewhere.
+  // A copy of hipx stays idle behind one that has this function in itself, so it is pointed elsewhere:
+  // at a function of libc's that hipx never diverts.
   const LoadedObject own = ownObject();
   void* const addHook = own.find("hipx_add_hook");
-  own.redirect("hipx_add_hook", reinterpret_cast<void*>(abort));
+  own.redirect("hipx_add_hook", reinterpret_cast<void*>(getppid));
   void* handle = dlopen(path, RTLD_NOW | RTLD_NODELETE);
   if (handle == nullptr) {
     own.redirect("hipx_add_hook", addHook);

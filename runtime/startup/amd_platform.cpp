@@ -12,6 +12,7 @@
 #include "gpu/queues/older_queues.h"
 #include "gpu/queues/queues.h"
 #include "gpu/queues/timing_signal.h"
+#include "startup/attachment.h"
 #include "startup/platform.h"
 #include "startup/version_check.h"
 
@@ -56,7 +57,7 @@ void startup::joinRunningPlatform(const std::function<void()>& startTools) {
 
 void startup::startPlatform() {
   gpu::watchHsaLifecycle();
-  takeHsaSlots(!gpu::isHsaRunning());  // a running program's threads may be reading its environment
+  takeHsaSlots(!hasHadHost());  // a running program's threads may be reading its environment
   gpu::onHsaPhase(gpu::HsaPhase::BeforeStart, [] { takeHsaSlots(true); });
   gpu::interceptQueues();
   gpu::answerTimeQueries();

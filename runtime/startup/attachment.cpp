@@ -41,6 +41,7 @@ std::atomic<State> state{State::Detached};
 std::atomic<pid_t> attachedHost{0};
 // These belong to the thread that has made the state Attached.
 Attachment current;
+std::atomic<bool> hasHostCome{false};
 bool hasOwnHipx = true;  // the program has loaded hipx itself, so hooks that appear may be its own
 
 bool claimFrom(State expected) { return state.compare_exchange_strong(expected, State::Attached); }
@@ -139,6 +140,7 @@ const char* begin(const char* channelPath, pid_t host) {
 }
 
 const char* attachUntilTheEnd(const char* channelPath, pid_t host, bool wasOpened) {
+  hasHostCome = true;
   if (claimFrom(State::Inherited)) {
     if (attachedHost == host) return watchHost(), nullptr;
     detach();
@@ -165,6 +167,8 @@ const char* attachUntilTheEnd(const char* channelPath, pid_t host, bool wasOpene
 }
 
 }  // namespace
+
+bool hasHadHost() { return hasHostCome; }
 
 void followInheritedAttachment() {
   if (!claimFrom(State::Inherited)) return;

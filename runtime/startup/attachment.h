@@ -6,6 +6,9 @@
 
 namespace hipx::startup {
 
+// Whether a host has ever come to attach.
+bool hasHadHost();
+
 // The child of a fork has the hooks but not that thread. It gets one with its first call.
 void followInheritedAttachment();
 

@@ -53,7 +53,7 @@ describe.each([
 
     // A tool that came first has copied the slots, and may make its queues past hipx.
     if (arrival === 'named after it' && counts.kernels === 0) {
-      expect(both.stderr).toContain('hipx: some device work is not seen');
+      expect(both.stderr).toMatch(/hipx: (some device work is not seen|onPacket gets no packets in a queue)/);
     } else {
       expect(both.stderr).toBe(alone.stderr);
       expect(counts.kernels).toBeGreaterThanOrEqual(Math.max(1, Number(kernels)));
