@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 
 import { expect, it, vi } from 'vitest';
 
@@ -149,6 +149,35 @@ it('runs TypeScript and C++ tools, says what they cannot have, and takes their h
   expect((await counted.detach()).stderr).toContain(
     'hipx: kernels get no counters in a queue from before hipx arrived',
   );
+  await server.end();
+});
+
+it("opens no port, and keeps its shared memory and its files the user's alone", async () => {
+  const server = await Server.start();
+  const folder = newFolder();
+  const attached = await attach(server.pid, ['trace', '-o', folder]);
+  await server.do('work');
+  const descriptors = [server.pid, attached.child.pid].flatMap((pid) =>
+    readdirSync(`/proc/${pid}/fd`).flatMap((name) => {
+      const path = `/proc/${pid}/fd/${name}`;
+      try {
+        return { link: readlinkSync(path), mode: statSync(path).mode };
+      } catch {
+        return []; // it was open only for a moment
+      }
+    }),
+  );
+  // The test's own pipes to both are sockets too, but of Unix's.
+  const unixSockets = readFileSync('/proc/net/unix', 'utf8');
+  const sockets = descriptors.flatMap(({ link }) => /^socket:\[(\d+)/.exec(link)?.[1] ?? []);
+  expect(sockets.filter((inode) => !unixSockets.includes(` ${inode}`))).toEqual([]);
+  const memory = descriptors.filter(({ link }) => link.startsWith('/memfd:hipx '));
+  const files = readdirSync(folder).flatMap((name) =>
+    name.endsWith('.hipx') ? statSync(`${folder}/${name}`) : [],
+  );
+  for (const all of [memory, [statSync(folder)], files])
+    expect(new Set(all.map(({ mode }) => mode & 0o077))).toEqual(new Set([0]));
+  await attached.detach();
   await server.end();
 });
 
