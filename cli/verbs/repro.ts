@@ -4,7 +4,7 @@ import { warn } from '../../sdk/ts/base/messages.js';
 import { withProgress } from '../../sdk/ts/base/progress.js';
 import { storedForm } from '../../sdk/ts/formats/recording/open-recording.js';
 import { titleOf } from '../../sdk/ts/tools/replay/choose.js';
-import { doubtAbout } from '../../sdk/ts/tools/replay/repro-program.js';
+import { whyMemoryMayLack } from '../../sdk/ts/tools/replay/repro-program.js';
 import { writeRepro } from '../../sdk/ts/tools/replay/repro.js';
 import { parseWholeNumber } from '../options.js';
 
@@ -25,7 +25,7 @@ export function define(command: Command): void {
       const launch = await withProgress('writing', () =>
         writeRepro(storedForm(directory), number, output, force),
       );
-      const doubt = doubtAbout(launch);
+      const doubt = whyMemoryMayLack(launch);
       warn(`wrote ${titleOf(launch)} to ${output}, where \`make\` builds ./repro`);
       if (doubt) warn(`some of the memory that it touches may be lacking, since ${doubt}`);
     });

@@ -2,9 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { setUpRelease } from '../../scripts/lib/set-up.js';
-import { LLAMA } from '../../scripts/lib/software.js';
-import { currentBuild, userCacheDir } from '../../sdk/ts/base/installation.js';
+import { userCacheDir } from '../../sdk/ts/base/installation.js';
 import {
   benchProgram,
   compile,
@@ -22,6 +20,7 @@ import {
   scratchDir,
   succeeded,
 } from './harness/index.js';
+import { fetchLlama } from './harness/llama.js';
 
 const FIRST_RELEASE = '82a8a2a';
 const timeout = 1_800_000;
@@ -147,10 +146,7 @@ async function smallBuffer(program: string): Promise<Row[]> {
 }
 
 async function llama(): Promise<Row> {
-  await LLAMA.fetch();
-  await setUpRelease(LLAMA.release, currentBuild());
-  // These look for the software as they are loaded.
-  const { ggmlCommand, ggmlEnvironment, ggmlRelease } = await import('../real/harness/ggml.js');
+  const { ggmlCommand, ggmlEnvironment, ggmlRelease } = await fetchLlama();
   const { LARGE_CACHE_ARGS, tinyModel } = await import('../real/harness/tiny-model.js');
   const cwd = scratchDir();
   writeFileSync(join(cwd, 'model.gguf'), tinyModel());

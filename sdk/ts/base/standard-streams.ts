@@ -3,6 +3,8 @@ import { fstatSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Writable } from 'node:stream';
 
+import { sleepSync } from './sleep.js';
+
 const STREAMS = { stdout: 1, stderr: 2 } as const;
 const RETRY_MS = 2;
 
@@ -21,7 +23,7 @@ export function writeAll(descriptor: number, data: string | Uint8Array): void {
       written += writeSync(descriptor, bytes, written);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+      sleepSync(RETRY_MS);
     }
   }
 }

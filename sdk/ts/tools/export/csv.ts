@@ -7,7 +7,7 @@ import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { RecordedCall } from '../../formats/trace/events.js';
 import { HEAD } from '../../formats/trace/record-layout.js';
 import { warn } from '../../base/messages.js';
-import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
+import { mergedEvents } from '../../formats/trace/merge.js';
 import { rowsOf, Tallies, type Tally } from '../../formats/trace/tallies.js';
 import { HipxError } from '../../base/error.js';
 import { StreamNumbers } from './stream-numbers.js';
@@ -15,7 +15,7 @@ import { type Agent, AGENT_COLUMNS, agentsOf } from './agents.js';
 import { type ByteOutput, putDecimalFrom } from './byte-output.js';
 import { type Cell, CsvTable, rowText } from './csv-table.js';
 import { categoryOf, copyNameOf } from './rocprofv3-words.js';
-import { byProcess, type Conventions, type ExportJob } from './exporter.js';
+import { addEvent, byProcess, type Conventions, type ExportJob } from './exporter.js';
 import type { OutputFiles } from './output-files.js';
 
 const TIMES = 'Start_Timestamp End_Timestamp';
@@ -77,20 +77,9 @@ class ProcessTables {
     return this.tables.size === 0;
   }
 
-  add(event: MergedEvent): void {
-    switch (event.kind) {
-      case 'call':
-        return event.domain === 'roctx' ? undefined : this.addCall(event);
-      case 'range':
-      case 'mark':
-        return this.addMarker(event);
-      case 'alloc':
-      case 'free':
-        return this.addAllocation(event);
-      default:
-        this.tieToLibraryCall(event);
-        return event.kind === 'kernel' ? this.addKernel(event) : this.addTransfer(event);
-    }
+  addActivity(work: RecordedActivity): void {
+    this.tieToLibraryCall(work);
+    return work.kind === 'kernel' ? this.addKernel(work) : this.addTransfer(work);
   }
 
   close(): void {
@@ -113,7 +102,7 @@ class ProcessTables {
     for (const table of this.tables.values()) table.close();
   }
 
-  private addCall(call: RecordedCall): void {
+  addCall(call: RecordedCall): void {
     const { name, thread, chunk, at } = call;
     const rows = this.callRows.get(thread)?.get(name) ?? this.newCallRows(call);
     const { output } = rows;
@@ -145,12 +134,12 @@ class ProcessTables {
     this.row('library_call_work', [kind, name, callId, start, end, ...cause]);
   }
 
-  private addMarker({ name, pid, thread, callId, start, end, duration }: TraceMarker): void {
+  addMarker({ name, pid, thread, callId, start, end, duration }: TraceMarker): void {
     this.tally('marker_api_stats', name).add(duration);
     this.row('marker_api_trace', ['MARKER_CORE_API', name, pid, thread, callId, start, end]);
   }
 
-  private addAllocation(allocation: TraceAllocation): void {
+  addAllocation(allocation: TraceAllocation): void {
     const { kind, agentId, size, address, callId, start, end } = allocation;
     const operation = kind === 'alloc' ? 'MEMORY_ALLOCATION_ALLOCATE' : 'MEMORY_ALLOCATION_FREE';
     const place = `0x${address.toString(16).padStart(16, '0')}`;
@@ -233,7 +222,7 @@ export function write({ trace, reading, files, path, conventions }: ExportJob): 
     const prefix = prefixes.has(plain) ? `${plain}-${prefixes.size}` : plain;
     prefixes.add(prefix);
     const tables = new ProcessTables(files, prefix, agentsOf(process), conventions);
-    for (const event of mergedEvents(sources, reading)) tables.add(event);
+    for (const event of mergedEvents(sources, reading)) addEvent(tables, event);
     tables.close();
     isEmpty &&= tables.isEmpty;
   }

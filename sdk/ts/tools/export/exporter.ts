@@ -1,8 +1,10 @@
 import { entryOf, groupBy } from '../../base/group.js';
 import type { RecordedActivity } from '../../formats/trace/activity.js';
-import type { ReadOptions } from '../../formats/trace/merge.js';
+import type { RecordedCall } from '../../formats/trace/events.js';
+import type { MergedEvent, ReadOptions } from '../../formats/trace/merge.js';
 import type { Source } from '../../formats/trace/source.js';
 import type { SavedTrace } from '../../formats/trace/trace.js';
+import type { TraceAllocation, TraceMarker } from '../../formats/trace/types.js';
 import type { OutputFiles } from './output-files.js';
 
 /** What rocprofv3's options can change in its files. */
@@ -39,6 +41,30 @@ export interface ExportJob {
   readonly files: OutputFiles;
   readonly path: string;
   readonly conventions: Conventions;
+}
+
+/** Takes the events of one process. */
+export interface EventSink {
+  addCall(call: RecordedCall): void;
+  addMarker(marker: TraceMarker): void;
+  addAllocation(allocation: TraceAllocation): void;
+  addActivity(work: RecordedActivity): void;
+}
+
+export function addEvent(sink: EventSink, event: MergedEvent): void {
+  switch (event.kind) {
+    case 'call':
+      // ROCTx calls are written as the markers that they make.
+      return event.domain === 'roctx' ? undefined : sink.addCall(event);
+    case 'range':
+    case 'mark':
+      return sink.addMarker(event);
+    case 'alloc':
+    case 'free':
+      return sink.addAllocation(event);
+    default:
+      return sink.addActivity(event);
+  }
 }
 
 /** What the module of each format exports. */

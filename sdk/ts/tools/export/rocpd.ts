@@ -11,7 +11,7 @@ import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { RecordedCall } from '../../formats/trace/events.js';
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
 import { type Agent, agentsOf } from './agents.js';
-import { byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
+import { addEvent, byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
 import { type Table, tablesSql, viewsSql } from './rocpd-schema.js';
 import { categoryOf, copyNameOf } from './rocprofv3-words.js';
 import { StreamNumbers } from './stream-numbers.js';
@@ -129,18 +129,11 @@ class ProcessTables {
 
   add(event: MergedEvent): void {
     if (event.end > this.last) this.last = event.end;
-    switch (event.kind) {
-      case 'call':
-        return event.domain === 'roctx' ? undefined : this.addCall(event);
-      case 'range':
-      case 'mark':
-        return this.addMarker(event);
-      case 'alloc':
-      case 'free':
-        return this.addAllocation(event);
-      default:
-        return event.kind === 'kernel' ? this.addKernel(event) : this.addTransfer(event);
-    }
+    addEvent(this, event);
+  }
+
+  addActivity(work: RecordedActivity): void {
+    return work.kind === 'kernel' ? this.addKernel(work) : this.addTransfer(work);
   }
 
   finish(started: bigint): void {
@@ -154,7 +147,7 @@ class ProcessTables {
     for (const statement of this.inserts.values()) statement.finalize();
   }
 
-  private addCall(call: RecordedCall): void {
+  addCall(call: RecordedCall): void {
     const event_id = this.event(categoryOf(call), call);
     this.insert('region', { ...this.span(call), name_id: this.string(call.name), event_id });
     const fields = call.decoder()?.signature.args.fields ?? [];
@@ -165,7 +158,7 @@ class ProcessTables {
     });
   }
 
-  private addMarker(marker: TraceMarker): void {
+  addMarker(marker: TraceMarker): void {
     const category = 'MARKER_CORE_RANGE_API';
     const event_id = this.event(category, marker, JSON.stringify({ message: marker.name }));
     if (marker.kind === 'range') {
@@ -177,7 +170,7 @@ class ProcessTables {
     this.insert('sample', { track_id, timestamp: signed(marker.start), event_id });
   }
 
-  private addAllocation(allocation: TraceAllocation): void {
+  addAllocation(allocation: TraceAllocation): void {
     const { kind, agentId, memoryKind, address, size, device } = allocation;
     this.insert('memory_allocate', {
       ...this.span(allocation),

@@ -6,11 +6,11 @@ import { formatAddress } from '../../api/storage.js';
 import type { TraceActivity, TraceAllocation, TracedProcess, TraceMarker } from '../../core.js';
 import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { RecordedCall } from '../../formats/trace/events.js';
-import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
+import { mergedEvents } from '../../formats/trace/merge.js';
 import { kernelText, passedArgumentsText } from '../../formats/trace/value-text.js';
 import { CallMemo } from './call-memo.js';
 import { dimensionsText, processText } from './lines.js';
-import { byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
+import { addEvent, byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
 import { Rows } from './rows.js';
 import { StreamNumbers } from './stream-numbers.js';
 
@@ -115,30 +115,14 @@ class ProcessTimeline {
     private readonly threadNames: ReadonlyMap<number, string>,
   ) {}
 
-  add(event: MergedEvent): void {
-    switch (event.kind) {
-      case 'call':
-        // ROCTx calls are drawn as the markers that they make.
-        return event.domain === 'roctx' ? undefined : this.addCall(event);
-      case 'range':
-      case 'mark':
-        return this.addMarker(event);
-      case 'alloc':
-      case 'free':
-        return this.addAllocation(event);
-      default:
-        return this.addActivity(event);
-    }
-  }
-
-  private addCall(call: RecordedCall): void {
+  addCall(call: RecordedCall): void {
     const { track, label, submits } = this.calls.of(call);
     const { time, duration } = call;
     const correlationId = call.callNumber();
     this.writer.slice({ track, label, time, duration, correlationId, submits, cause: undefined });
   }
 
-  private addMarker({ kind, name, time, duration, thread, nested, unfinished }: TraceMarker): void {
+  addMarker({ kind, name, time, duration, thread, nested, unfinished }: TraceMarker): void {
     const track = nested ? this.threadTrack(thread) : this.freeRow('ROCTx ranges', time, duration);
     const details: Details = unfinished ? { unfinished } : {};
     const isInstant = kind === 'mark';
@@ -153,7 +137,7 @@ class ProcessTimeline {
     });
   }
 
-  private addActivity(work: RecordedActivity): void {
+  addActivity(work: RecordedActivity): void {
     const { kind, time, duration, device } = work;
     const place = `${device < 0 ? `Agent ${work.agentId}` : `GPU ${device}`} ${this.sequenceOf(work)}`;
     const name =
@@ -179,7 +163,7 @@ class ProcessTimeline {
     return work.queueId === 0n ? 'copy engine' : `queue ${work.queueId}`;
   }
 
-  private addAllocation({ kind, memoryKind, device, size, time, duration }: TraceAllocation): void {
+  addAllocation({ kind, memoryKind, device, size, time, duration }: TraceAllocation): void {
     if (memoryKind === 'unknown') return;
     const name =
       memoryKind === 'pinned' || memoryKind === 'registered' ? 'Pinned host bytes' : `GPU ${device} bytes`;
@@ -232,6 +216,6 @@ export function writeTimeline({ trace, reading, conventions }: ExportJob, writer
     usedPids.add(pid);
     writer.process(pid, titleOf(process, trace.gaps.length > 0));
     const timeline = new ProcessTimeline(writer, pid, newId, conventions, threadNamesIn(sources));
-    for (const event of mergedEvents(sources, reading)) timeline.add(event);
+    for (const event of mergedEvents(sources, reading)) addEvent(timeline, event);
   }
 }

@@ -4,6 +4,7 @@ import { currentProcess, hip, type HookedProcess, memory, onEnter, withoutTimeLi
 import type { hipFunction_t, hipModule_t, hipStream_t } from '../../index.js';
 import { HipxError } from '../../base/error.js';
 import { entryOf } from '../../base/group.js';
+import { sleepSync } from '../../base/sleep.js';
 import { CHUNK_BYTES, HASH_BYTES } from '../../formats/recording/content-format.js';
 import { runClang } from '../../setup/clang.js';
 import { NOT_READY } from './wait-limits.js';
@@ -88,7 +89,7 @@ function hashChunks({ kernel, stream, block }: Loaded, address: bigint, count: n
     (status = Number(hip.hipStreamQuery(stream))) === NOT_READY &&
     performance.now() < start + TIME_LIMIT_MS
   )
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, (performance.now() - start) / 8);
+    sleepSync((performance.now() - start) / 8);
   check(status);
   return memory.read(block + BigInt(AT.hashes), count * HASH_BYTES);
 }

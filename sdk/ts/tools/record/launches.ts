@@ -9,6 +9,7 @@ import {
 import { groupBy } from '../../base/group.js';
 import { matchesKernel } from '../../base/kernel-matcher.js';
 import { warn } from '../../base/messages.js';
+import { sleepSync } from '../../base/sleep.js';
 import type { Captured, Effect, Outcome } from '../../formats/recording/model.js';
 import { bytesIn, eachRun, runOf, type Runs, union } from '../../formats/recording/runs.js';
 import { NOT_CHOSEN } from './capture.js';
@@ -197,7 +198,7 @@ export class LaunchRecorder {
         this.waitingForProgram.add(oldest.name);
       }
       // The hooks of other threads run whenever this one calls into the program, as `collect` does.
-      withoutTimeLimit(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, POLL_MILLISECONDS));
+      withoutTimeLimit(() => sleepSync(POLL_MILLISECONDS));
       this.collect(pid);
     }
     return heldBytes();

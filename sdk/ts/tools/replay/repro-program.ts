@@ -177,14 +177,14 @@ function launchCall({ launch }: Scene): string {
     : `hipModuleLaunchKernel(kernel, ${grid.join(', ')}, ${rest}, nullptr)`;
 }
 
-export function doubtAbout({ unseen, untracked }: Launch): string | undefined {
+export function whyMemoryMayLack({ unseen, untracked }: Launch): string | undefined {
   return unseen ?? (untracked && `it was recorded without probes: ${untracked}`);
 }
 
 export function programOf(scene: Scene, pointers: Pointers, needsCode: boolean): string {
   const { launch, kernel, code, blocks } = scene;
   const { symbol, start } = code.anchor;
-  const doubt = doubtAbout(launch);
+  const doubt = whyMemoryMayLack(launch);
   const fileOf = (index: number, moment: Moment): string => literal(dataFileOf(index, moment));
   const body = [
     'if (chdir(dirname(argv[0])) != 0) return 2;',
