@@ -1,9 +1,10 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { INSTALLED, releaseBuild, releaseUnderTest } from './scripts/lib/releases.js';
-import { SkipReporter } from './test/support/skip-reporter.js';
+import { FailureReporter, SkipReporter } from './test/support/reporters.js';
 
 const release = releaseUnderTest();
+const failuresPath = process.env.HIPX_TEST_FAILURES;
 
 /** Each of its cases installs and builds the package, so only `npm run test:install` runs it. */
 const installProject = {
@@ -27,7 +28,7 @@ export default defineConfig({
   cacheDir: 'build/vitest',
   test: {
     globalSetup: 'test/support/global-setup.ts',
-    reporters: ['default', new SkipReporter()],
+    reporters: ['default', new SkipReporter(), ...(failuresPath ? [new FailureReporter(failuresPath)] : [])],
     // vitest would keep one core for itself, though its main process only waits.
     maxWorkers: availableParallelism(),
     // Generous, since a case may compile first on a busy machine. Each process has a limit of its own.
