@@ -16,6 +16,19 @@ import {
 const PROGRAM = 'libexec/x86_64-linux-gnu/ggml/test-backend-ops';
 const MORE = Number(process.env.HIPX_TEST_GGML_SAMPLE || 1);
 
+/** What `check` rightly finds. These kernels work on whole tiles, and drop what they compute from the unused part. */
+const FAULTS = [
+  // With `true`, rows past the matrix's last are not loaded into LDS, but are multiplied. Columns past the last
+  // come from the padding that ggml allocates for them.
+  /^uninitialized void mul_mat_q<\(ggml_type\)\d+, \d+, true\b/,
+  // A row of V is read as if its length were a multiple of 64, so the last one leads past the tile.
+  /^uninitialized void flash_attn_tile<(40|72|80|96|112), .*: a read of \d+ bytes at offset \d+ of the block's LDS/,
+  // The last round of a product reads past the end of the sum, in the workspace of rocBLAS's triangular solver.
+  /^uninitialized Cijk_Ailk_Bljk_SB_\w+: .* of an allocation of 33554432 bytes/,
+  // Where several warps share a column, all but the first store their sums and return before the barrier.
+  /^divergent-barrier void flash_attn_tile</,
+];
+
 /** Each operation belongs to the first group that matches. `count` is for each of them. */
 const GROUPS = [
   {
@@ -68,6 +81,7 @@ for (const group of GROUPS) {
     release,
     targets: ['gfx90a', 'gfx1100'],
     kernels: group.kernels,
+    faults: FAULTS,
     async prepare(target, dir) {
       const chosen = await (samples[target] ??= chooseCases(group, target));
       return {
