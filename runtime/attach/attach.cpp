@@ -18,8 +18,6 @@ void* realFunctions[kMaxFunctions];
 
 namespace {
 
-constexpr const char* kOwnHip = kLibraries[static_cast<size_t>(Library::Hip)].sonamePrefix;
-
 Attachment attachments[kMaxLibraries];
 bool hasAttached = false;
 bool servedByTable[kMaxFunctions];
@@ -33,13 +31,9 @@ void setReal(size_t index, void* function) {
 // A library that the loader lists before hipx may still have come with the same dlopen, and not have run yet.
 // That case shows in its reference to __gmon_start__, which is then bound to hipx.
 bool isLoadedBeforeHipx(const LoadedObject& library) {
-  bool isListedFirst = false;
-  LoadedObject hipx;
-  LoadedObject::any([&](const LoadedObject& object) {
-    isListedFirst |= object == library;
-    hipx = object;
-    return object.contains(hipx_trampolines);
-  });
+  const LoadedObject hipx = ownObject();
+  const auto isEither = [&](const LoadedObject& object) { return object == library || object == hipx; };
+  const bool isListedFirst = LoadedObject::first(isEither) == library;
   bool knowsHipx = false;
   library.forEachReference([&](void** word, const char* name) {
     knowsHipx |= strcmp(name, "__gmon_start__") == 0 && hipx.contains(*word);

@@ -20,6 +20,9 @@ struct Attachment {
 
 const Attachment& attachmentOf(Library library);
 
+// Whether hipx has stood in front of the library since before it ran.
+inline bool isSeenFromStart(Library library) { return attachmentOf(library).route == Route::Exports; }
+
 // Whether any library has been hooked, or refused, so far.
 bool hasAttachedAny();
 

@@ -10,6 +10,9 @@ namespace hipx::attach {
 constexpr size_t kMaxFunctions = 16384;
 constexpr size_t kMaxLibraries = 64;
 
+// How the soname of this build's HIP starts.
+constexpr const char* kOwnHip = kLibraries[static_cast<size_t>(Library::Hip)].sonamePrefix;
+
 struct Export {
   const char* symbol;
   Library library;

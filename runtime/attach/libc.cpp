@@ -10,12 +10,8 @@ namespace hipx::attach {
 namespace {
 
 LoadedObject objectNamed(const char* soname) {
-  LoadedObject found;
-  LoadedObject::any([&](const LoadedObject& object) {
-    if (strcmp(object.soname(), soname) == 0) found = object;
-    return static_cast<bool>(found);
-  });
-  return found;
+  return LoadedObject::first(
+      [&](const LoadedObject& object) { return strcmp(object.soname(), soname) == 0; });
 }
 
 // A sanitizer must know every thread that runs instrumented code, as a tool's callback may be.
@@ -42,8 +38,7 @@ void divertLibc(std::initializer_list<Diversion> diversions) {
   }
   LoadedObject::any([&](const LoadedObject& object) {
     object.forEachReference([&](void** word, const char* name) {
-      const bool isAligned = reinterpret_cast<uintptr_t>(word) % sizeof *word == 0;
-      const void* bound = isAligned ? __atomic_load_n(word, __ATOMIC_RELAXED) : nullptr;
+      const void* bound = LoadedObject::valueOf(word);
       if (bound == nullptr || !mayBeDiverted[bitOf(bound)]) return;
       for (const Diversion& each : diversions) {
         if (bound == *each.real && strcmp(name, each.name) == 0) object.store(word, each.replacement);

@@ -32,12 +32,7 @@ bool LoadedObject::isLibrary(const char* prefix, const char* keySymbol) const {
 }
 
 LoadedObject LoadedObject::containing(const void* address) {
-  LoadedObject found;
-  any([&](const LoadedObject& object) {
-    if (object.contains(address)) found = object;
-    return static_cast<bool>(found);
-  });
-  return found;
+  return first([&](const LoadedObject& object) { return object.contains(address); });
 }
 
 const Elf64_Phdr* LoadedObject::segment(uint32_t type, const void* address) const {

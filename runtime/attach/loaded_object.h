@@ -24,7 +24,16 @@ class LoadedObject {
     return dl_iterate_phdr(step, &visit) != 0;
   }
 
-  // An empty one if no object holds the address.
+  // These two give an empty one if there is none.
+  template <class Predicate>
+  static LoadedObject first(Predicate matches) {
+    LoadedObject found;
+    any([&](const LoadedObject& object) {
+      if (matches(object)) found = object;
+      return static_cast<bool>(found);
+    });
+    return found;
+  }
   static LoadedObject containing(const void* address);
 
   explicit operator bool() const { return headers_ != nullptr; }
@@ -78,6 +87,12 @@ class LoadedObject {
   void forEachReference(Visit visit) const {
     forEachAddressTaken(visit);
     forEachCall(visit);
+  }
+
+  // What such a word holds. One of data may be unaligned, and another thread may be binding one of the PLT.
+  static void* valueOf(void** word) {
+    const bool isAligned = reinterpret_cast<uintptr_t>(word) % sizeof *word == 0;
+    return isAligned ? __atomic_load_n(word, __ATOMIC_RELAXED) : nullptr;
   }
 
   // The two kinds of such words: those whose value the object may keep or compare, and those of its PLT.

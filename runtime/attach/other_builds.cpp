@@ -15,7 +15,6 @@
 namespace hipx::attach {
 namespace {
 
-constexpr const char* kKeptBuilds = "../../releases";
 constexpr int kNoFit = INT_MAX;
 
 struct Build {
@@ -32,8 +31,7 @@ size_t buildCount = 0;
 // sdk/ts/setup/kept-builds.ts writes it.
 void readBuilds() {
   static char text[4 << 10];
-  const char* soname = kLibraries[static_cast<size_t>(Library::Hip)].sonamePrefix;
-  builds[buildCount++] = {nullptr, soname, release::kHipMajor, release::kHipMinor};
+  builds[buildCount++] = {nullptr, kOwnHip, release::kHipMajor, release::kHipMinor};
   forEachRow<4>("../../releases/index.tsv", text, [](const char* const* row) {
     const auto number = [&](int field) { return static_cast<int>(strtol(row[field], nullptr, 10)); };
     if (buildCount < kMaxBuilds) builds[buildCount++] = {row[0], row[1], number(2), number(3)};
@@ -42,16 +40,13 @@ void readBuilds() {
 
 // 0 is the best. Later headers describe all of an earlier runtime's functions, so they are preferred.
 int misfitOf(const Build& build) {
-  int misfit = kNoFit;
-  LoadedObject::any([&](const LoadedObject& object) {
-    if (!isHipNamed(object, build.soname)) return false;
-    const HipVersion version = hipVersionOf(object, {build.major, build.minor});
-    const int ahead =
-        build.minor - (version.minor >= 0 ? version.minor : leastMinorOf(object, version.major));
-    if (version.major == build.major) misfit = ahead >= 0 ? ahead : 100 - ahead;
-    return true;
-  });
-  return misfit;
+  const LoadedObject hip =
+      LoadedObject::first([&](const LoadedObject& object) { return isHipNamed(object, build.soname); });
+  if (!hip) return kNoFit;
+  const HipVersion version = hipVersionOf(hip, {build.major, build.minor});
+  if (version.major != build.major) return kNoFit;
+  const int ahead = build.minor - (version.minor >= 0 ? version.minor : leastMinorOf(hip, version.major));
+  return ahead >= 0 ? ahead : 100 - ahead;
 }
 
 // Tools that are loaded already, and those to come, must call the successor.
@@ -72,7 +67,7 @@ void passExportsTo(const LoadedObject& successor, const LoadedObject& own) {
 
 LoadWatcher handOverTo(const Build& build) {
   char path[2 * PATH_MAX];
-  snprintf(path, sizeof path, "%s/%s/%s/prefix/lib/libhipx_sdk.so", ownFolder(), kKeptBuilds, build.folder);
+  snprintf(path, sizeof path, "%s/../../releases/%s/prefix/lib/libhipx_sdk.so", ownFolder(), build.folder);
   // A copy of hipx stays idle behind one that has this function in itself, so it is pointed elsewhere:
   // at a function of libc's that hipx never diverts.
   const LoadedObject own = ownObject();

@@ -40,12 +40,6 @@ size_t indexOf(Library library, const char* symbol) {
   return kNoExport;
 }
 
-// A word of data may be unaligned, and another thread may be binding a word of the PLT.
-void* valueOf(void** word) {
-  const bool isAligned = reinterpret_cast<uintptr_t>(word) % sizeof *word == 0;
-  return isAligned ? __atomic_load_n(word, __ATOMIC_RELAXED) : nullptr;
-}
-
 }  // namespace
 
 void bindOwnReferences(Library library, const LoadedObject& runtime) {
@@ -62,7 +56,7 @@ void bindOwnReferences(Library library, const LoadedObject& runtime) {
   // A library may compare the address of one of its functions with one that the program gives it.
   runtime.forEachAddressTaken([&](void** word, const char* name) {
     const size_t index = indexOf(library, name);
-    if (index != kNoExport && valueOf(word) == realFunction(index))
+    if (index != kNoExport && LoadedObject::valueOf(word) == realFunction(index))
       runtime.store(word, hipx_trampolines[index]);
   });
 }
@@ -75,7 +69,7 @@ void rebindReferences(Library library, const LoadedObject& runtime) {
   LoadedObject::any([&](const LoadedObject& object) {
     if (object.contains(hipx_trampolines)) return false;
     object.forEachReference([&](void** word, const char* name) {
-      void* bound = valueOf(word);
+      void* bound = LoadedObject::valueOf(word);
       if (bound == nullptr) return;
       if (bound == reinterpret_cast<void*>(realDladdr)) {
         object.store(word, reinterpret_cast<void*>(dladdrThroughTrampolines));

@@ -89,13 +89,9 @@ static thread_local uint32_t caughtExceptions = 0;
 uint32_t caughtExceptionCount() { return caughtExceptions; }
 
 void keepLoaded(const void* code) {
-  const char* path = nullptr;
-  attach::LoadedObject::any([&](const attach::LoadedObject& object) {
-    if (object.contains(code) && !object.contains(attach::hipx_trampolines) && *object.path() != 0)
-      path = object.path();
-    return path != nullptr;
-  });
-  if (path == nullptr) return;
+  const auto object = attach::LoadedObject::containing(code);
+  const char* path = object.path();
+  if (*path == 0 || object.contains(attach::hipx_trampolines)) return;
   {
     // dlopen waits for the loader's lock, which a hook should not have to.
     const RegistryLock lock;

@@ -44,7 +44,7 @@ void findNearest(Fault& fault) {
     return allocation ? allocation->distanceTo(fault.address) : UINT64_MAX;
   };
   fault.nearest = trackedAllocationNear(fault.address);
-  if (attach::attachmentOf(attach::Library::Hip).route != attach::Route::Exports) {
+  if (!attach::isSeenFromStart(attach::Library::Hip)) {
     const auto older = searchHip(fault.address, distanceTo(fault.nearest));
     if (distanceTo(older) < distanceTo(fault.nearest)) fault.nearest = older;
   }

@@ -7,7 +7,6 @@
 #include "attach/loaded_object.h"
 #include "common/guarded.h"
 #include "common/guarded_memory.h"
-#include "gpu/calls/streams.h"
 #include "gpu/devices/devices.h"
 #include "hooks/registry.h"
 
@@ -151,8 +150,7 @@ const char* nameOfHandle(const void* function) {
 
 // A handle that was made before hipx followed them is on the heap, where no host function is.
 bool mayBeUnseenHandle(const void* function) {
-  return kStubMayBeHandle && !attach::LoadedObject::any(
-                                 [&](const attach::LoadedObject& each) { return each.contains(function); });
+  return kStubMayBeHandle && !attach::LoadedObject::containing(function);
 }
 
 // Later releases of HIP take one lock to load for a launch and another to load for hipFuncGetAttributes. With

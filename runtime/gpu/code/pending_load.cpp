@@ -112,9 +112,7 @@ using namespace hipx::gpu;
 
 hipx_handle hipx_on_code_object(const hipx_listener* listener) {
   if (!hipx::hooks::isWhole(listener)) return 0;
-  const bool isLate =
-      hipx::attach::attachmentOf(hipx::attach::Library::Hsa).route != hipx::attach::Route::Exports;
-  if (isLate && !loadedExecutables().empty())
+  if (!hipx::attach::isSeenFromStart(hipx::attach::Library::Hsa) && !loadedExecutables().empty())
     hipx::reportGap(HIPX_GAP_HOOKS,
                     "onCodeObject misses the code objects that were loaded before hipx arrived");
   return listeners.add(*listener);

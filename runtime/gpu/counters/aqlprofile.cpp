@@ -38,14 +38,12 @@ std::optional<Aqlprofile> functionsOf(void* library) {
 }
 
 std::string remedy() {
-  std::string text = "install AMD's aqlprofile";
-  attach::LoadedObject::any([&](const attach::LoadedObject& object) {
-    if (std::string_view(object.soname()) != "libhipx_vgpu.so") return false;
-    text = "the virtual GPU has its own in " + folderOf(object.path()) +
-           "hipx-vgpu, which must be in LD_LIBRARY_PATH";
-    return true;
+  const auto virtualGpu = attach::LoadedObject::first([](const attach::LoadedObject& object) {
+    return std::string_view(object.soname()) == "libhipx_vgpu.so";
   });
-  return text;
+  if (!virtualGpu) return "install AMD's aqlprofile";
+  return "the virtual GPU has its own in " + folderOf(virtualGpu.path()) +
+         "hipx-vgpu, which must be in LD_LIBRARY_PATH";
 }
 
 }  // namespace

@@ -30,12 +30,10 @@ string_view withoutSuffixes(string_view symbol) {
 // libstdc++ refuses a symbol of over 1,024 bytes, and manglings that are newer than itself. comgr, which HIP
 // loads, has the demangler of ROCm's own compiler. Empty if comgr is not loaded, or refuses too.
 std::string demangleWithComgr(string_view symbol) {
-  attach::LoadedObject comgr;
-  const bool isLoaded = attach::LoadedObject::any([&](const attach::LoadedObject& object) {
-    comgr = object;
+  const auto comgr = attach::LoadedObject::first([](const attach::LoadedObject& object) {
     return object.find("amd_comgr_demangle_symbol_name") != nullptr;
   });
-  if (!isLoaded) return "";
+  if (!comgr) return "";
   // Not every installation has comgr's header. Its handles are 64-bit numbers, and 0 is success.
   const auto succeeds = [&](const char* function, auto... arguments) {
     return reinterpret_cast<int (*)(decltype(arguments)...)>(comgr.find(function))(arguments...) == 0;

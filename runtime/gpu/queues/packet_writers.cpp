@@ -75,7 +75,7 @@ void followPacketWriters() {
   hooks::track<nullptr, leaveReservation>(hooks::findFunctions("hsa_queue_add_write_index_*"));
   hooks::track<nullptr, leaveChangeOfIndex>(
       hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*"));
-  if (attach::attachmentOf(attach::Library::Hsa).route == attach::Route::Exports) return;
+  if (attach::isSeenFromStart(attach::Library::Hsa)) return;
   // These come last, and so lie next to the runtime.
   hooks::track<addHold, hideHold>(hooks::findFunctions("hsa_queue_add_write_index_*"));
   hooks::track<enterChangeOfIndex, nullptr>(

@@ -244,7 +244,7 @@ Queue* findQueue(const hsa_queue_t* handle) {
 
 Queue* olderQueue(const hsa_queue_t* handle) {
   if (Queue* known = findQueue(handle)) return known->isOlder ? known : nullptr;
-  const bool mayBeOlder = attach::attachmentOf(attach::Library::Hsa).route != attach::Route::Exports &&
+  const bool mayBeOlder = !attach::isSeenFromStart(attach::Library::Hsa) &&
                           displaced<api::hsa_signal_store_screlease>.isTaken() && !areSomeQueuesUnseen();
   if (!mayBeOlder || (handle->features & HSA_QUEUE_FEATURE_KERNEL_DISPATCH) == 0) return nullptr;
   return &claimRecord(nullptr, const_cast<hsa_queue_t*>(handle), true);

@@ -114,33 +114,12 @@ std::string fileMappedAt(uintptr_t address) {
   return {};
 }
 
-struct Place {
-  uintptr_t base = 0;
-  const char* name = nullptr;  // as the loader has it
-};
-
-// Guarded by the RegistryLock.
+// By a loaded object's base, and its path as the loader has it. Guarded by the RegistryLock.
 struct Paths : std::map<std::pair<uintptr_t, std::string>, Modules::iterator> {};
 
-Place placeOf(uintptr_t address) {
-  struct Search {
-    uintptr_t address;
-    Place found;
-  } search{address, {}};
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* data) {
-        auto& search = *static_cast<Search*>(data);
-        if (!attach::LoadedObject(*info).contains(reinterpret_cast<void*>(search.address))) return 0;
-        search.found = {info->dlpi_addr, info->dlpi_name};
-        return 1;
-      },
-      &search);
-  return search.found;
-}
-
 // A large symbol table takes long to read, and launches need the lock meanwhile.
-Modules::iterator moduleAt(const Place& place, uintptr_t address) {
-  const Paths::key_type key(place.base, place.name);
+Modules::iterator moduleAt(const attach::LoadedObject& object, uintptr_t address) {
+  const Paths::key_type key(object.base(), object.path());
   {
     const RegistryLock lock;
     if (const auto known = immortal<Paths>().find(key); known != immortal<Paths>().end())
@@ -196,11 +175,11 @@ _Unwind_Reason_Code step(_Unwind_Context* context, void* data) {
 }  // namespace
 
 hipx_frame describeFrame(uintptr_t address) {
-  const Place place = placeOf(address);
-  if (place.name == nullptr) return {address, address, "", "", {}};
-  auto& [path, module] = *moduleAt(place, address);
+  const auto object = attach::LoadedObject::containing(reinterpret_cast<void*>(address));
+  if (!object) return {address, address, "", "", {}};
+  auto& [path, module] = *moduleAt(object, address);
   const RegistryLock lock;
-  const uint64_t offset = address - place.base;
+  const uint64_t offset = address - object.base();
   const auto [function, isNew] = module.functionByOffset.try_emplace(offset);
   if (isNew) function->second = module.symbols.functionAt(offset);
   return {address, offset, path.c_str(), function->second.c_str(), {}};
