@@ -127,7 +127,7 @@ void LoadedObject::redirect(Elf64_Sym& symbol, const void* to) const {
 }
 
 void LoadedObject::store(void** where, const void* value) const {
-  auto* page = reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(where) & ~(kPageBytes - 1));
+  char* page = pageAt(where);
   // A runtime's table need not lie in the runtime itself.
   const uint32_t flags = contains(where) ? segment(PT_LOAD, where)->p_flags : PF_W;
   // RELRO protects whole pages only.

@@ -63,9 +63,6 @@ Channel* mapChannel(const char* path) {
 
 // A thread's list of robust mutexes leads through those that it holds here, so their pages have to stay.
 void unmap(Channel* channel) {
-  const auto pageAt = [](const void* place) {
-    return reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(place) & ~(kPageBytes - 1));
-  };
   const bool isOwned =
       std::any_of(std::begin(channel->slotOwners), std::end(channel->slotOwners), hasLivingOwner) ||
       std::any_of(std::begin(channel->ringOwners), std::end(channel->ringOwners), hasLivingOwner);

@@ -17,6 +17,7 @@
 
 #include "common/futex.h"
 #include "common/gaps.h"
+#include "common/page.h"
 
 namespace hipx::bridge {
 
@@ -199,7 +200,5 @@ inline bool wakeHost(Channel& channel) {
   futexWakeAll(channel.hostAsleep);
   return true;
 }
-
-constexpr size_t paddedTo8(size_t bytes) { return (bytes + 7) & ~size_t{7}; }
 
 }  // namespace hipx::bridge

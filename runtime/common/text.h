@@ -6,6 +6,14 @@
 
 namespace hipx {
 
+inline bool startsWith(std::string_view text, std::string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+
+inline bool endsWith(std::string_view text, std::string_view suffix) {
+  return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
+}
+
 // Always one part more than there are separators.
 std::vector<std::string> split(std::string_view text, char separator);
 

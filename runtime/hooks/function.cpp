@@ -106,10 +106,10 @@ std::vector<size_t> findFunctions(std::string_view patterns) { return find(patte
 std::vector<size_t> findAnyFunctions(std::string_view patterns) { return find(patterns, true); }
 
 std::string adviceOn(std::string_view name) {
-  if (name.substr(0, 4) == "hsa_" && indexOf("hsa_init") == release::kFunctionCount)
+  if (startsWith(name, "hsa_") && indexOf("hsa_init") == release::kFunctionCount)
     return "; it needs AMD's HSA runtime, which chipStar does not have";
   for (const auto& [library, prefix] : attach::kAddableLibraries) {
-    if (name.substr(0, strlen(prefix)) != prefix && name != std::string("@") + library) continue;
+    if (!startsWith(name, prefix) && name != std::string("@") + library) continue;
     const auto isIt = [wanted = library](const attach::AddedLibrary& each) {
       return strcmp(each.name, wanted) == 0;
     };

@@ -26,7 +26,7 @@ __attribute__((constructor)) void noteStartDirectory() { startDirectory(); }
 
 bool isScript(std::string_view path) {
   for (const std::string_view ending : {".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"}) {
-    if (path.size() > ending.size() && path.substr(path.size() - ending.size()) == ending) return true;
+    if (path.size() > ending.size() && endsWith(path, ending)) return true;
   }
   return false;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text.h"
 #include "gpu/calls/kernel_arguments.h"
 #include "gpu/calls/launched_kernels.h"
 #include "hooks/call/captures.h"
@@ -45,7 +46,7 @@ Role roleOf(const hooks::Function& function) {
   const std::string_view name = function.name;
   if (name == "roctxRangePushA") return Role::PushesRange;
   if (name == "roctxRangePop") return Role::PopsRange;
-  return name == "roctxNameOsThread" || name.substr(0, 13) == "roctxProfiler" ? Role::Controls : Role::Plain;
+  return name == "roctxNameOsThread" || startsWith(name, "roctxProfiler") ? Role::Controls : Role::Plain;
 }
 
 // Launches, copies, fills, allocations, frees and waits.

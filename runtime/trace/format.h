@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "common/page.h"
+
 namespace hipx::trace {
 
 struct FileHeader {
@@ -164,8 +166,6 @@ struct AllocationRecord {
   uint32_t reserved;
 };
 static_assert(sizeof(AllocationRecord) == 72);
-
-constexpr size_t paddedTo8(size_t bytes) { return (bytes + 7) & ~size_t{7}; }
 
 // `size` is a multiple of 8. Wider loads would have to wait for the stores that have just written the record.
 inline uint32_t sumOfWords(const char* bytes, size_t size) {

@@ -3,6 +3,7 @@
 
 #include "common/guarded.h"
 #include "common/guarded_memory.h"
+#include "common/text.h"
 #include "gpu/activity/copies.h"
 #include "gpu/activity/counting.h"
 #include "gpu/activity/delivery.h"
@@ -40,11 +41,11 @@ hipx_activity_kind kindOf(const Kernel* kernel) {
 bool synchronizes(const Kernel* kernel) {
   if (!isHipsOwn(kernel)) return false;
   const std::string_view verb = std::string_view(kernel->name).substr(kHipKernelPrefix.size());
-  return verb.substr(0, 9) == "streamOps" || verb == "batchMemOp" || verb == "scheduler";
+  return startsWith(verb, "streamOps") || verb == "batchMemOp" || verb == "scheduler";
 }
 
 void noteAllocatedRegisters(const Kernel& kernel, std::string_view architecture, ActivityRecord& record) {
-  const auto is = [&](std::string_view prefix) { return architecture.substr(0, prefix.size()) == prefix; };
+  const auto is = [&](std::string_view prefix) { return startsWith(architecture, prefix); };
   const bool hasOneFile = is("gfx90a") || is("gfx94") || is("gfx95");  // for VGPRs and AGPRs
   const uint32_t vectors = (kernel.vgprBlocks + 1) * (hasOneFile || kernel.waveSize == 32 ? 8 : 4);
   record.allocated_vgprs = hasOneFile ? std::min(vectors, (kernel.accumulatorOffset + 1) * 4) : vectors;

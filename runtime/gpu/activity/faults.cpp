@@ -2,6 +2,7 @@
 
 #include <hipx/generated/api.hpp>
 
+#include "common/page.h"
 #include "generated/release.h"
 #include "gpu/activity/delivery.h"
 #include "gpu/devices/lifecycle.h"
@@ -30,10 +31,11 @@ std::optional<Allocation> olderAllocationAt(uint64_t address) {
 // HIP can only be asked about one address. It packs small allocations into blocks, each at the start of a
 // page.
 std::optional<Allocation> searchHip(uint64_t address, uint64_t within) {
-  constexpr uint64_t kPage = 4096, kBlock = 2 << 20, kFarthest = uint64_t{1} << 30;
-  for (uint64_t away = 0; away < std::min(within, kFarthest); away += away < 2 * kBlock ? kPage : kBlock) {
+  constexpr uint64_t kBlock = 2 << 20, kFarthest = uint64_t{1} << 30;
+  for (uint64_t away = 0; away < std::min(within, kFarthest);
+       away += away < 2 * kBlock ? kPageBytes : kBlock) {
     for (const uint64_t near : {address - away, address + away}) {
-      if (const auto found = olderAllocationAt(near / kPage * kPage)) return found;
+      if (const auto found = olderAllocationAt(near / kPageBytes * kPageBytes)) return found;
     }
   }
   return {};

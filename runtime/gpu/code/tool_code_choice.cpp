@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/messages.h"
+#include "common/text.h"
 #include "gpu/elf/damage.h"
 #include "gpu/elf/kernel_symbols.h"
 #include "gpu/elf/kernel_table.h"
@@ -39,7 +40,7 @@ std::vector<std::string_view> entriesOf(std::string_view code) {
   struct Entry {
     uint64_t offset, size, nameSize;
   };
-  if (code.substr(0, kBundleMagic.size()) != kBundleMagic) return {code};
+  if (!startsWith(code, kBundleMagic)) return {code};
   std::vector<std::string_view> entries;
   uint64_t at = kBundleMagic.size() + sizeof(uint64_t);
   for (auto left = elf::readAt<uint64_t>(code, kBundleMagic.size()); left > 0 && at < code.size(); left--) {
@@ -111,7 +112,7 @@ std::vector<std::string_view> codeObjectsFor(hsa_agent_t agent, std::string_view
   if (!suitable.empty()) return suitable;
   if (!others.empty()) {
     fail("the code is for %s, and the GPU is %s", others.c_str(), own.empty() ? "unknown" : own[0].c_str());
-  } else if (code.substr(0, 4) == "CCOB") {
+  } else if (startsWith(code, "CCOB")) {
     fail("the code is a compressed bundle; `hipx dump` unpacks it");
   } else {
     fail("the code is no GPU code object, and no bundle that holds one");

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "common/page.h"
 #include "gpu/elf/kernel_table.h"
 #include "gpu/elf/msgpack.h"
 #include "gpu/elf/target.h"
@@ -15,7 +16,6 @@ namespace {
 using std::string_view;
 
 constexpr uint8_t kOsAbiHsa = 64;
-constexpr uint8_t kVersion2KernelSymbol = 10;
 constexpr uint64_t kMaxAddress = uint64_t{1} << 40;
 constexpr uint64_t kMaxPaddingBytes = 64 << 10;
 constexpr uint32_t kMaxKernargBytes = 1 << 20;
@@ -139,9 +139,9 @@ class Checker {
              section.sh_offset % sizeof(uint64_t) == 0 && (section.sh_flags & SHF_COMPRESSED) == 0;
     };
     if ((section.sh_addralign & (section.sh_addralign - 1)) != 0) return false;
-    const string_view name = contentOf(sections_[image_.header().e_shstrndx]).substr(section.sh_name);
+    const string_view name = textAt(contentOf(sections_[image_.header().e_shstrndx]), section.sh_name);
     for (const auto& [reserved, type] : kReservedSections) {
-      if (name.substr(0, name.find('\0')) == reserved && section.sh_type != type) return false;
+      if (name == reserved && section.sh_type != type) return false;
     }
     switch (section.sh_type) {
       case SHT_NULL: return false;
@@ -257,15 +257,14 @@ class Checker {
   }
 
   bool checkNotes() {
-    const auto padded = [](uint64_t size) { return (size + 3) / 4 * 4; };
     for (size_t index = 1; index < sections_.size(); index++) {
       const string_view notes = typeOf(index) == SHT_NOTE ? contentOf(sections_[index]) : string_view();
       uint64_t end = 0;
       while (end < notes.size()) {
         const auto note = readAt<Elf64_Nhdr>(notes, end);
-        end += sizeof note + padded(note.n_namesz) + padded(note.n_descsz);
+        end += sizeof note + paddedTo4(note.n_namesz) + paddedTo4(note.n_descsz);
       }
-      if (end > padded(notes.size())) return refuse("section", index, "ends within a note");
+      if (end > paddedTo4(notes.size())) return refuse("section", index, "ends within a note");
     }
     for (const string_view note : image_.metadata()) {
       MessagePack reader(note);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "common/page.h"
+
 namespace hipx::gpu::elf {
 namespace {
 
@@ -12,8 +14,6 @@ constexpr uint32_t kMetadataNote = 32;
 std::string_view slice(std::string_view bytes, uint64_t offset, uint64_t size = UINT64_MAX) {
   return offset <= bytes.size() ? bytes.substr(offset, size) : std::string_view();
 }
-
-uint64_t padded(uint64_t size) { return (size + 3) / 4 * 4; }
 
 }  // namespace
 
@@ -66,8 +66,7 @@ std::vector<Symbol> Image::dynamicSymbols() const {
   std::vector<Symbol> symbols;
   for (size_t at = 0; at < table.size(); at += sizeof(Elf64_Sym)) {
     const auto symbol = readAt<Elf64_Sym>(table, at);
-    const std::string_view tail = slice(names, symbol.st_name);
-    const std::string_view name = tail.substr(0, tail.find('\0'));
+    const std::string_view name = textAt(names, symbol.st_name);
     const uint8_t type = ELF64_ST_TYPE(symbol.st_info);
     if (name.empty()) continue;
     symbols.push_back({name, symbol.st_value, symbol.st_size, type, symbol.st_shndx != SHN_UNDEF});
@@ -81,11 +80,11 @@ std::vector<std::string_view> Image::metadata() const {
     std::string_view notes = segment.p_type == PT_NOTE ? contentOf(segment) : std::string_view();
     while (notes.size() >= sizeof(Elf64_Nhdr)) {
       const auto note = readAt<Elf64_Nhdr>(notes, 0);
-      const uint64_t contentAt = sizeof note + padded(note.n_namesz);
+      const uint64_t contentAt = sizeof note + paddedTo4(note.n_namesz);
       if (note.n_type == kMetadataNote && slice(notes, sizeof note, 6) == "AMDGPU") {
         found.push_back(slice(notes, contentAt, note.n_descsz));
       }
-      notes = slice(notes, contentAt + padded(note.n_descsz));
+      notes = slice(notes, contentAt + paddedTo4(note.n_descsz));
     }
   }
   return found;

@@ -19,6 +19,15 @@ T readAt(std::string_view bytes, uint64_t offset) {
   return value;
 }
 
+// Up to the next zero byte.
+inline std::string_view textAt(std::string_view bytes, uint64_t offset) {
+  return offset <= bytes.size() ? bytes.substr(offset, bytes.find('\0', offset) - offset)
+                                : std::string_view();
+}
+
+// The type of a kernel's symbol in code objects of version 2. Later ones have a descriptor, named NAME.kd.
+constexpr uint8_t kVersion2KernelSymbol = 10;
+
 struct Symbol {
   std::string_view name;
   uint64_t address;

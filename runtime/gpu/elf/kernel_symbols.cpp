@@ -5,6 +5,7 @@
 
 #include "attach/loaded_object.h"
 #include "common/demangle.h"
+#include "common/text.h"
 
 namespace hipx::gpu {
 namespace {
@@ -20,7 +21,7 @@ string_view withoutSuffixes(string_view symbol) {
   while (true) {
     const string_view stem = symbol.substr(0, symbol.substr(0, end).find_last_not_of("0123456789abcdef") + 1);
     const auto* suffix = std::find_if(std::begin(kSuffixes), std::end(kSuffixes), [&](string_view each) {
-      return stem.size() > each.size() && stem.substr(stem.size() - each.size()) == each;
+      return stem.size() > each.size() && endsWith(stem, each);
     });
     if (suffix == std::end(kSuffixes) || stem.size() == end) return symbol.substr(0, end);
     end = stem.size() - suffix->size();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/text.h"
 #include "gpu/elf/kernel_symbols.h"
 #include "gpu/elf/msgpack.h"
 
@@ -10,13 +11,10 @@ namespace hipx::gpu::elf {
 namespace {
 
 constexpr std::string_view kDescriptorSuffix = ".kd";
-constexpr uint8_t kVersion2KernelSymbol = 10;
 
 std::optional<std::string_view> kernelOfDescriptor(std::string_view symbol) {
-  if (symbol.size() <= kDescriptorSuffix.size()) return std::nullopt;
-  const size_t stem = symbol.size() - kDescriptorSuffix.size();
-  if (symbol.substr(stem) != kDescriptorSuffix) return std::nullopt;
-  return symbol.substr(0, stem);
+  if (!endsWith(symbol, kDescriptorSuffix) || symbol == kDescriptorSuffix) return std::nullopt;
+  return symbol.substr(0, symbol.size() - kDescriptorSuffix.size());
 }
 
 // Version 2's amd_kernel_code_t has the same fields as the later descriptor, some in other places.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/demangle.h"
+#include "common/text.h"
 
 namespace hipx::gpu::elf {
 namespace {
@@ -62,10 +63,7 @@ class Sections : public std::vector<Elf64_Shdr> {
   }
 
   string_view textIn(size_t table, uint64_t offset) const {
-    if (table >= size()) return {};
-    const string_view tail =
-        file_.substr(std::min<uint64_t>((*this)[table].sh_offset + offset, file_.size()));
-    return tail.substr(0, tail.find('\0'));
+    return table < size() ? textAt(file_, (*this)[table].sh_offset + offset) : string_view();
   }
 
  private:
@@ -81,8 +79,7 @@ class Sharer {
   SharingCode share() && {
     const Variables variables = variablesInFile(file_);
     sections_.forEachObject([&](string_view name, Variable place, bool) {
-      const bool isDescriptor = name.size() > 3 && name.substr(name.size() - 3) == ".kd";
-      if (place.size == 0 || isDescriptor || name.find("__HIP_") != string_view::npos ||
+      if (place.size == 0 || endsWith(name, ".kd") || name.find("__HIP_") != string_view::npos ||
           name.rfind("__hip_cuid", 0) == 0)
         return;
       if (objects_.count(place.address) == 0)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string>
 
+#include "common/text.h"
+
 namespace hipx::gpu {
 namespace {
 
@@ -80,11 +82,7 @@ bool isNamed(string_view mangled, string_view demangled, string_view wanted) {
   if (wanted == mangled || wanted == std::string(mangled) + ".kd") return true;
   const std::string ending = scopedWithoutSpaces(wanted);
   const NameParts parts = splitName(demangled);
-  const auto endsSo = [&](string_view part) {
-    const std::string whole = scopedWithoutSpaces(part);
-    return whole.size() >= ending.size() &&
-           whole.compare(whole.size() - ending.size(), ending.size(), ending) == 0;
-  };
+  const auto endsSo = [&](string_view part) { return endsWith(scopedWithoutSpaces(part), ending); };
   return endsSo(demangled) || endsSo(parts.plain) || endsSo(parts.instance) || endsSo(parts.call);
 }
 

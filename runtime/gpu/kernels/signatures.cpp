@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "common/text.h"
 #include "gpu/kernels/kernel_names.h"
 
 namespace hipx::gpu {
@@ -63,7 +64,7 @@ constexpr ScalarType kUnknown = {"", HIPX_VALUE_BYTES, 0};
 constexpr string_view kVectors[] = {"HIP_vector_type<", "std::complex<", "c10::complex<"};
 
 bool removeSuffix(string_view& text, string_view suffix) {
-  if (text.size() < suffix.size() || text.substr(text.size() - suffix.size()) != suffix) return false;
+  if (!endsWith(text, suffix)) return false;
   text.remove_suffix(suffix.size());
   return true;
 }

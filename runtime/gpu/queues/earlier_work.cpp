@@ -34,8 +34,8 @@ std::optional<amd_queue_t> queueAt(const amd_queue_t* address) {
 
 // Files and the registers of devices are never read.
 bool isPlainMemory(std::string_view path) {
-  const auto isIn = [&](std::string_view prefix) { return path.substr(0, prefix.size()) == prefix; };
-  return path.empty() || isIn("/dev/dri/render") || isIn("/dev/zero") || isIn("/memfd:");
+  return path.empty() || startsWith(path, "/dev/dri/render") || startsWith(path, "/dev/zero") ||
+         startsWith(path, "/memfd:");
 }
 
 // Nothing if the GPU has got that far.

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "common/guarded_memory.h"
+#include "common/page.h"
 
 namespace hipx::hooks {
 namespace {
-
-constexpr size_t padded(size_t bytes) { return (bytes + 3) & ~size_t{3}; }
 
 bool belongsTo(const Capture& capture, Moment moment) {
   return (capture.afterCall != 0) == (moment == Moment::AfterCall);
@@ -41,7 +40,7 @@ size_t capturedBytesLimit(const Function& function, Moment moment) {
   size_t bytes = 0;
   for (size_t i = 0; i < function.captureCount; i++) {
     if (belongsTo(function.captures[i], moment))
-      bytes += sizeof(uint32_t) + padded(limitOf(function.captures[i]));
+      bytes += sizeof(uint32_t) + paddedTo4(limitOf(function.captures[i]));
   }
   return bytes;
 }
@@ -54,7 +53,7 @@ char* writeCaptures(char* out, const Function& function, const char* arguments, 
     const uint32_t length =
         succeeded ? copyPointee(bytes, function, function.captures[i], arguments) : kNotCaptured;
     std::memcpy(out, &length, sizeof length);
-    out = length == kNotCaptured ? bytes : std::fill_n(bytes + length, padded(length) - length, 0);
+    out = length == kNotCaptured ? bytes : std::fill_n(bytes + length, paddedTo4(length) - length, 0);
   }
   return out;
 }
