@@ -101,8 +101,6 @@ bool awaitListeners(double limitSeconds) {
   return true;
 }
 
-uint64_t takeLost() { return std::exchange(undelivered.lock()->lost, 0); }
-
 }  // namespace
 
 // Those of libhipx_sdk itself pass records on to TypeScript or to a trace.
@@ -154,12 +152,6 @@ void awaitRoomOutsideHipCalls(bool isHidden) {
   if (currentSubmitter(isHidden)->callId == 0) awaitRoomForActivity();
 }
 
-uint64_t flushActivity(std::chrono::nanoseconds limit) {
-  hurryTiming();
-  const uint64_t outstanding = awaitOutstanding(endPeriod(), limit);
-  return outstanding + takeLost();
-}
-
 // Without hipx a program may exit while a kernel runs, so the GPU gets only a while, and that only once.
 void flushBeforeEnd() {
   static std::atomic<uint64_t> reported{0};
@@ -189,8 +181,11 @@ void flushBeforeEnd() {
 }  // namespace hipx::gpu
 
 uint64_t hipx_flush_activity(uint64_t limitNanoseconds) {
+  using namespace hipx::gpu;
   constexpr std::chrono::nanoseconds kLongest = std::chrono::hours(24 * 365);
   const hipx::detail::Preserved preserved(hipx::hooks::currentThread());
   const std::chrono::nanoseconds limit(std::min<uint64_t>(limitNanoseconds, kLongest.count()));
-  return hipx::gpu::flushActivity(limit);
+  hurryTiming();
+  const uint64_t outstanding = awaitOutstanding(endPeriod(), limit);
+  return outstanding + std::exchange(undelivered.lock()->lost, 0);
 }

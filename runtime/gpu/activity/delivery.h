@@ -45,9 +45,6 @@ void awaitRoomOutsideHipCalls(bool isHidden);
 // Supplied by the platform: someone is waiting for the records of work that may have ended.
 void hurryTiming();
 
-// Waits until all that was submitted before has been delivered. Gives how many records are missing.
-uint64_t flushActivity(std::chrono::nanoseconds limit);
-
 // As the process ends or HSA shuts down: waits a while for the GPU, and for listeners as long as they take.
 void flushBeforeEnd();
 

@@ -30,7 +30,7 @@ int noteConfiguration(hipx_call* call, const hipx_site*) {
   const auto& [grid, block, lds, stream] = hooks::argumentsOf<api::hipConfigureCall>(call);
   if (pending().size() == kMaxPending) pending().erase(pending().begin());
   pending().push_back(
-      {{nullptr, nullptr, nullptr, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, lds, stream}, {}});
+      {{nullptr, nullptr, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, lds, stream}, {}});
   return 0;
 }
 

@@ -142,7 +142,6 @@ Launch describeLaunch(const Operands& operands) {
   }
   launch.hostFunction = operands.pointer<const void*>(Role::HostFunction);
   launch.function = operands.pointer<hipFunction_t>(Role::Function);
-  launch.graph = operands.pointer<void*>(Role::Graph);
   for (int axis = 0; axis < 3; axis++) {
     const uint64_t block = launch.block[axis] = operands.get(Role::BlockX + axis);
     const uint64_t threads = operands.get(Role::ThreadsX + axis);
@@ -166,8 +165,6 @@ Transfer describeTransfer(const Operands& operands) {
   transfer.width = operands.get(Role::Width, operands.get(Role::Columns) * elementSize);
   transfer.height = operands.get(Role::Height, 1);
   transfer.depth = operands.get(Role::Depth, 1);
-  transfer.stream = streamOf(operands);
-  transfer.isAsync = traits.isAsync;
   const auto regionOf = [&](const std::optional<Allocation>& endArray, const EndRoles& end) {
     return endArray ? Region{0, 0, 0, *endArray} : linearRegion(operands, end, transfer, elementSize);
   };

@@ -55,11 +55,10 @@ class CurrentDevice {
   int previous_ = -1;  // if it was another
 };
 
-// Just one of the first three is set. A graph has only a stream besides.
+// At most one of the first two is set. A graph's launch has only a stream.
 struct Launch {
   const void* hostFunction = nullptr;
   ihipModuleSymbol_t* function = nullptr;
-  void* graph = nullptr;
   Dimensions grid{};  // in blocks, of which the last may be partial
   Dimensions block{};
   uint64_t dynamicLds = 0;
@@ -88,8 +87,6 @@ struct Transfer {
   uint64_t depth = 1;
   uint32_t value = 0;  // of a fill, in `valueSize` bytes
   uint32_t valueSize = 0;
-  Stream stream = nullptr;
-  bool isAsync = false;
 
   uint64_t bytes() const { return width * height * depth; }
 

@@ -9,7 +9,6 @@
 
 #include "common/guarded.h"
 #include "gpu/devices/devices.h"
-#include "hooks/dispatch.h"
 #include "hooks/registry.h"
 #include "hooks/thread_state.h"
 
@@ -53,7 +52,7 @@ int currentDevice() {
 // Each of these functions has the place for the new handle first. hipDeviceReset destroys streams too, so the
 // handle may still have an id.
 int leaveCreate(hipx_call* call, const hipx_site*) {
-  if (hooks::resultOf<hipError_t>(*call) != hipSuccess) return 0;
+  if (!succeeded(call)) return 0;
   const detail::Preserved preserved(*call->thread);
   const auto ids = allIds.lock();
   ids->insert_or_assign({*hooks::argumentsOf<api::hipStreamCreate>(call).stream, kAnyDevice}, ++ids->last);

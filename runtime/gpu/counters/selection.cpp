@@ -9,7 +9,6 @@
 #include "common/messages.h"
 #include "common/text.h"
 #include "gpu/counters/kernel_pattern.h"
-#include "gpu/counters/table.h"
 #include "gpu/devices/lifecycle.h"
 #include "hooks/thread_state.h"
 

@@ -220,7 +220,6 @@ void Queue::reserve(Reservation reservation) {
 }
 
 Reservation Queue::claim(uint64_t index) {
-  Reservation claimed;
   while (hasReservations.load(std::memory_order_acquire)) {
     Reservation earliest;  // released only after the lock
     const auto locked = reserved.lock();
@@ -231,7 +230,7 @@ Reservation Queue::claim(uint64_t index) {
     hasReservations.store(!reservations.empty(), std::memory_order_release);
     if (earliest.index == index) return earliest;
   }
-  return claimed;
+  return {};
 }
 
 Queue* firstQueue() { return allQueues; }
