@@ -36,28 +36,16 @@ bool needsHost() {
   return std::any_of(tools.begin(), tools.end(), [](const NamedTool& tool) { return tool.isScript; });
 }
 
-// The limit on the wait for the tools to load. Counts pauses, not time, so that a stopped job is not taken
-// for a hang.
-class WaitLimit {
- public:
-  double seconds() const { return seconds_; }
-  void spend(std::chrono::duration<double> pause) { spent_ += pause.count(); }
-  bool hasRunOut() const { return seconds_ > 0 && spent_ >= seconds_; }
-
- private:
-  const double seconds_ = hookTimeLimitSeconds();
-  double spent_ = 0;
-};
-
-// The host sends one line. Empty if it gave up, for a reason that it has told.
+// The host sends one line. Empty if it gave up, for a reason that it has told. Counts pauses, not time, so
+// that a stopped job is not taken for a hang.
 std::string receiveChannelPath(int socket) {
   constexpr auto kPause = 100ms;
   std::string line;
-  WaitLimit limit;
-  while (!limit.hasRunOut()) {
+  const double limit = hookTimeLimitSeconds();
+  for (std::chrono::duration<double> spent{}; !(limit > 0 && spent.count() >= limit);) {
     pollfd request{socket, POLLIN, 0};
     const int ready = poll(&request, 1, kPause.count());
-    if (ready == 0) limit.spend(kPause);
+    if (ready == 0) spent += kPause;
     if (ready <= 0) continue;
     char bytes[64];
     const ssize_t count = recv(socket, bytes, sizeof bytes, 0);
@@ -65,7 +53,7 @@ std::string receiveChannelPath(int socket) {
     line.append(bytes, count);
     if (line.back() == '\n') return line.substr(0, line.size() - 1);
   }
-  warn("the tools have not loaded after %g s (HIPX_HOOK_TIMEOUT sets this limit)", limit.seconds());
+  warn("the tools have not loaded after %g s (HIPX_HOOK_TIMEOUT sets this limit)", limit);
   return {};
 }
 

@@ -5,16 +5,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <ctime>
 
 #include "attach/attach.h"
 #include "common/boot_time.h"
 #include "common/read_file.h"
 #include "gpu/activity/delivery.h"
+#include "gpu/devices/driver_nodes.h"
 
 namespace hipx::trace {
 namespace {
@@ -31,7 +32,7 @@ long countIn(const char* variable) {
   return isCount ? strtol(text, nullptr, 10) : -1;
 }
 
-// Open MPI's, MPICH's, PMIx's and Slurm's. sdk/ts/formats/container/directory.ts has the same.
+// Open MPI's, MPICH's, PMIx's and Slurm's. sdk/ts/formats/container/ranks.ts has the same.
 JobPlace jobPlace() {
   constexpr const char* kVariables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                                            {"PMI_RANK", "PMI_SIZE"},
@@ -78,11 +79,10 @@ bool hasVirtualGpu() {
 
 // The kernel driver's own text for each CPU and GPU. A node that this process may not use cannot be read.
 std::string agentList() {
-  const std::string nodes = "/sys/devices/virtual/kfd/kfd/topology/nodes/";
   std::string list;
-  for (int node = 0; DIR* folder = opendir((nodes + std::to_string(node)).c_str()); node++) {
+  for (uint32_t node = 0; DIR* folder = opendir(gpu::folderOfNode(node).c_str()); node++) {
     closedir(folder);
-    const auto textOf = [&](const char* file) { return readFile(nodes + std::to_string(node) + '/' + file); };
+    const auto textOf = [&](const char* file) { return readFile(gpu::folderOfNode(node) + file); };
     const std::string properties = textOf("properties");
     if (properties.empty()) continue;
     list += std::string(list.empty() ? "" : ",") + R"({"node":)" + std::to_string(node) + R"(,"name":)" +
@@ -94,9 +94,7 @@ std::string agentList() {
 
 // Lets a reader put the traces of several hosts on one timeline.
 uint64_t unixTimeOfBoot() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  return static_cast<uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec - bootTime();
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() - bootTime();
 }
 
 }  // namespace

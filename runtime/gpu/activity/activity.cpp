@@ -20,16 +20,9 @@
 namespace hipx::gpu {
 namespace {
 
-constexpr std::string_view kHipKernelPrefix = "__amd_rocclr_";
-
 std::atomic<int> listenerCount{0};
 
-bool isHipsOwn(const Kernel* kernel) {
-  return kernel != nullptr && kernel->name.size() > kHipKernelPrefix.size() &&
-         std::memcmp(kernel->name.data(), kHipKernelPrefix.data(), kHipKernelPrefix.size()) == 0;
-}
-
-// HIP copies and fills by kernels of its own. In a graph, only their names tell.
+// In a graph, only the name of HIP's kernel tells a copy or a fill.
 hipx_activity_kind kindOf(const Kernel* kernel) {
   if (!isHipsOwn(kernel)) return HIPX_ACTIVITY_KERNEL;
   const std::string_view verb = std::string_view(kernel->name).substr(kHipKernelPrefix.size(), 4);

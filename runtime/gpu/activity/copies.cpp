@@ -106,10 +106,8 @@ void TimedCopy::addRecord(const std::optional<CopyEnds>& ends, const char* funct
     if (ends) record->bytes = ends->bytes;
     if (!ends) record->flags |= HIPX_ACTIVITY_SIZE_UNKNOWN;
     record->direction = (source != nullptr ? 2 : 0) + (destination != nullptr ? 1 : 0);
-    if (source != nullptr) record->source_agent = static_cast<int32_t>(source->node);
-    if (source != nullptr) record->source_device = source->hipOrdinal;
-    if (destination != nullptr) record->destination_agent = static_cast<int32_t>(destination->node);
-    if (destination != nullptr) record->destination_device = destination->hipOrdinal;
+    setPlace(source, record->source_agent, record->source_device);
+    setPlace(destination, record->destination_agent, record->destination_device);
   }
   const Device* none = nullptr;
   record->gpu.compare_exchange_strong(none, source != nullptr ? source : destination);

@@ -9,12 +9,6 @@
 namespace hipx::gpu {
 namespace {
 
-void setPlace(const Device* device, int32_t& agent, int32_t& ordinal) {
-  if (device == nullptr) return;
-  agent = static_cast<int32_t>(device->node);
-  ordinal = device->hipOrdinal;
-}
-
 // An end that the call did not name is the GPU that did the work, or else the host.
 void settleEnd(const Device* gpu, bool isOnDevice, int32_t& agent, int32_t& ordinal) {
   if (agent >= 0) return;

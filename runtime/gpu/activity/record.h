@@ -9,6 +9,13 @@
 
 namespace hipx::gpu {
 
+// Fills in one of a record's pairs of agent and device, unless `device` is null.
+inline void setPlace(const Device* device, int32_t& agent, int32_t& ordinal) {
+  if (device == nullptr) return;
+  agent = static_cast<int32_t>(device->node);
+  ordinal = device->hipOrdinal;
+}
+
 // A record with what its pointers lead to.
 struct Activity : hipx_activity {
   std::shared_ptr<const std::string> annotationText;

@@ -1,7 +1,5 @@
 #include "gpu/code/substitutes.h"
 
-#include <hipx/abi/gaps.h>
-
 #include <algorithm>
 #include <list>
 #include <map>
@@ -105,22 +103,17 @@ Choice choose(Replacements& replacements, SeenDispatch dispatch) {
   return chosen;
 }
 
-uint64_t callIdOf(const Submission& submission) {
-  return submission.reservation.submitter ? submission.reservation.submitter->callId : 0;
-}
-
 void instrument(Submission& submission, const Choice& choice) {
   hsa_kernel_dispatch_packet_t& packet = submission.packet.dispatch;
   if (packet.kernel_object != choice.instrumentedFrom->object) {
-    hipx_report_gap(HIPX_GAP_DEVICE_WORK, 1,
-                    "a launch ran without its probes, as its kernel had been replaced");
+    countGap(HIPX_GAP_DEVICE_WORK, 1, "a launch ran without its probes, as its kernel had been replaced");
     return;
   }
   packet.kernel_object = choice.instrumented->object;
   submission.isInstrumented = true;
   packet.private_segment_size = std::max(packet.private_segment_size, choice.instrumented->scratchSize);
   // The GPU ignores this word, in which HIP also passes a number to profilers. Probes read it as `callId`.
-  if (!submission.packet.isExtendedDispatch()) packet.reserved2 = callIdOf(submission);
+  if (!submission.packet.isExtendedDispatch()) packet.reserved2 = submission.callId();
 }
 
 std::atomic<bool> isInstrumenting{false};
@@ -128,7 +121,7 @@ std::atomic<bool> isInstrumenting{false};
 // Only a launch through HIP is shown to the tools that instrument.
 void noteIfUnseen(const Submission& submission, const Kernel& kernel) {
   if (isInstrumenting && submission.reservation.submitter && !submission.isHidden() &&
-      callIdOf(submission) == 0 && callsSubmitTheirOwnWork() && kernel.name.rfind("__amd_rocclr_", 0) != 0) {
+      submission.callId() == 0 && callsSubmitTheirOwnWork() && !isHipsOwn(&kernel)) {
     reportGap(HIPX_GAP_DEVICE_WORK, "%.100s was dispatched through HSA, and so ran without probes",
               kernel.name.c_str());
   }

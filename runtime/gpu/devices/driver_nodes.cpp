@@ -11,10 +11,6 @@ namespace {
 // A node that is out of bounds cannot be read at all, so the end of the list does not show.
 constexpr uint32_t kMostHiddenNodes = 256;
 
-std::string readNodeFile(uint32_t node, const char* name) {
-  return readFile("/sys/devices/virtual/kfd/kfd/topology/nodes/" + std::to_string(node) + '/' + name);
-}
-
 bool isNodeOf(uint32_t node, const GpuIdentity& gpu) {
   if (gpu.driverId != 0) return driverIdOf(node) == gpu.driverId;
   return propertyOf(node, "location_id") == gpu.location &&
@@ -31,11 +27,11 @@ uint32_t sysfsNodeOf(const GpuIdentity& gpu) {
 }
 
 uint32_t driverIdOf(uint32_t sysfsNode) {
-  return strtoul(readNodeFile(sysfsNode, "gpu_id").c_str(), nullptr, 10);
+  return strtoul(readFile(folderOfNode(sysfsNode) + "gpu_id").c_str(), nullptr, 10);
 }
 
 std::optional<double> propertyOf(uint32_t sysfsNode, const std::string& name) {
-  for (const std::string& line : split(readNodeFile(sysfsNode, "properties"), '\n')) {
+  for (const std::string& line : split(readFile(folderOfNode(sysfsNode) + "properties"), '\n')) {
     const std::vector<std::string> words = split(line, ' ');
     if (words.size() == 2 && words[0] == name) return numberIn(words[1]);
   }

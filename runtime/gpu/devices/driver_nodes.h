@@ -7,6 +7,10 @@
 
 namespace hipx::gpu {
 
+inline std::string folderOfNode(uint32_t sysfsNode) {
+  return "/sys/devices/virtual/kfd/kfd/topology/nodes/" + std::to_string(sysfsNode) + '/';
+}
+
 // What HSA says of a GPU.
 struct GpuIdentity {
   uint32_t hsaNode;

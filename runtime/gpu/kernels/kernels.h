@@ -4,6 +4,7 @@
 
 #include <hipx/detail/hsa.h>
 
+#include <cstring>
 #include <functional>
 
 #include "gpu/elf/kernel_description.h"
@@ -21,6 +22,14 @@ struct Kernel : KernelDescription {
   bool isHipxOwn = false;     // a replacement or a trap handler
   mutable const Signature* signature = nullptr;  // once signatureOf has made it
 };
+
+// HIP copies, fills and waits by kernels of its own.
+constexpr std::string_view kHipKernelPrefix = "__amd_rocclr_";
+
+inline bool isHipsOwn(const Kernel* kernel) {
+  return kernel != nullptr && kernel->name.size() > kHipKernelPrefix.size() &&
+         std::memcmp(kernel->name.data(), kHipKernelPrefix.data(), kHipKernelPrefix.size()) == 0;
+}
 
 // Null if no loaded code object has a kernel there. After the first time it takes no lock.
 const Kernel* kernelAt(uint64_t object);

@@ -21,7 +21,7 @@ bool SeenDispatch::hasArgumentsOf(const AwaitedDispatch& awaited) {
 
 bool SeenDispatch::claims(AwaitedDispatch& awaited) {
   // Without direct dispatch, HIP submits from a thread of its own, and no call is known.
-  const uint64_t callId = submission_.reservation.submitter ? submission_.reservation.submitter->callId : 0;
+  const uint64_t callId = submission_.callId();
   if (callId != 0 && callId != awaited.callId) return false;
   if (!kernel_.isHipxOwn && kernel_.mangledName != awaited.kernel->kernel.mangledName) return false;
   return ((callId != 0 && awaited.isOnlyOneOfCall) || hasArgumentsOf(awaited)) &&

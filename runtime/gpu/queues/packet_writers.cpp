@@ -72,14 +72,15 @@ int leaveReservation(hipx_call* call, const hipx_site* site) {
 }  // namespace
 
 void followPacketWriters() {
-  hooks::track<nullptr, leaveReservation>(hooks::findFunctions("hsa_queue_add_write_index_*"));
-  hooks::track<nullptr, leaveChangeOfIndex>(
-      hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*"));
+  const auto reservers = hooks::findFunctions("hsa_queue_add_write_index_*");
+  const auto otherWriters =
+      hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*");
+  hooks::track<nullptr, leaveReservation>(reservers);
+  hooks::track<nullptr, leaveChangeOfIndex>(otherWriters);
   if (attach::isSeenFromStart(attach::Library::Hsa)) return;
   // These come last, and so lie next to the runtime.
-  hooks::track<addHold, hideHold>(hooks::findFunctions("hsa_queue_add_write_index_*"));
-  hooks::track<enterChangeOfIndex, nullptr>(
-      hooks::findFunctions("hsa_queue_cas_write_index_*, hsa_queue_store_write_index_*"));
+  hooks::track<addHold, hideHold>(reservers);
+  hooks::track<enterChangeOfIndex, nullptr>(otherWriters);
 }
 
 counters::CounterSet* countersForLaunch() { return counters::setForLaunch(); }

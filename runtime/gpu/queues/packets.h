@@ -32,6 +32,7 @@ struct Submission {
 
   bool isDispatch() const { return packet.isDispatch(); }
   bool isHidden() const { return reservation.submitter != nullptr && reservation.submitter->isHidden; }
+  uint64_t callId() const { return reservation.submitter != nullptr ? reservation.submitter->callId : 0; }
 
   std::vector<Packet> before;
   std::vector<Packet> after;

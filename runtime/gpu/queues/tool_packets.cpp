@@ -27,7 +27,7 @@ void notify(Submission& submission) {
     event.device = submission.queue.device->hipOrdinal;
     event.queue = submission.queue.handle;
     event.agent = submission.queue.device->agent.handle;
-    event.call_id = submitter != nullptr ? submitter->callId : 0;
+    event.call_id = submission.callId();
     event.thread = submitter != nullptr ? submitter->thread : 0;
     event.submission = &submission;
     std::memcpy(event.packet, &submission.packet, sizeof event.packet);
