@@ -84,7 +84,7 @@ void synchronize(Channel& channel, uint32_t lastTool) {
     const Subscription::Terms terms = channel.subscriptions[entry].terms;
     const bool wasReusedMeanwhile = channel.subscriptions[entry].id.load() != id;
     if (wasReusedMeanwhile || terms.tool > lastTool) continue;
-    handles[id] = 0;
+    handles[id] = 0;  // so that an event which arrives meanwhile does not have it installed again
     const hipx_handle handle = install(id, terms, channel.dropped[entry]);
     handles[id] = handle;
   }

@@ -60,7 +60,7 @@ std::vector<size_t> functionsNamed(std::string_view name);
 // Empty, with the reason in hipx_error, if one of those matches nothing.
 std::vector<size_t> findFunctions(std::string_view patterns);
 
-// The same for what a user has written, which may mean functions of added libraries too.
+// As findFunctions, but among those of added libraries too. For what a user has written.
 std::vector<size_t> findAnyFunctions(std::string_view patterns);
 
 // For a message: how to get the function or @group, if it is of a library of ROCm's that has not been added.

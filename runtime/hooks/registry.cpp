@@ -106,8 +106,7 @@ bool haveLayout(const std::vector<size_t>& functions, uint64_t layoutHash) {
     }
     fail(
         "the arguments of %s are laid out otherwise in HIP %d.%d than in the headers that the tool was "
-        "compiled "
-        "with; compile it again",
+        "compiled with; compile it again",
         kFunctions[index].name, release::kHipMajor, release::kHipMinor);
     return false;
   }

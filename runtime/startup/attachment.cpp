@@ -113,7 +113,7 @@ void tellOfRuntimes() {
   }
 }
 
-// Each of these gives the reason if it cannot.
+// This and attachUntilTheEnd give the reason if they cannot attach, and otherwise null.
 const char* begin(const char* channelPath, pid_t host) {
   bridge::unsubscribe();
   const std::vector<hipx_handle> earlier = hooks::toolsHandlesAfter(0);

@@ -58,8 +58,7 @@ std::optional<UnseenProcess> hostProcess() {
   if (command.empty()) {
     warn(
         "process %d runs without TypeScript hooks: they need the hipx command, which is neither in %s/bin "
-        "nor "
-        "on PATH",
+        "nor on PATH",
         getpid(), prefix.c_str());
     return std::nullopt;
   }

@@ -18,8 +18,8 @@ struct CopyOperation {
 
   uint16_t version;
   Type type;
-  uint16_t
-      entries;  // if not 0, the destination is a list, and so are source and size unless it is a broadcast
+  // If not 0, the destination is a list, and so are source and size unless it is a broadcast.
+  uint16_t entries;
   uint16_t trafficClass;
   hsa_signal_t signal;
   const void* source;
