@@ -6,7 +6,7 @@
 #include <climits>
 #include <cstdlib>
 
-#include "attach/attach.h"
+#include "attach/table_file.h"
 #include "common/messages.h"
 #include "common/text.h"
 #include "startup/tool_list.h"
@@ -17,13 +17,10 @@ namespace {
 // These would put hipx, or what else is meant for the program, into Node and whatever a tool starts.
 constexpr std::string_view kWithheldVariables[] = {"LD_PRELOAD", "LD_AUDIT", "HSA_TOOLS_LIB", "HIPX_TOOLS"};
 
-std::string parentOf(const std::string& path) { return path.substr(0, path.rfind('/')); }
-
 // The folder that holds this library's lib/.
 std::string ownPrefix() {
-  const std::string library = fromStartDirectory(attach::ownPath());
-  char resolved[PATH_MAX];
-  return parentOf(parentOf(realpath(library.c_str(), resolved) != nullptr ? resolved : library));
+  const std::string folder = attach::ownFolder();
+  return folder.substr(0, folder.rfind('/'));
 }
 
 std::string findCommand(const std::string& prefix) {

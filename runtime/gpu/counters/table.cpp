@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "attach/attach.h"
+#include "attach/table_file.h"
 #include "common/messages.h"
 #include "common/read_file.h"
 #include "common/text.h"
@@ -40,8 +40,7 @@ std::string suggestion(const std::string& word, const Map& candidates) {
 
 }  // namespace
 
-Table::Table() : path_(attach::ownPath()) {
-  path_ = path_.substr(0, path_.rfind('/') + 1) + "../share/hipx/counters.tsv";
+Table::Table() : path_(std::string(attach::ownFolder()) + "/../share/hipx/counters.tsv") {
   for (const std::string& line : split(readFile(path_), '\n')) {
     const std::vector<std::string> fields = split(line, '\t');
     if (fields.size() != 4 || fields[0] == "#limit") continue;

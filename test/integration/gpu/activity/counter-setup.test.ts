@@ -1,11 +1,19 @@
 // What counting needs of the installation and of the kernel driver.
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, symlinkSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 
 import { beforeEach, describe, expect, it, type TestContext } from 'vitest';
 
-import { compile, gpu, needsVirtualGpu, release, scratchDir, succeeded } from '../../../support/index.js';
+import {
+  compile,
+  gpu,
+  needsVirtualGpu,
+  release,
+  scratchDir,
+  sdkLibrary,
+  succeeded,
+} from '../../../support/index.js';
 import { linkedCase, ownAqlprofileDir } from './support.js';
 
 const LIBRARY = 'libhsa-amd-aqlprofile64.so';
@@ -20,6 +28,12 @@ async function count(env: NodeJS.ProcessEnv, vgpu = 1): Promise<string[]> {
 
 beforeEach((context: TestContext) => {
   needsVirtualGpu(context);
+});
+
+it('finds the table of counters when libhipx_sdk is loaded through a link', async () => {
+  const link = join(scratchDir(), 'libhipx_sdk.so');
+  symlinkSync(sdkLibrary, link);
+  expect(await count({ LD_PRELOAD: link })).toEqual([]);
 });
 
 describe('aqlprofile', () => {
