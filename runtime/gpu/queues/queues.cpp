@@ -220,7 +220,6 @@ void Queue::reserve(Reservation reservation) {
 }
 
 Reservation Queue::claim(uint64_t index) {
-  Reservation claimed;
   while (hasReservations.load(std::memory_order_acquire)) {
     Reservation earliest;  // released only after the lock
     const auto locked = reserved.lock();
@@ -231,7 +230,7 @@ Reservation Queue::claim(uint64_t index) {
     hasReservations.store(!reservations.empty(), std::memory_order_release);
     if (earliest.index == index) return earliest;
   }
-  return claimed;
+  return {};
 }
 
 Queue* firstQueue() { return allQueues; }
@@ -244,7 +243,7 @@ Queue* findQueue(const hsa_queue_t* handle) {
 
 Queue* olderQueue(const hsa_queue_t* handle) {
   if (Queue* known = findQueue(handle)) return known->isOlder ? known : nullptr;
-  const bool mayBeOlder = attach::attachmentOf(attach::Library::Hsa).route != attach::Route::Exports &&
+  const bool mayBeOlder = !attach::isSeenFromStart(attach::Library::Hsa) &&
                           displaced<api::hsa_signal_store_screlease>.isTaken() && !areSomeQueuesUnseen();
   if (!mayBeOlder || (handle->features & HSA_QUEUE_FEATURE_KERNEL_DISPATCH) == 0) return nullptr;
   return &claimRecord(nullptr, const_cast<hsa_queue_t*>(handle), true);
