@@ -1,5 +1,6 @@
 // Files and folders. A file is written so that readers see the old content or the new.
 import {
+  accessSync,
   closeSync,
   existsSync,
   mkdirSync,
@@ -24,6 +25,30 @@ export function withFile<T>(path: string, flags: string | number, use: (descript
     return use(descriptor);
   } finally {
     closeSync(descriptor);
+  }
+}
+
+/** `mode` is made of `constants.R_OK`, `W_OK` and `X_OK`. */
+export function canAccess(path: string, mode: number): boolean {
+  try {
+    accessSync(path, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Empty if there is no such file. Any other failure is thrown. */
+export function textIfPresent(path: string): string {
+  return existsSync(path) ? readFileSync(path, 'utf8') : '';
+}
+
+/** Empty on any failure, for the files of /proc and /sys. */
+export function textIfReadable(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
   }
 }
 

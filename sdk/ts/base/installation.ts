@@ -1,8 +1,10 @@
 // Where hipx and its build lie. Every `hipx` start imports this file, so it stays small.
-import { accessSync, constants, existsSync, readFileSync, statSync } from 'node:fs';
+import { constants, existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+
+import { canAccess } from './files.js';
 
 const thisFile = fileURLToPath(import.meta.url);
 
@@ -46,12 +48,7 @@ export const packageBuild: Build = {
 };
 
 export function isWritable(path: string): boolean {
-  try {
-    accessSync(path, constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  return canAccess(path, constants.W_OK);
 }
 
 /** The time tells a copy of the package from one that is later installed in its place. */

@@ -1,5 +1,5 @@
 // Tells which resource limit is behind a failure.
-import { readFileSync } from 'node:fs';
+import { textIfReadable } from './files.js';
 
 const LIMITS = [
   { symptom: /too many open files/i, row: 'Max open files', flag: '-n', need: ', and hipx needs about 32' },
@@ -12,19 +12,12 @@ const LIMITS = [
   },
 ];
 
-function readLimits(): string | undefined {
-  try {
-    return readFileSync('/proc/self/limits', 'utf8');
-  } catch {
-    return undefined; // not even one descriptor is left
-  }
-}
-
 /** The message, and after it the limit that it speaks of, if that is set. */
 export function withLimit(message: string): string {
   const limit = LIMITS.find(({ symptom }) => symptom.test(message));
   if (!limit) return message;
-  const value = new RegExp(`^${limit.row} +(\\w+)`, 'm').exec(readLimits() ?? '')?.[1];
+  // Without a free descriptor, the limits cannot be read.
+  const value = new RegExp(`^${limit.row} +(\\w+)`, 'm').exec(textIfReadable('/proc/self/limits'))?.[1];
   if (value === 'unlimited') return message;
   const amount = limit.flag === '-n' ? value : `${Number((Number(value) / 2 ** 20).toFixed(2))} MiB`;
   return `${message}; \`ulimit ${limit.flag}\` ${value ? `allows ${amount}` : 'is too low'}${limit.need}`;

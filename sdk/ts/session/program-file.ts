@@ -1,7 +1,8 @@
 // What a runtime's or a program's file tells without being run.
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
+import { textIfPresent } from '../base/files.js';
 import { dynamicNamesOfFile, dynamicSymbolsOf, readSections, type Section } from '../formats/code/elf.js';
 
 const FUNCTION = 2;
@@ -34,7 +35,7 @@ export function hipVersionOfFile(path: string): string | undefined {
   const torchVersion = join(dirname(path), '../version.py');
   return (
     /\.so\.(\d+\.\d+)[^/]*$/.exec(realpathSync(path))?.[1] ??
-    /^hip\b.*'(\d+\.\d+)/m.exec(existsSync(torchVersion) ? readFileSync(torchVersion, 'utf8') : '')?.[1] ??
+    /^hip\b.*'(\d+\.\d+)/m.exec(textIfPresent(torchVersion))?.[1] ??
     newestSymbolVersion(path)
   );
 }

@@ -15,6 +15,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 import { HipxError } from '../base/error.js';
+import { PRIVATE_FILE } from '../base/files.js';
 import { loadAddon } from '../bridge/addon.js';
 
 const PREFIX = 'hipx-trace-';
@@ -53,7 +54,7 @@ function makeIn(parent: string): string {
   const folder = mkdtempSync(resolve(parent, PREFIX));
   // It gets its name only once it is locked. It stays open for good.
   const draft = join(folder, `${LOCK}.new`);
-  if (loadAddon().tryToLock(openSync(draft, 'w', 0o600))) renameSync(draft, join(folder, LOCK));
+  if (loadAddon().tryToLock(openSync(draft, 'w', PRIVATE_FILE))) renameSync(draft, join(folder, LOCK));
   return folder;
 }
 

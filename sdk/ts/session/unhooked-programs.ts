@@ -16,7 +16,7 @@ const LOADS_OR_STARTS_CODE = /^(dlm?open|f?exec[lv]\w*|posix_spawnp?|system|pope
 function mayUseGpu(program: string): boolean {
   // Python's ctypes runs it with an empty environment, to find a library.
   if (basename(program) === 'ldconfig') return false;
-  const names = dynamicNamesOfFile(program.includes('/') ? program : (findProgram(program) ?? '')) ?? [];
+  const names = dynamicNamesOfFile(findProgram(program) ?? '') ?? [];
   const isSuspect = (name: string): boolean =>
     LOADS_OR_STARTS_CODE.test(name) || (/\.so(\.\d+)*$/.test(name) && !PLAIN_LIBRARY.test(name));
   return names.length === 0 || names.some(isSuspect);

@@ -1,7 +1,8 @@
 // The libraries that `hipx api add` has wrapped, and where a build keeps them. Every start reads their list.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 
+import { textIfPresent } from '../base/files.js';
 import type { Build } from '../base/installation.js';
 
 /** With the build's own. runtime/attach/exports.h has the same. */
@@ -60,7 +61,7 @@ export function apiIndexPath(build: Build): string {
 
 /** The rows of a table that libhipx_sdk reads too. None if there is no such file. */
 export function readRows(path: string): string[][] {
-  const lines = existsSync(path) ? readFileSync(path, 'utf8').split('\n') : [];
+  const lines = textIfPresent(path).split('\n');
   return lines.filter(Boolean).map((line) => line.split('\t'));
 }
 
@@ -88,9 +89,14 @@ export function inputState(path: string): string {
   return stat ? `${stat.size}@${stat.mtimeMs}` : '';
 }
 
+/** A file that is gone does not count, as the wrappers need it no longer. */
+export function hasInputChanged(path: string, state: string): boolean {
+  return ![state, ''].includes(inputState(path));
+}
+
 /** Wrappers for the old parameters would corrupt the calls of a library that has been rebuilt with others. */
 export function hasChangedInputs(build: Build): boolean {
-  return readRows(apiInputsPath(build)).some(([state, path = '']) => ![state, ''].includes(inputState(path)));
+  return readRows(apiInputsPath(build)).some(([state = '', path = '']) => hasInputChanged(path, state));
 }
 
 export function addedApis(build: Build): { name: string; digest: string; count: number }[] {

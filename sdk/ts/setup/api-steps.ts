@@ -1,16 +1,16 @@
 // Adds a library to a build, removes one, and wraps all of them again when the build has changed.
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { HipxError } from '../base/error.js';
-import { replaceFile } from '../base/files.js';
+import { replaceFile, textIfPresent } from '../base/files.js';
 import { type Build, packageRoot } from '../base/installation.js';
-import { apiFiles, type ApiRequest, type ApiSummary, inputState } from './added-apis.js';
+import { apiFiles, type ApiRequest, type ApiSummary, hasInputChanged } from './added-apis.js';
 import { readJsonFiles, writeApiIndex } from './api-index.js';
 import { report, runStep } from './build-step.js';
 import { digest } from './digest.js';
-import { keptBuilds } from './kept-builds.js';
+import { allBuilds, keptBuilds } from './kept-builds.js';
 import { formatVersion, type Rocm, rocmAt } from './rocm.js';
 import { fileState, readStamp } from './stamp.js';
 
@@ -27,19 +27,16 @@ export function readRequests(home: Build): ApiRequest[] {
   return readJsonFiles<ApiRequest>(join(home.dir, 'apis'));
 }
 
-const textOf = (path: string): string => (existsSync(path) ? readFileSync(path, 'utf8') : '');
-
 function stateOf({ request, build, rocm }: ApiJob): string {
-  const generator = textOf(join(build.dir, 'generated-from'));
+  const generator = textIfPresent(join(build.dir, 'generated-from'));
   return digest([JSON.stringify([request, rocm]), generator, fileState(apiFiles(build, request.name).code)]);
 }
 
-/** A file that is gone does not count, as the wrappers need it no longer. */
 function isFresh(job: ApiJob): boolean {
   const { madeFrom, summary } = apiFiles(job.build, job.request.name);
-  if (textOf(madeFrom) !== stateOf(job) || !existsSync(summary)) return false;
-  const { inputs } = JSON.parse(textOf(summary)) as ApiSummary;
-  return Object.entries(inputs).every(([path, state]) => [state, ''].includes(inputState(path)));
+  if (textIfPresent(madeFrom) !== stateOf(job) || !existsSync(summary)) return false;
+  const { inputs } = JSON.parse(textIfPresent(summary)) as ApiSummary;
+  return !Object.entries(inputs).some(([path, state]) => hasInputChanged(path, state));
 }
 
 /** If this fails, it has changed nothing. */
@@ -98,7 +95,7 @@ export async function addApi(job: ApiJob, lock: number): Promise<void> {
 }
 
 export function removeApi(home: Build, name: string): void {
-  for (const build of [home, ...keptBuilds(home)]) {
+  for (const build of allBuilds(home)) {
     removeOutput(build, name);
     writeApiIndex(build);
   }

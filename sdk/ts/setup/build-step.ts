@@ -1,9 +1,10 @@
 // Runs the commands of a build. They never touch stdin or stdout, which belong to the user's program.
 import { spawn } from 'node:child_process';
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { HipxError } from '../base/error.js';
-import { replaceFile } from '../base/files.js';
+import { replaceFile, textIfPresent } from '../base/files.js';
 import { packageRoot } from '../base/installation.js';
+import { ownEnvironment } from './programs.js';
 
 export interface Step {
   /** Completes "hipx: ...", as in "compiling the Node addon". */
@@ -19,14 +20,12 @@ export function report(message: string): void {
   process.stderr.write(`hipx: ${message}\n`);
 }
 
-function buildEnvironment(): NodeJS.ProcessEnv {
-  // Tools meant for the user's program stay out of the compiler, and checkouts share ccache's entries.
-  const meantForProgram = ['LD_PRELOAD', 'HIPX_TOOLS'];
-  const inherited = Object.entries(process.env).filter(([name]) => !meantForProgram.includes(name));
-  const forPrecompiledHeaders = { CCACHE_SLOPPINESS: 'pch_defines,time_macros' };
-  const forCcache = { CCACHE_BASEDIR: packageRoot, CCACHE_NOHASHDIR: '1', ...forPrecompiledHeaders };
-  return { ...forCcache, ...Object.fromEntries(inherited) };
-}
+/** With these, checkouts share ccache's entries, and precompiled headers are cached too. */
+const FOR_CCACHE = {
+  CCACHE_BASEDIR: packageRoot,
+  CCACHE_NOHASHDIR: '1',
+  CCACHE_SLOPPINESS: 'pch_defines,time_macros',
+};
 
 /** Shows the count that Ninja ("[3/40]") or make ("[ 7%]") last printed. */
 function showCount(output: string): void {
@@ -39,7 +38,8 @@ export function runStep({ doing, command: [program, ...args], lock, announceOn }
   if (announced) report(doing);
 
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { env: buildEnvironment(), stdio: ['ignore', 'pipe', 'pipe', lock] });
+    const env = { ...FOR_CCACHE, ...ownEnvironment() };
+    const child = spawn(program, args, { env, stdio: ['ignore', 'pipe', 'pipe', lock] });
     let output = '';
     const collect = (text: string): void => {
       output += text;
@@ -70,7 +70,7 @@ export async function whenChanged(
   state: () => string,
   work: () => Promise<void>,
 ): Promise<void> {
-  if (existsSync(record) && readFileSync(record, 'utf8') === state()) return;
+  if (textIfPresent(record) === state()) return;
   rmSync(record, { force: true });
   await work();
   replaceFile(record, state());

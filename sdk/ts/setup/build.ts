@@ -1,7 +1,7 @@
 // The check that precedes every run of a program. What does the building is loaded only when it is needed.
 import { type Build, currentBuild, isWritable, writableBuild } from '../base/installation.js';
 import { hasChangedInputs } from './added-apis.js';
-import { buildState, chooseRocm, hasVirtualGpu, readStamp } from './stamp.js';
+import { buildState, chooseRocm, hasVirtualGpu, readStamp, rocmFor } from './stamp.js';
 
 export interface BuildOptions {
   /** The value of --rocm. The build remembers it. */
@@ -18,7 +18,7 @@ export function isUpToDate(build: Build, explicitRocm?: string): boolean {
 }
 
 function lacksVirtualGpu(build: Build): boolean {
-  return !hasVirtualGpu(build) && chooseRocm(undefined, readStamp(build)).rocm.platform === 'amd';
+  return !hasVirtualGpu(build) && rocmFor(build).platform === 'amd';
 }
 
 let isChecked = false;

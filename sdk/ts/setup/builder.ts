@@ -1,5 +1,4 @@
 // Brings a build up to date: bundle, generate, compile. Each step does only what has changed.
-import { existsSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { writeApiIndex } from './api-index.js';
@@ -9,7 +8,7 @@ import { requireBuildTools } from './build-tools.js';
 import { bundle, isCheckout } from './bundle.js';
 import { digestOfFolders } from './digest.js';
 import { HipxError } from '../base/error.js';
-import { replaceFile } from '../base/files.js';
+import { replaceFile, textIfPresent } from '../base/files.js';
 import { type Build, packageRoot, packageVersion, stampPath } from '../base/installation.js';
 import { withLock } from '../base/lock.js';
 import { findPhysicalGpu } from './gpu.js';
@@ -17,7 +16,15 @@ import { keepCopy, settleKeptBuilds } from './kept-builds.js';
 import { compileAddon, compileLibraries, copyReleaseIndependentParts } from './native.js';
 import { removeOldBuilds } from './old-builds.js';
 import { describeRocm, formatVersion, type Rocm } from './rocm.js';
-import { buildState, chooseRocm, generatedState, hasVirtualGpu, readStamp, type Stamp } from './stamp.js';
+import {
+  buildState,
+  chooseRocm,
+  generatedState,
+  hasVirtualGpu,
+  readStamp,
+  rocmFor,
+  type Stamp,
+} from './stamp.js';
 
 const UNFINISHED = 'unfinished';
 
@@ -34,7 +41,7 @@ export interface UpdateOptions {
 /** Of the folders that the generator last read. */
 function digestOfHeaders(build: Build, rocm: Rocm): string {
   const list = join(build.generatedDir, 'header-folders.json');
-  const folders = existsSync(list) ? (JSON.parse(readFileSync(list, 'utf8')) as string[]) : [];
+  const folders = JSON.parse(textIfPresent(list) || '[]') as string[];
   return digestOfFolders(folders.map((folder) => resolve(rocm.includeDir, folder)));
 }
 
@@ -145,7 +152,7 @@ export function updateBuild(build: Build, options: UpdateOptions = {}): Promise<
 
 /** Wraps those again whose files have changed, and compiles nothing else. */
 export function updateAddedLibraries(build: Build): Promise<void> {
-  const { rocm } = chooseRocm(undefined, readStamp(build));
+  const rocm = rocmFor(build);
   return changeBuild(build, (lock) => updateApis(build, rocm, lock));
 }
 

@@ -9,7 +9,7 @@ import { currentBuild, packageRoot, packageVersion } from '../base/installation.
 import { findClang } from './build-tools.js';
 import { digest, digestOfFolders } from './digest.js';
 import { findProgram } from './programs.js';
-import { chooseRocm, readStamp } from './stamp.js';
+import { rocmFor } from './stamp.js';
 
 export const PROBE_HEADERS = join(packageRoot, 'sdk/probe');
 const TIME_LIMIT_MS = 120_000;
@@ -19,8 +19,8 @@ let foundClang: { path: string; identity: string } | undefined;
 
 function clang(): { path: string; identity: string } {
   if (foundClang) return foundClang;
-  const name = findClang(chooseRocm(undefined, readStamp(currentBuild())).rocm.includeDir);
-  const path = name.includes('/') ? name : (findProgram(name) ?? name);
+  const name = findClang(rocmFor(currentBuild()).includeDir);
+  const path = findProgram(name) ?? name;
   const { size, mtimeMs } = statSync(path, { throwIfNoEntry: false }) ?? {};
   return (foundClang = {
     path,

@@ -1,8 +1,9 @@
 // Looks for a physical AMD GPU in the kernel driver's topology, without opening the device.
-import { accessSync, constants, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { constants, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { HipxError } from '../base/error.js';
+import { canAccess, textIfReadable } from '../base/files.js';
 
 export interface PhysicalGpu {
   /** As `--offload-arch` takes it, such as gfx90a. */
@@ -43,22 +44,7 @@ export function gfxName(targetVersion: number): string {
 
 /** 0 for a CPU, and for a GPU that this process's cgroup hides. */
 function targetVersion(node: string): number {
-  try {
-    return Number(
-      /^gfx_target_version (\d+)$/m.exec(readFileSync(join(node, 'properties'), 'utf8'))?.[1] ?? 0,
-    );
-  } catch {
-    return 0;
-  }
-}
-
-function canOpen(device: string): boolean {
-  try {
-    accessSync(device, constants.R_OK | constants.W_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  return Number(/^gfx_target_version (\d+)$/m.exec(textIfReadable(join(node, 'properties')))?.[1] ?? 0);
 }
 
 /** The first AMD GPU of this machine, if it has one. */
@@ -68,5 +54,6 @@ export function findPhysicalGpu(driver: DriverPaths = KFD): PhysicalGpu | undefi
     .sort((a, b) => Number(a) - Number(b))
     .map((node) => targetVersion(join(driver.nodes, node)))
     .find((found) => found !== 0);
-  return version === undefined ? undefined : { gfx: gfxName(version), accessible: canOpen(driver.device) };
+  if (version === undefined) return undefined;
+  return { gfx: gfxName(version), accessible: canAccess(driver.device, constants.R_OK | constants.W_OK) };
 }

@@ -4,7 +4,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync } fro
 import { join } from 'node:path';
 
 import { replaceFile } from '../base/files.js';
-import { type Build, buildIn, stampPath } from '../base/installation.js';
+import { type Build, buildIn, currentBuild, stampPath } from '../base/installation.js';
 import { readRows } from './added-apis.js';
 
 interface Runtime {
@@ -19,6 +19,9 @@ const indexPath = (home: Build): string => join(folderOf(home), 'index.tsv');
 export function keptBuilds(home: Build): Build[] {
   return readRows(indexPath(home)).map(([name = '']) => buildIn(join(folderOf(home), name)));
 }
+
+/** `home` comes first. */
+export const allBuilds = (home = currentBuild()): Build[] => [home, ...keptBuilds(home)];
 
 /** Undefined for a build that has not been generated, or is of a hipx that kept none. */
 export function runtimeOf(build: Build): Runtime | undefined {

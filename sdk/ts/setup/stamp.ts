@@ -45,6 +45,9 @@ export function chooseRocm(
   return { rocm: findRocm(), wheels: rocmPath() ? undefined : findWheels() };
 }
 
+/** The one that the build is for, or is about to be, when no --rocm is given. */
+export const rocmFor = (build: Build): Rocm => chooseRocm(undefined, readStamp(build)).rocm;
+
 export function fileState(path: string): string {
   const stat = statSync(path, { throwIfNoEntry: false });
   return stat ? `${stat.size}@${Math.trunc(stat.mtimeMs / 1000)}` : 'missing';
@@ -65,6 +68,6 @@ export function buildState(build: Build, rocm: Rocm): string {
     fileState(join(rocm.includeDir, 'hip/hip_runtime_api.h')),
     fileState(join(rocm.includeDir, 'hsa/hsa_ext_amd.h')),
     generatedState(build),
-    fileState(join(build.prefix, 'lib/libhipx_sdk.so')) === 'missing' ? 'unbuilt' : 'built',
+    existsSync(join(build.prefix, 'lib/libhipx_sdk.so')) ? 'built' : 'unbuilt',
   ].join(' ');
 }

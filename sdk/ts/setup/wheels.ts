@@ -1,5 +1,7 @@
 // ROCm as pip installs it, from TheRock's wheels. Their command says where it lies, and unpacks it on first use.
-import { findProgram } from './programs.js';
+import { spawnSync } from 'node:child_process';
+
+import { findProgram, ownEnvironment } from './programs.js';
 
 export const WHEELS_COMMAND = 'rocm-sdk';
 const TIME_LIMIT_MS = 600_000;
@@ -19,13 +21,11 @@ export function rememberWheels(wheels: Wheels): void {
 }
 
 function ask(command: string): Wheels {
-  // Loaded only here, since every start of hipx imports this file.
-  const { spawnSync } = process.getBuiltinModule('node:child_process');
   const { status, stdout, stderr, error } = spawnSync(command, ['path', '--root'], {
     encoding: 'utf8',
     stdio: ['ignore', 'pipe', 'pipe'],
     timeout: TIME_LIMIT_MS,
-    env: { ...process.env, LD_PRELOAD: undefined, HIPX_TOOLS: undefined }, // meant for the user's program
+    env: ownEnvironment(),
   });
   const lastLine = (text: string): string => text.trim().split('\n').at(-1) ?? '';
   if (status === 0 && lastLine(stdout)) return { command, root: lastLine(stdout) };

@@ -3,8 +3,8 @@ import { closeSync, openSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 import { HipxError } from '../../base/error.js';
-import { type Build, currentBuild } from '../../base/installation.js';
-import { keptBuilds, runtimeOf } from '../../setup/kept-builds.js';
+import type { Build } from '../../base/installation.js';
+import { allBuilds, runtimeOf } from '../../setup/kept-builds.js';
 import { type Mapping, procText, statOf, statusOf, threadsOf } from './processes.js';
 
 const CAP_SYS_PTRACE = 1n << 19n;
@@ -93,7 +93,7 @@ export function libraryFor(pid: number, mappings: readonly Mapping[]): string {
     const isSameMajor = built.soname === soname && (!major || built.major === Number(major));
     return isSameMajor && (!isExactly || built.minor === Number(minor));
   };
-  const builds = [currentBuild(), ...keptBuilds(currentBuild())];
+  const builds = allBuilds();
   const build = builds.find((each) => fits(each, true)) ?? builds.find((each) => fits(each, false));
   if (build) return join(build.prefix, 'lib/libhipx_sdk.so');
   const file = mappings[names.findIndex(Boolean)]?.path;

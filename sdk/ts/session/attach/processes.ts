@@ -1,17 +1,13 @@
 // What /proc says of running processes. Any of them may end at any moment, and then reads as empty.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
+
+import { textIfReadable } from '../../base/files.js';
 
 /** As in runtime/bridge/protocol.h. */
 const ATTACHED_THREAD = 'hipx-attached';
 const FORKED_WITHOUT_EXEC = 0x40;
 
-export function procText(path: string): string {
-  try {
-    return readFileSync(`/proc/${path}`, 'utf8');
-  } catch {
-    return '';
-  }
-}
+export const procText = (path: string): string => textIfReadable(`/proc/${path}`);
 
 function numbersIn(folder: string): number[] {
   try {
