@@ -1,7 +1,6 @@
 // Node makes a pipe non-blocking in order to write to it, and the program's writes to the same pipe then fail.
 import { fstatSync, writeSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import type { Writable } from 'node:stream';
+import { Writable } from 'node:stream';
 
 import { sleepSync } from './sleep.js';
 
@@ -29,8 +28,7 @@ export function writeAll(descriptor: number, data: string | Uint8Array): void {
 }
 
 function blockingStream(descriptor: number): Writable {
-  const streams = createRequire(import.meta.url)('node:stream') as typeof import('node:stream');
-  const stream = new streams.Writable({
+  const stream = new Writable({
     write(chunk: Buffer, _encoding, done) {
       try {
         writeAll(descriptor, chunk);

@@ -1,6 +1,4 @@
 // What a host does for a program, whichever of the two started the other.
-import { createRequire } from 'node:module';
-
 import { HipxError } from '../base/error.js';
 import { hasHost, host } from '../bridge/host.js';
 import { describeFailure, warn } from '../base/messages.js';
@@ -14,7 +12,7 @@ const TICK_MS = 250;
 
 function isUnderDebugger(): boolean {
   if (![...process.execArgv, process.env.NODE_OPTIONS ?? ''].join(' ').includes('--inspect')) return false;
-  return !!(createRequire(import.meta.url)('node:inspector') as typeof import('node:inspector')).url();
+  return !!process.getBuiltinModule('node:inspector').url();
 }
 
 /** 0 means no limit. */

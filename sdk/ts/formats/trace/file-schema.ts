@@ -1,4 +1,6 @@
 // The schema that a trace file carries. It is input like any other, so nothing in it is used unchecked.
+import { inflateSync } from 'node:zlib';
+
 import { type Domain, LIBRARIES } from '../../api/libraries.js';
 import {
   definitionOf,
@@ -115,8 +117,6 @@ export class FileSchema {
 
   /** Throws if the bytes are no schema at all. */
   constructor(packed: Uint8Array) {
-    // Not imported, as every tool would then wait for it at its start.
-    const { inflateSync } = process.getBuiltinModule('node:zlib');
     const text = inflateSync(packed, { maxOutputLength: MAX_SCHEMA_BYTES }).toString();
     const { functions, records, enums, hipVersion } = JSON.parse(text) as Record<string, unknown>;
     check(Array.isArray(functions));
