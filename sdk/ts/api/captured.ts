@@ -6,7 +6,6 @@ import { bytesOf, formatAddress, type Memory } from './storage.js';
 export const NOT_CAPTURED = 0xffffffff;
 
 export interface CapturedBlock {
-  readonly capture: Capture;
   readonly address: bigint;
   readonly bytes: Uint8Array;
 }
@@ -29,7 +28,7 @@ export function readCaptures(
     position += 4;
     if (length === NOT_CAPTURED) continue;
     const address = view.getBigUint64(argsAt + (schema.args.fields[capture.argument]?.offset ?? 0), true);
-    blocks.push({ capture, address, bytes: bytesOf(view, position, length) });
+    blocks.push({ address, bytes: bytesOf(view, position, length) });
     position += Math.ceil(length / 4) * 4;
   }
   return blocks;

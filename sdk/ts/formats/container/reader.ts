@@ -120,12 +120,6 @@ export class TraceFile {
     });
   }
 
-  /** For a payload whose position was noted earlier. */
-  read(position: number, length: number): Buffer {
-    const available = Math.max(0, Math.min(length, this.size - position));
-    return this.withDescriptor((descriptor) => readAt(descriptor, position, available));
-  }
-
   report(problem: string): void {
     if (this.problems.size < MAX_PROBLEMS) this.problems.add(problem);
   }

@@ -96,7 +96,7 @@ class Target {
 
   constructor(
     readonly pid: number,
-    readonly memory: ProcessMemory,
+    memory: ProcessMemory,
   ) {
     this.mappings = mappingsOf(pid);
     this.objects = objectsIn(memory, this.mappings);

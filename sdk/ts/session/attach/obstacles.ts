@@ -38,7 +38,7 @@ export function existingProcess(id: number): number {
 }
 
 /** The process has to open hipx's shared memory and write its trace, and both are their user's alone. */
-export function checkUser(pid: number): void {
+function checkUser(pid: number): void {
   const [, user = process.geteuid?.()] = statusOf(pid, 'Uid').map(Number);
   if (user !== process.geteuid?.())
     throw cannotAttach(pid, `it belongs to user ${user}. Run hipx as that user: sudo -u '#${user}' hipx ...`);

@@ -5,7 +5,6 @@ import { textIfReadable } from '../../base/files.js';
 
 /** As in runtime/bridge/protocol.h. */
 const ATTACHED_THREAD = 'hipx-attached';
-const FORKED_WITHOUT_EXEC = 0x40;
 
 export const procText = (path: string): string => textIfReadable(`/proc/${path}`);
 
@@ -24,11 +23,10 @@ export function statusOf(pid: number, field: string): string[] {
   return new RegExp(`^${field}:\\s*(.*)`, 'm').exec(procText(`${pid}/status`))?.[1]?.split(/\s+/) ?? [];
 }
 
-export function statOf(pid: number): { isAlive: boolean; state: string; parent: number; isFork: boolean } {
+export function statOf(pid: number): { isAlive: boolean; state: string; parent: number } {
   const text = procText(`${pid}/stat`);
-  const [state = '', parent, , , , , flags] = text.slice(text.lastIndexOf(')') + 2).split(' ');
-  const isFork = (Number(flags) & FORKED_WITHOUT_EXEC) !== 0;
-  return { isAlive: !['', 'Z', 'X'].includes(state), state, parent: Number(parent), isFork };
+  const [state = '', parent] = text.slice(text.lastIndexOf(')') + 2).split(' ');
+  return { isAlive: !['', 'Z', 'X'].includes(state), state, parent: Number(parent) };
 }
 
 export function isAttachedThread(pid: number, thread: number): boolean {

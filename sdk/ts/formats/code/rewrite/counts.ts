@@ -3,7 +3,7 @@
 import type { Decoded } from '../isa/decode.js';
 import type { Block, Program } from '../kernel/program.js';
 
-export const QUANTITIES = ['waves', 'lanes'] as const;
+const QUANTITIES = ['waves', 'lanes'] as const;
 export type Quantity = (typeof QUANTITIES)[number];
 
 /** How much more often a loop is taken to run than the code around it. */
