@@ -1,13 +1,24 @@
 // Answers the program, which asks once for each kernel whether a filter chooses it.
 import type { hipx_launch_event } from '#generated/internal';
 
-import { matchesKernel } from '../base/kernel-matcher.js';
+import { type KernelNames, matchesKernel } from '../base/kernel-matcher.js';
 import { warn } from '../base/messages.js';
 import { suggestion } from '../base/suggest.js';
 import { onFinish } from '../hooks/finish.js';
 import { native } from '../hooks/functions.js';
 import { REQUEST } from '../api/abi-enums.js';
+import { refuse } from '../api/scalars.js';
 import type { KernelFilter } from './operations/types.js';
+
+/** `user` is the function that was given the filter. */
+export function checkedFilter(user: string, filter: unknown): KernelFilter {
+  if (filter instanceof RegExp || (typeof filter === 'string' && filter)) return filter;
+  return refuse(`${user}'s filter`, filter, "a kernel's name or a regular expression");
+}
+
+/** As in the user's source. */
+export const filterText = (filter: KernelFilter): string =>
+  typeof filter === 'string' ? `'${filter}'` : String(filter);
 
 export class KernelSelector {
   private readonly rejected = new Set<string>();
@@ -25,13 +36,18 @@ export class KernelSelector {
 
   judge({ kernel, operation }: hipx_launch_event): void {
     const names = { name: kernel.value.name ?? '', plainName: kernel.value.plain_name ?? '' };
-    const isSelected =
+    if (this.chooses(names, kernel.address)) operation.requests |= REQUEST.kernel;
+  }
+
+  /** `signature` is the address of the kernel's hipx_signature. */
+  chooses(names: KernelNames, signature: bigint): boolean {
+    const matches =
       typeof this.filter === 'string'
-        ? native.hipx_kernel_is_named(kernel.address, this.filter) !== 0
+        ? native.hipx_kernel_is_named(signature, this.filter) !== 0
         : matchesKernel(this.filter, names);
-    if (!isSelected || (this.except && matchesKernel(this.except, names)))
-      return void this.rejected.add(names.plainName);
-    this.complaint.remove();
-    operation.requests |= REQUEST.kernel;
+    const isChosen = matches && !(this.except && matchesKernel(this.except, names));
+    if (isChosen) this.complaint.remove();
+    else this.rejected.add(names.plainName);
+    return isChosen;
   }
 }

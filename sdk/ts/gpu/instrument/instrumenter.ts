@@ -2,12 +2,9 @@
 import type { hipx_kernel_code, hipx_launch_event } from '#generated/internal';
 
 import { OPERATION_FLAG, PHASE, REQUEST } from '../../api/abi-enums.js';
-import { refuse } from '../../api/scalars.js';
 import { counted } from '../../base/counted.js';
 import { HipxError } from '../../base/error.js';
-import { matchesKernel } from '../../base/kernel-matcher.js';
 import { describeFailure, ThreadEnded, userFrames, warn } from '../../base/messages.js';
-import { suggestion } from '../../base/suggest.js';
 import { refusePromise, requireFunction } from '../../bridge/subscription.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import type { Decoded } from '../../formats/code/isa/decode.js';
@@ -15,12 +12,12 @@ import type { Descriptor } from '../../formats/code/kernel/descriptor.js';
 import { emptyPlan, type Plan, siteOf } from '../../formats/code/rewrite/plan.js';
 import { rewrite, type Rewritten } from '../../formats/code/rewrite/rewrite.js';
 import { listen } from '../../hooks/events.js';
-import { onFinish } from '../../hooks/finish.js';
 import { hsa, native } from '../../hooks/functions.js';
 import { reportGap } from '../../hooks/gaps.js';
 import { withoutTimeLimit } from '../../hooks/time-limit.js';
 import { codeOfKernel, kernelAt } from '../code-objects.js';
 import { onDeviceReady, onShutdown } from '../device.js';
+import { checkedFilter, filterText, KernelSelector } from '../kernel-selector.js';
 import { runOriginal, watchOriginalLaunches } from '../operations/original-launches.js';
 import type { KernelFilter } from '../operations/types.js';
 import { GpuUse } from './gpu-use.js';
@@ -43,31 +40,19 @@ const CHOSEN_ORIGINAL = 'a tool chose other code for the launch';
 class Hook {
   readonly place = userFrames(new Error().stack)[0];
   readonly kernels: ChosenKernel[] = [];
-  private readonly rejected = new Set<string>();
+  /** Absent for a hook on every kernel. */
+  readonly selector: KernelSelector | undefined;
   private hasFailed = false;
-  readonly complaint = onFinish(() => {
-    if (this.filter === undefined || this.kernels.length > 0) return;
-    const filter = typeof this.filter === 'string' ? `'${this.filter}'` : String(this.filter);
-    const hint = typeof this.filter === 'string' ? suggestion(this.filter, [...this.rejected]) : '';
-    // A built-in tool has no place, and its user has typed only the filter.
-    const subject = this.place ? `${this.place}: onInstrument(${filter})` : filter;
-    warn(`${subject} matched no kernel that was launched${hint}`);
-  });
 
   constructor(
-    private readonly filter: KernelFilter | undefined,
+    filter: KernelFilter | undefined,
     readonly run: (kernel: InstrumentedKernel) => unknown,
     private readonly options: InstrumentOptions,
-  ) {}
-
-  chooses(identity: KernelIdentity, signature: bigint): boolean {
-    const { filter } = this;
-    const isChosen =
-      typeof filter === 'string'
-        ? native.hipx_kernel_is_named(signature, filter) !== 0
-        : !filter || matchesKernel(filter, identity);
-    if (!isChosen) this.rejected.add(identity.plainName);
-    return isChosen;
+  ) {
+    if (!filter) return;
+    // A built-in tool has no place, and its user has typed only the filter.
+    const text = filterText(filter);
+    this.selector = new KernelSelector(filter, this.place ? `${this.place}: onInstrument(${text})` : text);
   }
 
   reportFailure(what: string, error: unknown): void {
@@ -273,7 +258,7 @@ function select({ kernel: { address, value: signature }, operation }: hipx_launc
     codeObjectId: kernelAt(found.kernel_object)?.codeObjectId ?? 0,
     device: gpu.device,
   };
-  const choosers = [...hooks].filter((hook) => hook.chooses(identity, address));
+  const choosers = [...hooks].filter(({ selector }) => selector?.chooses(identity, address) ?? true);
   if (choosers.length === 0) return;
   const kernel = new ChosenKernel(identity, gpu, choosers);
   kernels.set(keyOf(address), kernel);
@@ -316,19 +301,18 @@ export function addHook(
   run: Hook['run'],
   options: InstrumentOptions = {},
 ): InstrumentHandle {
-  if (filter !== undefined && !(filter instanceof RegExp) && (typeof filter !== 'string' || !filter))
-    refuse("onInstrument's filter", filter, "a kernel's name or a regular expression");
+  const checked = filter === undefined ? undefined : checkedFilter('onInstrument', filter);
   requireFunction(run, 'onInstrument');
   if (options.onRefused !== undefined) requireFunction(options.onRefused, 'onRefused');
   if (!isListening) startListening();
   isListening = true;
-  const hook = new Hook(filter, run, options);
+  const hook = new Hook(checked, run, options);
   hooks.add(hook);
   return {
     coverage: () => hook.kernels.map((kernel) => kernel.coverageFor(hook)),
     remove() {
       hooks.delete(hook);
-      hook.complaint.remove();
+      hook.selector?.complaint.remove();
     },
   };
 }
