@@ -7,6 +7,7 @@ import { HipxError } from '../base/error.js';
 import { type Build, currentBuild } from '../base/installation.js';
 import { addedApis, apiFiles, type ApiSummary } from '../setup/added-apis.js';
 import { keptBuilds } from '../setup/kept-builds.js';
+import type { Codec } from './codec.js';
 import { Codecs } from './codecs.js';
 import type { Named } from './patterns.js';
 import type { CarriedSchema, Outline, Schema } from './schema.js';
@@ -97,4 +98,9 @@ export function buildSchema(): Schema {
 
 export function buildCodecs(): Codecs {
   return ownSchema().codecs();
+}
+
+/** For a struct of the build, such as hipx_activity. */
+export function structCodec(name: string): Codec {
+  return buildCodecs().of({ kind: 'record', name });
 }

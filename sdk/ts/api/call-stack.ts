@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { basename, normalize } from 'node:path';
 
+import { addTo } from '../base/group.js';
 import { printable } from '../base/messages.js';
 import { formatAddress } from './storage.js';
 
@@ -47,7 +48,7 @@ export class Frame implements StackFrame {
     hasLines = true,
   ) {
     this.function = name || undefined;
-    if (hasLines && !awaitingLines.get(module)?.push(this)) awaitingLines.set(module, [this]);
+    if (hasLines) addTo(awaitingLines, module, this);
   }
 
   get file(): string | undefined {

@@ -16,12 +16,14 @@ export interface Gap {
 }
 
 /** Adds up those of one kind and reason. */
+export function addGap(merged: Map<string, Gap>, { kind, reason, count }: Gap): void {
+  const key = `${kind} ${reason}`;
+  merged.set(key, { kind, reason, count: count + (merged.get(key)?.count ?? 0) });
+}
+
 export function mergeGaps(gaps: Iterable<Gap>): Gap[] {
   const merged = new Map<string, Gap>();
-  for (const { kind, reason, count } of gaps) {
-    const key = `${kind} ${reason}`;
-    merged.set(key, { kind, reason, count: count + (merged.get(key)?.count ?? 0) });
-  }
+  for (const gap of gaps) addGap(merged, gap);
   return [...merged.values()];
 }
 

@@ -11,7 +11,7 @@ import { ToolExit } from '../base/tool-status.js';
 import { host } from '../bridge/host.js';
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import type { WaitingThread } from '../bridge/waiting-thread.js';
-import { buildCodecs } from '../api/build-schema.js';
+import { structCodec } from '../api/build-schema.js';
 import { listen } from '../hooks/events.js';
 import { native } from '../hooks/functions.js';
 import type { Dimensions } from '../api/kernel-types.js';
@@ -26,11 +26,7 @@ function withTextCache(thread: WaitingThread): Memory {
     read: thread.read.bind(thread),
     write: thread.write.bind(thread),
     lend: thread.lend.bind(thread),
-    readText(address) {
-      const text = texts.get(address) ?? thread.readText(address);
-      texts.set(address, text);
-      return text;
-    },
+    readText: (address) => entryOf(texts, address, () => thread.readText(address)),
   };
 }
 
@@ -125,7 +121,7 @@ export function onActivity(
     title: 'onActivity',
     hook,
   } as const;
-  const codec = buildCodecs().of({ kind: 'record', name: 'hipx_activity' });
+  const codec = structCodec('hipx_activity');
   return listen(source, ({ count, stride, records }: hipx_activity_batch, thread) => {
     const bytes = new Uint8Array(count * stride);
     thread.read(records.address, bytes);

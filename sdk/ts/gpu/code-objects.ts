@@ -5,7 +5,7 @@ import type { hipx_code_kernel, hipx_code_object_event, hipx_kernel_code } from 
 
 import type { HookHandle, Synchronous } from '../bridge/subscription.js';
 import { type WaitingThread, waitingThread } from '../bridge/waiting-thread.js';
-import { buildCodecs } from '../api/build-schema.js';
+import { structCodec } from '../api/build-schema.js';
 import { listen } from '../hooks/events.js';
 import { checkNative, native } from '../hooks/functions.js';
 import { memory } from '../hooks/memory.js';
@@ -62,7 +62,7 @@ function readKernel(
   replace: Replace,
 ): CodeKernel | undefined {
   const thread = waitingThread('a kernel');
-  const cell = { value: { size: buildCodecs().of({ kind: 'record', name: 'hipx_code_kernel' }).size } };
+  const cell = { value: { size: structCodec('hipx_code_kernel').size } };
   if (read(cell) < 0) return undefined;
   const kernel = cell.value as hipx_code_kernel;
   return {
@@ -147,7 +147,7 @@ export function onCodeObject(hook: (codeObject: CodeObject) => Synchronous): Hoo
 }
 
 export function codeOfKernel(kernelId: number): hipx_kernel_code {
-  const cell = { value: { size: buildCodecs().of({ kind: 'record', name: 'hipx_kernel_code' }).size } };
+  const cell = { value: { size: structCodec('hipx_kernel_code').size } };
   checkNative(native.hipx_kernel_get_code(kernelId, cell));
   return cell.value as hipx_kernel_code;
 }

@@ -1,8 +1,9 @@
 import type { hipx_frame } from '#generated/internal';
 
-import { buildCodecs } from '../api/build-schema.js';
+import { structCodec } from '../api/build-schema.js';
 import { type CallStack, Frame, stackOf } from '../api/call-stack.js';
 import { LocalStorage } from '../api/storage.js';
+import { entryOf } from '../base/group.js';
 import { waitingThread } from '../bridge/waiting-thread.js';
 import { native } from './functions.js';
 
@@ -13,15 +14,13 @@ const frames = new Map<string, Frame>();
 /** That of the thread whose hook is running. */
 export function callStack(): CallStack {
   const thread = waitingThread('stack');
-  const codec = buildCodecs().of({ kind: 'record', name: 'hipx_frame' });
+  const codec = structCodec('hipx_frame');
   const view = new DataView(new ArrayBuffer(MAX_FRAMES * codec.size));
   const storage = new LocalStorage(thread, view);
   const found = Array.from({ length: native.hipx_call_stack(view, MAX_FRAMES) }, (_, index) => {
     const raw = codec.read(storage, index * codec.size) as hipx_frame;
-    const key = `${thread.pid} ${raw.address} ${raw.offset}`;
-    const frame = frames.get(key) ?? new Frame(raw.address, raw.module ?? '', raw.offset, raw.function ?? '');
-    frames.set(key, frame);
-    return frame;
+    const make = (): Frame => new Frame(raw.address, raw.module ?? '', raw.offset, raw.function ?? '');
+    return entryOf(frames, `${thread.pid} ${raw.address} ${raw.offset}`, make);
   });
   return stackOf(found);
 }

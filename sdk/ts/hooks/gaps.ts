@@ -1,5 +1,5 @@
 import { GAP_KINDS } from '../api/enums.js';
-import { type Gap, type GapKind, mergeGaps } from '../api/gap.js';
+import { addGap, type Gap, type GapKind, mergeGaps } from '../api/gap.js';
 import { refuse } from '../api/scalars.js';
 import { hasHost, host } from '../bridge/host.js';
 
@@ -10,8 +10,7 @@ export function reportGap(kind: GapKind, reason: string, count = 1): void {
   if (!GAP_KINDS.includes(kind)) refuse('the kind', kind, `one of ${GAP_KINDS.join(', ')}`);
   if (typeof reason !== 'string' || reason === '') refuse('the reason', reason, 'some text');
   if (!Number.isSafeInteger(count) || count < 0) refuse('the count', count, 'a whole number', RangeError);
-  const key = `${kind} ${reason}`;
-  if (count > 0) reported.set(key, { kind, reason, count: count + (reported.get(key)?.count ?? 0) });
+  if (count > 0) addGap(reported, { kind, reason, count });
 }
 
 /** All that has been missed so far, by hipx and by tools, in any process. `onFinish` finds the list whole. */

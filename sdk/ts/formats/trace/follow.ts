@@ -3,6 +3,7 @@ import { existsSync, rmSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { withFile } from '../../base/files.js';
+import { entryOf } from '../../base/group.js';
 import type { Chunk } from '../container/chunk.js';
 import { traceFileNames } from '../container/directory.js';
 import { CHUNK_HEADER, FILE_HEADER } from '../container/layout.js';
@@ -77,8 +78,7 @@ class FollowedFile {
   }
 
   private unreadOf(log: Log): Unread[] {
-    const bookmark = this.bookmarks.get(log) ?? { sequence: 0, at: CHUNK_HEADER.bytes };
-    this.bookmarks.set(log, bookmark);
+    const bookmark = entryOf(this.bookmarks, log, () => ({ sequence: 0, at: CHUNK_HEADER.bytes }));
     const unread: Unread[] = [];
     for (const position of log.sealed.splice(0)) {
       const chunk = this.source.file.readChunk(position);

@@ -1,4 +1,5 @@
 // What tools have asked for in one kernel, in the rewriter's terms.
+import { entryOf } from '../../../base/group.js';
 import type { AccessPiece } from '../isa/accesses.js';
 import type { Source } from '../isa/assembler.js';
 import type { Decoded } from '../isa/decode.js';
@@ -76,9 +77,7 @@ export function emptyPlan(): Plan {
 }
 
 export function siteOf({ sites }: Plan, instruction: Decoded): Site {
-  let site = sites.get(instruction);
-  if (!site) sites.set(instruction, (site = { before: [], screens: [], guards: [], after: [] }));
-  return site;
+  return entryOf(sites, instruction, () => ({ before: [], screens: [], guards: [], after: [] }));
 }
 
 export function* callsOf({ sites, atEntry, atExit }: Plan): Generator<Call> {

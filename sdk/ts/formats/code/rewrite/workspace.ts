@@ -1,5 +1,6 @@
 // Gives added code its windows of registers, and the program its own back. Registers above those that the kernel uses
 // cost nothing. Borrowed scalars are parked in the lanes of a vector register, and borrowed vectors go to their slots.
+import { entryOf } from '../../../base/group.js';
 import type { Assembler } from '../isa/assembler.js';
 import type { Label } from '../isa/layout.js';
 import { AGPR, EXEC, MINUS_ONE, Refusal, VGPR, ZERO } from '../isa/targets.js';
@@ -50,7 +51,7 @@ export class Workspace {
   readonly borrowsVectors: boolean;
   private readonly firstFreeScalar: number;
   /** Code that all sites with one window share, with how to write it. */
-  private readonly routines = new Map<unknown, { label: Label; write: () => void }>();
+  private readonly routines = new Map<string, { label: Label; write: () => void }>();
 
   constructor(
     private readonly out: Assembler,
@@ -102,8 +103,7 @@ export class Workspace {
 
   /** Calls code that is written once, after the kernel's. It ends by returning to the window's LINK. */
   callRoutine(window: Window, key: string, write: () => void): void {
-    let routine = this.routines.get(key);
-    if (!routine) this.routines.set(key, (routine = { label: this.out.label(), write }));
+    const routine = entryOf(this.routines, key, () => ({ label: this.out.label(), write }));
     this.out.call(window.scalar + SCALAR.LINK, routine.label);
   }
 

@@ -86,7 +86,7 @@ export class Addresses {
     const [lowest, highest] = this.a.highWords();
     this.highWords = [Math.min(lowest, HOST_HIGH_WORDS[0]), Math.max(highest, HOST_HIGH_WORDS[1])];
     for (const [left, right] of partners) {
-      this.partners.set(left, (this.partners.get(left) ?? new Set<number>()).add(right));
+      entryOf(this.partners, left, () => new Set<number>()).add(right);
       this.partnered.add(right);
     }
   }
