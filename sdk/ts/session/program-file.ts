@@ -3,14 +3,18 @@ import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 import { textIfPresent } from '../base/files.js';
-import { dynamicNamesOfFile, dynamicSymbolsOf, readSections, type Section } from '../formats/code/elf.js';
-
-const FUNCTION = 2;
+import {
+  dynamicNamesOfFile,
+  dynamicSymbolsOf,
+  FUNCTION_SYMBOL,
+  readSections,
+  type Section,
+} from '../formats/code/elf.js';
 
 export function exportedFunctions(path: string): Set<string> | undefined {
   return readSections(path, (sections) => {
     const defined = dynamicSymbolsOf(sections).filter(
-      ({ type, isDefined }) => isDefined && type === FUNCTION,
+      ({ type, isDefined }) => isDefined && type === FUNCTION_SYMBOL,
     );
     return new Set(defined.map(({ name }) => name));
   });

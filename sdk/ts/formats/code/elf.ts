@@ -5,16 +5,19 @@ import { withFile } from '../../base/files.js';
 import { readUint64, Region } from './region.js';
 
 export const ELF_MAGIC = '\x7fELF';
+export const ELF_HEADER_BYTES = 64;
+export const SECTION_BYTES = 64;
+export const SYMBOL_BYTES = 24;
 export const OBJECT_SYMBOL = 1;
+export const FUNCTION_SYMBOL = 2;
+/** A section's flags. */
+export const IS_LOADED = 2;
+export const IS_CODE = 4;
 
-const HEADER_BYTES = 64;
-const SECTION_BYTES = 64;
-const SYMBOL_BYTES = 24;
 const LITTLE_ENDIAN_64 = 0x0102;
 const MACHINE_AMDGPU = 224;
 const ALL_SYMBOLS = 2;
 const NO_BITS = 8;
-const IS_LOADED = 2;
 const GLOBAL_BINDING = 0x10;
 const DYNAMIC_SYMBOLS = 11;
 const INDEX_IS_ELSEWHERE = 0xffff;
@@ -50,15 +53,14 @@ export function bytesOf(section: Section | undefined, what: string): Buffer {
   return content?.read(0, content.size, what) ?? Buffer.alloc(0);
 }
 
+export const headerOf = (file: Region): Buffer => file.read(0, ELF_HEADER_BYTES, 'the ELF header');
+
 export function isGpuElf(file: Region): boolean {
-  return (
-    file.startsWith(ELF_MAGIC) &&
-    file.read(0, HEADER_BYTES, 'the ELF header').readUInt16LE(18) === MACHINE_AMDGPU
-  );
+  return file.startsWith(ELF_MAGIC) && headerOf(file).readUInt16LE(18) === MACHINE_AMDGPU;
 }
 
 export function sectionsOf(file: Region): Section[] {
-  const header = file.read(0, HEADER_BYTES, 'the ELF header');
+  const header = headerOf(file);
   if (header.readUInt16LE(4) !== LITTLE_ENDIAN_64)
     throw file.damage(4, 'it is not a 64-bit little-endian ELF file');
   const tableAt = readUint64(header, 40);

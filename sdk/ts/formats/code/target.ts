@@ -1,4 +1,5 @@
 // Which GPU a code object's ELF header names. Assembly may have no metadata to say so.
+import { headerOf } from './elf.js';
 import type { Region } from './region.js';
 
 const ABI_OF_VERSION_4 = 2;
@@ -12,7 +13,7 @@ const PROCESSORS = `600 601 700 701 702 703 704 - 801 802 803 810 900 902 904 90
   11-7-generic 13-generic`.split(/\s+/);
 
 export function targetInHeader(code: Region): string | undefined {
-  const header = code.read(0, 64, 'the ELF header');
+  const header = headerOf(code);
   const flags = header.readUInt32LE(48);
   const processor = PROCESSORS[(flags & 0xff) - FIRST_MACHINE] ?? '-';
   if (processor === '-') return undefined;

@@ -1,6 +1,6 @@
 // Writes the few instructions that the rewriter adds.
 import { Layout, type Label } from './layout.js';
-import { AGPR, EXEC, type Isa, LITERAL, MINUS_ONE, VGPR, ZERO } from './targets.js';
+import { AGPR, EXEC, type Isa, LITERAL, MINUS_ONE, NOP, VGPR, ZERO } from './targets.js';
 
 /** An operand's code, or a 32-bit constant. */
 export type Source = number | { readonly value: number };
@@ -9,7 +9,6 @@ export const low = (value: bigint): number => Number(value & 0xffffffffn);
 export const high = (value: bigint): number => Number((value >> 32n) & 0xffffffffn);
 
 const COMPARISONS = { equal: 6, notEqual: 7, atLeast: 9, atMost: 11 };
-const NOP = 0xbf800000;
 const CODE_END = 0xbf9f0000;
 
 /** The code of a constant that needs no word of its own, or else LITERAL. */

@@ -8,10 +8,14 @@ export class Refusal extends HipxError {}
 export const VCC = 106;
 export const EXEC = 126;
 export const ZERO = 128;
+export const ONE = 129;
 export const MINUS_ONE = 193;
 export const LITERAL = 255;
 export const VGPR = 256;
 export const AGPR = 512;
+
+/** `s_nop 0`. The other instructions of its format, SOPP, add their opcode and operand to it. */
+export const NOP = 0xbf800000;
 
 /** Whether each number is among those in a list such as "0-8 10". */
 export type Opcodes = Readonly<Uint8Array>;

@@ -1,16 +1,24 @@
 // A code object, as the rewriter reads it: only the pieces that one kernel reaches.
-import { bytesOf, dynamicSymbolsOf, type ElfSymbol, isGpuElf, type Section, sectionsOf } from '../elf.js';
+import {
+  bytesOf,
+  dynamicSymbolsOf,
+  type ElfSymbol,
+  FUNCTION_SYMBOL,
+  headerOf,
+  IS_CODE,
+  IS_LOADED,
+  isGpuElf,
+  type Section,
+  sectionsOf,
+} from '../elf.js';
 import { type Code, hex } from '../isa/decode.js';
 import { type Isa, Refusal } from '../isa/targets.js';
 import { readUint64, type Region } from '../region.js';
 import { Descriptor, DESCRIPTOR_BYTES } from './descriptor.js';
 
-const IS_LOADED = 2;
-const IS_CODE = 4;
 const RELOCATIONS = 4;
 const RELOCATION_BYTES = 24;
 const RELATIVE_64 = 13;
-const FUNCTION = 2;
 const FIRST_ABI_WITH_DESCRIPTORS = 1;
 const PAGE_BYTES = 2 ** 15;
 const MAX_PAGES = 256;
@@ -40,7 +48,7 @@ export class Executable implements Code {
     readonly isa: Isa,
   ) {
     if (!isGpuElf(file)) throw new Refusal('its file is no GPU code object');
-    this.header = file.read(0, 64, 'the ELF header');
+    this.header = headerOf(file);
     if (this.header.readUInt8(8) < FIRST_ABI_WITH_DESCRIPTORS)
       throw new Refusal('its code object is of version 2');
     this.sections = sectionsOf(file);
@@ -98,7 +106,9 @@ export class Executable implements Code {
   /** What a function pointer may hold: exported functions, and the addresses that the loader puts into data. */
   functionsPointedTo(): readonly number[] {
     if (this.pointedTo) return this.pointedTo;
-    const found = this.definedSymbols().flatMap(({ type, address }) => (type === FUNCTION ? address : []));
+    const found = this.definedSymbols().flatMap((each) =>
+      each.type === FUNCTION_SYMBOL ? each.address : [],
+    );
     for (const section of this.sections.filter(({ type }) => type === RELOCATIONS)) {
       const table = bytesOf(section, 'the relocations');
       for (let at = 0; at + RELOCATION_BYTES <= table.length; at += RELOCATION_BYTES) {

@@ -1,14 +1,13 @@
 // Finds all the code that one kernel can reach, by following it from the entry: device functions may have no symbols.
 import { asScratch } from '../isa/accesses.js';
 import { Decoded, hex } from '../isa/decode.js';
-import { Refusal } from '../isa/targets.js';
+import { NOP, Refusal } from '../isa/targets.js';
 import { type AddressSum, addressSumAt } from './address-sums.js';
 import type { Descriptor } from './descriptor.js';
 import type { Executable } from './executable.js';
 
 const MAX_INSTRUCTIONS = 2 ** 21;
 const KERNEL_ALIGNMENT = 256;
-const NOP = 0xbf800000;
 /** Compilers pass the return address in s[30:31]. */
 const LINK = 30;
 

@@ -1,10 +1,9 @@
 // The code by which a block counts itself: one lane adds to 64-bit counters in memory. It needs neither SCC nor VCC.
 import { type Assembler, high, low } from '../isa/assembler.js';
-import { EXEC, ZERO } from '../isa/targets.js';
+import { EXEC, ONE, ZERO } from '../isa/targets.js';
 import { VECTOR_STEP } from './plan.js';
 import type { Workspace } from './workspace.js';
 
-const ONE = ZERO + 1;
 /** Pairs of vector registers: an address, the number of lanes, and the number 1. */
 const [POINTER, LANES, WAVE] = [0, 2, 4];
 export const COUNTER_VECTORS = 6;

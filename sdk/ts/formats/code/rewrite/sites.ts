@@ -1,11 +1,9 @@
 // The code that calls a probe.
 import type { Assembler } from '../isa/assembler.js';
 import type { Label } from '../isa/layout.js';
-import { AGPR, EXEC, VGPR, ZERO } from '../isa/targets.js';
+import { AGPR, EXEC, ONE, VGPR } from '../isa/targets.js';
 import { type Call, type ProbeEntry, SCALAR, SCALAR_STEP, STATE, VECTOR, VECTOR_STEP } from './plan.js';
 import type { Need, Window, Workspace } from './workspace.js';
-
-const ONE = ZERO + 1;
 
 export class Sites {
   private readonly entryIds = new Map<ProbeEntry, number>();

@@ -1,12 +1,12 @@
 // Writes a code object with one kernel, and no linker. It has one segment, in which addresses are offsets. ROCr reads
 // the sections and .symtab, and hipx reads PT_DYNAMIC. The runtime goes on using the original's metadata.
+import { ELF_HEADER_BYTES, IS_CODE, IS_LOADED, SECTION_BYTES, SYMBOL_BYTES } from '../elf.js';
 import { DESCRIPTOR_BYTES, roundUp } from '../kernel/descriptor.js';
 
 const SECTIONS = ['', '.rodata', '.dynamic', '.hash', '.dynsym', '.symtab', '.strtab', '.text'] as const;
 const STRINGS_INDEX = SECTIONS.indexOf('.strtab');
 const TYPE = { bits: 1, symbols: 2, strings: 3, hash: 5, dynamic: 6, dynamicSymbols: 11 };
-const [IS_LOADED, IS_LOADED_CODE] = [2, 6];
-const [HEADER_BYTES, SEGMENT_BYTES, SECTION_BYTES, SYMBOL_BYTES, DYNAMIC_BYTES] = [64, 56, 64, 24, 80];
+const [SEGMENT_BYTES, DYNAMIC_BYTES] = [56, 80];
 const [LOAD_SEGMENT, DYNAMIC_SEGMENT, READ, READ_AND_RUN] = [1, 2, 4, 5];
 const [DT_HASH, DT_STRTAB, DT_SYMTAB, DT_STRSZ] = [4, 5, 6, 10];
 /** One bucket, whose chain has both symbols. */
@@ -51,7 +51,7 @@ export function writeCodeObject(
     size: number,
     alignment: number,
   ): void =>
-    put(HEADER_BYTES + index * SEGMENT_BYTES, '44888888', type, flags, at, at, at, size, size, alignment);
+    put(ELF_HEADER_BYTES + index * SEGMENT_BYTES, '44888888', type, flags, at, at, at, size, size, alignment);
   const section = (
     name: (typeof SECTIONS)[number],
     type: number,
@@ -68,8 +68,8 @@ export function writeCodeObject(
   };
 
   header.copy(file);
-  put(24, '888', 0, HEADER_BYTES, end);
-  put(52, '222222', HEADER_BYTES, SEGMENT_BYTES, 2, SECTION_BYTES, SECTIONS.length, STRINGS_INDEX);
+  put(24, '888', 0, ELF_HEADER_BYTES, end);
+  put(52, '222222', ELF_HEADER_BYTES, SEGMENT_BYTES, 2, SECTION_BYTES, SECTIONS.length, STRINGS_INDEX);
   segment(0, LOAD_SEGMENT, READ_AND_RUN, 0, end, 4096);
   segment(1, DYNAMIC_SEGMENT, READ, DYNAMIC_AT, DYNAMIC_BYTES, 8);
   descriptor.copy(file, DESCRIPTOR_AT);
@@ -118,6 +118,6 @@ export function writeCodeObject(
   section('.dynsym', TYPE.dynamicSymbols, IS_LOADED, SYMBOLS_AT, TABLE_BYTES, 8, SYMBOL_BYTES);
   section('.symtab', TYPE.symbols, 0, ALL_SYMBOLS_AT, TABLE_BYTES, 8, SYMBOL_BYTES);
   section('.strtab', TYPE.strings, IS_LOADED, STRINGS_AT, strings.length, 1);
-  section('.text', TYPE.bits, IS_LOADED_CODE, codeAt, code.length, CODE_ALIGNMENT);
+  section('.text', TYPE.bits, IS_LOADED | IS_CODE, codeAt, code.length, CODE_ALIGNMENT);
   return file;
 }
