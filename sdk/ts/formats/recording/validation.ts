@@ -3,6 +3,7 @@ import type { Allocation, Kernel, Operation, Outcome, Part, TouchedEffect } from
 
 type Check = (value: unknown) => boolean;
 
+const isAbsent: Check = (value) => value === undefined;
 const isCount: Check = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
 const isText: Check = (value) => typeof value === 'string';
 const isHex: Check = (value) =>
@@ -25,12 +26,7 @@ function shaped(fields: Readonly<Record<string, Check>>): Check {
     entries.every(([name, check]) => check((value as Record<string, unknown>)[name]));
 }
 
-const isContent = shaped({
-  size: isCount,
-  hash: isHex,
-  at: isCount,
-  leftOut: (value) => value === undefined,
-});
+const isContent = shaped({ size: isCount, hash: isHex, at: isCount, leftOut: isAbsent });
 const isLeftOut = shaped({ leftOut: isText });
 const isCaptured: Check = (value) => isContent(value) || isLeftOut(value);
 
@@ -58,12 +54,7 @@ function isWrittenPart(value: unknown): boolean {
   return isContent(overwritten) && overwritten.size === data.size;
 }
 
-export const isKernel = shaped({
-  mangledName: isText,
-  code: isCaptured,
-  address: isCount,
-  size: isCount,
-});
+export const isKernel = shaped({ mangledName: isText, code: isCaptured, address: isCount, size: isCount });
 
 export const isFailure = shaped({ reason: isText });
 
@@ -144,7 +135,6 @@ export function recordChecks(
     reach: optional(isReach),
     buffers: optional(listOf(isNamedBuffer)),
   };
-  const isAbsent: Check = (value) => value === undefined;
   const isWholeEffect = shaped({
     ...effect,
     before: isCaptured,

@@ -41,29 +41,25 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
   }
 
   get annotation(): string {
-    const at = this.at + this.counterAt(this.count(ACTIVITY.counterCount));
+    const at = this.annotationAt();
     return this.chunk.bytes.toString('utf8', at, at + this.count(ACTIVITY.annotationSize));
   }
 
   get libraryCall(): TracedLibraryCall | undefined {
-    const hasFields = this.count(ACTIVITY.fixedSize) >= ACTIVITY.libraryArgumentsSize + 4;
-    const id = hasFields ? this.long(ACTIVITY.libraryCallId) : 0n;
+    const id = this.hasLibraryFields() ? this.long(ACTIVITY.libraryCallId) : 0n;
     if (id === 0n) return undefined;
     const number = this.count(ACTIVITY.libraryFunction);
     const decoder = this.source.decoderOf(number);
-    const at =
-      this.at + this.counterAt(this.count(ACTIVITY.counterCount)) + this.count(ACTIVITY.annotationSize);
+    const at = this.annotationAt() + this.count(ACTIVITY.annotationSize);
     const isWhole = decoder && at + decoder.argumentsSize <= this.recordEnd();
     const name = this.source.functions[number]?.hookName ?? LOST_NAME;
     return { id, name, shape: isWhole ? decoder.shapeText(this.chunk.view, at) : '?' };
   }
 
   get args(): PassedArgument[] | undefined {
-    if (!this.hasFlag(HAS_ARGUMENTS) || this.count(ACTIVITY.fixedSize) < ACTIVITY.libraryArgumentsSize + 4)
-      return undefined;
+    if (!this.hasFlag(HAS_ARGUMENTS) || !this.hasLibraryFields()) return undefined;
     const before = this.count(ACTIVITY.annotationSize) + this.count(ACTIVITY.libraryArgumentsSize);
-    const from = this.at + this.counterAt(this.count(ACTIVITY.counterCount)) + before;
-    return this.passedTo(this.kernelId, from, this.recordEnd());
+    return this.passedTo(this.kernelId, this.annotationAt() + before, this.recordEnd());
   }
 
   get submitted(): bigint {
@@ -218,6 +214,15 @@ export class RecordedActivity extends RecordedEvent implements TraceActivity {
 
   private counterAt(index: number): number {
     return this.count(ACTIVITY.fixedSize) + index * COUNTER.bytes;
+  }
+
+  /** In the chunk. The arguments of the library's call follow the annotation, and then the kernel's. */
+  private annotationAt(): number {
+    return this.at + this.counterAt(this.count(ACTIVITY.counterCount));
+  }
+
+  private hasLibraryFields(): boolean {
+    return this.count(ACTIVITY.fixedSize) >= ACTIVITY.libraryArgumentsSize + 4;
   }
 
   private nameAt(offset: number): string {
