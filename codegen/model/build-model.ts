@@ -1,12 +1,11 @@
 import { HipxError } from '../../sdk/ts/base/error.js';
 import { roles } from '../data/meanings.js';
-import { tableOnly, unmentionedEnums, unmentionedRecords } from '../data/notes.js';
+import { perThreadSuffix, tableOnly, unmentionedEnums, unmentionedRecords } from '../data/notes.js';
 import type { ParsedHeaders } from '../parse/headers.js';
-import { shareHooks } from './apis.js';
 import { exportsOf } from './exports.js';
 import { isWrapped } from './is-wrapped.js';
 import { layOut, sortedByName } from './laid-out.js';
-import { type Model, NATIVE_PREFIX } from './model.js';
+import { type Api, type Model, NATIVE_PREFIX } from './model.js';
 import { type Declared, distinct, readSignature } from './signatures.js';
 import { Slots } from './slots.js';
 import { TypeResolver, Undescribable } from './type-resolver.js';
@@ -52,6 +51,18 @@ export async function buildModel(headers: ParsedHeaders): Promise<Model> {
       ({ name }) => isWrapped(name),
     ),
   };
+}
+
+/** Puts each function under the name that it has in the user's source, where the layouts allow one hook. */
+function shareHooks(apis: readonly Api[], sourceNames: ReadonlyMap<string, string>): Api[] {
+  const renamed = apis.map((api) => ({ ...api, hookName: sourceNames.get(api.name) ?? api.name }));
+  const byName = new Map(renamed.map((api) => [api.name, api]));
+  return renamed.map((api) => {
+    const plain =
+      api.name.endsWith(perThreadSuffix) && byName.get(api.name.slice(0, -perThreadSuffix.length));
+    // The twin takes the plain function's parameter names too, as one hook reads both.
+    return plain && plain.layoutHash === api.layoutHash ? { ...plain, name: api.name } : api;
+  });
 }
 
 function addUnmentionedTypes({ declarations }: ParsedHeaders, types: TypeResolver): void {

@@ -2,11 +2,10 @@
 import type { Type, TypeTables } from '../../sdk/ts/api/schema.js';
 import { HipxError } from '../../sdk/ts/base/error.js';
 import type { Parsed } from '../parse/headers.js';
-import type { Layout } from '../parse/layouts.js';
-import { describeApi } from './apis.js';
+import type { Layout, Position } from '../parse/layouts.js';
 import { describeEnum } from './enums.js';
+import { layoutHash } from './layout-hash.js';
 import type { Api, Model } from './model.js';
-import { place } from './placement.js';
 import type { Declared } from './signatures.js';
 import type { TypeResolver } from './type-resolver.js';
 import { typeTables } from './type-tables.js';
@@ -25,6 +24,28 @@ export function sortedByName<T extends { readonly name: string }>(items: Iterabl
 export function passedAs(type: Type, spelling: string): string {
   const isPointer = ['address', 'string', 'pointer', 'handle'].includes(type.kind);
   return isPointer ? 'void*' : `__typeof__(${spelling})`;
+}
+
+/** Adds to each member the position that clang gave it. */
+function place<M extends { readonly name: string }>(
+  members: readonly M[],
+  layout: Layout,
+  owner: string,
+): (M & Position)[] {
+  return members.map((member) => {
+    const position = layout.members.get(member.name);
+    if (!position) throw new HipxError(`clang printed no offset for ${member.name} in ${owner}`);
+    return { ...member, ...position };
+  });
+}
+
+function describeApi(declared: Declared, layout: Layout, tables: TypeTables): Api {
+  const { name, doc, parameters, result, resultSpelling } = declared;
+  // C++ gives an empty struct one byte, which holds nothing.
+  const size = parameters.length ? layout.size : 0;
+  const args = { size, union: false, fields: place(parameters, layout, name) };
+  const hash = layoutHash(args, result, tables);
+  return { name, hookName: name, doc, args, result, resultSpelling, layoutHash: hash };
 }
 
 const argsStructOf = ({ name }: Declared): string => `struct hipx_args_${name}`;
