@@ -1,15 +1,20 @@
 // What a runtime's or a program's file tells without being run.
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-import { dynamicNamesOfFile, dynamicSymbolsOf, readSections, type Section } from '../formats/code/elf.js';
-
-const FUNCTION = 2;
+import { textIfPresent } from '../base/files.js';
+import {
+  dynamicNamesOfFile,
+  dynamicSymbolsOf,
+  FUNCTION_SYMBOL,
+  readSections,
+  type Section,
+} from '../formats/code/elf.js';
 
 export function exportedFunctions(path: string): Set<string> | undefined {
   return readSections(path, (sections) => {
     const defined = dynamicSymbolsOf(sections).filter(
-      ({ type, isDefined }) => isDefined && type === FUNCTION,
+      ({ type, isDefined }) => isDefined && type === FUNCTION_SYMBOL,
     );
     return new Set(defined.map(({ name }) => name));
   });
@@ -34,7 +39,7 @@ export function hipVersionOfFile(path: string): string | undefined {
   const torchVersion = join(dirname(path), '../version.py');
   return (
     /\.so\.(\d+\.\d+)[^/]*$/.exec(realpathSync(path))?.[1] ??
-    /^hip\b.*'(\d+\.\d+)/m.exec(existsSync(torchVersion) ? readFileSync(torchVersion, 'utf8') : '')?.[1] ??
+    /^hip\b.*'(\d+\.\d+)/m.exec(textIfPresent(torchVersion))?.[1] ??
     newestSymbolVersion(path)
   );
 }
