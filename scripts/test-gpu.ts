@@ -10,7 +10,7 @@ import { report } from '../sdk/ts/setup/build-step.js';
 import { HipxError } from '../sdk/ts/base/error.js';
 import { findPhysicalGpu, VIRTUAL_TARGETS } from '../sdk/ts/setup/gpu.js';
 import { releaseUnderTest } from './lib/releases.js';
-import { main, runIntegrationTests } from './lib/script.js';
+import { main, runVitest } from './lib/script.js';
 import { setUp, setUpRelease } from './lib/set-up.js';
 
 const INSTRUMENTING = [
@@ -37,13 +37,14 @@ await main(async () => {
   const results = join(build.dir, 'gpu-tests.json');
   rmSync(results, { force: true });
   const options = [
+    '--project=integration',
     '--reporter=default',
     '--reporter=json',
     `--outputFile.json=${results}`,
     ...leftOut.map((name) => `--exclude=test/integration/${name}{.test.ts,/**}`),
   ];
   const filters = process.argv.slice(2);
-  const status = runIntegrationTests([...filters, ...options], { HIPX_TEST_GPU: 'physical' });
+  const status = runVitest([...filters, ...options], { HIPX_TEST_GPU: 'physical' });
   const facts = {
     hipx: packageVersion(),
     GPU: gpu.gfx,

@@ -8,7 +8,7 @@ import { packageRoot } from '../sdk/ts/base/installation.js';
 import { checkTargetName, VIRTUAL_TARGETS, virtualGfx } from '../sdk/ts/setup/gpu.js';
 import { type Outcome, summarize, testRelease } from './lib/matrix.js';
 import { checkReleaseName, RELEASE_NAMES } from './lib/releases.js';
-import { main, runIntegrationTests } from './lib/script.js';
+import { main, runVitest } from './lib/script.js';
 import { setUp, setUpRelease } from './lib/set-up.js';
 
 /** What differs between releases is tried on the default target, and what differs between targets on the others. */
@@ -40,7 +40,7 @@ await main(async () => {
       report(`testing the release: ${title}`);
       const test = async (): Promise<number> => {
         await setUpRelease(release, installed);
-        return runIntegrationTests(filters, { HIPX_TEST_RELEASE: release });
+        return runVitest(['--project=integration', ...filters], { HIPX_TEST_RELEASE: release });
       };
       outcomes.push(await testRelease(title, test));
     }

@@ -2,12 +2,9 @@
 import { report } from '../sdk/ts/setup/build-step.js';
 import { HipxError } from '../sdk/ts/base/error.js';
 import { DownloadError } from './lib/releases.js';
-import { main, npmProgram, runVisibly } from './lib/script.js';
+import { main, runVitest, SKIPPED } from './lib/script.js';
 import { setUp, setUpRelease } from './lib/set-up.js';
 import { SOFTWARE } from './lib/software.js';
-
-/** All that ran has passed, but some software could not be had. Automake and Meson read it as "skipped" too. */
-const SKIPPED = 77;
 
 await main(async () => {
   const short = process.argv.includes('--short');
@@ -40,9 +37,8 @@ await main(async () => {
     }
   }
 
-  const env = { ...process.env, HIPX_TEST_REAL: '1' };
-  const vitest = ['run', '--project=real', ...files, ...options];
-  const status = files.length > 0 ? runVisibly(npmProgram('vitest'), vitest, { env }) : 0;
+  const vitest = ['--project=real', ...files, ...options];
+  const status = files.length > 0 ? runVitest(vitest, { HIPX_TEST_REAL: '1' }) : 0;
   for (const line of skipped) report(line);
   return status === 0 && skipped.length > 0 ? SKIPPED : status;
 });

@@ -1,9 +1,9 @@
 // npm test [-- FILTER... VITEST_OPTION...]
 import { releaseUnderTest } from './lib/releases.js';
-import { main, npmProgram, runVisibly } from './lib/script.js';
+import { main, runVitest } from './lib/script.js';
 import { setUp, setUpRelease } from './lib/set-up.js';
 
 await main(async () => {
   await setUpRelease(releaseUnderTest(), await setUp('test'));
-  return runVisibly(npmProgram('vitest'), ['run', ...process.argv.slice(2)]);
+  return runVitest(process.argv.slice(2));
 });

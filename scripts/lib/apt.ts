@@ -6,8 +6,6 @@ import { findProgram } from '../../sdk/ts/setup/programs.js';
 import type { MissingPackages } from './requirements.js';
 import { runVisibly } from './script.js';
 
-export type Installer = (packages: readonly string[]) => string | undefined;
-
 function canSudo(): boolean {
   if (!findProgram('sudo')) return false;
   // Without a terminal nobody can type a password.
@@ -42,7 +40,7 @@ function describe(packages: readonly string[], obstacle = 'apt-get did not provi
 }
 
 /** Fails if essential packages stay missing; names the others and goes on. */
-export function installMissing(missing: () => MissingPackages, install: Installer = aptInstall): void {
+export function installMissing(missing: () => MissingPackages, install = aptInstall): void {
   // In two goes, since one package that this distribution lacks makes apt-get refuse all.
   const { essential } = missing();
   if (essential.length > 0) {

@@ -39,10 +39,8 @@ export function npmProgram(name: string): string {
   return join(packageRoot, 'node_modules/.bin', name);
 }
 
-export function runIntegrationTests(args: readonly string[], env: NodeJS.ProcessEnv): number {
-  return runVisibly(npmProgram('vitest'), ['run', '--project=integration', ...args], {
-    env: { ...process.env, ...env },
-  });
+export function runVitest(args: readonly string[], env: NodeJS.ProcessEnv = {}): number {
+  return runVisibly(npmProgram('vitest'), ['run', ...args], { env: { ...process.env, ...env } });
 }
 
 /** Given no files, most tools would take all of them, or read stdin. */
