@@ -22,7 +22,7 @@ function rootCommand(): Command {
     });
 }
 
-/** A word too many is then most likely the program. */
+/** With no program after "--", a word too many is most likely the program. */
 function hintAtSeparator(command: Command): void {
   if (command.registeredArguments.some(({ variadic }) => variadic)) return;
   command.allowExcessArguments().hook('preAction', () => {

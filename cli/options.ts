@@ -1,6 +1,7 @@
-// Parsers for the options of record, diff and replay.
+// The options, and the parsers of their values, that several verbs share.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 
+import { HipxError } from '../sdk/ts/base/error.js';
 import { repeatable } from './verb.js';
 
 export function parseWholeNumber(text: string): number {
@@ -25,6 +26,12 @@ export function parseExpression(text: string): RegExp {
   } catch (error) {
     throw new InvalidArgumentError(`${(error as Error).message}.`);
   }
+}
+
+export function parseReplacement(text: string): [name: string, file: string] {
+  const [, name, file] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (!name || !file) throw new HipxError(`--replace-kernel takes NAME=FILE, not ${JSON.stringify(text)}`);
+  return [name, file];
 }
 
 export interface ToleranceOptions {

@@ -4,7 +4,6 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { HipxError } from '../sdk/ts/base/error.js';
 import { interceptExit } from '../sdk/ts/base/tool-status.js';
 import { type ProgramEnd, type RunOptions, runProgram } from '../sdk/ts/core.js';
-import { endLike } from '../sdk/ts/session/program-end.js';
 import { ensureBuilt } from '../sdk/ts/setup/build.js';
 import { findPhysicalGpu, MAX_VIRTUAL_GPUS, VIRTUAL_TARGETS, virtualGfx } from '../sdk/ts/setup/gpu.js';
 import { buildWithHsa } from '../sdk/ts/setup/platform.js';
@@ -72,9 +71,4 @@ export async function runOrAttach(
     await import('../sdk/ts/session/attach/attach-program.js')
   ).attachProgram({ ...options, pid, until });
   return { status: 0, signal: null };
-}
-
-/** The same, and ends as the program did. */
-export async function runAndExit(options: RunOptions & WindowOptions): Promise<never> {
-  return endLike(await runOrAttach(options));
 }

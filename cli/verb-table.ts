@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import { packageVersion } from '../sdk/ts/base/installation.js';
 import type { Verb } from './verb.js';
 
-/** What follows "--" is given to the verb's `define`. For other verbs, "--" only ends the options. */
+/** Marks a verb whose `define` gets what follows "--". For other verbs, "--" only ends the options. */
 const TAKES_PROGRAM = true;
 
 type VerbEntry = readonly [summary: string, load: () => Promise<Verb>, takesProgram?: true];

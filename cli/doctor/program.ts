@@ -34,7 +34,7 @@ export async function runUnderHipx(command: readonly string[], vgpu: number | un
   return { end, runtimes: [...runtimes.values()] };
 }
 
-/** With no build, the dynamic loader's own log tells as much. */
+/** For when there is no build: the dynamic loader's own log names the runtimes. */
 export function runBare([program = '', ...args]: readonly string[]): Trial {
   const logs = mkdtempSync(join(tmpdir(), 'hipx-'));
   // The program gets Ctrl-C too, and the report is still wanted.

@@ -3,7 +3,7 @@ import { warn } from '../../sdk/ts/base/messages.js';
 import { reportProgress, withProgress } from '../../sdk/ts/base/progress.js';
 import type { ReadOptions } from '../../sdk/ts/formats/trace/merge.js';
 import type { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
-import { HipxError } from '../../sdk/ts/base/error.js';
+import { ignoreClosedOutput } from '../print.js';
 
 const MAX_PROBLEMS_SHOWN = 10;
 
@@ -25,11 +25,4 @@ export async function readTrace(
   for (const problem of problems.slice(0, MAX_PROBLEMS_SHOWN)) warn(problem);
   if (problems.length > MAX_PROBLEMS_SHOWN)
     warn(`and ${problems.length - MAX_PROBLEMS_SHOWN} more such problems`);
-}
-
-/** Throws the error again, unless it only says that the reader has left, as in `hipx show DIR | head`. */
-export function ignoreClosedOutput(error: unknown): void {
-  const { code, syscall, message } = error as NodeJS.ErrnoException;
-  if (code !== 'EPIPE')
-    throw syscall === 'write' ? new HipxError(`cannot write the output: ${message}`) : error;
 }

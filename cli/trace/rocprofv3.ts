@@ -9,8 +9,10 @@ import { makePrivateFolder } from '../../sdk/ts/base/files.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { writeAll } from '../../sdk/ts/base/standard-streams.js';
 import { cannotWriteTo, openFiles, ownFileNames } from '../../sdk/ts/formats/container/directory.js';
+import { SavedTrace } from '../../sdk/ts/formats/trace/trace.js';
 import type { RocprofOutput } from '../../sdk/ts/tools/export/rocprofv3-files.js';
 import { parseCounters, parseIterations, truthOf } from '../../sdk/ts/tools/trace/rocprofv3-input.js';
+import { readTrace } from './reading.js';
 
 /** The wider come first, so that a narrower one which is false takes its part away again. */
 const SELECTING_FLAGS = {
@@ -190,8 +192,6 @@ function makeTraceFolder(directory: string): string {
 async function convert(folder: string, output: RocprofOutput, hasSummary: boolean): Promise<void> {
   const opened = openFiles(folder, ownFileNames);
   const { writeRocprofFiles } = await import('../../sdk/ts/tools/export/rocprofv3-files.js');
-  const { SavedTrace } = await import('../../sdk/ts/formats/trace/trace.js');
-  const { readTrace } = await import('./reading.js');
   const trace = new SavedTrace(opened);
   await readTrace(trace, undefined, () => writeRocprofFiles(opened, output));
   if (hasSummary) {

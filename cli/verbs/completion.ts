@@ -2,15 +2,14 @@ import { Argument, type Command, Option } from 'commander';
 
 import { completeLine } from '../completion/candidates.js';
 import { SCRIPTS } from '../completion/scripts.js';
+import { repeatable } from '../verb.js';
 
 export function define(command: Command): void {
   command
     .description('Print a script with which a shell completes the verbs, options and values of hipx.')
     .addArgument(new Argument('<SHELL>', 'the shell').choices(Object.keys(SCRIPTS)))
     // The script asks with this for each word, so it need not be made anew when hipx gains an option.
-    .addOption(
-      new Option('--word <WORD>').argParser((word, earlier: string[] = []) => [...earlier, word]).hideHelp(),
-    )
+    .addOption(new Option('--word <WORD>').argParser(repeatable(String)).hideHelp())
     .addHelpText(
       'after',
       `

@@ -1,12 +1,17 @@
 import type { Command } from 'commander';
 
-import { HipxError } from '../../sdk/ts/base/error.js';
 import { jsonText } from '../../sdk/ts/base/json.js';
 import { warn } from '../../sdk/ts/base/messages.js';
 import { withProgress } from '../../sdk/ts/base/progress.js';
 import { replay } from '../../sdk/ts/tools.js';
 import { DEFAULT_TIMEOUT_SECONDS } from '../../sdk/ts/tools/replay/index.js';
-import { addToleranceOptions, parseAmount, parseWholeNumber, type ToleranceOptions } from '../options.js';
+import {
+  addToleranceOptions,
+  parseAmount,
+  parseReplacement,
+  parseWholeNumber,
+  type ToleranceOptions,
+} from '../options.js';
 import { printLines } from '../print.js';
 import { addProgramOptions, type ProgramOptions } from '../program.js';
 import { repeatable } from '../verb.js';
@@ -22,12 +27,6 @@ interface Options extends ProgramOptions, ToleranceOptions {
   readonly timeout: number;
   readonly partial?: boolean;
   readonly json?: boolean;
-}
-
-function parseReplacement(text: string): [name: string, file: string] {
-  const [, name, file] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
-  if (!name || !file) throw new HipxError(`--replace-kernel takes NAME=FILE, not ${JSON.stringify(text)}`);
-  return [name, file];
 }
 
 export function define(command: Command): void {

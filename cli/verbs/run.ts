@@ -1,13 +1,15 @@
 import type { Command } from 'commander';
 
 import { HipxError } from '../../sdk/ts/base/error.js';
-import { addProgramOptions, prepareToRun, type ProgramOptions, runAndExit } from '../program.js';
+import { endLike } from '../../sdk/ts/session/program-end.js';
+import { parseReplacement } from '../options.js';
+import { addProgramOptions, prepareToRun, type ProgramOptions, runOrAttach } from '../program.js';
 import { repeatable } from '../verb.js';
 import { addWindowOptions, type WindowOptions } from '../window.js';
 
 interface Options extends ProgramOptions, WindowOptions {
   readonly config?: string;
-  readonly replaceKernel?: string[];
+  readonly replaceKernel?: [name: string, file: string][];
 }
 
 export function define(command: Command, program: readonly string[]): void {
@@ -21,7 +23,7 @@ export function define(command: Command, program: readonly string[]): void {
     .option(
       '--replace-kernel <NAME=FILE>',
       'run the kernel in FILE instead; can be repeated',
-      repeatable(String),
+      repeatable(parseReplacement),
     )
     .action(async (tools: string[], options: Options) => {
       if (program.length === 0 && Object.keys(options).length === 0)
@@ -37,6 +39,6 @@ export function define(command: Command, program: readonly string[]): void {
         (await import('../../sdk/ts/tools/config/apply-config.js')).applyConfig(configPath);
       if (replaceKernel)
         (await import('../../sdk/ts/tools/replace-kernels.js')).replaceKernels(replaceKernel);
-      await runAndExit({ command: program, tools, vgpu, pid, delay, duration });
+      endLike(await runOrAttach({ command: program, tools, vgpu, pid, delay, duration }));
     });
 }

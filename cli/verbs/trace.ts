@@ -43,7 +43,7 @@ interface TraceOptions extends CounterOptions, FilterOptions, PeriodOptions, Roc
 
 const isAdded = (library: string): boolean => addedApis(currentBuild()).some(({ name }) => name === library);
 
-/** The schema has the meanings, and the others are those of added libraries and of builds for other releases. */
+/** The build's own functions come from its schema, which has their meanings. Those of added libraries and other releases follow. */
 function selected(selection: string): Set<string> {
   const { functions } = buildSchema();
   return select(selection, [...functions, ...hookableFunctions().slice(functions.length)]);

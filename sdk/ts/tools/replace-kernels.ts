@@ -13,9 +13,8 @@ interface Request {
   hasMatched: boolean;
 }
 
-function parseRequest(text: string): Request {
-  const [, name, file] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
-  if (!name || !file) throw new HipxError(`--replace-kernel takes NAME=FILE, not ${JSON.stringify(text)}`);
+function requestOf(name: string, file: string): Request {
+  const text = `${name}=${file}`;
   if (![...extractCodeObjects(file)].some(({ kernels }) => kernels.length > 0)) {
     throw new HipxError(`--replace-kernel ${text}: ${file} holds no GPU kernel`);
   }
@@ -39,9 +38,9 @@ function apply(request: Request, codeObject: CodeObject): void {
 }
 
 /** A refusal ends the program, whose results would otherwise be taken for the new kernel's. */
-export function replaceKernels(texts: readonly string[]): void {
+export function replaceKernels(replacements: readonly [name: string, file: string][]): void {
   buildWithHsa('--replace-kernel');
-  const requests = texts.map(parseRequest);
+  const requests = replacements.map(([name, file]) => requestOf(name, file));
   onCodeObject((codeObject) => {
     for (const request of requests) {
       try {
