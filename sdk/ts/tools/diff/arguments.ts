@@ -88,7 +88,7 @@ export function compareSettings(
   return { settings, doubts, toleratesArgument, endsOtherwise, ignoresDifference: ignored.length > 0 };
 }
 
-/** Probes have told all that it touched, wherever its pointers lead. */
+/** Whether the launch ran with probes, so that all the memory which it touched is known. */
 export function isTracked({ kernel, untracked }: Launch): boolean {
   return kernel !== undefined && untracked === undefined;
 }

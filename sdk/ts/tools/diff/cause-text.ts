@@ -1,7 +1,7 @@
 // The lines with which a report starts.
 import { counted } from '../../base/counted.js';
 import { labelOf, titleOf } from './wording.js';
-import type { Cause, Victim } from './cause.js';
+import type { Cause, Reader } from './cause.js';
 import type { Comparison } from './compare.js';
 import { gapsOf, type LoneFinding, type MemoryFinding, type Setting } from './findings.js';
 import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
@@ -29,7 +29,7 @@ function memoryText(memory: MemoryFinding, moment: 'before' | 'output'): string 
   return `${labelOf(memory)}: ${mismatchText(memory[moment] as Mismatch)}`;
 }
 
-function readerLines(reader: Victim | undefined): string[] {
+function readerLines(reader: Reader | undefined): string[] {
   if (!reader) return [];
   return [
     `The first kernel to ${reader.hasRead ? 'read it' : 'be given that memory'} is ${titleOf(reader.launch)}, as ${labelOf(reader)}.`,

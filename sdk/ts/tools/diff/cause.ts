@@ -1,5 +1,5 @@
 // Picks, from all that differs, what made the rest differ.
-import { allocationOf, type Work } from '../../formats/recording/model.js';
+import { allocationOf, type Launch, type Work } from '../../formats/recording/model.js';
 import { fieldOf, mayWrite } from '../../formats/recording/regions.js';
 import {
   dataDiffers,
@@ -9,16 +9,16 @@ import {
   type LaunchFinding,
   type LoneFinding,
   type MemoryFinding,
+  outputsOf,
   type TransferFinding,
 } from './findings.js';
 import { differs } from '../../formats/recording/memory/mismatch.js';
 import { isTracked } from './arguments.js';
-import { outputsOf } from './growth.js';
 import { reaching } from './influence.js';
 import { type Extent, extentOfEnd, extentsAt, extentsIn, Places, wholeAllocation } from './places.js';
 import { nameOf } from './wording.js';
 import type { Run, RunName } from './run.js';
-import { launchesGiven, type Reader } from './typing.js';
+import { launchesGiven } from './typing.js';
 
 export type Cause =
   /** A kernel's inputs agree and its outputs do not. `suspect` wrote an input that the other run left unwritten. */
@@ -39,14 +39,14 @@ export type Cause =
       readonly tolerated?: LaunchFinding;
       /** The last kernel whose output there is ignored. */
       readonly ignored?: LaunchFinding;
-      readonly reader?: Victim;
+      readonly reader?: Reader;
     }
-  | { readonly kind: 'transfer'; readonly finding: TransferFinding; readonly reader?: Victim }
-  | { readonly kind: 'lone'; readonly finding: LoneFinding; readonly reader?: Victim };
+  | { readonly kind: 'transfer'; readonly finding: TransferFinding; readonly reader?: Reader }
+  | { readonly kind: 'lone'; readonly finding: LoneFinding; readonly reader?: Reader };
 
 /** The kernel argument through which a difference first reached a kernel. */
-export interface Victim {
-  readonly launch: Reader['launch'];
+export interface Reader {
+  readonly launch: Launch;
   readonly argument: number;
   readonly field?: number;
   readonly name?: string;
@@ -80,11 +80,11 @@ function lastWriter(
   );
 }
 
-function blame(finding: LoneFinding | TransferFinding, reader?: Victim): Cause {
+function blame(finding: LoneFinding | TransferFinding, reader?: Reader): Cause {
   return finding.kind === 'lone' ? { kind: 'lone', finding, reader } : { kind: 'transfer', finding, reader };
 }
 
-function victimOf({ a, b }: LaunchFinding, { argument, field, name }: MemoryFinding): Victim {
+function readerOf({ a, b }: LaunchFinding, { argument, field, name }: MemoryFinding): Reader {
   return { launch: a, argument, field, name, hasRead: isTracked(a) && isTracked(b) };
 }
 
@@ -103,21 +103,21 @@ function* arrivals(
   }
 }
 
-function readerOf(writer: LoneFinding | TransferFinding, later: readonly Finding[]): Victim | undefined {
+function firstReaderOf(writer: LoneFinding | TransferFinding, later: readonly Finding[]): Reader | undefined {
   const [work, run] = writer.kind === 'lone' ? [writer.work, writer.run] : ([writer.a, 'a'] as const);
   const [whole] = work.kind === 'launch' ? [] : extentOfEnd(work, run, 'destination');
-  let first: Victim | undefined;
+  let first: Reader | undefined;
   for (const [finding, memory] of arrivals(extentsAt(writer, 'destination'), later)) {
-    const victim = victimOf(finding, memory);
+    const reader = readerOf(finding, memory);
     // In a pool every kernel is given all that follows its pointers, so one that points into the data is likelier.
     if (
-      victim.hasRead ||
+      reader.hasRead ||
       !whole ||
       memory.allocations[run] !== whole.allocation ||
       memory.origins[run] >= whole.start
     )
-      return victim;
-    first ??= victim;
+      return reader;
+    first ??= reader;
     if (differsInOutput(finding)) break;
   }
   return first;
@@ -127,7 +127,7 @@ function causeOfLaunch(finding: LaunchFinding, earlier: readonly Finding[], runs
   const inputs = finding.memory.filter(({ before }) => differs(before));
   for (const input of inputs) {
     const writer = lastWriter(earlier, extentsIn(input, input.before));
-    if (writer) return blame(writer, victimOf(finding, input));
+    if (writer) return blame(writer, readerOf(finding, input));
   }
   const [input] = inputs;
   const output = finding.memory.find((memory) => differs(memory.output));
@@ -146,7 +146,7 @@ function causeOfLaunch(finding: LaunchFinding, earlier: readonly Finding[], runs
       each.ignored.some((memory) => places.overlaps(extentsIn(memory, memory.output))),
     );
     const [arrival] = arrivals(extents, launches);
-    const reader = arrival && victimOf(...arrival);
+    const reader = arrival && readerOf(...arrival);
     return {
       kind: 'input',
       finding,
@@ -165,13 +165,13 @@ function causeOfLaunch(finding: LaunchFinding, earlier: readonly Finding[], runs
     const { a, b } = memory.allocations;
     const writer = lastWriter(earlier, [wholeAllocation('a', a), wholeAllocation('b', b)]);
     if (writer?.kind === 'lone' && writer.work.kind === 'fill') suspect = writer;
-    else if (writer) return blame(writer, victimOf(finding, memory));
+    else if (writer) return blame(writer, readerOf(finding, memory));
   }
   return { kind: 'kernel', finding, output, suspect };
 }
 
 /** For a comparison that has stopped before any kernel. */
-function nextGiven({ a: copy }: TransferFinding, { a: run }: Runs): Victim | undefined {
+function nextGiven({ a: copy }: TransferFinding, { a: run }: Runs): Reader | undefined {
   const [reader] =
     copy.kind === 'copy' && copy.destination ? launchesGiven(copy.destination, copy, 1, run) : [];
   if (!reader) return undefined;
@@ -210,7 +210,7 @@ export function findCause(
       ? causeOfLaunch(finding, earlier, runs)
       : blame((finding.kind === 'transfer' && lastWriter(earlier, extentsAt(finding, 'source'))) || finding);
   if (cause.kind !== 'transfer' && cause.kind !== 'lone') return cause;
-  const reader = readerOf(cause.finding, all.slice(all.indexOf(cause.finding) + 1)) ?? cause.reader;
+  const reader = firstReaderOf(cause.finding, all.slice(all.indexOf(cause.finding) + 1)) ?? cause.reader;
   return {
     ...cause,
     reader: reader ?? (cause.kind === 'transfer' && !isWhole ? nextGiven(cause.finding, runs) : undefined),

@@ -27,11 +27,12 @@ import {
   gapsOf,
   isDifference,
   goesToHost,
+  type Output,
+  outputsOf,
   type Setting,
   setting,
   tolerates,
 } from './findings.js';
-import { type Output, outputsOf } from './growth.js';
 import { type IgnoreRule, Ignoring, withoutIgnoredTransfers } from './ignoring.js';
 import { withoutEffect } from './influence.js';
 import { Interleaving } from './interleaving.js';

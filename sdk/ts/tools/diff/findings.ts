@@ -70,7 +70,7 @@ export function dataDiffers(finding: Finding): boolean {
   return finding.kind === 'transfer' && differs(finding.data);
 }
 
-/** An extra fill is none by itself: if it matters, the memory that kernels and copies see shows it. */
+/** An extra fill is no difference by itself: if it matters, the memory that kernels and copies see shows it. */
 export function isDifference(finding: Finding): boolean {
   if (finding.kind === 'lone') return finding.work.kind !== 'fill';
   return finding.settings.length > 0 || dataDiffers(finding);
@@ -86,6 +86,24 @@ export function differsInOutput(finding: Finding): boolean {
   if (finding.endsOtherwise) return true;
   if (finding.kind === 'transfer') return goesToHost(finding.a) && isDifference(finding);
   return finding.memory.some(({ output }) => differs(output));
+}
+
+/** Something that a kernel wrote, or that was copied to the host, and that differs. */
+export interface Output {
+  readonly work: Work;
+  readonly memory?: MemoryFinding;
+  readonly mismatch: Mismatch;
+}
+
+export function outputsOf(finding: Finding): Output[] {
+  if (finding.kind === 'lone') return [];
+  if (finding.kind === 'transfer')
+    return goesToHost(finding.a) && differs(finding.data)
+      ? [{ work: finding.a, mismatch: finding.data }]
+      : [];
+  return finding.memory.flatMap((memory) =>
+    differs(memory.output) ? { work: finding.a, memory, mismatch: memory.output } : [],
+  );
 }
 
 /** Whether some values count as equal, though their bits are not. */

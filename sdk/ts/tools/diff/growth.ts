@@ -1,30 +1,11 @@
 // How the error grows from one output to the next.
 import { counted } from '../../base/counted.js';
-import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
-import type { Work } from '../../formats/recording/model.js';
-import { type Finding, goesToHost, type MemoryFinding } from './findings.js';
+import type { Mismatch } from '../../formats/recording/memory/mismatch.js';
+import type { Output } from './findings.js';
 import { labelOf, titleOf } from './wording.js';
 
 const MAX_ROWS = 8;
 const MAX_NAME_LENGTH = 60;
-
-/** Something that a kernel wrote, or that was copied to the host, and that differs. */
-export interface Output {
-  readonly work: Work;
-  readonly memory?: MemoryFinding;
-  readonly mismatch: Mismatch;
-}
-
-export function outputsOf(finding: Finding): Output[] {
-  if (finding.kind === 'lone') return [];
-  if (finding.kind === 'transfer')
-    return goesToHost(finding.a) && differs(finding.data)
-      ? [{ work: finding.a, mismatch: finding.data }]
-      : [];
-  return finding.memory.flatMap((memory) =>
-    differs(memory.output) ? { work: finding.a, memory, mismatch: memory.output } : [],
-  );
-}
 
 /** The largest error, as a share of the largest of the values that differ. */
 export function relativeError({ errors }: Mismatch): number | undefined {

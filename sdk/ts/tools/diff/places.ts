@@ -4,7 +4,7 @@ import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.
 import { boundsOf, byteCount, type Copy, type Fill } from '../../formats/recording/model.js';
 import { clipped, runOf, type Runs, union, without } from '../../formats/recording/runs.js';
 import type { LoneFinding, MemoryFinding, TransferFinding } from './findings.js';
-import type { RunName } from './run.js';
+import { type RunName, RUNS } from './run.js';
 
 /** From the first byte that differs to the last, or else all that an operation covers. */
 export interface Extent {
@@ -15,8 +15,6 @@ export interface Extent {
   /** Every byte of it is meant. */
   readonly isDense: boolean;
 }
-
-const RUNS = ['a', 'b'] as const;
 
 function extentOf(mismatch: Mismatch, origin: number): Pick<Extent, 'start' | 'end' | 'isDense'> {
   const { size } = ELEMENT_TYPES[mismatch.type];

@@ -11,7 +11,7 @@ import { isRecording, readRecording } from '../../formats/recording/recording-re
 import type { Comparison } from './compare.js';
 import { jsonReport, type RankReport, type Report } from './json-report.js';
 import { reportLines } from './report.js';
-import type { RunName } from './run.js';
+import { type RunName, RUNS } from './run.js';
 
 const MAX_RANKS_LISTED = 16;
 const MAX_JOB_SIZE = 2 ** 20;
@@ -124,7 +124,7 @@ function* jobLines(
   const agreeing = all.filter(({ report }) => report.verdict !== 'different');
   for (const [verdict, group] of groupBy(agreeing, ({ lines }) => lines[0]))
     yield `In ${ranksText(group.map(({ report }) => report.rank))}: ${verdict ?? ''}`;
-  for (const run of ['a', 'b'] as const)
+  for (const run of RUNS)
     if (missing[run].length > 0)
       yield `Left out: ${run.toUpperCase()} has no recording of ${ranksText(missing[run])}`;
   if (shown && shown.lines.length > 1) yield* ['', `Rank ${shown.report.rank}:`, ...shown.lines];

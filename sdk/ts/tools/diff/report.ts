@@ -16,6 +16,7 @@ import {
   tolerates,
 } from './findings.js';
 import { differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
+import { RUNS } from './run.js';
 
 const MAX_EXAMPLES = 3;
 const MAX_HARMLESS_LISTED = 10;
@@ -101,7 +102,7 @@ export function notesOf(comparison: Comparison): string[] {
   const { findings, extraAllocations, stoppedEarly, damage, onVirtualGpu } = comparison;
   const minor = findings.filter((finding) => !isDifference(finding));
   const notes: string[] = [];
-  for (const run of ['a', 'b'] as const) {
+  for (const run of RUNS) {
     const fills = minor.flatMap((finding) =>
       finding.kind === 'lone' && finding.run === run ? finding.work : [],
     );
@@ -151,7 +152,8 @@ function harmlessLines(harmless: readonly Finding[], { hasGaps }: Comparison): s
 
 export function* reportLines(comparison: Comparison): Generator<string> {
   const { verdict, differences, harmless, ending, prefix, outputsOnly } = comparison;
-  // If nothing else differs, they are the list. A comparison that stopped early cannot tell which they are.
+  // Inputs without an effect get a list of their own, unless nothing else differs. A comparison that stopped early
+  // cannot tell which they are.
   const setsApart = comparison.isWhole && (outputsOnly || differences.length > harmless.size);
   if (verdict === 'different') {
     const listed = differences.filter((finding) => !(setsApart && harmless.has(finding)));

@@ -10,7 +10,8 @@ import {
 } from '../../formats/recording/model.js';
 import { Coverage } from '../../formats/recording/memory/unwritten.js';
 
-export type RunName = 'a' | 'b';
+export const RUNS = ['a', 'b'] as const;
+export type RunName = (typeof RUNS)[number];
 
 export class Run {
   readonly coverage: Coverage;

@@ -7,7 +7,8 @@ import type { Run } from './run.js';
 
 const MAX_USES_SEARCHED = 4096;
 
-export interface Reader {
+/** A launch, and the memory behind one of its pointers. */
+interface GivenMemory {
   readonly launch: Launch;
   readonly region: Region;
 }
@@ -20,7 +21,7 @@ export class Typing {
   }
 
   /** It is enough that one of the runs states it. */
-  ofRegions(a: Reader, b: Reader): ElementType | undefined {
+  ofRegions(a: GivenMemory, b: GivenMemory): ElementType | undefined {
     const [inA, inB] = [a, b].map(({ launch, region }) => statedType(this.rules, launch, region));
     return inA ?? inB ?? this.fallback;
   }
@@ -56,7 +57,12 @@ export class Typing {
 }
 
 /** The nearest launches after a copy (1) or before it (-1) that were given this place, and may have touched it. */
-export function* launchesGiven(place: Place, copy: Copy, direction: 1 | -1, run: Run): Generator<Reader> {
+export function* launchesGiven(
+  place: Place,
+  copy: Copy,
+  direction: 1 | -1,
+  run: Run,
+): Generator<GivenMemory> {
   const uses = run.usesOf(place.allocation);
   const position = run.usesBefore(place.allocation, copy.id);
   for (let step = 1; step <= MAX_USES_SEARCHED; step++) {
