@@ -27,7 +27,7 @@ export interface Access {
   readonly bytes: bigint;
 }
 
-/** The first of its like. */
+/** One time that a mistake was made. Of like ones, only the first is kept. */
 export interface Occurrence extends Placement {
   readonly kind: Kind;
   readonly process: CheckedProcess;

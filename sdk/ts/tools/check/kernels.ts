@@ -82,7 +82,7 @@ export class Kernels {
     this.out.flush();
   }
 
-  /** Once the program has ended. Each report has counted as one so far, which stays so if the process has crashed. */
+  /** Once the program has ended, takes the findings' counts from the GPU. After a crash, each report counts as one. */
   finish(): ReturnType<InstrumentHandle['coverage']> {
     for (const { records, reports, process } of this.checked.values()) {
       try {

@@ -82,3 +82,6 @@ export function byProcess({ sources }: SavedTrace): [Source, ...Source[]][] {
 export function threadNamesIn(sources: readonly Source[]): Map<number, string> {
   return new Map(sources.flatMap(({ threadNames }) => [...threadNames]));
 }
+
+/** Neither Spark nor SQLite has unsigned integers. */
+export const signed = (value: bigint): bigint => BigInt.asIntN(64, value);

@@ -5,7 +5,7 @@ import type { TraceActivity, TraceAllocation, TraceCall, TracedProcess, TraceEve
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
 import { HEAD } from '../../formats/trace/record-layout.js';
 import { CallMemo } from './call-memo.js';
-import { byProcess, type Conventions, type ExportJob } from './exporter.js';
+import { byProcess, type Conventions, type ExportJob, signed } from './exporter.js';
 import { type Column, type ColumnChunk, ColumnWriter, type Value } from './parquet-columns.js';
 
 const GROUP_ROWS = 1 << 16;
@@ -78,9 +78,6 @@ const SCHEMA: SchemaElement[] = [
   })),
   ...COUNTERS_SCHEMA,
 ];
-
-/** Spark has no unsigned integers. */
-const signed = (value: bigint): bigint => BigInt.asIntN(64, value);
 
 function callRow(call: TraceCall): Row {
   const { failed, unfinished } = call;

@@ -11,7 +11,7 @@ import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { RecordedCall } from '../../formats/trace/events.js';
 import { type MergedEvent, mergedEvents } from '../../formats/trace/merge.js';
 import { type Agent, agentsOf } from './agents.js';
-import { addEvent, byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
+import { addEvent, byProcess, type Conventions, type ExportJob, signed, threadNamesIn } from './exporter.js';
 import { type Table, tablesSql, viewsSql } from './rocpd-schema.js';
 import { categoryOf, copyNameOf } from './rocprofv3-words.js';
 import { StreamNumbers } from './stream-numbers.js';
@@ -39,8 +39,6 @@ const CAPABILITY_BITS = {
   },
   ASICRevision: 4,
 };
-
-const signed = (value: bigint): bigint => BigInt.asIntN(64, value);
 
 /** AMD's converters take an agent from this JSON alone, and refuse it if a field is missing. */
 function agentJson({ type, typeIndex, values }: Agent): string {

@@ -1,3 +1,4 @@
+import { entryOf } from '../../base/group.js';
 import type { TraceActivity, TracedProcess } from '../../core.js';
 
 /**
@@ -14,8 +15,7 @@ export class StreamNumbers {
     // A trace without identities has only handles to go by.
     const key = streamId || stream;
     if (key === 0n) return 0;
-    const numbers = this.numbers.get(process) ?? new Map<bigint, number>();
-    this.numbers.set(process, numbers);
+    const numbers = entryOf(this.numbers, process, () => new Map());
     let number = numbers.get(key);
     if (number === undefined) {
       number = stream === 0n && !this.hasDefault ? 0 : ++this.last;

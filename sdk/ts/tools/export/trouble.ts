@@ -1,5 +1,6 @@
 // What a trace says after a GPU fault or a hang.
 import { formatAddress } from '../../api/storage.js';
+import { counted } from '../../base/counted.js';
 import type { TracedFault, UnfinishedKernel } from '../../core.js';
 import { eventText, processText, workText } from './lines.js';
 
@@ -37,7 +38,7 @@ export function troubleText(
   const { length } = kernels;
   return [
     ...faults.map(faultText),
-    length > 0 ? `${length} ${length > 1 ? 'kernels' : 'kernel'} had ${state}:\n` : '',
+    length > 0 ? `${counted(length, 'kernel')} had ${state}:\n` : '',
     ...kernels.slice(0, MOST_KERNELS_SHOWN).map(unfinishedText),
     length > MOST_KERNELS_SHOWN ? `  and ${length - MOST_KERNELS_SHOWN} more\n` : '',
   ].join('');

@@ -1,5 +1,5 @@
 // Measures every instruction of the chosen kernels, with the public SDK alone.
-import { entryOf, groupBy } from '../../base/group.js';
+import { addTo, groupBy } from '../../base/group.js';
 import {
   type BlockCounter,
   compileProbe,
@@ -126,11 +126,7 @@ export function startProfile(filter: RegExp | undefined, withAccesses: boolean):
     reaching.forEach((instruction, index) => {
       instruction.before(probe, (accesses?.address ?? 0n) + BigInt(8 * ACCESS_FIGURES.length * index));
     });
-    entryOf(all, keyOf(kernel), () => []).push({
-      kernel,
-      blocks: kernel.blocks.map((block) => block.count()),
-      accesses,
-    });
+    addTo(all, keyOf(kernel), { kernel, blocks: kernel.blocks.map((block) => block.count()), accesses });
   }
 
   const options = { onRefused: (): void => undefined }; // The report names them.

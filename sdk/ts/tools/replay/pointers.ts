@@ -142,8 +142,10 @@ export function findPointers(scene: Scene): Pointers {
   return pointers;
 }
 
-export function leadsIntoCode(pointers: Pointers): boolean {
-  return Object.values(pointers).some((list) => list.some(({ target }) => target === 'code'));
+/** Whether a pointer leads into the code object, or the launch uses one of its variables. */
+export function needsCodeAddress({ blocks }: Scene, pointers: Pointers): boolean {
+  const leadsIntoCode = Object.values(pointers).some((list) => list.some(({ target }) => target === 'code'));
+  return leadsIntoCode || blocks.some(({ symbol }) => symbol !== undefined);
 }
 
 /** Those that lie at least partly within a stretch. */

@@ -4,8 +4,7 @@ import type { Argument, Launch } from '../../formats/recording/model.js';
 import { titleOf } from './choose.js';
 import type { Parameter } from './code.js';
 import { type Pointer, POINTER_BYTES, type Pointers, pointersIn } from './pointers.js';
-import type { Block, Moment, Scene } from './scene.js';
-import { PAGE_BYTES, threadsOf } from './stage.js';
+import { type Block, type Moment, PAGE_BYTES, type Scene, threadsOf } from './scene.js';
 
 export const CODE_FILE = 'kernel.co';
 

@@ -8,10 +8,9 @@ import { reportProgress } from '../../base/progress.js';
 import type { Launch, Recording } from '../../formats/recording/model.js';
 import { eachRun } from '../../formats/recording/runs.js';
 import { launchesOf, titleOf } from './choose.js';
-import { findPointers, type Pointer, type Pointers, pointersIn } from './pointers.js';
+import { findPointers, needsCodeAddress, type Pointer, type Pointers, pointersIn } from './pointers.js';
 import { CODE_FILE, dataFileOf, MAKEFILE, placeOf, programOf } from './repro-program.js';
 import { type Block, CodeObjects, type Moment, piecesOf, Scene } from './scene.js';
-import { needsCodeAddress } from './stage.js';
 
 /** Runs that lie closer than twice this are one stretch, since each stretch costs the program a copy. */
 const MARGIN_BYTES = 256;

@@ -23,6 +23,9 @@ const PIECE_BYTES = 4 * 2 ** 20;
 /** Stands for the bytes that were not recorded. It is a finite number in every type, and no likely result. */
 const FILLER = 0xcd;
 const CACHED_CODE_BYTES = 2 ** 28;
+/** A block keeps its place within a page, on which a kernel's choice of vector loads may depend. */
+export const PAGE_BYTES = 4096;
+const ONLY_HASHES = 'the recording has only hashes of it, since --max-bytes had been reached';
 
 export type Moment = 'before' | 'after';
 
@@ -53,12 +56,8 @@ export function* piecesOf(runs: Runs): Generator<[start: number, end: number]> {
   }
 }
 
-function onlyHashes({ budget }: Recording): HipxError {
-  return new HipxError(
-    budget === 0
-      ? 'the recording was made with --hashes-only, and has no contents'
-      : 'the recording has only hashes of it, since --max-bytes had been reached',
-  );
+export function threadsOf({ threads, grid, block }: Launch): readonly number[] {
+  return threads ?? grid.map((blocks, axis) => blocks * (block[axis] as number));
 }
 
 /** A recording's code objects. The latest ones are kept, as most serve many launches. */
@@ -74,7 +73,7 @@ export class CodeObjects {
     if (known) return known;
     if (code.size > MAX_PIECE_BYTES) throw new HipxError('the recording is damaged: its code is too large');
     const bytes = Buffer.allocUnsafeSlow(code.size);
-    if (!this.recording.contents.read(code, 0, bytes)) throw onlyHashes(this.recording);
+    if (!this.recording.contents.read(code, 0, bytes)) throw new HipxError(ONLY_HASHES);
     if ((this.cachedBytes += code.size) > CACHED_CODE_BYTES) {
       this.cached.clear();
       this.cachedBytes = code.size;
@@ -166,7 +165,7 @@ export class Scene {
       if (first === undefined || last === undefined) continue;
       const hull = Buffer.allocUnsafe(last - first);
       if (!this.recording.contents.read(content, first - allocation.address, hull))
-        throw onlyHashes(this.recording);
+        throw new HipxError(ONLY_HASHES);
       for (const [from, to] of eachRun(runs)) hull.copy(bytes, from - start, from - first, to - first);
     }
     return bytes;

@@ -4,23 +4,21 @@ import { createHash } from 'node:crypto';
 import { HipxError } from '../../base/error.js';
 import { warn } from '../../base/messages.js';
 import { sizeText } from '../../base/units.js';
-import { isLeftOut, type Launch } from '../../formats/recording/model.js';
+import { isLeftOut } from '../../formats/recording/model.js';
 import { bytesIn } from '../../formats/recording/runs.js';
 import { type CodeObject, fits } from './code.js';
 import type { OutputCheck } from './outputs.js';
 import {
   findPointers,
-  leadsIntoCode,
+  needsCodeAddress,
   type Pointer,
   POINTER_BYTES,
   type Pointers,
   pointersIn,
 } from './pointers.js';
 import { Refused, type Replayer } from './replayer.js';
-import { type Block, type Moment, piecesOf, type Scene } from './scene.js';
+import { type Block, type Moment, PAGE_BYTES, piecesOf, type Scene, threadsOf } from './scene.js';
 
-/** A block keeps its place within a page, on which a kernel's choice of vector loads may depend. */
-export const PAGE_BYTES = 4096;
 /** Up to this size, the pieces of a launch that runs several times are read from the recording only once. */
 const MAX_CACHED_BYTES = 2 ** 26;
 const MEMORY_KINDS: Readonly<Record<string, number>> = { pinned: 1, registered: 1, managed: 2 };
@@ -37,14 +35,6 @@ interface Module {
 interface Allocated {
   readonly address: number;
   readonly kind: number;
-}
-
-export function threadsOf({ threads, grid, block }: Launch): readonly number[] {
-  return threads ?? grid.map((blocks, axis) => blocks * (block[axis] as number));
-}
-
-export function needsCodeAddress({ blocks }: Scene, pointers: Pointers): boolean {
-  return leadsIntoCode(pointers) || blocks.some(({ symbol }) => symbol !== undefined);
 }
 
 /** What lasts from one launch to the next. */

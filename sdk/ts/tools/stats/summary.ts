@@ -15,7 +15,7 @@ import { Waits } from './waits.js';
 const MAX_SHAPES = 50_000;
 export const SMALL_COPY_BYTES = 4096;
 
-const sizeText = ({ x, y, z }: RecordedActivity['grid']): string => `${x}x${y}x${z}`;
+const dimensionsText = ({ x, y, z }: RecordedActivity['grid']): string => `${x}x${y}x${z}`;
 
 /** What `--by` can sum kernels up by. */
 export const GROUPINGS = {
@@ -23,11 +23,11 @@ export const GROUPINGS = {
   range: ({ annotation }: RecordedActivity) => annotation || '(no range)',
   'library-call': ({ libraryCall }: RecordedActivity) => libraryCall?.name ?? '(no library call)',
   shape: ({ name, grid, block }: RecordedActivity) =>
-    `grid=${sizeText(grid)} block=${sizeText(block)} ${name}`,
+    `grid=${dimensionsText(grid)} block=${dimensionsText(block)} ${name}`,
 } as const;
 export type Grouping = keyof typeof GROUPINGS;
 
-/** By the number of a function. */
+/** What is kept for each function, from its first call on. */
 interface Known {
   readonly tally: Tally;
   readonly concernsWaits: boolean;

@@ -1,5 +1,5 @@
 // What the checker knows of one process's memory, and which of it kernels may reach.
-import { entryOf } from '../../../base/group.js';
+import { addTo, entryOf } from '../../../base/group.js';
 import { type Range, RangeIndex } from '../../../base/range-index.js';
 import type { CallStack, MemoryKind } from '../../../core.js';
 import { RangeTable } from './range-table.js';
@@ -178,7 +178,7 @@ export class MemoryMap {
   }
 
   private postpone({ device }: Block, change: () => void): void {
-    entryOf(this.postponed, device, () => []).push(change);
+    addTo(this.postponed, device, change);
   }
 
   private publish(allocation: Block): void {
