@@ -99,7 +99,7 @@ std::vector<Counter> assignCounters(const Profile& profile) {
   for (u32 i = 0; i < profile.event_count; i++) {
     const Event& event = profile.events[i];
     const pm4::Block* block = findBlock(event);
-    if (!block) throw std::invalid_argument("the virtual GPU has only the SQ and GRBM counter blocks");
+    if (!block) throw std::invalid_argument(kUnknownBlock);
     if (event.counter_id >> block->eventBits) {
       throw std::invalid_argument(block->name + (" has no event " + std::to_string(event.counter_id)));
     }

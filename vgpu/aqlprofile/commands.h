@@ -16,6 +16,7 @@ using Commands = std::vector<u32>;
 
 // Null if the virtual GPU does not have it.
 const pm4::Block* findBlock(const Event& event);
+constexpr const char* kUnknownBlock = "the virtual GPU has only the SQ and GRBM counter blocks";
 
 struct Counter {
   Event event;

@@ -168,7 +168,7 @@ void getInfo(const Profile& profile, hsa_ven_amd_aqlprofile_info_type_t attribut
       return findSample(profile, *static_cast<hsa_ven_amd_aqlprofile_info_data_t*>(value));
     case HSA_VEN_AMD_AQLPROFILE_INFO_BLOCK_COUNTERS: {
       const pm4::Block* block = profile.events ? findBlock(profile.events[0]) : nullptr;
-      if (!block) throw std::invalid_argument("the virtual GPU has only the SQ and GRBM counter blocks");
+      if (!block) throw std::invalid_argument(kUnknownBlock);
       *static_cast<u32*>(value) = block->counterCount;
       return;
     }

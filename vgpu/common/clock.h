@@ -10,6 +10,7 @@ namespace vgpu {
 constexpr u64 kHostClockHz = 1'000'000'000;
 constexpr u64 kGpuClockHz = 25'000'000;
 constexpr u64 kEngineClockMhz = 1700;
+constexpr u64 kEngineCyclesPerTick = kEngineClockMhz * 1'000'000 / kGpuClockHz;
 
 inline u64 hostNanoseconds() {
   timespec time;

@@ -42,14 +42,13 @@ u32 additionsOf(u32 event) {
                                                           : 0;
 }
 
-[[noreturn]] void refuse(const std::string& message) { throw WaveError{WaveError::kBadPacket, message}; }
-
 [[noreturn]] void refuseRegister(u32 address) {
-  refuse("register " + hexadecimal(address) + " is not modelled: only the SQ and GRBM blocks have counters");
+  refusePacket("register " + hexadecimal(address) +
+               " is not modelled: only the SQ and GRBM blocks have counters");
 }
 
 [[noreturn]] void refuseEvent(const pm4::Block& block, u32 event) {
-  refuse("event " + std::to_string(event) + " of the " + block.name + " counter block is not modelled");
+  refusePacket("event " + std::to_string(event) + " of the " + block.name + " counter block is not modelled");
 }
 
 }  // namespace
@@ -86,16 +85,16 @@ void CounterBank::checkLevels(u32 number) const {
   const u32 event = sqEvent(number);
   if (levelSource(event) && !additionsOf(sqEvent(number + 1))) refuseEvent(pm4::kSq, event);
   if (additionsOf(event) && !levelSource(sqEvent(number - 1)))
-    refuse("an accumulating SQ event is modelled only in the counter after a level");
+    refusePacket("an accumulating SQ event is modelled only in the counter after a level");
 }
 
 void CounterBank::control(u32 value) {
   countCycles();
   const u32 state = bitField(value, 0, 4);
   const bool samples = value & pm4::kSample;
-  if (samples && !counting_) refuse("counters were read while they were not started");
+  if (samples && !counting_) refusePacket("counters were read while they were not started");
   if (!samples && counting_ && state != pm4::kStop) {
-    refuse("counters were started a second time: a GPU has one set, which all its queues share");
+    refusePacket("counters were started a second time: a GPU has one set, which all its queues share");
   }
   for (auto* block : {&sq_, &grbm_}) {
     for (auto& [number, counter] : *block) {
@@ -114,13 +113,13 @@ u32 CounterBank::read(u32 address, u32 xcc) const {
 
     auto counter = counters->find(number);
     if (counter == counters->end())
-      refuse(std::string("a counter of ") + block->name + " was read with no event");
+      refusePacket(std::string("a counter of ") + block->name + " was read with no event");
     if (block == &pm4::kSq) checkLevels(number);
     const bool chosen = block->inEveryEngine && !(engineChoice_ & pm4::kAllEngines);
     const u32 engine = chosen ? bitField(engineChoice_, 16, 8) : 0;
-    if (engine >= target().enginesPerXcc) refuse("there is no shader engine " + std::to_string(engine));
+    if (engine >= target().enginesPerXcc) refusePacket("there is no shader engine " + std::to_string(engine));
     const u32 array = chosen && !(engineChoice_ & pm4::kAllArrays) ? bitField(engineChoice_, 8, 8) : 0;
-    if (array >= target().arraysPerEngine) refuse("there is no shader array " + std::to_string(array));
+    if (array >= target().arraysPerEngine) refusePacket("there is no shader array " + std::to_string(array));
     // GRBM counts the same cycles in every XCC, so they are kept once.
     const u32 place =
         block->inEveryEngine ? xcc * target().arraysPerXcc() + engine * target().arraysPerEngine + array : 0;

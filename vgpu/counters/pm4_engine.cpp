@@ -5,8 +5,6 @@ namespace {
 
 using pm4::Opcode;
 
-[[noreturn]] void refuse(const std::string& message) { throw WaveError{WaveError::kBadPacket, message}; }
-
 u32 leastOperands(Opcode opcode) {
   switch (opcode) {
     case Opcode::Nop:
@@ -16,7 +14,7 @@ u32 leastOperands(Opcode opcode) {
     case Opcode::SetConfigRegister: return 2;
     case Opcode::CopyData: return 5;
     case Opcode::AcquireMemory: return target().has(kRdna3Instructions) ? 7 : 6;
-    default: refuse("PM4 command " + hexadecimal(static_cast<u32>(opcode)) + " is not modelled");
+    default: refusePacket("PM4 command " + hexadecimal(static_cast<u32>(opcode)) + " is not modelled");
   }
 }
 
@@ -25,7 +23,7 @@ void forEachCommand(const std::vector<u32>& words, Visit visit) {
   for (size_t at = 0; at < words.size();) {
     const u32 header = words[at++], count = pm4::operandCountOf(header);
     if (!pm4::isHeader(header) || count > words.size() - at || count < leastOperands(pm4::opcodeOf(header))) {
-      refuse("a PM4 buffer holds the malformed command " + hexadecimal(header));
+      refusePacket("a PM4 buffer holds the malformed command " + hexadecimal(header));
     }
     visit(pm4::opcodeOf(header), &words[at], count);
     at += count;
@@ -37,7 +35,8 @@ u32 onlyXcc(u32 operand) {
   for (u32 xcc = 0; xcc < target().xccCount; xcc++) {
     if (chosen == 1u << xcc) return xcc;
   }
-  refuse("PM4 commands for the XCCs " + hexadecimal(chosen) + " are not modelled: name one that exists");
+  refusePacket("PM4 commands for the XCCs " + hexadecimal(chosen) +
+               " are not modelled: name one that exists");
 }
 
 bool invalidatesInstructions(const u32* operands) {
@@ -64,7 +63,7 @@ std::vector<u32> Pm4Engine::fetch(u64 address, u32 wordCount) const {
 
 void Pm4Engine::submit(const pm4::AqlPacket& packet) {
   if (!pm4::isHeader(packet.jumpHeader) || pm4::opcodeOf(packet.jumpHeader) != Opcode::IndirectBuffer) {
-    refuse("a PM4 packet does not point to a command buffer");
+    refusePacket("a PM4 packet does not point to a command buffer");
   }
   const u64 address = joinWords(packet.addressLow & ~3u, packet.addressHigh);
   CommandBuffer buffer{address, fetch(address, bitField(packet.control, 0, 20))};
@@ -80,21 +79,21 @@ void Pm4Engine::submit(const pm4::AqlPacket& packet) {
   });
   for (const CommandBuffer& earlier : inFlight_) {
     if (buffer.firstOutput && buffer.firstOutput == earlier.firstOutput) {
-      refuse("the counters' output buffer at " + hexadecimal(buffer.firstOutput) +
-             " was reused while in flight");
+      refusePacket("the counters' output buffer at " + hexadecimal(buffer.firstOutput) +
+                   " was reused while in flight");
     }
   }
   inFlight_.push_back(std::move(buffer));
 }
 
 bool Pm4Engine::tryRunOldest(bool barrierBit, bool queueIsIdle) {
-  if (inFlight_.empty()) refuse("a packet was changed after it was submitted");
+  if (inFlight_.empty()) refusePacket("a packet was changed after it was submitted");
   const CommandBuffer& buffer = inFlight_.front();
   if (buffer.readsOrStopsCounters && !barrierBit)
-    refuse("a packet that reads or stops counters has no barrier bit");
+    refusePacket("a packet that reads or stops counters has no barrier bit");
   if (buffer.waitsForKernels && !queueIsIdle) return false;
   if (fetch(buffer.address, buffer.words.size()) != buffer.words) {
-    refuse("the command buffer at " + hexadecimal(buffer.address) + " was changed while in flight");
+    refusePacket("the command buffer at " + hexadecimal(buffer.address) + " was changed while in flight");
   }
   u32 chosenXcc = 0;
   const u32* choiceEnd = buffer.words.data();
@@ -109,7 +108,7 @@ bool Pm4Engine::tryRunOldest(bool barrierBit, bool queueIsIdle) {
 }
 
 void Pm4Engine::checkDispatch(bool barrierBit) const {
-  if (startedCounters_ && !barrierBit) refuse("a counted dispatch has no barrier bit");
+  if (startedCounters_ && !barrierBit) refusePacket("a counted dispatch has no barrier bit");
 }
 
 void Pm4Engine::run(Opcode opcode, const u32* operands, u32 operandCount, u32 xcc) {
@@ -140,12 +139,12 @@ void Pm4Engine::copyData(const u32* operands, u32 xcc) {
     return writeRegister(operands[3], operands[1]);
   }
   if ((from != pm4::kFromRegister && from != pm4::kFromCounter) || to != pm4::kToMemory) {
-    refuse("the PM4 copy of kind " + hexadecimal(operands[0]) + " is not modelled");
+    refusePacket("the PM4 copy of kind " + hexadecimal(operands[0]) + " is not modelled");
   }
   const u64 address = copyDestination(operands);
   if (!gpu_.memory.find(address, Access::Write).uncached) {
-    refuse("the counters' output buffer at " + hexadecimal(address) +
-           " is cached: take it from the kernarg pool");
+    refusePacket("the counters' output buffer at " + hexadecimal(address) +
+                 " is cached: take it from the kernarg pool");
   }
   const u32 wordCount = operands[0] & pm4::kCopy64Bits ? 2 : 1;
   for (u32 i = 0; i < wordCount; i++) {

@@ -20,13 +20,12 @@ class TrapSetting {
   void reset() {
     std::lock_guard lock(mutex_);
     handler_ = {};
-    runtimeEntry_ = 0;
   }
 
   void set(u64 entry, u64 memory) {
     std::lock_guard lock(mutex_);
-    if (runtimeEntry_ == 0) runtimeEntry_ = entry;
-    handler_ = {entry, memory, entry == runtimeEntry_, runtimeEntry_};
+    const u64 runtimeEntry = handler_.runtimeEntry != 0 ? handler_.runtimeEntry : entry;
+    handler_ = {entry, memory, entry == runtimeEntry, runtimeEntry};
   }
 
   TrapHandler current() const {
@@ -37,7 +36,6 @@ class TrapSetting {
  private:
   mutable std::mutex mutex_;
   TrapHandler handler_;
-  u64 runtimeEntry_ = 0;
 };
 
 struct Gpu {

@@ -17,13 +17,6 @@ constexpr std::string_view kTopology = "/sys/class/kfd/kfd/topology";
 constexpr std::string_view kTopologyAsDevice = "/sys/devices/virtual/kfd/kfd/topology";
 constexpr std::string_view kDisplayDevices = "/sys/class/drm";
 
-// What follows the prefix, or null.
-const char* after(std::string_view prefix, const char* path) {
-  // libc declares its paths non-null, yet answers null with an error.
-  const char* volatile checked = path;
-  return checked && strncmp(path, prefix.data(), prefix.size()) == 0 ? path + prefix.size() : nullptr;
-}
-
 // Adds the folders above it too.
 SystemFile& add(Files& files, const std::string& path) {
   const auto [entry, isNew] = files.try_emplace(path);
@@ -70,14 +63,21 @@ Files allFiles() {
 
 }  // namespace
 
+const char* afterPrefix(std::string_view prefix, const char* path) {
+  // libc declares its paths non-null, yet answers null with an error.
+  const char* volatile checked = path;
+  return checked && strncmp(path, prefix.data(), prefix.size()) == 0 ? path + prefix.size() : nullptr;
+}
+
 bool isSystemFile(const char* path) {
-  return after(kTopology, path) || after(kTopologyAsDevice, path) || after(kDisplayDevices, path);
+  return afterPrefix(kTopology, path) || afterPrefix(kTopologyAsDevice, path) ||
+         afterPrefix(kDisplayDevices, path);
 }
 
 const SystemFile* findSystemFile(const char* path) {
   // Never destroyed: the runtimes still call in from their exit handlers.
   static const Files& files = *new Files(allFiles());
-  const char* rest = after(kTopologyAsDevice, path);
+  const char* rest = afterPrefix(kTopologyAsDevice, path);
   std::string name = rest ? std::string(kTopology) : "";
   for (rest = rest ? rest : path; *rest; rest++) {
     if (*rest != '/' || (rest[1] != '/' && rest[1] != 0)) name += *rest;

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace vgpu {
@@ -15,6 +16,9 @@ struct SystemFile {
   std::string link;                // if the file is reached through a symbolic link, what that holds
   std::vector<std::string> names;  // of a folder's entries
 };
+
+// What follows the prefix, or null. The path may be null.
+const char* afterPrefix(std::string_view prefix, const char* path);
 
 // Whether the driver answers for this path. Reads no setting, and takes no lock.
 bool isSystemFile(const char* path);

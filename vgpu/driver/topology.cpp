@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "driver/settings.h"
+#include "shader/global_barriers.h"
 #include "targets/target.h"
 
 namespace vgpu {
@@ -82,7 +83,7 @@ Node gpuNode(u32 index) {
                      {"wave_front_size", target().waveSize},
                      {"lds_size_in_kb", 64},
                      {"max_slots_scratch_cu", 32},
-                     {"num_gws", kGlobalWaveSyncResources},
+                     {"num_gws", GlobalBarriers::kCount},
                      {"gfx_target_version", target().version},
                      {"vendor_id", kAmdVendorId},
                      {"device_id", target().deviceId},

@@ -14,7 +14,6 @@ constexpr u32 kFirstRenderMinor = 240;
 constexpr u32 kFirstPciBus = 3;
 constexpr u32 kAmdVendorId = 0x1002;
 constexpr u32 kMemoryClockMhz = 1600;
-constexpr u32 kGlobalWaveSyncResources = 64;
 
 // Their contents, by names such as "nodes/1/properties".
 std::map<std::string, std::string> topologyFiles();

@@ -28,15 +28,10 @@
 namespace vgpu {
 namespace {
 
-// libc declares its paths non-null, yet answers null with an error.
-bool startsWith(const char* volatile path, std::string_view prefix) {
-  return path && strncmp(path, prefix.data(), prefix.size()) == 0;
-}
-
 std::optional<u32> renderDeviceIndex(const char* path) {
-  constexpr std::string_view kPrefix = "/dev/dri/renderD";
-  if (!startsWith(path, kPrefix)) return std::nullopt;
-  const u32 index = strtoul(path + kPrefix.size(), nullptr, 10) - kFirstRenderMinor;
+  const char* minor = afterPrefix("/dev/dri/renderD", path);
+  if (!minor) return std::nullopt;
+  const u32 index = strtoul(minor, nullptr, 10) - kFirstRenderMinor;
   return index < kMaxGpus ? std::optional(index) : std::nullopt;
 }
 
@@ -111,7 +106,8 @@ DIR* openListing(const SystemFile& folder) {
 }  // namespace
 
 bool isControlDevice(const char* path) {
-  return startsWith(path, "/dev/kfd") && strcmp(path, "/dev/kfd") == 0;
+  const char* rest = afterPrefix("/dev/kfd", path);
+  return rest && !*rest;
 }
 
 int openVirtual(const char* path) {

@@ -3,12 +3,12 @@
 #include <cxxabi.h>
 #include <elf.h>
 
-#include <cinttypes>
-#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <memory>
 
+#include "common/bit_field.h"
 #include "shader/memory_view.h"
 
 namespace vgpu {
@@ -77,9 +77,7 @@ std::string findKernelSymbol(const GpuMemory& memory, u64 descriptorAddress) {
   } catch (const MemoryFault&) {
     // The runtime's own kernels are bare code, so the search runs off the mapping.
   }
-  char text[32];
-  snprintf(text, sizeof text, "at 0x%" PRIx64, descriptorAddress);
-  return text;
+  return "at " + hexadecimal(descriptorAddress);
 }
 
 std::string findKernelName(const GpuMemory& memory, u64 descriptorAddress) {

@@ -18,9 +18,8 @@ void check(const Launch& launch) {
     if (value >= least && value <= most) return;
     const std::string bound =
         value < least ? "least " + std::to_string(least) : "most " + std::to_string(most);
-    throw WaveError{WaveError::kBadPacket, "the packet's " + std::string(what) + " is " +
-                                               std::to_string(value) + ", but must be at " + bound +
-                                               " for kernel " + launch.kernelName()};
+    refusePacket("the packet's " + std::string(what) + " is " + std::to_string(value) + ", but must be at " +
+                 bound + " for kernel " + launch.kernelName());
   };
   const auto& size = launch.groupSize;
   require("work-group size", u64{size[0]} * size[1] * size[2], 1, kMaxGroupSize);

@@ -26,6 +26,10 @@ struct WaveError {
   std::string message;  // names the kernel and the instruction
 };
 
+[[noreturn]] inline void refusePacket(const std::string& message) {
+  throw WaveError{WaveError::kBadPacket, message};
+}
+
 // Wave instructions by the classes that the hardware's counters know.
 struct ExecutionCounts {
   u64 waves = 0;

@@ -45,7 +45,7 @@ std::optional<u32> readRdnaRegister(const Wave& wave, u32 id) {
   if (id == kRdnaHardwareId)
     return wave.indexInGroup / 4 | wave.indexInGroup % 4 << 8 | wave.engine % 2 << 16 | wave.engine / 2 << 18;
   if (id != kShaderCycles) return std::nullopt;
-  return wave.context->launch.device.clock.ticks() * (kEngineClockMhz * 1'000'000 / kGpuClockHz) & kCycleBits;
+  return wave.context->launch.device.clock.ticks() * kEngineCyclesPerTick & kCycleBits;
 }
 
 }  // namespace

@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
-#include <cinttypes>
-#include <cstdio>
+#include <cstdlib>
 
+#include "common/bit_field.h"
 #include "shader/launch.h"
 #include "shader/trap.h"
 
@@ -73,9 +73,8 @@ void setWorkItemIds(Wave& wave, const KernelDescriptor& descriptor, const std::a
 }
 
 std::string describe(const Launch& launch, const Instruction& instruction) {
-  char offset[32];
   const i64 distance = instruction.address - launch.codeAddress();
-  snprintf(offset, sizeof offset, "%c0x%" PRIx64, distance < 0 ? '-' : '+', std::abs(distance));
+  const std::string offset = (distance < 0 ? "-" : "+") + hexadecimal(std::abs(distance));
   return ": `" + instruction.text + "` at " + offset + " in kernel " + launch.kernelName();
 }
 
@@ -151,8 +150,7 @@ u8* LazyMemory::reserve(size_t size) {
   if (size <= size_) return data_;
   void* data =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (data == MAP_FAILED)
-    throw WaveError{WaveError::kBadPacket, "the host has no memory left for a work-group"};
+  if (data == MAP_FAILED) refusePacket("the host has no memory left for a work-group");
   if (data_ != nullptr) munmap(data_, size_);
   size_ = size;
   return data_ = static_cast<u8*>(data);

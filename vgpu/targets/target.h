@@ -18,9 +18,9 @@ enum Feature : u32 {
   kArchitectedScratch = 1 << 4,    // waves get their scratch with no descriptor and no FLAT_SCRATCH
   kForwardingWaitStates = 1 << 5,  // some results are not ready for the very next vector instruction
   kRegisterEcc = 1 << 6,           // "sramecc": a load into half of a register clears the other half
-  kRdna3Instructions = 1 << 16,    // its names, encodings, buffers, waits and hazards; dual issue and WMMA
-  kNarrowCounters = 1 << 17,       // SQ's counters have 32 bits, and every other register selects an event
-  kXgmi = 1 << 18,                 // links between GPUs, with copy engines of their own
+  kRdna3Instructions = 1 << 7,     // its names, encodings, buffers, waits and hazards; dual issue and WMMA
+  kNarrowCounters = 1 << 8,        // SQ's counters have 32 bits, and every other register selects an event
+  kXgmi = 1 << 9,                  // links between GPUs, with copy engines of their own
 };
 
 // The numbers by which the SQ counter block selects its events. 0 is for one that it lacks.

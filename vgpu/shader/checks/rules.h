@@ -26,6 +26,11 @@ struct Earlier {
 };
 using EarlierInstructions = std::vector<Earlier>;
 
+template <class Test>
+void forget(EarlierInstructions& list, Test test) {
+  list.erase(std::remove_if(list.begin(), list.end(), test), list.end());
+}
+
 // What a kernel's descriptor gives each wave.
 struct RegisterCounts {
   u32 scalar;
@@ -65,6 +70,8 @@ namespace rdna {
 void checkHazards(const Instruction& instruction, EarlierInstructions& recent);
 }  // namespace rdna
 
+constexpr Operand kExecRegisters = scalarRegisters(kExec, 2);
+
 // On RDNA3, the two halves of a register count as two registers.
 inline bool areOtherHalves(const Operand& a, const Operand& b) {
   const auto isHalf = [](const Operand& operand) { return isHalfWord(operand.type) || operand.width == 16; };
@@ -85,7 +92,7 @@ inline bool reads(const Instruction& instruction, const Operand& registers) {
 
 inline bool writes(const Instruction& instruction, const Operand& registers) {
   return overlap(instruction.destination, registers) || overlap(instruction.flagDestination, registers) ||
-         (instruction.definition->traits & kWritesExec && overlap(scalarRegisters(kExec, 2), registers));
+         (instruction.definition->traits & kWritesExec && overlap(kExecRegisters, registers));
 }
 
 inline bool isNamed(const Instruction& instruction, std::string_view prefix) {
@@ -100,6 +107,8 @@ inline bool isNamedAny(const Instruction& instruction, std::initializer_list<std
 inline bool isTranscendental(const Instruction& instruction) {
   return isNamedAny(instruction, {"v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_"});
 }
+
+inline bool isVectorAlu(const Instruction& instruction) { return instruction.unit == Unit::VectorAlu; }
 
 inline bool accessesVectorMemory(const Instruction& instruction) {
   return instruction.unit >= Unit::FlatRead;

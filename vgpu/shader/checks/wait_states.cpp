@@ -16,13 +16,11 @@ constexpr u32 kLongestAfterMatrix = 19;
 constexpr u32 kLongestAfterOthers = 5;
 constexpr u32 kBarrierWaitStates = 5;  // AMD states none. This is the least with which rocBLAS passes.
 
-constexpr Operand kExecRegisters = scalarRegisters(kExec, 2);
 constexpr Operand kVccRegisters = scalarRegisters(kVcc, 2);
 constexpr Operand kM0Register = scalarRegisters(kM0, 1);
 
 MatrixUnit matrixUnit(const Instruction& instruction) { return instruction.definition->matrixUnit; }
 bool isMatrix(const Instruction& instruction) { return matrixUnit(instruction) != MatrixUnit::None; }
-bool isVectorAlu(const Instruction& instruction) { return instruction.unit == Unit::VectorAlu; }
 bool usesVectorRegisters(const Instruction& instruction) { return instruction.unit >= Unit::VectorAlu; }
 
 // Whether `later` reads a register of this kind that `earlier` names as a result.
@@ -208,7 +206,7 @@ void checkWaitStates(const Instruction& instruction, EarlierInstructions& recent
   const auto isPast = [](const Earlier& earlier) {
     return earlier.distance >= (isMatrix(*earlier.instruction) ? kLongestAfterMatrix : kLongestAfterOthers);
   };
-  recent.erase(std::remove_if(recent.begin(), recent.end(), isPast), recent.end());
+  forget(recent, isPast);
   if (mayDelayOthers(instruction)) recent.push_back({&instruction, 0});
 }
 

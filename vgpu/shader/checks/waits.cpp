@@ -1,5 +1,4 @@
 // A load's registers are not to be touched until an s_waitcnt has made sure that its data have arrived.
-#include <algorithm>
 
 #include "common/bit_field.h"
 #include "shader/checks/rules.h"
@@ -29,7 +28,7 @@ void forgetArrived(EarlierInstructions& loads, u32 vectorMemoryLeft, u32 ldsAndS
     const bool vector = pathOf(*load.instruction) == Path::VectorMemory;
     return load.distance >= (vector ? vectorMemoryLeft : ldsAndScalarLeft);
   };
-  loads.erase(std::remove_if(loads.begin(), loads.end(), arrived), loads.end());
+  forget(loads, arrived);
 }
 
 void followRdnaWait(const Instruction& wait, EarlierInstructions& loads) {
@@ -45,7 +44,7 @@ void forgetReplacedLdsReads(const Instruction& memoryLoad, EarlierInstructions& 
     const Operand& result = load.instruction->destination;
     return pathOf(*load.instruction) == Path::Lds && writes(memoryLoad, result) && !reads(memoryLoad, result);
   };
-  loads.erase(std::remove_if(loads.begin(), loads.end(), isReplaced), loads.end());
+  forget(loads, isReplaced);
 }
 
 void checkAgainst(const Instruction& load, const Instruction& instruction, Path path) {

@@ -107,8 +107,6 @@ void leaveHandler(Wave& wave, const Instruction& instruction) {
   returnFromTrap(wave, wave.doubleWord(instruction.sources[0]));
 }
 
-void fence(Wave&, const Instruction&) { std::atomic_thread_fence(std::memory_order_seq_cst); }
-
 void decodeScope(Instruction&, Assembly& assembly) { takeCacheFlags(assembly); }
 
 void addScheduling(Table& table) {
@@ -122,7 +120,7 @@ void addScheduling(Table& table) {
   for (const char* name : {"s_nop", "s_waitcnt", "s_setprio", "s_wakeup"}) {
     table.add(name, {Unit::Control, decodeImmediate, executeNothing});
   }
-  const Definition cacheControl{Unit::Control, decodeScope, fence};
+  const Definition cacheControl{Unit::Control, decodeScope, executeFence};
   table.add("buffer_wbl2", cacheControl);
   if (target().has(kCdna3Instructions)) {
     table.add("buffer_inv", cacheControl);
@@ -131,7 +129,7 @@ void addScheduling(Table& table) {
       table.add(name, cacheControl);
   }
   for (const char* name : {"s_dcache_wb", "s_dcache_wb_vol", "s_dcache_inv", "s_dcache_inv_vol"}) {
-    table.add(name, {Unit::ScalarMemory, decodeNothing, fence});
+    table.add(name, {Unit::ScalarMemory, decodeNothing, executeFence});
   }
 }
 

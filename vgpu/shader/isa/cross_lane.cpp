@@ -5,13 +5,6 @@
 namespace vgpu {
 namespace {
 
-void decodeWords(Instruction& instruction, Assembly& assembly) {
-  instruction.destination = assembly.takeOperand(Type::B32);
-  while (assembly.hasOperand() && instruction.sourceCount < 2) {
-    instruction.sources[instruction.sourceCount++] = assembly.takeOperand(Type::B32);
-  }
-}
-
 void refuseIndexing(const Wave& wave) {
   if (wave.mode & kModeIndexing) refuseInstruction("unknown use of register indexing");
 }
@@ -44,7 +37,7 @@ void swapRegisters(Wave& wave, const Instruction& instruction) {
 }
 
 void decodePairMove(Instruction& instruction, Assembly& assembly) {
-  decodeWords(instruction, assembly);
+  decodeWordOperands(instruction, assembly);
   const u32 high = assembly.takeList("op_sel").value_or(0);
   assembly.takeList("op_sel_hi");  // has no effect on this instruction
   for (u32 n = 0; n < 2; n++) {
@@ -79,7 +72,7 @@ void gather(Wave& wave, const Instruction& instruction, const Operand& data, Sou
 }
 
 void decodePermute(Instruction& instruction, Assembly& assembly) {
-  decodeWords(instruction, assembly);
+  decodeWordOperands(instruction, assembly);
   assembly.takeFlag("offset");  // ds_swizzle spells it in several ways
   instruction.offsets[0] = static_cast<u16>(assembly.encoding());
 }
@@ -115,10 +108,10 @@ void swizzle(Wave& wave, const Instruction& instruction) {
 }  // namespace
 
 void addCrossLane(Table& table) {
-  table.add("v_readfirstlane_b32", {Unit::VectorAlu, decodeWords, readFirstLane});
-  table.add("v_readlane_b32", {Unit::VectorAlu, decodeWords, readChosenLane});
-  table.add("v_writelane_b32", {Unit::VectorAlu, decodeWords, writeChosenLane});
-  table.add("v_swap_b32", {Unit::VectorAlu, decodeWords, swapRegisters});
+  table.add("v_readfirstlane_b32", {Unit::VectorAlu, decodeWordOperands, readFirstLane});
+  table.add("v_readlane_b32", {Unit::VectorAlu, decodeWordOperands, readChosenLane});
+  table.add("v_writelane_b32", {Unit::VectorAlu, decodeWordOperands, writeChosenLane});
+  table.add("v_swap_b32", {Unit::VectorAlu, decodeWordOperands, swapRegisters});
   table.add("v_pk_mov_b32", {Unit::VectorAlu, decodePairMove, movePair});
   // A GPU whose waves have 32 lanes permutes the halves of a wave of 64 separately.
   const u32 reach = target().waveSize - 1;

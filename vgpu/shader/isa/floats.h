@@ -70,4 +70,10 @@ T maximum(T a, T b) {
 
 inline f32 halfToFloat(u16 bits) { return _cvtsh_ss(bits); }
 
+// Of two pairs of 16-bit floats, added to `c`.
+template <f32 (*Widen)(u16)>
+f32 dotOfPairs(u32 a, u32 b, f32 c) {
+  return f64{Widen(a)} * Widen(b) + f64{Widen(a >> 16)} * Widen(b >> 16) + c;
+}
+
 }  // namespace vgpu

@@ -74,8 +74,7 @@ void addScalarMemory(Table& table) {
   for (const auto& [width, execute] : stores)
     table.add("s_store_dword*", width, {Unit::ScalarMemory, decodeScalarStore, execute});
   table.add("s_memrealtime", {Unit::ScalarMemory, decodeClock, readClock, 1});
-  table.add("s_memtime",
-            {Unit::ScalarMemory, decodeClock, readClock, kEngineClockMhz * 1'000'000 / kGpuClockHz});
+  table.add("s_memtime", {Unit::ScalarMemory, decodeClock, readClock, kEngineCyclesPerTick});
 }
 
 }  // namespace vgpu

@@ -30,8 +30,8 @@ enum Trait : u32 {
   kPacked = 1 << 5,            // done once for each half of the operands
   kMixed = 1 << 6,             // op_sel_hi says which sources are halves
   kWritesHighHalf = 1 << 7,
-  kWritesOnlyExec = 1 << 16,  // which is its flag destination, though the text does not show it
-  kFloatBits = 1 << 8,        // integer sources hold floats, and constants are spelled so
+  kWritesOnlyExec = 1 << 8,  // which is its flag destination, though the text does not show it
+  kFloatBits = 1 << 9,       // integer sources hold floats, and constants are spelled so
 };
 
 // The part of the hardware that multiplies: MI300 has one of its own for single precision.
@@ -102,5 +102,14 @@ void addVectorIntegers(Table& table);
 
 inline void decodeNothing(Instruction&, Assembly&) {}
 inline void executeNothing(Wave&, const Instruction&) {}
+inline void executeFence(Wave&, const Instruction&) { std::atomic_thread_fence(std::memory_order_seq_cst); }
+
+// A destination, and as many sources as the text has, all of 32 bits.
+inline void decodeWordOperands(Instruction& instruction, Assembly& assembly) {
+  instruction.destination = assembly.takeOperand(Type::B32);
+  while (assembly.hasOperand() && instruction.sourceCount < kMaxSources) {
+    instruction.sources[instruction.sourceCount++] = assembly.takeOperand(Type::B32);
+  }
+}
 
 }  // namespace vgpu

@@ -170,9 +170,7 @@ void addHalves(Table& table) {
   table.add("v_fma_mixhi_f16", mixed.with(kWritesHighHalf));
 
   const Definition dot =
-      lanewise([](u32 a, u32 b, f32 c) -> f32 {
-        return f64{halfToFloat(a)} * halfToFloat(b) + f64{halfToFloat(a >> 16)} * halfToFloat(b >> 16) + c;
-      }).with(kFlushesDenormals);
+      lanewise([](u32 a, u32 b, f32 c) { return dotOfPairs<halfToFloat>(a, b, c); }).with(kFlushesDenormals);
   table.add("v_dot2_f32_f16", dot);
   table.add("v_dot2c_f32_f16", dot.with(kAccumulates));
 }

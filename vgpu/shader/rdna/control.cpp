@@ -34,8 +34,6 @@ void halt(Wave&, const Instruction& instruction) {
   if (instruction.parameter & 1) throw WaveError{WaveError::kTrap, "the wave halted itself"};
 }
 
-void fence(Wave&, const Instruction&) { std::atomic_thread_fence(std::memory_order_seq_cst); }
-
 }  // namespace
 
 void addControl(Table& table) {
@@ -45,7 +43,7 @@ void addControl(Table& table) {
     table.add(name, {Unit::Control, decodeImmediate, executeNothing});
   }
   for (const char* name : {"buffer_gl0_inv", "buffer_gl1_inv", "s_gl1_inv"}) {
-    table.add(name, {Unit::Control, decodeNothing, fence});
+    table.add(name, {Unit::Control, decodeNothing, executeFence});
   }
   table.add("s_round_mode", {Unit::Control, decodeImmediate, setMode<kModeRounding>});
   table.add("s_denorm_mode", {Unit::Control, decodeImmediate, setMode<kModeDenormals>});

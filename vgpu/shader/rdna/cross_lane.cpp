@@ -17,15 +17,8 @@ constexpr u32 kFromOtherRow = kRow;
 constexpr u32 kRelativeSource = 1;
 constexpr u32 kRelativeDestination = 2;
 
-void decodeWords(Instruction& instruction, Assembly& assembly) {
-  instruction.destination = assembly.takeOperand(Type::B32);
-  while (assembly.hasOperand() && instruction.sourceCount < kMaxSources) {
-    instruction.sources[instruction.sourceCount++] = assembly.takeOperand(Type::B32);
-  }
-}
-
 void decodeRowPermutation(Instruction& instruction, Assembly& assembly) {
-  decodeWords(instruction, assembly);
+  decodeWordOperands(instruction, assembly);
   instruction.sources[3] = instruction.destination;  // which some lanes keep
   instruction.parameter |= assembly.takeList("op_sel").value_or(0) & (kReadsInactiveLanes | kZeroIfInactive);
 }
@@ -86,7 +79,7 @@ void decodeMove(Instruction& instruction, Assembly& assembly) {
 void addCrossLane(Table& table) {
   table.add("v_permlane16_b32", {Unit::VectorAlu, decodeRowPermutation, permuteRows});
   table.add("v_permlanex16_b32", {Unit::VectorAlu, decodeRowPermutation, permuteRows, kFromOtherRow});
-  table.add("v_permlane64_b32", {Unit::VectorAlu, decodeWords, swapHalves});
+  table.add("v_permlane64_b32", {Unit::VectorAlu, decodeWordOperands, swapHalves});
   table.add("v_movrelsd_b32",
             {Unit::VectorAlu, decodeMove<Type::B32>, moveRelative, kRelativeSource | kRelativeDestination});
   for (const auto& [side, relative] : {std::pair{"s", kRelativeSource}, {"d", kRelativeDestination}}) {

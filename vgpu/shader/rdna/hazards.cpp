@@ -20,9 +20,6 @@ constexpr u32 kVectorsBeforeUse = 4;
 constexpr u32 kReadsMask = 1 << 16;
 constexpr u32 kOverwritesMask = 1 << 17;
 
-constexpr Operand kExecRegisters = scalarRegisters(kExec, 2);
-
-bool isVectorAlu(const Instruction& instruction) { return instruction.unit == Unit::VectorAlu; }
 bool isScalarAlu(const Instruction& instruction) { return instruction.unit == Unit::ScalarAlu; }
 u32 vectorsSince(const Earlier& earlier) { return earlier.distance % kTranscendental; }
 
@@ -96,20 +93,13 @@ bool readsScalarOrLiteral(const Instruction& instruction) {
   return anySource(instruction, isScalar) || instruction.text.find(" 0x") != std::string::npos;
 }
 
-template <class Test>
-void forget(EarlierInstructions& recent, Test test) {
-  recent.erase(std::remove_if(recent.begin(), recent.end(), test), recent.end());
-}
-
 // Waves of 64 only: a vector instruction reads a mask, a scalar one overwrites it, and another reads the new
 // value.
 void followMasks(const Instruction& instruction, EarlierInstructions& recent) {
-  const auto forgetAll = [&](u32 step) {
-    forget(recent, [=](const Earlier& earlier) { return earlier.distance == step; });
-  };
   if (waitsForScalarResults(instruction))
     forget(recent, [](const Earlier& earlier) { return earlier.distance >= kReadsMask; });
-  if (isVectorAlu(instruction) && readsScalarOrLiteral(instruction)) forgetAll(kReadsMask);
+  if (isVectorAlu(instruction) && readsScalarOrLiteral(instruction))
+    forget(recent, [](const Earlier& earlier) { return earlier.distance == kReadsMask; });
   if (isVectorAlu(instruction) && maskOf(instruction)) recent.push_back({&instruction, kReadsMask});
   if (!isScalarAlu(instruction)) return;
   bool overwrites = false;

@@ -54,11 +54,6 @@ void addFloats(Table& table) {
   table.add("v_cvt_pk_i16_f32", packedConversion<i16>());
 }
 
-template <f32 (*Widen)(u16)>
-f32 dotOfPairs(u32 a, u32 b, f32 c) {
-  return f64{Widen(a)} * Widen(b) + f64{Widen(a >> 16)} * Widen(b >> 16) + c;
-}
-
 void addFloatDotProducts(Table& table) {
   table.add("v_dot2_f16_f16",
             onHalves(lanewise([](u32 a, u32 b, f32 c) { return dotOfPairs<halfToFloat>(a, b, c); })));
