@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 
 import type { Trace } from '../../../sdk/ts/core.js';
 import type { GpuUse } from '../../../sdk/ts/tools/stats/gpu-use.js';
@@ -53,44 +53,55 @@ it('with --selected-regions begins paused, in lines too', async () => {
   expect(stderr).toMatch(/^\[thread \d+ "chief"\] hipLaunchKernel/m);
 });
 
-it('traces only within --delay and --duration, or the periods of -P, and suspends hooks outside them', async () => {
-  const command = [await pausingProgram(), 'ticks'];
-  const tool = scratchFile(
-    'tool.ts',
-    `import { onLaunch } from 'hipx'; onLaunch(({ args }) => console.log(args[0]));`,
-  );
-  const window = ['--delay', '1.5', '--duration', '1'];
-  const [once, repeated, hooked] = await Promise.all([
-    traced(command, window),
-    traced(command, ['-P', '1000:1:1', '400:300:0', '--collection-period-unit', 'msec']),
-    hipxOnGpu(['run', tool, ...window], command),
-  ]);
-  const millisecondsIn = ({ trace }: { trace: Trace }): number[] =>
-    [...trace.calls()].filter(({ name }) => name === 'hipLaunchKernel').map(({ time }) => time / 1e6);
+// These go by the clock, so each runs alone: the program must have started before its window ends.
+describe('--delay and --duration', () => {
+  const WINDOW = ['--delay', '1.5', '--duration', '1'];
 
-  // The program's own clock starts later than hipx's, by as long as it takes to load.
-  const ticks = [stepsIn(once.trace).launches ?? [], succeeded(hooked).stdout.trim().split('\n')];
-  for (const passed of ticks.map((each) => each.map(Number).filter((tick) => tick >= 0))) {
+  /** The program's own clock starts later than hipx's, by as long as it takes to load. */
+  function expectWithinWindow(ticks: readonly unknown[] = []): void {
+    const passed = ticks.map(Number).filter((tick) => tick >= 0);
     expect(passed.length).toBeGreaterThan(0);
     expect(Math.max(...passed)).toBeLessThan(2900);
     expect(Math.max(...passed) - Math.min(...passed)).toBeLessThan(1400);
   }
-  expect(hooked.stdout).toMatch(/^-1$/m);
-  expect(once.trace.complete).toBe(true);
+
+  it('limit a trace', async () => {
+    const { trace, folder } = await traced([await pausingProgram(), 'ticks'], WINDOW);
+    expectWithinWindow(stepsIn(trace).launches);
+    expect(trace.complete).toBe(true);
+    expect(succeeded(await hipx(['stats', folder, folder])).stdout).toContain('Tracing was paused');
+  });
+
+  it('suspend hooks outside them', async () => {
+    const tool = scratchFile(
+      'tool.ts',
+      `import { onLaunch } from 'hipx'; onLaunch(({ args }) => console.log(args[0]));`,
+    );
+    const { stdout } = succeeded(
+      await hipxOnGpu(['run', tool, ...WINDOW], [await pausingProgram(), 'ticks']),
+    );
+    expectWithinWindow(stdout.trim().split('\n'));
+    expect(stdout).toMatch(/^-1$/m);
+  });
+});
+
+it('traces only within the periods of -P', async () => {
+  const periods = ['-P', '1000:1:1', '400:300:0', '--collection-period-unit', 'msec'];
+  const { trace, folder } = await traced([await pausingProgram(), 'ticks'], periods);
+  const times = [...trace.calls()]
+    .filter(({ name }) => name === 'hipLaunchKernel')
+    .map(({ time }) => time / 1e6);
 
   // Within each cycle of 700 ms, there is a stretch of 400 ms with nothing in it.
-  const phases = millisecondsIn(repeated)
+  const phases = times
     .slice(1)
     .map((time) => time % 700)
     .sort((a, b) => a - b);
   const stretches = phases.map((phase, index) => (phases[index + 1] ?? (phases[0] ?? 0) + 700) - phase);
   expect(Math.max(...stretches)).toBeGreaterThan(350);
-  const times = millisecondsIn(repeated);
   expect(Math.max(...times) - Math.min(...times)).toBeGreaterThan(400);
-
   // Those stretches are pauses, and not idle time.
-  expect((await gpuUseIn(repeated.folder))?.pausedNs).toBeGreaterThan(200e6);
-  expect(succeeded(await hipx(['stats', once.folder, once.folder])).stdout).toContain('Tracing was paused');
+  expect((await gpuUseIn(folder))?.pausedNs).toBeGreaterThan(200e6);
 });
 
 it.for([

@@ -232,10 +232,11 @@ void callbacks(int) {
 void churn(int rounds) {
   int* total = newTotal();
   std::atomic<bool> isDone{false};
+  std::atomic<int> launches{0};
   std::vector<std::thread> all;
   for (int i = 0; i < 3; i++) {
     all.emplace_back([&] {
-      for (const hipStream_t stream = newStream(); !isDone;) {
+      for (const hipStream_t stream = newStream(); !isDone; launches++) {
         add<<<1, 1, 0, stream>>>(total, 1);
         OK(hipStreamSynchronize(stream));
       }
@@ -244,7 +245,8 @@ void churn(int rounds) {
   for (int round = 0; round < rounds; round++) {
     hipx::Tracer tracer;
     CHECK(tracer.start({"@hip,@hsa,@gpu", getenv("TRACE_DIR"), {}, {}, {}}));
-    std::this_thread::sleep_for(2ms);
+    // Each of the three may have begun one before the start, so the fourth lies wholly within the trace.
+    for (const int before = launches; launches < before + 4;) std::this_thread::sleep_for(1ms);
     const hipx::TraceCounts counts = tracer.stop(60s);
     CHECK(counts.missing == 0 && counts.dropped == 0);
   }

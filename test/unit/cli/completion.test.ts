@@ -100,20 +100,19 @@ describe.each(Object.entries(SHELLS))('%s', (_, [shell, setUp]) => {
   it('completes verbs, flags, values, files and programs on a terminal', async () => {
     const cwd = scratchDir({ 'my tool.ts': '', 'debug.toml': '' });
     const env = { PATH: path, TERM: 'xterm', HOME: scratchDir() };
-    const terminal = startProcess('script', ['--quiet', '--command', shell, '/dev/null'], {
-      cwd,
-      env,
-      timeout: 30_000,
-    });
+    const terminal = startProcess('script', ['--quiet', '--command', shell, '/dev/null'], { cwd, env });
+    // Keys that are sent before the prompt would be taken by the terminal, and not by the line editor.
+    const promptAfter = (steps: number): Promise<unknown> =>
+      terminal.waitFor(new RegExp(steps === 0 ? 'prompt-2' : `step\\|${steps - 1}\\|[^]*prompt-2`));
     terminal.child.stdin.write(`${setUp}\r`);
     for (const [index, [typed, completed]] of TYPED_AND_COMPLETED.entries()) {
-      // Keys that are sent before the prompt would be taken by the terminal, and not by the line editor.
-      await terminal.waitFor(new RegExp(index === 0 ? 'prompt-2' : `step\\|${index - 1}\\|[^]*prompt-2`));
+      await promptAfter(index);
       // Ctrl-A and Ctrl-E lead to the ends of the line, to make it one that prints its words.
       terminal.child.stdin.write(`${typed}\t\x01printf '%s|' step ${index} \x05 end\r`);
       const [, words] = await terminal.waitFor(new RegExp(`step\\|${index}\\|(.*?)end\\|`));
       expect(words, typed).toBe(`hipx|${completed}|`);
     }
+    await promptAfter(TYPED_AND_COMPLETED.length);
     terminal.child.stdin.write('exit\r');
     await terminal.finished;
   });

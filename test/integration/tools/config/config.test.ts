@@ -203,14 +203,14 @@ describe('its rules', () => {
 });
 
 describe('its init command', () => {
-  const command = (code: number): string => `
+  const command = (code: number, seconds = 0): string => `
     buffer = [{ size = 24, size-env-name = "SIZE" }]
-    init-command = { exec = "echo size $SIZE; echo why >&2; sleep 0.4; exit 3", required-return-code = ${code} }`;
+    init-command = { exec = "echo size $SIZE; echo why >&2; sleep ${seconds}; exit 3", required-return-code = ${code} }`;
 
   it('is compared by its exit code, is quiet if that fits, and is not taken for a hang', async () => {
     const result = await runApp(RUN, ['once'], {
-      cwd: folderWith(command(3)),
-      env: { HIPX_HOOK_TIMEOUT: '0.3' },
+      cwd: folderWith(command(3, 3)),
+      env: { HIPX_HOOK_TIMEOUT: '2' },
     });
     expect(result).toMatchObject({ status: 0, stdout: printed(2 * SUM), stderr: '' });
   });
