@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { copyFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { align } from '../../sdk/ts/tools/diff/alignment/align.js';
@@ -7,6 +7,7 @@ import { SimulatedRun } from '../unit/tools/diff/simulated-run.js';
 import {
   benchProgram,
   compile,
+  fileIn,
   hipx,
   hipxCommand,
   hipxOnGpu,
@@ -23,9 +24,7 @@ const MiB = 2 ** 20;
 const LAUNCHES = 1000;
 const LARGE_BYTES = 256 * MiB;
 
-function contentsOf(directory: string): string {
-  return join(directory, readdirSync(directory).find((name) => name.endsWith('.contents')) ?? '');
-}
+const contentsOf = (directory: string): string => fileIn(directory, '.contents');
 
 async function diskUse(): Promise<Row> {
   const program = await compile(benchProgram('barely_changing.hip'));

@@ -1,8 +1,7 @@
 // What instrumentation costs llama.cpp.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { median } from '../scan/rewrite.js';
-import { benchProgram, type Row } from './harness/index.js';
+import { benchProgram, median, type Row } from './harness/index.js';
 import { setUpLlama } from './harness/llama.js';
 import type { Cost } from './programs/instrument-tool.js';
 

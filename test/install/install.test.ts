@@ -16,6 +16,8 @@ import {
   compile,
   compileText,
   copyHeaders,
+  demoSource,
+  keptRecording,
   packageRoot,
   release,
   run,
@@ -40,7 +42,7 @@ beforeAll(async () => {
     await run('npm', ['pack', '--silent', '--pack-destination', folder], { cwd: packageRoot, timeout }),
   );
   tarball = join(folder, stdout.trim().split('\n').at(-1) ?? '');
-  app = await compile(join(packageRoot, 'examples/demo/app.hip'));
+  app = await compile(demoSource);
 }, timeout);
 
 function emptyProject(): string {
@@ -213,7 +215,7 @@ describe('with --ignore-scripts', { timeout }, () => {
     for (const name of ['node', 'readlink']) symlinkSync(findProgram(name) ?? name, join(tools, name));
     const options = { cwd: project, env: { PATH: tools, ROCM_PATH: '/nonexistent' } };
     const trace = fixtureFolder();
-    const recording = join(packageRoot, 'test/fixtures/recordings/good');
+    const recording = keptRecording('good');
     const output = async (...args: string[]): Promise<string> =>
       succeeded(await run(commandIn(project), args, options)).stdout;
 
@@ -235,7 +237,7 @@ describe('with --ignore-scripts', { timeout }, () => {
       const launches: Launch[] = operations.filter((each) => each.kind === 'launch');
       console.log(launches.length);`,
     );
-    expect(await output('run', 'count.ts', join(packageRoot, 'test/fixtures/recordings/good'))).toBe('7\n');
+    expect(await output('run', 'count.ts', recording)).toBe('7\n');
     succeeded(await typeCheck(project, 'count.ts'));
     expect(existsSync(join(project, 'node_modules/hipx/build'))).toBe(false);
   });

@@ -4,8 +4,14 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { needsInstalledRelease, needsVirtualGpu, packageRoot, run, scratchDir } from '../support/index.js';
-import { runsOnInstalledRelease } from '../support/skip.js';
+import {
+  needsInstalledRelease,
+  needsVirtualGpu,
+  packageRoot,
+  run,
+  runsOnInstalledRelease,
+  scratchDir,
+} from '../support/index.js';
 
 interface Step {
   command: string;

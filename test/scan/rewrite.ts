@@ -10,6 +10,7 @@ import type { Home } from '../../sdk/ts/formats/code/rewrite/room.js';
 import { callsFor } from '../../sdk/ts/gpu/instrument/calls.js';
 import { SourceProbe } from '../../sdk/ts/gpu/instrument/probe.js';
 import { ACCESS_PROBE } from '../../sdk/ts/tools/profile/access-probe.js';
+import { median } from '../bench/harness/timing.js';
 import { DecoderCheck } from './objdump.js';
 import { describeScan, type ScannedKernel, scanCodeObjects, type ScanOptions } from './scan.js';
 
@@ -99,15 +100,11 @@ export async function scanRewrites(
   return found;
 }
 
-export function median(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? NaN;
-}
-
 export function describeRewrites({ kernels, homes, milliseconds, decoder, faults }: Rewrites): string {
   return [
     describeScan(kernels),
     `The probe's registers are added in ${homes.added}, saved in AGPRs in ${homes.agprs}, and saved in scratch in ${homes.scratch}.`,
-    `A kernel takes a median of ${median(milliseconds).toFixed(1)} ms of CPU time.`,
+    `A kernel takes a median of ${(milliseconds.length > 0 ? median(milliseconds) : NaN).toFixed(1)} ms of CPU time.`,
     `llvm-objdump has read ${decoder.encodings} encodings of ${decoder.instructions} instructions. Faults: ${faults.length}.`,
     ...faults.slice(0, 20),
   ].join('\n');

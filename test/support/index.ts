@@ -1,6 +1,7 @@
-// All that an integration test needs. Unit tests import process.js and scratch.js, which need no ROCm.
+// All that an integration test needs. Unit tests import files.js, process.js and scratch.js, which need no ROCm.
 export { packageRoot } from '../../sdk/ts/base/installation.js';
 export * from './compile.js';
+export * from './files.js';
 export * from './headers.js';
 export * from './own-build.js';
 export * from './process.js';

@@ -3,7 +3,14 @@ import { join } from 'node:path';
 import { INSTALLED, releaseUnderTest } from '../../scripts/lib/releases.js';
 import { packageRoot, userCacheDir } from '../../sdk/ts/base/installation.js';
 import { findProgram } from '../../sdk/ts/setup/programs.js';
-import { type ProcessOptions, runProcess, type Running, type RunResult, startProcess } from './process.js';
+import {
+  type ProcessOptions,
+  type Running,
+  runProcess,
+  type RunResult,
+  startProcess,
+  succeeded,
+} from './process.js';
 import { gpu, release, type Release } from './release.js';
 
 export interface RunOptions extends ProcessOptions {
@@ -14,6 +21,14 @@ export interface RunOptions extends ProcessOptions {
 export const hipxCommand: string = join(packageRoot, 'bin/hipx');
 export const sdkLibrary: string = join(release.build.prefix, 'lib/libhipx_sdk.so');
 export const vgpuLibrary: string = join(release.build.prefix, 'lib/libhipx_vgpu.so');
+/** Holds the virtual GPU's own aqlprofile. */
+export const ownAqlprofileDir: string = join(release.build.prefix, 'lib/hipx-vgpu');
+export const AQLPROFILE = 'libhsa-amd-aqlprofile64.so';
+/** It is preloaded, since a release's own library would be found first. */
+export const WITH_OWN_AQLPROFILE: NodeJS.ProcessEnv = {
+  LD_PRELOAD: join(ownAqlprofileDir, AQLPROFILE),
+  HIPX_VGPU_OWN_AQLPROFILE: '1',
+};
 
 function joinPaths(...paths: (string | undefined)[]): string {
   return paths.filter(Boolean).join(':');
@@ -62,6 +77,12 @@ export function hipxOnGpu(
   { vgpu, ...options }: RunOptions = {},
 ): Promise<RunResult> {
   return hipx(onGpu(verb, program, vgpu), options);
+}
+
+/** The names that a file defines: all, or with `-D` those that it exports. */
+export async function symbolsOf(path: string, ...flags: string[]): Promise<string[]> {
+  const { stdout } = succeeded(await run('nm', [...flags, '--defined-only', '--format=just-symbols', path]));
+  return stdout.split('\n').filter(Boolean);
 }
 
 /** The command that starts a program which `compile` did not make, such as python3, so that it can load HIP. */

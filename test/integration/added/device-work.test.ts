@@ -2,11 +2,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-import { DuckDBInstance } from '@duckdb/node-api';
 import { beforeAll, expect, it } from 'vitest';
 
 import { openTrace } from '../../../sdk/ts/core.js';
 import { compile, onGpu, programsDir, scratchDir, scratchFile } from '../../support/index.js';
+import { query } from '../../support/trace-readers.js';
 import { OwnHipx } from './abacus.js';
 
 const SMALL = 'count=1, kind=scaler_plain';
@@ -62,9 +62,7 @@ it('in the exports', async () => {
   const paths = { parquet: join(out, 'trace.parquet'), chrome: join(out, 'trace.json'), csv: out };
   for (const [format, path] of Object.entries(paths))
     await own.succeeds('export', folder, '-f', format, '-o', path);
-  const database = await (await DuckDBInstance.create()).connect();
-  const rows = async (query: string): Promise<unknown> =>
-    (await database.runAndReadAll(query)).getRows().flat();
+  const rows = async (sql: string): Promise<unknown> => (await query(sql)).flatMap(Object.values);
   const kernels = [SMALL, SMALL, LARGE];
   expect(await rows(`select library_call_shape from '${paths.parquet}' where kind = 'kernel'`)).toEqual(
     kernels,

@@ -3,7 +3,16 @@ import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
 
 import { openTrace, type Trace, type TraceActivity } from '../../../sdk/ts/core.js';
-import { compileText, gpu, hipx, release, scratchFile, succeeded } from '../../support/index.js';
+import {
+  compileText,
+  gpu,
+  hipx,
+  ownAqlprofileDir,
+  release,
+  scratchFile,
+  succeeded,
+} from '../../support/index.js';
+import { PATIENTLY } from '../session/support.js';
 import { newFolder } from '../trace/programs.js';
 import { attach, Server, serverProgram, traceWhile, USUAL_GAPS, waiterProgram } from './support.js';
 
@@ -11,7 +20,7 @@ const kernelsIn = (trace: Trace): TraceActivity[] =>
   [...trace.activity()].filter(({ kind }) => kind === 'kernel');
 const reasonsIn = (trace: Trace): string[] => trace.gaps.map(({ reason }) => reason);
 const awaitDetached = (server: Server): Promise<void> =>
-  vi.waitFor(() => expect(server.threads).not.toContain('hipx-attached'), 30_000);
+  vi.waitFor(() => expect(server.threads).not.toContain('hipx-attached'), PATIENTLY);
 
 it('sees calls and kernels on a stream, a graph and an allocation from before, and leaves one jump', async () => {
   const server = await Server.start();
@@ -88,7 +97,7 @@ it('knows the GPU of calls through an earlier pointer, and sums up no size that 
 });
 
 it('runs TypeScript and C++ tools, says what they cannot have, and takes their hooks away', async () => {
-  const env = { LD_LIBRARY_PATH: gpu.physical ? undefined : `${release.build.prefix}/lib/hipx-vgpu` }; // for counters
+  const env = { LD_LIBRARY_PATH: gpu.physical ? undefined : ownAqlprofileDir }; // for counters
   const server = await Server.start(undefined, { env });
   const script = scratchFile(
     'tool.ts',
@@ -161,16 +170,14 @@ it("opens no port, and keeps its shared memory and its files the user's alone", 
     readdirSync(`/proc/${pid}/fd`).flatMap((name) => {
       const path = `/proc/${pid}/fd/${name}`;
       try {
-        return { link: readlinkSync(path), mode: statSync(path).mode };
+        return { number: Number(name), link: readlinkSync(path), mode: statSync(path).mode };
       } catch {
         return []; // it was open only for a moment
       }
     }),
   );
-  // The test's own pipes to both are sockets too, but of Unix's.
-  const unixSockets = readFileSync('/proc/net/unix', 'utf8');
-  const sockets = descriptors.flatMap(({ link }) => /^socket:\[(\d+)/.exec(link)?.[1] ?? []);
-  expect(sockets.filter((inode) => !unixSockets.includes(` ${inode}`))).toEqual([]);
+  // The standard streams of both are the test's own sockets.
+  expect(descriptors.filter(({ number, link }) => number > 2 && link.startsWith('socket:'))).toEqual([]);
   const memory = descriptors.filter(({ link }) => link.startsWith('/memfd:hipx '));
   const files = readdirSync(folder).flatMap((name) =>
     name.endsWith('.hipx') ? statSync(`${folder}/${name}`) : [],
@@ -267,9 +274,9 @@ it('leaves threads that are in HIP, malloc and the loader unharmed, and keeps no
     afterFirst ??= held();
   }
   // The thread in the loader has a file open now and then.
-  await vi.waitFor(() =>
-    expect(held().map((count, index) => count <= (afterFirst?.[index] ?? 0))).toEqual([true, true]),
-  );
+  await expect
+    .poll(() => held().map((count, index) => count <= (afterFirst?.[index] ?? 0)), PATIENTLY)
+    .toEqual([true, true]);
   await server.end();
 });
 

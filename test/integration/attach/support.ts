@@ -8,12 +8,12 @@ import {
   compile,
   hipxCommand,
   release,
+  type Running,
   type RunOptions,
   type RunResult,
   start,
   succeeded,
 } from '../../support/index.js';
-import type { Running } from '../../support/process.js';
 import { newFolder } from '../trace/programs.js';
 
 export const serverProgram = (): Promise<string> =>
@@ -86,13 +86,9 @@ export async function attach(
   };
 }
 
-export async function traceWhile(
-  pid: number,
-  act: (hipx: Running) => Promise<unknown>,
-  flags: readonly string[] = [],
-): Promise<Trace> {
+export async function traceWhile(pid: number, act: (hipx: Running) => Promise<unknown>): Promise<Trace> {
   const folder = newFolder();
-  const attached = await attach(pid, ['trace', '-o', folder, ...flags]);
+  const attached = await attach(pid, ['trace', '-o', folder]);
   await act(attached);
   await attached.detach();
   return openTrace(folder);

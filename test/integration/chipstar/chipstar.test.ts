@@ -8,6 +8,7 @@ import { buildIn } from '../../../sdk/ts/base/installation.js';
 import { openTrace, type Trace } from '../../../sdk/ts/core.js';
 import {
   compile,
+  copyOfBuild,
   hipx as amdHipx,
   packageRoot,
   programsDir,
@@ -18,7 +19,6 @@ import {
   scratchFile,
   succeeded,
 } from '../../support/index.js';
-import { copyOfBuild } from '../../support/own-build.js';
 import { diff, MATCH, recorded as recordedOnAmd } from '../tools/record/recordings.js';
 import {
   BUILD_LIMIT_MS,

@@ -1,12 +1,11 @@
 // The kept recording is of test/programs/chipstar/portable.hip on chipStar 1.2.1, so these need no chipStar.
-import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { compile, packageRoot } from '../../support/index.js';
+import { compile, keptRecording } from '../../support/index.js';
 import { diff, MATCH, recorded } from '../tools/record/recordings.js';
 
-const kept = join(packageRoot, 'test/fixtures/recordings/chipstar');
+const kept = keptRecording('chipstar');
 
 it("matches a recording from chipStar with a fresh one from AMD's HIP", async () => {
   const fresh = await recorded([await compile('chipstar/portable.hip')]);

@@ -6,8 +6,8 @@ import { describe, expect, it } from 'vitest';
 import {
   compile,
   compileText,
+  demoSource,
   hipx,
-  packageRoot,
   programLinkFlags,
   programsDir,
   release,
@@ -15,6 +15,7 @@ import {
   scratchDir,
   sdkLibrary,
   succeeded,
+  symbolsOf,
 } from '../../support/index.js';
 import { linesOf, quietly } from './tools.js';
 
@@ -49,17 +50,13 @@ describe('a program that hooks itself', () => {
   });
 
   it('shares no inline code with a tool from another version of the SDK', async () => {
-    const { stdout } = succeeded(
-      await run('nm', ['--defined-only', '--format=just-symbols', await program()]),
-    );
-    const ofSdk = linesOf(stdout).filter((symbol) => /^_Z[A-Z]*4hipx/.test(symbol));
+    const ofSdk = (await symbolsOf(await program())).filter((symbol) => /^_Z[A-Z]*4hipx/.test(symbol));
     expect(ofSdk).not.toEqual([]);
     expect(ofSdk.filter((symbol) => !/^_Z[A-Z]*4hipx(2v1|3api\d+hip\d)/.test(symbol))).toEqual([]);
   });
 });
 
 describe('linking alone', () => {
-  const app = join(packageRoot, 'examples/demo/app.hip');
   const tool = join(programsDir, 'hooks/linked_tool.cpp');
   const hipLibrary = join(release.libDir, 'libamdhip64.so');
 
@@ -74,14 +71,14 @@ describe('linking alone', () => {
   it('serves a tool that g++ compiled into the program, after the code that registers kernels', async () => {
     const object = await compile(tool, { kind: 'object', link: ['hipx'] });
     await expectHooked(
-      await compile(app, { kind: 'object' }).then((kernels) =>
+      await compile(demoSource, { kind: 'object' }).then((kernels) =>
         compileText('empty.cpp', '', { link: ['hipx', 'hip'], libraries: [kernels, object] }),
       ),
     );
   });
 
   it('serves a tool that hipcc compiled with the kernels', async () => {
-    const source = [app, tool].map((path) => readFileSync(path, 'utf8')).join('\n');
+    const source = [demoSource, tool].map((path) => readFileSync(path, 'utf8')).join('\n');
     await expectHooked(await compileText('both.hip', source, { link: ['hipx', 'hip'] }));
   });
 
@@ -90,7 +87,7 @@ describe('linking alone', () => {
       kind: 'library',
       link: ['hipx'],
     });
-    const kernels = await compile(app, { kind: 'object' });
+    const kernels = await compile(demoSource, { kind: 'object' });
     const options = {
       link: ['hip'],
       libraries: [kernels, library],
@@ -107,7 +104,7 @@ describe('linking alone', () => {
         find_package(hipx REQUIRED)
         add_library(tool SHARED "${tool}")
         target_link_libraries(tool PUBLIC hipx::sdk)
-        add_executable(app "${await compile(app, { kind: 'object' })}")
+        add_executable(app "${await compile(demoSource, { kind: 'object' })}")
         set_target_properties(app PROPERTIES LINKER_LANGUAGE CXX)
         target_link_libraries(app tool "${hipLibrary}")`,
     });
@@ -126,7 +123,7 @@ describe('linking alone', () => {
         .stdout.trim()
         .split(' ');
     const program = join(scratchDir(), 'app');
-    const inputs = [await compile(app, { kind: 'object' }), tool, hipLibrary, ...programLinkFlags()];
+    const inputs = [await compile(demoSource, { kind: 'object' }), tool, hipLibrary, ...programLinkFlags()];
     const flags = [...(await ask('--cflags')), '-Wl,--as-needed', ...(await ask('--libs'))];
     succeeded(await run('g++', ['-std=c++17', ...flags, ...inputs, '-o', program], { timeout: 170_000 }));
     await expectHooked(program);
@@ -134,10 +131,8 @@ describe('linking alone', () => {
 });
 
 it('libhipx_sdk exports its C ABI and no C++', async () => {
-  const { stdout } = succeeded(
-    await run('nm', ['-D', '--defined-only', '--format=just-symbols', sdkLibrary]),
-  );
-  expect(linesOf(stdout)).toContain('hipx_add_hook');
-  expect(linesOf(stdout)).not.toContain('hipx_request_counters');
-  expect(linesOf(stdout).filter((symbol) => symbol.startsWith('_Z'))).toEqual([]);
+  const symbols = await symbolsOf(sdkLibrary, '-D');
+  expect(symbols).toContain('hipx_add_hook');
+  expect(symbols).not.toContain('hipx_request_counters');
+  expect(symbols.filter((symbol) => symbol.startsWith('_Z'))).toEqual([]);
 });

@@ -7,7 +7,6 @@ import { expect, it } from 'vitest';
 import { apiFiles } from '../../../sdk/ts/setup/added-apis.js';
 import { updateBuild } from '../../../sdk/ts/setup/builder.js';
 import { keptBuilds, settleKeptBuilds } from '../../../sdk/ts/setup/kept-builds.js';
-import { filesUnder } from '../../../sdk/ts/base/files.js';
 import { buildIn } from '../../../sdk/ts/base/installation.js';
 import {
   compileText,
@@ -20,6 +19,7 @@ import {
   release,
   run,
   succeeded,
+  textsIn,
 } from '../../support/index.js';
 import { callsIn, compileAbacus, compileUser, header as abacusHeader } from '../added/abacus.js';
 import { linesOf, quietly, scriptTool } from './tools.js';
@@ -43,9 +43,6 @@ const INVENTED = `
 const root = join(packageRoot, 'build/header-copy');
 const rocm = join(root, 'rocm');
 const build = buildIn(join(root, 'build'));
-
-const contentsOf = (dir: string): Record<string, string> =>
-  Object.fromEntries(filesUnder(dir).map((file) => [file, readFileSync(join(dir, file), 'utf8')]));
 
 /** Makes the build a finished one for a HIP that no program has, with an added library whose wrappers are gone. */
 async function startAsEarlierRelease(env: NodeJS.ProcessEnv): Promise<void> {
@@ -82,7 +79,7 @@ it('follows a copy of the headers as functions are added, taken out and restored
 
   const listed = linesOf(succeeded(await hipx(['list'], { env })).stdout);
   expect([listed.includes('hipTuneGadget'), listed.includes(TAKEN_OUT)]).toEqual([true, false]);
-  const types = Object.values(contentsOf(join(build.generatedDir, 'ts'))).join('\n');
+  const types = Object.values(textsIn(join(build.generatedDir, 'ts'))).join('\n');
   expect(types).toMatch(/Tunes a gadget\. \*\/\s+hipTuneGadget: /);
   expect(types).toMatch(
     /interface hipGadget \{[^}]*mood: hipMood;\s+lit: number;\s+level: number;\s+weight: number;/,
@@ -113,8 +110,8 @@ it('follows a copy of the headers as functions are added, taken out and restored
   writeFileSync(header, original);
   const generate = ['run', '-s', 'codegen', '--', '--rocm', rocm, '--out', build.generatedDir];
   succeeded(await run('npm', generate, { cwd: packageRoot, timeout: 300_000 }));
-  const { 'README.md': _readme, ...expected } = contentsOf(release.build.generatedDir);
-  expect(contentsOf(build.generatedDir)).toEqual(expected);
+  const { 'README.md': _readme, ...expected } = textsIn(release.build.generatedDir);
+  expect(textsIn(build.generatedDir)).toEqual(expected);
   const caller = await compileText(
     'caller.cpp',
     `#include <hip/hip_runtime_api.h>\nint main() { return ${TAKEN_OUT}(nullptr, nullptr) != hipErrorUnknown; }`,

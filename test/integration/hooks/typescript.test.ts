@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 
-import { hipxOnGpu, packageRoot, compile, succeeded } from '../../support/index.js';
+import { compile, demoSource, hipxOnGpu, packageRoot, succeeded } from '../../support/index.js';
 import { compileApp, linesOf, quietly, runApp, scriptTool, underScript } from './tools.js';
 
 const matching = (...patterns: RegExp[]): unknown[] =>
@@ -8,7 +8,7 @@ const matching = (...patterns: RegExp[]): unknown[] =>
 
 describe('a TypeScript hook', () => {
   it('changes what the GPU computes', async () => {
-    const app = await compile(`${packageRoot}/examples/demo/app.hip`);
+    const app = await compile(demoSource);
     expect(quietly(await hipxOnGpu(['run', `${packageRoot}/examples/demo/tool.ts`], [app]))).toEqual([
       'scaled: 100 200 300 400 5 6 7 8',
       'allocating 256 MiB: hipErrorOutOfMemory',
@@ -220,7 +220,7 @@ describe('hip.* and hsa.*', () => {
     const tool = scriptTool(
       `onEnter('__hipRegisterFatBinary', () => attempt(() => hip.hipDeviceSynchronize()));`,
     );
-    const result = await hipxOnGpu(['run', tool], [await compile(`${packageRoot}/examples/demo/app.hip`)]);
+    const result = await hipxOnGpu(['run', tool], [await compile(demoSource)]);
     expect(quietly(result)[0]).toMatch(/could deadlock.*__hipRegisterFatBinary/);
   });
 });

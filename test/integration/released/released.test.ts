@@ -7,6 +7,7 @@ import { describe, expect, it } from 'vitest';
 
 import {
   compile,
+  demoSource,
   hipxOnGpu,
   packageRoot,
   release,
@@ -14,6 +15,7 @@ import {
   scratchDir,
   sdkLibrary,
   succeeded,
+  symbolsOf,
 } from '../../support/index.js';
 import { describeCAbi } from './c-abi.js';
 import { describeVerbs, variablesInSource } from './command-line.js';
@@ -29,15 +31,8 @@ function missingFrom(today: readonly string[], list: string): string[] {
   return keptLines(list).filter((line) => !present.has(line));
 }
 
-async function exportedSymbols(): Promise<string[]> {
-  const args = ['-D', '--defined-only', '--format=just-symbols', sdkLibrary];
-  return succeeded(await run('nm', args))
-    .stdout.trimEnd()
-    .split('\n');
-}
-
 it.each<[string, () => string[] | Promise<string[]>]>([
-  ['symbols.txt', exportedSymbols],
+  ['symbols.txt', () => symbolsOf(sdkLibrary, '-D')],
   ['c-abi.txt', () => describeCAbi(includeDir)],
   ['typescript-core.txt', () => describeExports(join(packageRoot, 'sdk/ts/core.ts'))],
   ['verbs.txt', describeVerbs],
@@ -74,7 +69,7 @@ describe('a C++ tool of the released version', () => {
       flags: [`-I${headers}`],
       libraries: [sdkLibrary],
     });
-    const app = await compile(join(packageRoot, 'examples/demo/app.hip'));
+    const app = await compile(demoSource);
     const { stdout, stderr } = succeeded(await hipxOnGpu(['run', tool], [app]));
     expect(stdout).toBe('scaled: 3 6 9 12 5 6 7 8\nallocating 256 MiB: hipErrorOutOfMemory\n');
     expect(stderr.split('\n').filter((line) => line.startsWith('tool: '))).toEqual([

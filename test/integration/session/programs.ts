@@ -5,11 +5,12 @@ import { basename, join } from 'node:path';
 import {
   compile,
   type CompileOptions,
-  release,
   type Release,
+  release,
   type RunResult,
   scratchDir,
   sdkLibrary,
+  succeeded,
 } from '../../support/index.js';
 
 export const hipLibrary: string = join(release.libDir, `libamdhip64.so.${release.version.major}`);
@@ -28,8 +29,8 @@ export async function counting(expected: Record<string, unknown>): Promise<NodeJ
 }
 
 /** Throws with the output unless the status is 0. */
-export function countsIn({ status, signal, stdout, stderr }: RunResult): Record<string, number> {
-  if (status !== 0) throw new Error(`ended with ${signal ?? status}\n${stdout}${stderr}`);
+export function countsIn(result: RunResult): Record<string, number> {
+  const { stdout } = succeeded(result);
   return Object.fromEntries(
     [...stdout.matchAll(/^(\w+)=(\d+)$/gm)].map(([, name = '', n]) => [name, Number(n)]),
   );

@@ -10,6 +10,7 @@ import {
   hipx,
   hipxOnGpu,
   needsInstalledRelease,
+  ownAqlprofileDir,
   packageRoot,
   release,
   run,
@@ -17,7 +18,6 @@ import {
   scratchFile,
   succeeded,
 } from '../../support/index.js';
-import { ownAqlprofileDir } from '../gpu/activity/support.js';
 import { linkedProgram } from './programs.js';
 
 const BUILD_TIME_LIMIT_MS = 900_000;

@@ -28,29 +28,26 @@ export function lines(...texts: string[]): string {
   return texts.map((text) => `${text}\n`).join('');
 }
 
-/** R, S, T and so on; undefined for a process that has ended. */
-export function processState(pid: number): string | undefined {
+/** Undefined for a process that has ended. */
+function livingProcess(pid: number): { state?: string; group: number } | undefined {
   try {
-    const state = /\) (\S) [^)]*$/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'))?.[1];
-    return state === 'Z' ? undefined : state;
+    const [, state, group] = /\) (\S) \d+ (\d+) [^)]*$/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
+    return state === 'Z' || state === 'X' ? undefined : { state, group: Number(group) };
   } catch {
     return undefined;
   }
+}
+
+/** R, S, T and so on; undefined for a process that has ended. */
+export function processState(pid: number): string | undefined {
+  return livingProcess(pid)?.state;
 }
 
 /** The living processes of a process group. */
 export function groupMembers(leader: number): number[] {
   return readdirSync('/proc')
     .map(Number)
-    .filter((pid) => {
-      try {
-        const [, state, group] =
-          /\) (\S) \d+ (\d+) [^)]*$/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
-        return state !== 'Z' && Number(group) === leader;
-      } catch {
-        return false;
-      }
-    });
+    .filter((pid) => livingProcess(pid)?.group === leader);
 }
 
 /** For `expect.poll`. */

@@ -1,14 +1,12 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
 
 import type { TraceEvent } from '../../../sdk/ts/core.js';
-import { gpu, hipx, hipxOnGpu, scratchDir, succeeded } from '../../support/index.js';
+import { fileIn, gpu, hipx, hipxOnGpu, scratchDir, succeeded } from '../../support/index.js';
 import { query, readChrome, readPerfetto } from '../../support/trace-readers.js';
 import { callsProgram, deviceProgram, traced } from './programs.js';
-
-const COMPILE_MS = 120_000;
 
 async function exported(folder: string, format: string): Promise<string> {
   const path = join(scratchDir(), format);
@@ -36,7 +34,7 @@ describe('a trace of 8 threads', () => {
   beforeAll(async () => {
     const result = await traced([await deviceProgram(), 'threads', '3'], ['-s']);
     [folder, events] = [result.folder, [...result.trace]];
-  }, COMPILE_MS);
+  });
 
   it('sums up by time', async () => {
     const stats = JSON.parse(succeeded(await hipx(['stats', folder, '--json'])).stdout) as Record<
@@ -81,7 +79,7 @@ describe('a trace of 8 threads', () => {
         ({ name, tid, ts, dur = 0 }) =>
           name === 'hipLaunchKernel' && tid === tail?.tid && ts <= tail.ts && tail.ts <= ts + dur,
       );
-      expect(call?.args?.correlation_id).toBe(kernel.args?.correlation_id);
+      expect(call?.args?.correlation_id ?? 'no call').toBe(kernel.args?.correlation_id);
     }
   });
 
@@ -169,7 +167,7 @@ describe('markers with awkward text', () => {
   let folder: string;
   beforeAll(async () => {
     ({ folder } = await traced([await callsProgram(), 'markers']));
-  }, COMPILE_MS);
+  });
 
   it('stay one line each when printed', async () => {
     const live = succeeded(await hipxOnGpu(['trace'], [await callsProgram(), 'markers'])).stderr;
@@ -200,7 +198,7 @@ describe('markers with awkward text', () => {
 
   it('are neither formulas nor escapes in CSV', async () => {
     const path = await exported(folder, 'csv');
-    const file = join(path, readdirSync(path).find((name) => name.endsWith('marker_api_trace.csv')) ?? '');
+    const file = fileIn(path, 'marker_api_trace.csv');
     expect(readFileSync(file, 'utf8')).not.toMatch(DRIVES_TERMINAL);
     const rows = await query(`SELECT Function FROM read_csv('${file}', strict_mode = true)`);
     expect(rows.map((row) => row.Function)).toEqual([

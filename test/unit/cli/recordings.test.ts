@@ -1,25 +1,16 @@
 // The command, on recordings of test/programs/tools/record/solver.hip that the first version made with ROCm 5.2.
 // Every later version must read them: never make them anew.
-import { readdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { packageRoot } from '../../../sdk/ts/base/installation.js';
-import { runProcess, type RunResult } from '../../support/process.js';
-import { scratchDir } from '../../support/scratch.js';
+import { fileIn, keptRecording } from '../../support/files.js';
+import { runProcess } from '../../support/process.js';
 import { recordBoth, SimulatedRun } from '../tools/diff/simulated-run.js';
+import { hipx, hipxCommand } from '../without-rocm.js';
 
-const [good, otherInput] = ['good', 'other-input'].map((name) =>
-  join(packageRoot, 'test/fixtures/recordings', name),
-) as [string, string];
-const command = join(packageRoot, 'bin/hipx');
-
-function hipx(...args: string[]): Promise<RunResult> {
-  return runProcess(command, args, {
-    env: { ROCM_PATH: '/nonexistent', HIPX_BUILD_DIR: join(scratchDir(), 'none') },
-  });
-}
+const [good, otherInput] = [keptRecording('good'), keptRecording('other-input')];
 
 it('lists and compares the first recordings, without ROCm', async () => {
   const listing = (await hipx('show', good)).stdout;
@@ -78,14 +69,14 @@ it.each([
   ['a full disk', 'exec > /dev/full', ['--help'], 2],
 ])('keeps to its statuses with %s', async (_, redirection, args, status) => {
   const script = `${redirection}; exec "$0" diff "$@"`;
-  expect(await runProcess('bash', ['-c', script, command, ...args])).toMatchObject({ status });
+  expect(await runProcess('bash', ['-c', script, hipxCommand, ...args])).toMatchObject({ status });
 });
 
 it('says what is wrong with the files that it lists', async () => {
   const run = new SimulatedRun();
   run.alloc(4);
   const directory = run.finish();
-  const records = join(directory, readdirSync(directory).find((name) => name.endsWith('.hipx')) ?? '');
+  const records = fileIn(directory, '.hipx');
   truncateSync(records, statSync(records).size - 8);
   writeFileSync(join(directory, 'other.hipx'), 'text');
   const { stdout, stderr } = await hipx('show', directory);

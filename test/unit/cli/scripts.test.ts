@@ -5,19 +5,16 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 
 import { packageRoot } from '../../../sdk/ts/base/installation.js';
+import { keptRecording } from '../../support/files.js';
 import { runProcess, type RunResult, succeeded } from '../../support/process.js';
 import { scratchDir } from '../../support/scratch.js';
 import { fixtureFolder } from '../formats/trace/fixture.js';
+import { hipx, hipxCommand, WITHOUT_ROCM as env } from '../without-rocm.js';
 
-const good = join(packageRoot, 'test/fixtures/recordings/good');
-const otherInput = join(packageRoot, 'test/fixtures/recordings/other-input');
-const env = { ROCM_PATH: '/nonexistent', HIPX_BUILD_DIR: join(scratchDir(), 'none') };
-
-const hipx = (args: string[], cwd?: string): Promise<RunResult> =>
-  runProcess(join(packageRoot, 'bin/hipx'), args, { cwd, env });
+const [good, otherInput] = [keptRecording('good'), keptRecording('other-input')];
 
 const runScript = (text: string, ...args: string[]): Promise<RunResult> =>
-  hipx(['run', 'script.ts', ...args], scratchDir({ 'script.ts': text }));
+  runProcess(hipxCommand, ['run', 'script.ts', ...args], { cwd: scratchDir({ 'script.ts': text }), env });
 
 it("reads a recording's operations, arguments and contents", async () => {
   const script = `
@@ -47,8 +44,8 @@ it("compares two recordings, with the command's results", async () => {
   const { status, stdout, stderr } = await runScript(script, good, otherInput);
   const diff = ['diff', '--rtol', '0.01', good, otherInput];
   expect(status).toBe(7);
-  expect(JSON.parse(stdout)).toEqual(JSON.parse((await hipx([...diff, '--json'])).stdout));
-  expect(stderr).toBe((await hipx(diff)).stdout);
+  expect(JSON.parse(stdout)).toEqual(JSON.parse((await hipx(...diff, '--json')).stdout));
+  expect(stderr).toBe((await hipx(...diff)).stdout);
 });
 
 it.each(['perfetto', 'chrome', 'parquet'])('exports a trace to %s as the command does', async (format) => {
@@ -59,7 +56,7 @@ it.each(['perfetto', 'chrome', 'parquet'])('exports a trace to %s as the command
     const [trace, format, output] = process.argv.slice(2);
     console.log((await exportTrace(openTrace(trace), { format, output })).complete);`;
   expect(await runScript(script, trace, format, join(dir, 'ours'))).toMatchObject({ stdout: 'true\n' });
-  succeeded(await hipx(['export', trace, '-f', format, '-o', join(dir, 'theirs')]));
+  succeeded(await hipx('export', trace, '-f', format, '-o', join(dir, 'theirs')));
   expect(readFileSync(join(dir, 'ours'))).toEqual(readFileSync(join(dir, 'theirs')));
 });
 

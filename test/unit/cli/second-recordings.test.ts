@@ -5,28 +5,21 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { packageRoot } from '../../../sdk/ts/base/installation.js';
 import type { Launch } from '../../../sdk/ts/formats/recording/model.js';
 import { storedForm } from '../../../sdk/ts/formats/recording/open-recording.js';
 import { writeRepro } from '../../../sdk/ts/tools/replay/repro.js';
-import { runProcess, type RunResult } from '../../support/process.js';
+import { keptRecording } from '../../support/files.js';
 import { scratchDir } from '../../support/scratch.js';
+import { hipx } from '../without-rocm.js';
 
-const [touched, good, otherInput] = ['touched', 'good', 'other-input'].map((name) =>
-  join(packageRoot, 'test/fixtures/recordings', name),
-) as [string, string, string];
-
-function hipx(...args: string[]): Promise<RunResult> {
-  const env = { ROCM_PATH: '/nonexistent', HIPX_BUILD_DIR: join(scratchDir(), 'none') };
-  return runProcess(join(packageRoot, 'bin/hipx'), args, { env });
-}
+const touched = keptRecording('touched');
 
 it('lists it, and compares it with those of version 1', async () => {
   expect((await hipx('show', touched)).stdout).toContain(
     '512 read, 512 written, 128 float values changed (first: idx 0: 3 -> 4)',
   );
-  expect(await hipx('diff', good, touched)).toMatchObject({ status: 0 });
-  const { status, stdout } = await hipx('diff', touched, otherInput);
+  expect(await hipx('diff', keptRecording('good'), touched)).toMatchObject({ status: 0 });
+  const { status, stdout } = await hipx('diff', touched, keptRecording('other-input'));
   expect(stdout).toMatch(/^First divergence: Copy #1 .*idx 5: 8 vs 0.25/);
   expect(status).toBe(1);
 });

@@ -9,14 +9,9 @@ import { runProcess, type RunResult, succeeded } from '../../support/process.js'
 import { scratchDir, scratchFile } from '../../support/scratch.js';
 import { query, readChrome } from '../../support/trace-readers.js';
 import { fixtureFolder, fixtureRecords, writeRecords } from '../formats/trace/fixture.js';
+import { hipx, hipxCommand, WITHOUT_ROCM } from '../without-rocm.js';
 
-const HIPX = join(packageRoot, 'bin/hipx');
 const folder = fixtureFolder();
-const absent = join(scratchDir(), 'absent');
-
-/** With no ROCm, and no build. */
-const hipx = (...args: string[]): Promise<RunResult> =>
-  runProcess(HIPX, args, { env: { ROCM_PATH: absent, HIPX_BUILD_DIR: absent } });
 
 function longTrace(): string {
   const calls = fixtureRecords.filter(({ kind }) => kind === RecordKind.Call);
@@ -32,7 +27,7 @@ it('shows chosen events, with no ROCm and no build', async () => {
     'copy',
     undefined,
   ]);
-  expect(existsSync(absent)).toBe(false);
+  expect(existsSync(WITHOUT_ROCM.HIPX_BUILD_DIR)).toBe(false);
 });
 
 it('carries counters into every output', async () => {
@@ -99,7 +94,7 @@ it('exports over a file only when asked, and leaves nothing behind when it fails
 });
 
 it('ends quietly when its reader does', async () => {
-  expect(await runProcess('sh', ['-c', '"$0" show "$1" | head -1', HIPX, longTrace()])).toMatchObject({
+  expect(await runProcess('sh', ['-c', '"$0" show "$1" | head -1', hipxCommand, longTrace()])).toMatchObject({
     status: 0,
     stderr: '',
   });
@@ -109,7 +104,7 @@ it('draws bars and shows progress on a terminal, and only there', async () => {
   const onTerminal = async (command: string): Promise<string> =>
     succeeded(
       await runProcess('script', ['-qec', command, '/dev/null'], {
-        env: { HIPX, SHORT: folder, LONG: longTrace() },
+        env: { HIPX: hipxCommand, SHORT: folder, LONG: longTrace() },
       }),
     ).stdout;
   expect(await onTerminal('"$HIPX" stats "$SHORT"')).toContain('█');

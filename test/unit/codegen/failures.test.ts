@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { afterEach, describe, expect, it, vi } from 'vitest';
@@ -6,13 +6,9 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 import { generate } from '../../../codegen/generate.js';
 import { writeOutput } from '../../../codegen/write-output.js';
 import { HipxError } from '../../../sdk/ts/base/error.js';
-import { filesUnder } from '../../../sdk/ts/base/files.js';
-import { copyHeaders, packageRoot, run, scratchDir } from '../../support/index.js';
+import { copyHeaders, packageRoot, run, scratchDir, textsIn } from '../../support/index.js';
 
 const LAST_OUTPUT = { 'schema.json': 'last', 'ts/api.js': 'last' };
-
-const contentsOf = (dir: string): Record<string, string> =>
-  Object.fromEntries(filesUnder(dir).map((file) => [file, readFileSync(join(dir, file), 'utf8')]));
 
 function copyOfHeaders(): string {
   const root = scratchDir();
@@ -47,7 +43,7 @@ describe('a generator that fails says why in one line, and leaves the last outpu
     const error: unknown = await generate({ includeDir, outDir }).catch((reason: unknown) => reason);
     expect(error).toBeInstanceOf(HipxError);
     expect((error as Error).message.split('\n')).toEqual([expect.stringMatching(message)]);
-    expect(contentsOf(outDir)).toEqual(LAST_OUTPUT);
+    expect(textsIn(outDir)).toEqual(LAST_OUTPUT);
   });
 
   it('for a file that cannot be written', () => {
@@ -55,7 +51,7 @@ describe('a generator that fails says why in one line, and leaves the last outpu
     mkdirSync(join(outDir, 'folder'));
     const files = ['schema.json', 'folder'].map((path) => ({ path, text: 'new' }));
     expect(() => writeOutput(outDir, files)).toThrow(/^cannot write to /);
-    expect(contentsOf(outDir)).toEqual(LAST_OUTPUT);
+    expect(textsIn(outDir)).toEqual(LAST_OUTPUT);
   });
 
   it('as a command, for a folder with no ROCm', async () => {

@@ -5,10 +5,18 @@ import { join } from 'node:path';
 
 import { beforeEach, describe, expect, it, type TestContext } from 'vitest';
 
-import { compile, gpu, needsVirtualGpu, release, scratchDir, succeeded } from '../../../support/index.js';
-import { linkedCase, ownAqlprofileDir } from './support.js';
+import {
+  AQLPROFILE,
+  compile,
+  gpu,
+  needsVirtualGpu,
+  ownAqlprofileDir,
+  release,
+  scratchDir,
+  succeeded,
+} from '../../../support/index.js';
+import { linkedCase } from './support.js';
 
-const LIBRARY = 'libhsa-amd-aqlprofile64.so';
 const { EALREADY, EBUSY, EOPNOTSUPP, EPERM } = constants.errno;
 
 /** Counts a kernel's waves, and gives what was said meanwhile. */
@@ -24,12 +32,12 @@ beforeEach((context: TestContext) => {
 
 describe('aqlprofile', () => {
   beforeEach((context: TestContext) => {
-    if (existsSync(join(release.libDir, LIBRARY))) context.skip("this release has AMD's aqlprofile");
+    if (existsSync(join(release.libDir, AQLPROFILE))) context.skip("this release has AMD's aqlprofile");
   });
 
   function versionedOnly(): string {
     const folder = scratchDir();
-    cpSync(join(ownAqlprofileDir, LIBRARY), join(folder, `${LIBRARY}.1`));
+    cpSync(join(ownAqlprofileDir, AQLPROFILE), join(folder, `${AQLPROFILE}.1`));
     return folder;
   }
 

@@ -2,9 +2,10 @@ import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, type TestContext } from 'vitest';
 import { emitCounterTable } from '../../../../codegen/counters/table.js';
-import { filesUnder } from '../../../../sdk/ts/base/files.js';
 import {
+  AQLPROFILE,
   compile,
+  fileIn,
   gpu,
   hipx,
   hipxOnGpu,
@@ -13,22 +14,15 @@ import {
   scratchDir,
   sdkLibrary,
   succeeded,
+  WITH_OWN_AQLPROFILE,
 } from '../../../support/index.js';
-import {
-  expectCase,
-  linkedCase,
-  ownAqlprofileDir,
-  plainProgram,
-  printingTool,
-  recordsOf,
-} from './support.js';
+import { expectCase, linkedCase, plainProgram, printingTool, recordsOf } from './support.js';
 
-const LIBRARY = 'libhsa-amd-aqlprofile64.so';
-const hasAmdLibrary = existsSync(join(release.libDir, LIBRARY));
+const hasAmdLibrary = existsSync(join(release.libDir, AQLPROFILE));
 
 /** A release that has AMD's library uses it unless ours is forced on it, so it runs each test with both. */
 const libraries: [string, NodeJS.ProcessEnv][] = [
-  ["hipx's", { LD_PRELOAD: join(ownAqlprofileDir, LIBRARY), HIPX_VGPU_OWN_AQLPROFILE: '1' }],
+  ["hipx's", WITH_OWN_AQLPROFILE],
   ...(hasAmdLibrary ? [["AMD's", {}] as [string, NodeJS.ProcessEnv]] : []),
 ];
 
@@ -190,7 +184,7 @@ describe('a set that cannot be counted', () => {
     const result = await linkedCase(['print', 'SQ_WAVES'], { env: { LD_LIBRARY_PATH: '' } });
     expect(result).toMatchObject({
       status: 1,
-      stdout: expect.stringContaining(`cannot load ${LIBRARY}`) as string,
+      stdout: expect.stringContaining(`cannot load ${AQLPROFILE}`) as string,
     });
   });
 });
@@ -371,10 +365,7 @@ describe('hipx trace --pmc', () => {
     expect(readFileSync(join(out, 'timeline.json'), 'utf8')).toContain('"SQ_WAVES":5');
 
     succeeded(await hipx(['export', trace, '-f', 'csv', '-o', join(out, 'csv')]));
-    const [file = ''] = filesUnder(join(out, 'csv')).filter((name) =>
-      name.endsWith('counter_collection.csv'),
-    );
-    const rows = readFileSync(join(out, 'csv', file), 'utf8')
+    const rows = readFileSync(fileIn(join(out, 'csv'), 'counter_collection.csv'), 'utf8')
       .trimEnd()
       .split('\n');
     expect(rows.slice(1)).toEqual([

@@ -8,6 +8,7 @@ import {
   hipx,
   hipxOnGpu,
   needsVirtualGpu,
+  ownAqlprofileDir,
   run,
   type RunOptions,
   type RunResult,
@@ -17,7 +18,7 @@ import {
   succeeded,
 } from '../../../support/index.js';
 import { hsaTableFlags } from '../../session/programs.js';
-import { ownAqlprofileDir, plainProgram, printedRecords, printingTool, traceKernels } from './support.js';
+import { plainProgram, printedRecords, printingTool, traceKernels } from './support.js';
 
 it('another profiler keeps its kernel times, and hipx its calls, though that adds packets', async () => {
   const profiler = await compile('gpu/activity/other_profiler.cpp', {

@@ -1,15 +1,15 @@
 import { beforeEach, describe, expect, it } from 'vitest';
 import {
   compile,
-  compileText,
   type CompileOptions,
+  compileText,
   needsVirtualGpu,
+  ownAqlprofileDir,
   run,
   type RunOptions,
   type RunResult,
 } from '../../../support/index.js';
 import { expectPass } from '../../vgpu/driver/cases.js';
-import { ownAqlprofileDir } from './support.js';
 
 beforeEach((context) => needsVirtualGpu(context, "the kernels are written for the virtual GPU's targets"));
 

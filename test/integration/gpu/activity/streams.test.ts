@@ -1,5 +1,5 @@
 // Device work carries the stream that it belongs to, and no two streams are shown as one.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 
@@ -7,6 +7,7 @@ import type { TraceActivity } from '../../../../sdk/ts/core.js';
 import { openRecording } from '../../../../sdk/ts/tools.js';
 import {
   compile,
+  fileIn,
   hipx,
   hipxOnGpu,
   needsVirtualGpu,
@@ -15,7 +16,7 @@ import {
   scratchFile,
   succeeded,
 } from '../../../support/index.js';
-import { query } from '../../../support/trace-readers.js';
+import { query, readChrome } from '../../../support/trace-readers.js';
 import { type TracedKernels, traceKernels, WAVES_OF_64 } from './support.js';
 
 const streamsProgram = (): Promise<string> => compile('gpu/activity/streams.hip', { flags: WAVES_OF_64 });
@@ -79,9 +80,7 @@ describe('streams whose handles are the same', () => {
   });
 
   it('differ in CSV, where the default stream is 0', async () => {
-    const path = await exported('csv');
-    const file = readdirSync(path).find((name) => name.endsWith('kernel_trace.csv')) ?? '';
-    const rows = readFileSync(join(path, file), 'utf8')
+    const rows = readFileSync(fileIn(await exported('csv'), 'kernel_trace.csv'), 'utf8')
       .split('\n')
       .filter((line) => line.includes('empty'))
       .map((line) => line.split(','));
@@ -103,10 +102,7 @@ describe('streams whose handles are the same', () => {
   });
 
   it('have tracks of their own', async () => {
-    const { traceEvents } = JSON.parse(readFileSync(await exported('chrome'), 'utf8')) as {
-      traceEvents: { name: string; tid: number; args?: { grid?: string; stream_id?: number } }[];
-    };
-    const kernels = traceEvents.filter(({ name }) => name === 'empty()');
+    const kernels = readChrome(await exported('chrome')).filter(({ name }) => name === 'empty()');
     expectStreams(
       kernels.map(({ args, tid }) => [args?.grid, tid]),
       STREAMS,

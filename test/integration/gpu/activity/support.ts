@@ -1,21 +1,18 @@
-import { join } from 'node:path';
 import { expect } from 'vitest';
 
-import { openTrace, type TraceActivity } from '../../../../sdk/ts/core.js';
+import { type TraceActivity } from '../../../../sdk/ts/core.js';
 import {
   compile,
   gpu,
   hipxOnGpu,
-  release,
+  ownAqlprofileDir,
   run,
   type RunOptions,
   type RunResult,
-  scratchDir,
   scratchFile,
   succeeded,
 } from '../../../support/index.js';
-
-export const ownAqlprofileDir: string = join(release.build.prefix, 'lib/hipx-vgpu');
+import { traced } from '../../trace/programs.js';
 
 /** The cases count waves of 64, which an RDNA GPU runs on request. */
 export const WAVES_OF_64 = gpu.gfx.startsWith('gfx9') ? [] : ['-mwavefrontsize64'];
@@ -80,11 +77,7 @@ export async function traceKernels(
   options: RunOptions = {},
   flags: string[] = [],
 ): Promise<TracedKernels> {
-  const folder = join(scratchDir(), 'trace');
-  const { stderr } = succeeded(
-    await hipxOnGpu(['trace', '-e', '@gpu-kernel', '-o', folder, ...flags], command, options),
-  );
-  const trace = openTrace(folder);
+  const { trace, folder, stderr } = await traced(command, ['-e', '@gpu-kernel', ...flags], options);
   expect(trace.complete, stderr).toBe(true);
   return { folder, kernels: [...trace.activity()], stderr };
 }

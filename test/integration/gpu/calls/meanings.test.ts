@@ -1,15 +1,12 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-
 import { expect, it } from 'vitest';
 
 import { meaningless, soundsMeaningful } from '../../../../codegen/data/meanings.js';
 import { prototypes } from '../../../../codegen/model/meanings.js';
-import type { FunctionSchema, Schema } from '../../../../sdk/ts/api/schema.js';
+import type { FunctionSchema } from '../../../../sdk/ts/api/schema.js';
 import { release, skipBefore } from '../../../support/index.js';
+import { schemaOf } from '../../hooks/release-at-hand.js';
 
-const schema = JSON.parse(readFileSync(join(release.build.generatedDir, 'schema.json'), 'utf8')) as Schema;
-const hipFunctions = schema.functions.filter(({ library }) => library === 'hip');
+const hipFunctions = schemaOf(release).functions.filter(({ library }) => library === 'hip');
 
 function unclassified(functions: readonly FunctionSchema[]): string[] {
   return functions

@@ -5,6 +5,7 @@ import { expect, it } from 'vitest';
 
 import {
   compile,
+  demoSource,
   hipxOnGpu,
   packageRoot,
   release,
@@ -12,8 +13,6 @@ import {
   scratchDir,
   succeeded,
 } from '../../../support/index.js';
-
-const demo = (): Promise<string> => compile(join(packageRoot, 'examples/demo/app.hip'));
 
 function copyOf(example: string): string {
   const folder = scratchDir();
@@ -23,7 +22,7 @@ function copyOf(example: string): string {
 
 it("the debug-buffer example dumps a register of the demo's kernel, whose result stays right", async () => {
   const cwd = copyOf('debug-buffer');
-  const result = await hipxOnGpu(['run', '--config', 'debug.toml'], [await demo()], { cwd });
+  const result = await hipxOnGpu(['run', '--config', 'debug.toml'], [await compile(demoSource)], { cwd });
   expect(result).toMatchObject({ status: 0, stderr: '' });
   expect(result.stdout).toContain('scaled: 2 4 6 8 10 12 14 16');
   const dumped = new Float32Array(new Uint8Array(readFileSync(join(cwd, 'out/registers'))).buffer);
@@ -34,7 +33,7 @@ it('the C++ example builds with CMake, refuses an allocation and lists the kerne
   const cwd = copyOf('cpp-tool');
   succeeded(await run('cmake', ['-B', 'build', `-DCMAKE_PREFIX_PATH=${release.build.prefix}`], { cwd }));
   succeeded(await run('cmake', ['--build', 'build'], { cwd, timeout: 150_000 }));
-  const result = await hipxOnGpu(['run', 'build/libbudget.so'], [await demo()], { cwd });
+  const result = await hipxOnGpu(['run', 'build/libbudget.so'], [await compile(demoSource)], { cwd });
   expect(result.stdout).toContain('allocating 256 MiB: hipErrorOutOfMemory');
   expect(result.stderr).toMatch(/^scale\(float\*, float\): [1-9]\d* VGPRs, [1-9]\d* SGPRs\n$/);
 });

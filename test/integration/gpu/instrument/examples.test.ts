@@ -2,10 +2,17 @@ import { join } from 'node:path';
 
 import { expect, it } from 'vitest';
 
-import { compile, hipxOnGpu, packageRoot, type RunResult, succeeded } from '../../../support/index.js';
+import {
+  compile,
+  demoSource,
+  hipxOnGpu,
+  packageRoot,
+  type RunResult,
+  succeeded,
+} from '../../../support/index.js';
 
 async function runDemo(example: string, env: NodeJS.ProcessEnv = {}): Promise<RunResult> {
-  const demo = await compile(join(packageRoot, 'examples/demo/app.hip'));
+  const demo = await compile(demoSource);
   return succeeded(await hipxOnGpu(['run', join(packageRoot, 'examples', example)], [demo], { env }));
 }
 

@@ -6,6 +6,7 @@ import type { ProbeReport, Probes } from '../../../programs/gpu/instrument/probe
 import {
   compile,
   hipxOnGpu,
+  markedLine,
   programsDir,
   type RunOptions,
   type RunResult,
@@ -18,15 +19,7 @@ export const appSource: string = join(programsDir, 'gpu/instrument/app.hip');
 
 export const app = (): Promise<string> => compile(appSource, { flags: ['-g'], libraries: ['dl'] });
 
-/** The number of the app's line that ends with this word. */
-export function lineOf(word: string): number {
-  return (
-    1 +
-    readFileSync(appSource, 'utf8')
-      .split('\n')
-      .findIndex((line) => line.endsWith(`// ${word}`))
-  );
-}
+export const lineOf = (word: string): number => markedLine(appSource, word);
 
 export async function runApp(
   verb: readonly string[],

@@ -6,6 +6,7 @@ import type { CheckReport } from '../../../../sdk/ts/tools/check/check.js';
 import {
   compile,
   hipxOnGpu,
+  markedLine,
   programsDir,
   type RunOptions,
   type RunResult,
@@ -18,11 +19,7 @@ export const casesSource: string = join(programsDir, 'tools/check/cases.hip');
 
 export const casesProgram = (): Promise<string> => compile(casesSource, { flags: ['-g'], optimize: 1 });
 
-/** The number of the line of cases.hip that ends with this word. */
-export function lineOf(word: string): number {
-  const lines = readFileSync(casesSource, 'utf8').split('\n');
-  return 1 + lines.findIndex((line) => line.endsWith(`// ${word}`));
-}
+export const lineOf = (word: string): number => markedLine(casesSource, word);
 
 export async function check(
   flags: readonly string[],

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 
 import type { Profile } from '../../../../sdk/ts/tools/profile/profile.js';
-import { compile, gpu, hipxOnGpu, packageRoot, run, scratchDir, succeeded } from '../../../support/index.js';
+import { compile, demoSource, gpu, hipxOnGpu, run, scratchDir, succeeded } from '../../../support/index.js';
 import { appSource, lineOf, runApp } from '../../gpu/instrument/support.js';
 
 const waves = gpu.gfx === 'gfx1100' ? 2 : 1;
@@ -67,9 +67,7 @@ it('leads with the worst lines, beside their source', async () => {
 });
 
 it('shows instructions where there is no -g', async () => {
-  const { stderr } = succeeded(
-    await hipxOnGpu(['profile'], [await compile(join(packageRoot, 'examples/demo/app.hip'))]),
-  );
+  const { stderr } = succeeded(await hipxOnGpu(['profile'], [await compile(demoSource)]));
   expect(stderr).toMatch(/^ +8 +\d+% +\d% +scale\+0x0 +s_\w+/m);
   expect(stderr).toContain('Compile with -g');
 });
@@ -112,15 +110,14 @@ it('writes coverage that genhtml reads', async () => {
 });
 
 it('keeps the lines of a kernel that also ran without -g', async () => {
-  const demo = join(packageRoot, 'examples/demo/app.hip');
   const programs = [
-    await compile(demo, { optimize: 2 }),
-    await compile(demo, { optimize: 2, flags: ['-gline-tables-only'] }),
+    await compile(demoSource, { optimize: 2 }),
+    await compile(demoSource, { optimize: 2, flags: ['-gline-tables-only'] }),
   ];
   const { stdout } = succeeded(
     await hipxOnGpu(['profile', '-f', 'lcov', '-o', '-'], ['sh', '-c', programs.join('; ')]),
   );
-  expect(stdout).toContain(`SF:${demo}\n`);
+  expect(stdout).toContain(`SF:${demoSource}\n`);
 });
 
 it('does not blame a lack of -g for the lack of coverage when nothing was counted', async () => {

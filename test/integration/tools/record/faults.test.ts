@@ -4,7 +4,15 @@ import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 
 import { MAGIC } from '../../../../sdk/ts/formats/recording/content-format.js';
-import { compile, hipxOnGpu, run, scratchDir, scratchFile, succeeded } from '../../../support/index.js';
+import {
+  compile,
+  fileIn,
+  hipxOnGpu,
+  run,
+  scratchDir,
+  scratchFile,
+  succeeded,
+} from '../../../support/index.js';
 import { diff, MATCH, record, type Recorded, recorded, show } from './recordings.js';
 
 let solver: string;
@@ -99,8 +107,7 @@ describe('what is left out', () => {
   it('is the contents past --max-bytes', async () => {
     const { directory, stderr } = await record([buggy], { flags: ['--max-bytes', '2K'] });
     expect(stderr).toMatch(/kept only the hashes of \d+ chunks: --max-bytes was reached/);
-    const [contents = ''] = readdirSync(directory).filter((name) => name.endsWith('.contents'));
-    expect(statSync(join(directory, contents)).size).toBeLessThanOrEqual(MAGIC.length + 2048);
+    expect(statSync(fileIn(directory, '.contents')).size).toBeLessThanOrEqual(MAGIC.length + 2048);
     expect(await show(directory)).toMatch(/values changed[^]*contents were left out/);
     expect((await diff(good.directory, directory)).headline).toMatch(/^First divergence: Kernel #3 /);
   });

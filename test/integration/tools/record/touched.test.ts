@@ -1,11 +1,8 @@
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-
 import { beforeAll, expect, it } from 'vitest';
 
 import { storedForm } from '../../../../sdk/ts/formats/recording/open-recording.js';
 import { openRecording } from '../../../../sdk/ts/tools.js';
-import { compile, succeeded } from '../../../support/index.js';
+import { bytesIn, compile, succeeded } from '../../../support/index.js';
 import { diff, MATCH, record, recorded, show } from './recordings.js';
 
 let program: string;
@@ -15,9 +12,6 @@ beforeAll(async () => {
   program = await compile('tools/replay/app.hip');
   plain = await recorded([program]);
 });
-
-const bytesIn = (directory: string): number =>
-  readdirSync(directory).reduce((sum, name) => sum + statSync(join(directory, name)).size, 0);
 
 it('keeps just the bytes that a kernel read and wrote', () => {
   const launch = openRecording(plain).operations.find((each) => each.kind === 'launch');

@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { beforeAll, describe, expect, it } from 'vitest';
@@ -7,13 +7,14 @@ import { openTrace } from '../../../../sdk/ts/core.js';
 import type { Replay } from '../../../../sdk/ts/tools.js';
 import {
   compile,
+  fileIn,
   gpu,
   hipx,
   hipxCommand,
   hipxOnGpu,
   includeFlags,
+  keptRecording,
   needsVirtualGpu,
-  packageRoot,
   programLinkFlags,
   release,
   run,
@@ -46,7 +47,7 @@ const replaced = (launch: number, name: string, ...args: string[]): Promise<RunR
 function copyWith(extension: string, change: (path: string) => void): string {
   const copy = scratchDir();
   cpSync(recording, copy, { recursive: true });
-  change(join(copy, readdirSync(copy).find((name) => name.endsWith(extension)) ?? ''));
+  change(fileIn(copy, extension));
   return copy;
 }
 
@@ -217,7 +218,7 @@ describe('a recording that cannot be replayed', () => {
   }
 
   it('is too old, lacks the launch, or has only hashes', async () => {
-    await expectRefusal(join(packageRoot, 'test/fixtures/recordings/good'), /too old to replay/);
+    await expectRefusal(keptRecording('good'), /too old to replay/);
     await expectRefusal(recording, /has only 10 launches, numbered from 0/, '--launch=10');
     await expectRefusal(await recorded([program], { flags: ['--hashes-only'] }), /made with --hashes-only/);
   });

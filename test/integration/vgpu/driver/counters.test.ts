@@ -3,17 +3,17 @@ import { join } from 'node:path';
 import { beforeEach, describe, expect, it, type TestContext } from 'vitest';
 import { releaseDir } from '../../../../scripts/lib/releases.js';
 import {
+  AQLPROFILE,
   gpu,
   needsVirtualGpu,
+  ownAqlprofileDir,
   release,
   type RunResult,
   scratchDir,
   skipBefore,
+  WITH_OWN_AQLPROFILE,
 } from '../../../support/index.js';
 import { expectPass, expectStop, hsaCase } from './cases.js';
-
-const LIBRARY = 'libhsa-amd-aqlprofile64.so';
-const ownFolder = join(release.build.prefix, 'lib/hipx-vgpu');
 
 /** The shader engines of all XCCs, and the SQ's events for VALU, SALU, SMEM, FLAT, LDS, and but for RDNA, VMEM_RD and VMEM_WR. */
 const { xccs, engines, events } =
@@ -27,16 +27,11 @@ const { xccs, engines, events } =
 
 beforeEach((context) => needsVirtualGpu(context));
 
-/** Preloaded, since a release's own library would be found first. */
-function ownLibrary(): NodeJS.ProcessEnv {
-  return { LD_PRELOAD: join(ownFolder, LIBRARY), HIPX_VGPU_OWN_AQLPROFILE: '1' };
-}
-
 /** Debian packages AMD's library only for 7.2, but it also loads on 6.4. */
 function amdLibraryAs(name: string, context: TestContext): string {
   skipBefore(context, '6.4', "Debian has no build of AMD's aqlprofile for it");
   const folders = [release.libDir, join(releaseDir('7.2'), 'usr/lib/x86_64-linux-gnu')];
-  const library = folders.map((folder) => join(folder, LIBRARY)).find(existsSync);
+  const library = folders.map((folder) => join(folder, AQLPROFILE)).find(existsSync);
   if (!library) return context.skip("AMD's aqlprofile comes with the 7.2 release, which is not downloaded");
   const folder = scratchDir();
   symlinkSync(library, join(folder, name));
@@ -44,7 +39,7 @@ function amdLibraryAs(name: string, context: TestContext): string {
 }
 
 function amdLibrary(context: TestContext): NodeJS.ProcessEnv {
-  return { LD_LIBRARY_PATH: amdLibraryAs(LIBRARY, context) };
+  return { LD_LIBRARY_PATH: amdLibraryAs(AQLPROFILE, context) };
 }
 
 function counterCase(name: string, env: NodeJS.ProcessEnv): Promise<RunResult> {
@@ -66,7 +61,9 @@ function sum(values: number[] = [NaN]): number {
   return values.reduce((total, value) => total + value, 0);
 }
 
-const libraries: [string, (context: TestContext) => NodeJS.ProcessEnv][] = [['our', ownLibrary]];
+const libraries: [string, (context: TestContext) => NodeJS.ProcessEnv][] = [
+  ['our', () => WITH_OWN_AQLPROFILE],
+];
 if (release.atLeast('6.4')) libraries.push(["AMD's", amdLibrary]);
 
 describe.for(libraries)('counters through %s aqlprofile', ([, library]) => {
@@ -130,7 +127,7 @@ describe('the two aqlprofile libraries', () => {
   it('give the same samples', async (context) => {
     const [amds, ours] = [
       await samples('all-events', amdLibrary(context)),
-      await samples('all-events', ownLibrary()),
+      await samples('all-events', WITH_OWN_AQLPROFILE),
     ];
     const anyCycles = Array(xccs).fill(expect.any(Number));
     const cycles = { 'GRBM 0': anyCycles, 'GRBM 2': anyCycles };
@@ -138,20 +135,22 @@ describe('the two aqlprofile libraries', () => {
   });
 
   it('never answer zeros for a block that is not modelled', async (context) => {
-    expect((await counterCase('unknown-block', ownLibrary())).stdout).toContain('only the SQ and GRBM');
+    expect((await counterCase('unknown-block', WITH_OWN_AQLPROFILE)).stdout).toContain(
+      'only the SQ and GRBM',
+    );
     if (!release.atLeast('6.4')) return;
     expectStop(await counterCase('unknown-block', amdLibrary(context)), 'only the SQ and GRBM');
   });
 
   it('serve from the library path, whichever is there', async () => {
-    const result = await counterCase('without-read', { LD_LIBRARY_PATH: ownFolder });
+    const result = await counterCase('without-read', { LD_LIBRARY_PATH: ownAqlprofileDir });
     expectPass(result, 'SQ 4 0\n'.repeat(engines));
   });
 
   it('leave the work to an installed one, though ROCr found ours first', async (context) => {
     const env = {
-      LD_PRELOAD: join(ownFolder, LIBRARY),
-      LD_LIBRARY_PATH: amdLibraryAs(`${LIBRARY}.1`, context),
+      LD_PRELOAD: join(ownAqlprofileDir, AQLPROFILE),
+      LD_LIBRARY_PATH: amdLibraryAs(`${AQLPROFILE}.1`, context),
     };
     const installed = await counterCase('nine-sq-events', env);
     const forced = await counterCase('nine-sq-events', { ...env, HIPX_VGPU_OWN_AQLPROFILE: '1' });

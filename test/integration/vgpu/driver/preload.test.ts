@@ -7,6 +7,7 @@ import {
   run,
   scratchDir,
   succeeded,
+  symbolsOf,
   vgpuLibrary,
 } from '../../../support/index.js';
 
@@ -14,10 +15,9 @@ beforeEach((context) => needsVirtualGpu(context));
 
 describe('the virtual GPU, preloaded into any program', () => {
   it('exports only what it stands in for, and names of its own', async () => {
-    const { stdout } = succeeded(
-      await run('nm', ['-D', '--defined-only', '--format=just-symbols', vgpuLibrary]),
+    const others = (await symbolsOf(vgpuLibrary, '-D')).filter(
+      (name) => !/^(drm[A-Z]|amdgpu_|vgpu_)/.test(name),
     );
-    const others = stdout.split('\n').filter((name) => name && !/^(drm[A-Z]|amdgpu_|vgpu_)/.test(name));
     expect(others.sort()).toEqual([
       'closedir',
       'fopen',

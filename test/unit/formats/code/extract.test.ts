@@ -10,11 +10,10 @@ import { crcText } from '../../../../sdk/ts/base/crc-text.js';
 import { DumpFolder } from '../../../../sdk/ts/tools/dump/dump-folder.js';
 import { makeBundle } from '../../../../sdk/ts/formats/code/bundle.js';
 import { extractCodeObjects, type StoredCodeObject } from '../../../../sdk/ts/formats/code/extract.js';
-import { HipxError } from '../../../../sdk/ts/base/error.js';
-import { packageRoot } from '../../../../sdk/ts/base/installation.js';
-import { runProcess, type RunResult } from '../../../support/process.js';
+import type { RunResult } from '../../../support/process.js';
 import { scratchDir, scratchFile } from '../../../support/scratch.js';
-import { archive, bundle, codeObject, compressedAs, endToEnd, hostObject } from './files.js';
+import { hipx } from '../../without-rocm.js';
+import { archive, bundle, codeObject, compressedAs, endToEnd, hostObject, survivesDamage } from './files.js';
 
 const first = codeObject('gfx90a', 'first');
 const second = codeObject('gfx1100', 'second');
@@ -101,24 +100,7 @@ describe('damage', () => {
     ['a code object', first],
     ['a compressed bundle', compressed],
   ])('to any bytes of %s is never an internal error', (_, whole) => {
-    const place = fc.oneof(
-      fc.nat(200),
-      fc.nat(whole.length - 1),
-      fc.nat(600).map((back) => whole.length - 1 - back),
-    );
-    const withChanges = (changes: [number, number][]): void => {
-      const damaged = Buffer.from(whole);
-      for (const [at, value] of changes) damaged[at] = value;
-      try {
-        extract(damaged);
-      } catch (error) {
-        expect(error).toBeInstanceOf(HipxError);
-      }
-    };
-    fc.assert(
-      fc.property(fc.array(fc.tuple(place, fc.nat(255)), { minLength: 1, maxLength: 4 }), withChanges),
-      seeded,
-    );
+    fc.assert(survivesDamage(whole, { head: 200, tail: 600 }, extract), seeded);
   });
 
   it('to compressed data is noticed by its checksum', () => {
@@ -140,11 +122,7 @@ describe('a dump', () => {
     ).codeObjects.map(({ file }) => file);
   const NAMES = BOTH.map((crc) => `${crcText(crc)}.co`);
 
-  /** With no ROCm and no build to be found. */
-  function dump(folder: string, ...args: string[]): Promise<RunResult> {
-    const env = { ROCM_PATH: '/nowhere', HIPX_BUILD_DIR: join(folder, 'build') };
-    return runProcess(join(packageRoot, 'bin/hipx'), ['dump', '-o', folder, ...args], { env });
-  }
+  const dump = (folder: string, ...args: string[]): Promise<RunResult> => hipx('dump', '-o', folder, ...args);
 
   it("is named by zlib's CRC-32", () => {
     expect(['CODE OBJECT', 'CODE OBJ', ''].map((text) => crcText(crc32(text)))).toEqual([

@@ -1,10 +1,12 @@
-// Real code objects and bundles, made by LLVM's own tools, and the variants that it no longer writes.
+// Real code objects and bundles, made by LLVM's own tools, the variants that it no longer writes, and damage.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 
+import fc from 'fast-check';
+import { HipxError } from '../../../../sdk/ts/base/error.js';
 import { scratchDir } from '../../../support/scratch.js';
 
 function made(files: Record<string, string | Uint8Array>, program: string, args: string[]): Buffer {
@@ -77,4 +79,27 @@ export function compressedAs(version: 1 | 2 | 3, plain: Buffer, zstdStream?: Buf
 /** As a linker lays them out. */
 export function endToEnd(...bundles: Buffer[]): Buffer {
   return Buffer.concat(bundles.flatMap((each) => [each, Buffer.alloc(4096 - (each.length % 4096))]));
+}
+
+/** With up to four bytes changed, mostly in its head and its tail, `read` succeeds or throws a HipxError. */
+export function survivesDamage(
+  whole: Buffer,
+  { head, tail }: { head: number; tail: number },
+  read: (bytes: Buffer) => unknown,
+): fc.IProperty<[[number, number][]]> {
+  const last = whole.length - 1;
+  const place = fc.oneof(
+    fc.nat(head),
+    fc.nat(last),
+    fc.nat(tail).map((back) => last - back),
+  );
+  return fc.property(fc.array(fc.tuple(place, fc.nat(255)), { minLength: 1, maxLength: 4 }), (changes) => {
+    const damaged = Buffer.from(whole);
+    for (const [at, value] of changes) damaged[at] = value;
+    try {
+      read(damaged);
+    } catch (error) {
+      if (!(error instanceof HipxError)) throw error;
+    }
+  });
 }

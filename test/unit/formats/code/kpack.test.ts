@@ -6,12 +6,11 @@ import { encode } from '@msgpack/msgpack';
 import fc from 'fast-check';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 
-import { HipxError } from '../../../../sdk/ts/base/error.js';
 import { extractCodeObjects } from '../../../../sdk/ts/formats/code/extract.js';
 import { kpackEntries } from '../../../../sdk/ts/formats/code/kpack.js';
 import { Region } from '../../../../sdk/ts/formats/code/region.js';
 import { scratchDir, scratchFile } from '../../../support/scratch.js';
-import { codeObject } from './files.js';
+import { codeObject, survivesDamage } from './files.js';
 
 type Contents = Record<string, Record<string, Uint8Array>>;
 type Scheme = 'none' | 'zstd-per-kernel';
@@ -119,24 +118,7 @@ describe.for(SCHEMES)('an archive with the scheme %s', (scheme) => {
   });
 
   it('never gives an internal error, whichever bytes are damaged', () => {
-    const place = fc.oneof(
-      fc.nat(90),
-      fc.nat(whole.length - 1),
-      fc.nat(300).map((back) => whole.length - 1 - back),
-    );
-    const withChanges = (changes: [number, number][]): void => {
-      const damaged = Buffer.from(whole);
-      for (const [at, value] of changes) damaged[at] = value;
-      try {
-        found(damaged);
-      } catch (error) {
-        expect(error).toBeInstanceOf(HipxError);
-      }
-    };
-    fc.assert(
-      fc.property(fc.array(fc.tuple(place, fc.nat(255)), { minLength: 1, maxLength: 4 }), withChanges),
-      seeded,
-    );
+    fc.assert(survivesDamage(whole, { head: 90, tail: 300 }, found), seeded);
   });
 });
 

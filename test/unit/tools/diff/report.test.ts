@@ -1,5 +1,4 @@
-import { readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -7,6 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { jsonReport } from '../../../../sdk/ts/tools/diff/json-report.js';
 import { listingLines } from '../../../../sdk/ts/tools/diff/listing.js';
 import { HipxError } from '../../../../sdk/ts/base/error.js';
+import { fileIn } from '../../../support/files.js';
 import { diff, diffOf, load, type Memory, type Program, recordBoth, SimulatedRun } from './simulated-run.js';
 
 type Fault = 'kernel' | 'input' | 'grid' | 'scalar' | 'missing' | 'host' | 'upload' | 'none';
@@ -32,10 +32,6 @@ const pipeline =
     run.download(output);
     run.free(input);
   };
-
-function fileIn(directory: string, extension: string): string {
-  return join(directory, readdirSync(directory).find((name) => name.endsWith(extension)) ?? '');
-}
 
 describe('the cause', () => {
   it.each<[Fault, string]>([
