@@ -1,27 +1,22 @@
 // rocBLAS as an added library: under a program of ours, and under llama.cpp, which reaches it through hipBLAS.
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { openTrace } from '../../sdk/ts/core.js';
 import {
   compileWith,
   copyOfBuild,
-  ggmlCommand,
+  generateCommand,
   ggmlEnvironment,
   ggmlRelease as release,
   hipx,
   hipxOnGpu,
+  onBuild,
   scratchDir,
   scratchFile,
   succeeded,
-  TIME_LIMIT_MS,
 } from './harness/index.js';
-import { tinyModel } from './harness/tiny-model.js';
 
-const options = {
-  env: { ...ggmlEnvironment, HIPX_BUILD_DIR: copyOfBuild(release).dir },
-  timeout: TIME_LIMIT_MS,
-};
+const options = onBuild(copyOfBuild(release), ggmlEnvironment);
 const short = { tags: ['short'] };
 
 beforeAll(async () => {
@@ -56,15 +51,7 @@ it("a trace shows the call that failed, with its scalars and none of the device'
 
 it("llama.cpp's GEMMs are listed by shape, with all of Tensile's kernels", short, async () => {
   const cwd = scratchDir();
-  writeFileSync(join(cwd, 'model.gguf'), tinyModel());
-  const command = [
-    ...ggmlCommand('bin/llama-simple', cwd, 'gpu'),
-    '-m',
-    'model.gguf',
-    '-n',
-    '1',
-    'The quick brown fox jumps',
-  ];
+  const command = generateCommand(cwd, 1);
   succeeded(await hipxOnGpu(['trace', '-o', 'trace'], command, { ...options, cwd }));
 
   const trace = openTrace(join(cwd, 'trace'));

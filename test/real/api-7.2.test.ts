@@ -10,18 +10,15 @@ import {
   hipx,
   hipxOnGpu,
   LIBRARIES,
+  onBuild,
   RCCL_ENVIRONMENT,
   releaseWithin,
   scratchDir,
   succeeded,
-  TIME_LIMIT_MS,
 } from './harness/index.js';
 
 const release = releaseWithin(LIBRARIES);
-const options = {
-  env: { ...RCCL_ENVIRONMENT, HIPX_BUILD_DIR: copyOfBuild(release).dir },
-  timeout: TIME_LIMIT_MS,
-};
+const options = onBuild(copyOfBuild(release), RCCL_ENVIRONMENT);
 
 it('--rccl-trace adds RCCL, and traces an all-reduce with its count and its type', async () => {
   const [folder, csv] = [scratchDir(), scratchDir()];

@@ -1,27 +1,22 @@
 // `hipx check` on mistakes that are made with other people's software.
-import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { check, EVERYTHING } from '../integration/tools/check/support.js';
 import {
   compileWith,
   copyOfBuild,
-  ggmlCommand,
+  generateCommand,
   ggmlEnvironment,
   ggmlRelease as release,
   hipx,
+  onBuild,
   packageRoot,
   scratchDir,
   scratchFile,
   succeeded,
-  TIME_LIMIT_MS,
 } from './harness/index.js';
-import { tinyModel } from './harness/tiny-model.js';
 
-const options = {
-  env: { ...ggmlEnvironment, HIPX_BUILD_DIR: copyOfBuild(release).dir },
-  timeout: TIME_LIMIT_MS,
-};
+const options = onBuild(copyOfBuild(release), ggmlEnvironment);
 
 it("finds that rocBLAS's saxpy runs 400 bytes past its vectors", { tags: ['short'] }, async () => {
   const { stdout, findings } = await check(
@@ -49,15 +44,7 @@ it("checks llama.cpp's tensors one by one, and so finds an overrun that its pool
     ),
   );
   const cwd = scratchDir();
-  writeFileSync(join(cwd, 'model.gguf'), tinyModel());
-  const command = [
-    ...ggmlCommand('bin/llama-simple', cwd, 'gpu'),
-    '-m',
-    'model.gguf',
-    '-n',
-    '4',
-    'The quick brown fox jumps',
-  ];
+  const command = generateCommand(cwd, 4);
   const checkWith = (...tools: string[]): ReturnType<typeof check> =>
     check(tools, command, { ...options, cwd });
   const [plain, declared] = [await checkWith(), await checkWith(join(example, 'tool.ts'))];

@@ -1,37 +1,32 @@
 // llama.cpp with a cache of 256 MiB, from which it carves its tensors.
-import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { compareRecordings, openRecording } from '../../sdk/ts/tools.js';
 import {
+  bytesIn,
   ggmlCommand,
   ggmlEnvironment,
   ggmlRelease,
   hipx,
   hipxOnGpu,
+  modelIn,
+  onBuild,
   programLinkFlags,
   run,
   scratchDir,
   succeeded,
-  TIME_LIMIT_MS as timeout,
+  TIME_LIMIT_MS,
 } from './harness/index.js';
 import { LARGE_CACHE_ARGS, tinyModel } from './harness/tiny-model.js';
 
-const env = { ...ggmlEnvironment, HIPX_BUILD_DIR: ggmlRelease.build.dir, HIPX_VGPU_GFX: 'gfx90a' };
+const options = onBuild(ggmlRelease.build, { ...ggmlEnvironment, HIPX_VGPU_GFX: 'gfx90a' });
 const CHANGED_WEIGHT = 100;
 
 async function record(model: Buffer): Promise<string> {
   const cwd = scratchDir();
-  writeFileSync(join(cwd, 'model.gguf'), model);
-  const command = [
-    ...ggmlCommand('bin/llama-debug', cwd, 'gpu'),
-    '--model',
-    'model.gguf',
-    ...LARGE_CACHE_ARGS,
-  ];
-  const { stderr } = succeeded(
-    await hipxOnGpu(['record', '-o', 'recording'], command, { cwd, env, timeout }),
-  );
+  const args = ['--model', modelIn(cwd, model), ...LARGE_CACHE_ARGS];
+  const command = [...ggmlCommand('bin/llama-debug', cwd, 'gpu'), ...args];
+  const { stderr } = succeeded(await hipxOnGpu(['record', '-o', 'recording'], command, { ...options, cwd }));
   expect(stderr.match(/^hipx: .*/gm)).toEqual([expect.stringMatching(/recorded \d\d+ launches/)]);
   return join(cwd, 'recording');
 }
@@ -46,7 +41,7 @@ beforeAll(async () => {
       if (name === 'output_norm') weights[CHANGED_WEIGHT] = 2;
     }),
   );
-}, timeout);
+}, TIME_LIMIT_MS);
 
 const launchesOf = (path: string): { number: number; name: string }[] =>
   openRecording(path).operations.filter((each) => each.kind === 'launch');
@@ -57,9 +52,7 @@ it('matches a second recording, and takes far less room than its cache', async (
   expect(status).toBe(0);
   const sizes = openRecording(first).operations.flatMap((each) => (each.kind === 'alloc' ? each.size : []));
   expect(Math.max(...sizes)).toBeGreaterThanOrEqual(256 * 2 ** 20);
-  expect(readdirSync(first).reduce((sum, name) => sum + statSync(join(first, name)).size, 0)).toBeLessThan(
-    64 * 2 ** 20,
-  );
+  expect(bytesIn(first)).toBeLessThan(64 * 2 ** 20);
 });
 
 it('blames a float of the last norm on the kernel that reads it, and on none before', () => {
@@ -77,7 +70,7 @@ it('blames a float of the last norm on the kernel that reads it, and on none bef
 
 it('replays every launch of it to the same bits', async () => {
   const { length } = launchesOf(changed);
-  const { stdout } = succeeded(await hipx(['replay', '--vgpu', '--bitwise', changed], { env, timeout }));
+  const { stdout } = succeeded(await hipx(['replay', '--vgpu', '--bitwise', changed], options));
   expect(stdout).toContain(`${length} of ${length} launches gave the recorded outputs, bit for bit.`);
 });
 
@@ -87,5 +80,5 @@ it('writes its last matrix product as a program that needs neither it nor hipx',
   succeeded(await hipx(['repro', changed, `--launch=${product?.number}`, '-o', folder]));
   const flags = `LDFLAGS=-L${ggmlRelease.libDir} ${programLinkFlags(ggmlRelease).join(' ')}`;
   succeeded(await run('make', ['-C', folder, `ROCM_PATH=${ggmlRelease.root}`, flags]));
-  succeeded(await run(join(folder, 'repro'), [], { vgpu: 1, env }));
+  succeeded(await run(join(folder, 'repro'), [], { ...options, vgpu: 1 }));
 });

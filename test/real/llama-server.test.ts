@@ -1,6 +1,6 @@
 // Attaches to a server that was started without hipx. It listens on the loopback address only.
 import { once } from 'node:events';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 
@@ -8,29 +8,26 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 
 import { openTrace } from '../../sdk/ts/core.js';
 import { attach } from '../integration/attach/support.js';
-import type { Running } from '../support/process.js';
 import {
+  generateCommand,
   ggmlCommand,
   ggmlEnvironment,
   ggmlRelease,
   hipxOnGpu,
+  modelIn,
+  onBuild,
+  type Running,
   scratchDir,
   scratchFile,
   start,
   succeeded,
 } from './harness/index.js';
-import { tinyModel } from './harness/tiny-model.js';
 import { dispatchesIn, tally } from './harness/witness.js';
 
 const HOST = '127.0.0.1';
 const ROUNDS = 100;
 const PROMPTS = ['The quick', 'brown fox jumps', 'over'];
-const onBuild = { env: { HIPX_BUILD_DIR: ggmlRelease.build.dir } };
-
-function modelIn(dir: string): string {
-  writeFileSync(join(dir, 'model.gguf'), tinyModel());
-  return join(dir, 'model.gguf');
-}
+const attachOptions = { env: { HIPX_BUILD_DIR: ggmlRelease.build.dir } };
 
 async function freePort(): Promise<number> {
   const listener = createServer().listen(0, HOST);
@@ -97,7 +94,7 @@ it('sees just the kernels that a running llama-server launches, with their argum
   const server = await startServer({ HIPX_VGPU_LOG: '1' });
   const expected = [await server.ask('over'), await server.ask('over')];
   const folder = join(scratchDir(), 'trace');
-  const attached = await attach(server.pid, ['trace', '--stacks', '-o', folder], onBuild);
+  const attached = await attach(server.pid, ['trace', '--stacks', '-o', folder], attachOptions);
   let log = '';
   server.child.stderr.on('data', (text: string) => (log += text));
   expect([await server.ask('over'), await server.ask('over')]).toEqual(expected);
@@ -142,7 +139,7 @@ it(`leaves a busy llama-server giving the same answers through ${ROUNDS} rounds 
     let early = held();
     for (let round = 0; round < ROUNDS; round++) {
       const words = [['trace'], ['run', tool], ['trace', '-s', '--stacks']][round % 3] as string[];
-      const attached = await attach(server.pid, words, onBuild);
+      const attached = await attach(server.pid, words, attachOptions);
       await attached.waitFor(/^(\[.*?\] )?kernel\b/m);
       if (round % 5 === 4) attached.child.kill('SIGKILL');
       await (round % 5 === 4 ? attached.finished : attached.detach());
@@ -169,9 +166,8 @@ it(`leaves a busy llama-server giving the same answers through ${ROUNDS} rounds 
 
 it("folds llama.cpp's registration calls in what is printed by default", async () => {
   const dir = scratchDir();
-  const command = [...ggmlCommand('bin/llama-simple', dir, 'gpu'), '-m', modelIn(dir), '-n', '2', 'over'];
-  const env = { ...ggmlEnvironment, ...onBuild.env };
-  const { stderr } = succeeded(await hipxOnGpu(['trace'], command, { cwd: dir, env, timeout: 600_000 }));
+  const options = { ...onBuild(ggmlRelease.build, ggmlEnvironment), cwd: dir };
+  const { stderr } = succeeded(await hipxOnGpu(['trace'], generateCommand(dir, 2, 'over'), options));
   expect(stderr).toMatch(/\.\.\. and .*__hipRegisterFunction ×\d{4}/);
   expect(stderr.match(/^__hip(Register|Unregister)/gm)?.length).toBeLessThan(100);
 });

@@ -1,12 +1,16 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { hipx, hipxOnGpu, scratchDir, succeeded } from '../support/index.js';
 import {
   compileWith,
   expectErrorsWithin,
+  hipx,
+  hipxOnGpu,
   LIBRARIES,
+  onBuild,
   RCCL_ENVIRONMENT,
   releaseWithin,
+  scratchDir,
+  succeeded,
   testWorkload,
 } from './harness/index.js';
 
@@ -29,10 +33,10 @@ testWorkload({
 
 it('two recordings of an all-reduce match in their outputs', async () => {
   const program = await compileWith('rccl', 'all_reduce.cpp', release);
-  const env = { ...RCCL_ENVIRONMENT, HIPX_BUILD_DIR: release.build.dir };
+  const options = { ...onBuild(release.build, RCCL_ENVIRONMENT), vgpu: 2 };
   const record = async (): Promise<string> => {
     const folder = join(scratchDir(), 'recording');
-    const result = await hipxOnGpu(['record', '-o', folder], [program], { env, vgpu: 2, timeout: 900_000 });
+    const result = await hipxOnGpu(['record', '-o', folder], [program], options);
     expectErrorsWithin(succeeded(result), { 'GPU 0': 0, 'GPU 1': 0 });
     return folder;
   };

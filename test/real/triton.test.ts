@@ -7,11 +7,11 @@ import { check } from '../integration/tools/check/support.js';
 import {
   expectErrorsWithin,
   findRelease,
+  onBuild,
   onRelease,
   printedBits,
   realProgram,
   testWorkload,
-  TIME_LIMIT_MS,
   TRITON,
 } from './harness/index.js';
 
@@ -53,10 +53,8 @@ const env = {
 };
 
 it.for(targets)('hipx check finds a wrong mask at its line of Python, on %s', async (target) => {
-  const { findings } = await check([], [...command, 'wrong-mask'], {
-    env: { ...env, HIPX_BUILD_DIR: release.build.dir, HIPX_VGPU_GFX: target },
-    timeout: TIME_LIMIT_MS,
-  });
+  const options = onBuild(release.build, { ...env, HIPX_VGPU_GFX: target });
+  const { findings } = await check([], [...command, 'wrong-mask'], options);
   expect(findings).toMatchObject([
     {
       kind: 'out-of-bounds',

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { hipxOnGpu, packageRoot, type Release, succeeded } from '../../support/index.js';
-import { compileWith, expectErrorsWithin, printedBits, tensileDir } from './programs.js';
-import { type Target, TIME_LIMIT_MS } from './ways.js';
+import { compileWith, expectErrorsWithin, onBuild, printedBits, tensileDir } from './programs.js';
+import type { Target } from './ways.js';
 import { testWorkload, type Workload } from './workload.js';
 
 /** A few roundings of each type, as a share of the largest result. */
@@ -23,13 +23,9 @@ function testFirstNan(release: Release, target: Target): void {
       await compileWith('rocblas', 'gemm.cpp', release),
       join(packageRoot, 'examples/first-nan.ts'),
     ];
-    const env = {
-      HIPX_BUILD_DIR: release.build.dir,
-      HIPX_VGPU_GFX: target,
-      ROCBLAS_TENSILE_LIBPATH: tensileDir(release),
-    };
+    const env = { HIPX_VGPU_GFX: target, ROCBLAS_TENSILE_LIBPATH: tensileDir(release) };
     const messages = async (type: string): Promise<string> =>
-      succeeded(await hipxOnGpu(['run', example], [program, type], { env, timeout: TIME_LIMIT_MS })).stderr;
+      succeeded(await hipxOnGpu(['run', example], [program, type], onBuild(release.build, env))).stderr;
     expect(await messages('NaN')).toMatch(
       /^first NaN: launch 0 of Cijk_Ailk_Bljk_HB_\w+, args\[\d\]\[323\]\n$/,
     );

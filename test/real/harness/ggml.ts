@@ -1,9 +1,10 @@
 // Starts the programs of llama.cpp and ggml.
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LLAMA } from '../../../scripts/lib/software.js';
 import type { Release } from '../../support/index.js';
 import { onRelease, releaseWithin, tensileDir } from './programs.js';
+import { tinyModel } from './tiny-model.js';
 
 export const ggmlRelease: Release = releaseWithin(LLAMA);
 
@@ -26,4 +27,16 @@ export function ggmlCommand(program: string, dir: string, device: 'cpu' | 'gpu')
     symlinkSync(backendPath(name), join(dir, `libggml-${name}.so`));
   }
   return onRelease(ggmlRelease, join(ggmlRelease.root, program), ['llama']);
+}
+
+/** Writes the tiny model into `dir`, and gives its path. */
+export function modelIn(dir: string, model = tinyModel()): string {
+  const path = join(dir, 'model.gguf');
+  writeFileSync(path, model);
+  return path;
+}
+
+/** llama-simple on the GPU with the tiny model, to be run in `dir`. */
+export function generateCommand(dir: string, tokens: number, prompt = 'The quick brown fox jumps'): string[] {
+  return [...ggmlCommand('bin/llama-simple', dir, 'gpu'), '-m', modelIn(dir), '-n', String(tokens), prompt];
 }

@@ -2,7 +2,7 @@
 export { LIBRARIES, LLAMA, TRITON } from '../../../scripts/lib/software.js';
 export * from '../../support/index.js';
 export * from './programs.js';
-export { type Target, TIME_LIMIT_MS } from './ways.js';
+export type { Target } from './ways.js';
 export * from './workload.js';
 export * from './gemm.js';
 export * from './ggml.js';

@@ -4,8 +4,18 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { releaseDir } from '../../../scripts/lib/releases.js';
 import type { Software } from '../../../scripts/lib/software.js';
+import type { Build } from '../../../sdk/ts/base/installation.js';
 import { findRocm } from '../../../sdk/ts/setup/rocm.js';
-import { compile, findRelease, packageRoot, type Release, type RunResult } from '../../support/index.js';
+import {
+  compile,
+  findRelease,
+  packageRoot,
+  type Release,
+  type RunOptions,
+  type RunResult,
+} from '../../support/index.js';
+
+export const TIME_LIMIT_MS = 900_000;
 
 export function realProgram(name: string): string {
   return join(packageRoot, 'test/real/programs', name);
@@ -20,6 +30,11 @@ export function compileWith(library: string, name: string, release: Release): Pr
 export function releaseWithin(software: Software): Release {
   const rocm = findRocm(releaseDir(software.name));
   return { ...findRelease(software.release), ...rocm, loader: join(rocm.libDir, 'ld-linux-x86-64.so.2') };
+}
+
+/** For running hipx with this build, such as a release's own, or a copy that a test adds a library to. */
+export function onBuild({ dir }: Build, env: NodeJS.ProcessEnv = {}): RunOptions {
+  return { env: { ...env, HIPX_BUILD_DIR: dir }, timeout: TIME_LIMIT_MS };
 }
 
 /** The folder with the matrix products that AMD's generator, Tensile, wrote for rocBLAS. */

@@ -12,10 +12,10 @@ import type { Profile } from '../../../sdk/ts/tools/profile/profile.js';
 import type { ProbeReport, Probes } from '../../programs/gpu/instrument/probes.js';
 import { hipx, programsDir } from '../../support/index.js';
 import { query, querySqlite } from '../../support/trace-readers.js';
+import { TIME_LIMIT_MS } from './programs.js';
 import type { ToolReport } from './tool.js';
 import { type Kernel, nameOf, tally } from './witness.js';
 
-export const TIME_LIMIT_MS = 900_000;
 export const WAVE_SIZES = { gfx90a: 64, gfx942: 64, gfx1100: 32 } as const;
 export type Target = keyof typeof WAVE_SIZES;
 

@@ -2,13 +2,13 @@
 import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { hipxOnGpu, type Release, run, type RunResult, scratchDir, succeeded } from '../../support/index.js';
+import { TIME_LIMIT_MS } from './programs.js';
 import {
   type FinishedRun,
   INSTRUMENTING_WAYS,
   probeReportIn,
   probing,
   type Target,
-  TIME_LIMIT_MS,
   type Way,
   type WayName,
   WAYS,
