@@ -6,17 +6,18 @@ import { join } from 'node:path';
 import { beforeEach, describe, expect, it, type TestContext } from 'vitest';
 
 import {
+  AQLPROFILE,
   compile,
   gpu,
   needsVirtualGpu,
+  ownAqlprofileDir,
   release,
   scratchDir,
   sdkLibrary,
   succeeded,
 } from '../../../support/index.js';
-import { linkedCase, ownAqlprofileDir } from './support.js';
+import { linkedCase } from './support.js';
 
-const LIBRARY = 'libhsa-amd-aqlprofile64.so';
 const { EALREADY, EBUSY, EOPNOTSUPP, EPERM } = constants.errno;
 
 /** Counts a kernel's waves, and gives what was said meanwhile. */
@@ -38,12 +39,12 @@ it('finds the table of counters when libhipx_sdk is loaded through a link', asyn
 
 describe('aqlprofile', () => {
   beforeEach((context: TestContext) => {
-    if (existsSync(join(release.libDir, LIBRARY))) context.skip("this release has AMD's aqlprofile");
+    if (existsSync(join(release.libDir, AQLPROFILE))) context.skip("this release has AMD's aqlprofile");
   });
 
   function versionedOnly(): string {
     const folder = scratchDir();
-    cpSync(join(ownAqlprofileDir, LIBRARY), join(folder, `${LIBRARY}.1`));
+    cpSync(join(ownAqlprofileDir, AQLPROFILE), join(folder, `${AQLPROFILE}.1`));
     return folder;
   }
 
