@@ -50,6 +50,8 @@ class Attachments {
   private readonly attached = new Map<number, number>();
   private readonly givenUp = new Set<number>();
   private waiting = new Set<number>();
+  /** Those that were last seen with the channel, but without the thread. */
+  private leaving = new Set<number>();
   private readonly said = new Set<string>();
   private readonly family: Family;
 
@@ -129,12 +131,20 @@ class Attachments {
 
   /** After an exec, a process is a newcomer. */
   private noteDepartures(): void {
+    const before = this.leaving;
+    this.leaving = new Set();
     for (const [pid, thread] of this.attached) {
       if (isAttachedThread(pid, thread)) continue;
-      this.attached.delete(pid);
-      if (!hasChannel(pid)) continue;
-      this.givenUp.add(pid);
-      noteFailure(new HipxError(`process ${pid} has detached by itself, as hipx did not answer`));
+      if (!hasChannel(pid)) {
+        this.attached.delete(pid);
+      } else if (!before.has(pid)) {
+        // An exec or an exit ends the thread a moment before it unmaps the channel, so this has to be seen twice.
+        this.leaving.add(pid);
+      } else {
+        this.attached.delete(pid);
+        this.givenUp.add(pid);
+        noteFailure(new HipxError(`process ${pid} has detached by itself, as hipx did not answer`));
+      }
     }
   }
 
