@@ -35,7 +35,11 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 300_000,
     projects: [
-      { extends: true, test: { name: 'unit', include: ['test/unit/**/*.test.ts'] } },
+      // After the others, since some run npm scripts, which lock the build for a moment.
+      {
+        extends: true,
+        test: { name: 'unit', include: ['test/unit/**/*.test.ts'], sequence: { groupOrder: 1 } },
+      },
       ...(process.env.HIPX_TEST_INSTALL ? [installProject] : []),
       ...(process.env.HIPX_TEST_REAL ? [realProject] : []),
       {

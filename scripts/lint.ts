@@ -1,7 +1,7 @@
 // npm run lint [-- PATH...]
 import { parseArgs } from 'node:util';
 import { report } from '../sdk/ts/setup/build-step.js';
-import { chooseRocm, readStamp } from '../sdk/ts/setup/stamp.js';
+import { rocmFor } from '../sdk/ts/setup/stamp.js';
 import { clangTidy } from './lib/clang-tidy.js';
 import { main, npmProgram, runOnFiles, runVisibly } from './lib/script.js';
 import { setUp } from './lib/set-up.js';
@@ -10,7 +10,7 @@ import { sourceFiles } from './lib/source-files.js';
 await main(async () => {
   const paths = parseArgs({ allowPositionals: true }).positionals;
   const build = await setUp('lint'); // the linters read the generated types and CMake's compile commands
-  const { rocm } = chooseRocm(undefined, readStamp(build));
+  const rocm = rocmFor(build);
   const { scripts, forPrettier, native } = sourceFiles(paths);
 
   const statuses = {

@@ -8,7 +8,7 @@ import { findPhysicalGpu, virtualGfx } from '../sdk/ts/setup/gpu.js';
 import { packageRoot } from '../sdk/ts/base/installation.js';
 import { findProgram } from '../sdk/ts/setup/programs.js';
 import { formatVersion, type Rocm } from '../sdk/ts/setup/rocm.js';
-import { chooseRocm, readStamp } from '../sdk/ts/setup/stamp.js';
+import { rocmFor } from '../sdk/ts/setup/stamp.js';
 import { main, runVisibly } from './lib/script.js';
 import { setUp } from './lib/set-up.js';
 
@@ -52,7 +52,7 @@ function compileDemo(output: string, rocm: Rocm, gfx: string): void {
 await main(async () => {
   const { values } = parseArgs({ options: { rocm: { type: 'string' }, vgpu: { type: 'boolean' } } });
   const build = await setUp('build', values.rocm);
-  const { rocm } = chooseRocm(undefined, readStamp(build));
+  const rocm = rocmFor(build);
   const gpu = chooseGpu(values.vgpu ?? false);
   await ensureBuilt({ vgpu: gpu.virtual });
   report(`using HIP ${formatVersion(rocm.version)} from ${rocm.root} on ${gpu.description}`);

@@ -4,7 +4,7 @@ import { release as kernelRelease } from 'node:os';
 import { join } from 'node:path';
 import { packageVersion } from '../sdk/ts/base/installation.js';
 import { describeRocm } from '../sdk/ts/setup/rocm.js';
-import { chooseRocm, readStamp } from '../sdk/ts/setup/stamp.js';
+import { rocmFor } from '../sdk/ts/setup/stamp.js';
 import { summaryLines, type TestResults } from './lib/gpu-summary.js';
 import { report } from '../sdk/ts/setup/build-step.js';
 import { HipxError } from '../sdk/ts/base/error.js';
@@ -48,7 +48,7 @@ await main(async () => {
   const facts = {
     hipx: packageVersion(),
     GPU: gpu.gfx,
-    ROCm: process.env.HIPX_TEST_RELEASE ?? describeRocm(chooseRocm(undefined, readStamp(build)).rocm),
+    ROCm: process.env.HIPX_TEST_RELEASE ?? describeRocm(rocmFor(build)),
     System: `Linux ${kernelRelease()}, Node ${process.versions.node}`,
     ...(filters.length > 0 && { Only: filters.join(' ') }),
     ...(leftOut.length > 0 && { 'Not run, as hipx cannot instrument this target': leftOut.join(', ') }),

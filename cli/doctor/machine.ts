@@ -10,7 +10,7 @@ import { currentBuild, packageRoot } from '../../sdk/ts/base/installation.js';
 import { keptBuilds } from '../../sdk/ts/setup/kept-builds.js';
 import { platformOfBuild } from '../../sdk/ts/setup/platform.js';
 import { describeRocm, hipOf, type Rocm } from '../../sdk/ts/setup/rocm.js';
-import { buildState, chooseRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
+import { buildState, readStamp, rocmFor } from '../../sdk/ts/setup/stamp.js';
 import type { Finding, Problem } from './finding.js';
 
 const INSTALL_ROCM =
@@ -35,7 +35,7 @@ export function describeHipx(): Finding {
 }
 
 export function examineRocm(): { finding: Finding; rocm?: Rocm } {
-  const rocm = attempt(() => chooseRocm(undefined, readStamp(currentBuild())).rocm);
+  const rocm = attempt(() => rocmFor(currentBuild()));
   if (rocm instanceof HipxError) {
     const problems = [{ what: rocm.message.split('. ')[0] ?? '', remedy: INSTALL_ROCM }];
     return { finding: { label: 'ROCm', facts: ['none'], problems } };

@@ -56,7 +56,7 @@ export function runBare([program = '', ...args]: readonly string[]): Trial {
 }
 
 function whyNothingLoaded(program: string): Problem {
-  const path = program.includes('/') ? program : findProgram(program);
+  const path = findProgram(program);
   if (path && isStaticProgram(path)) {
     return { what: 'it is linked statically, so it loads no library', remedy: 'link it dynamically' };
   }

@@ -39,7 +39,7 @@ export function emitSchema(model: Model): OutputFile[] {
   ];
 }
 
-/** runtime/bridge/connection.cpp works out the same from its tables. */
+/** runtime/bridge/numbering.cpp works out the same from its tables. */
 function digestOf(signatures: readonly Api[]): string {
   let digest = 0n;
   for (const { name, layoutHash } of signatures) {

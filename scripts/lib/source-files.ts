@@ -25,8 +25,8 @@ export function sourceFiles(paths: readonly string[]): SourceFiles {
     .filter((file) => !file.startsWith('test/fixtures/') && existsSync(join(packageRoot, file)));
   const matching = (pattern: RegExp): string[] => files.filter((file) => pattern.test(file));
   return {
-    scripts: matching(/\.m?[jt]s$/),
-    forPrettier: matching(/\.(m?[jt]s|json|ya?ml)$/),
+    scripts: matching(/\.[cm]?[jt]s$/),
+    forPrettier: matching(/\.([cm]?[jt]s|json|ya?ml)$/),
     native: matching(/\.(c|cpp|h|hpp|hip)$/),
   };
 }

@@ -1,10 +1,11 @@
 // What recording and replaying cost.
-import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { userCacheDir } from '../../sdk/ts/base/installation.js';
 import {
   benchProgram,
+  bytesIn,
   compile,
   gpu,
   hipx,
@@ -25,9 +26,6 @@ import { fetchLlama } from './harness/llama.js';
 const FIRST_RELEASE = '82a8a2a';
 const timeout = 1_800_000;
 const [SMALL_KIB, LARGE_KIB] = [2 ** 11, 2 ** 21];
-
-const bytesIn = (directory: string): number =>
-  readdirSync(directory).reduce((sum, name) => sum + statSync(join(directory, name)).size, 0);
 
 /** It is built from the repository's history once, and kept. */
 async function firstRelease(): Promise<string> {

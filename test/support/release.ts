@@ -5,7 +5,7 @@ import { INSTALLED, releaseBuild, releaseDir, releaseUnderTest } from '../../scr
 import { findPhysicalGpu, virtualGfx } from '../../sdk/ts/setup/gpu.js';
 import { type Build, currentBuild, packageBuild } from '../../sdk/ts/base/installation.js';
 import { findRocm, type Rocm } from '../../sdk/ts/setup/rocm.js';
-import { chooseRocm, readStamp } from '../../sdk/ts/setup/stamp.js';
+import { rocmFor } from '../../sdk/ts/setup/stamp.js';
 
 export interface Release extends Rocm {
   /** HIP's major.minor, such as "5.2". */
@@ -24,7 +24,7 @@ export function findRelease(id: string): Release {
   // While another release is under test, HIPX_BUILD_DIR names that one's build.
   const installedBuild = releaseUnderTest() === INSTALLED ? currentBuild() : packageBuild;
   const build = installed ? installedBuild : releaseBuild(id);
-  const rocm = installed ? chooseRocm(undefined, readStamp(build)).rocm : findRocm(releaseDir(id));
+  const rocm = installed ? rocmFor(build) : findRocm(releaseDir(id));
   const { major, minor } = rocm.version;
   const loader = join(rocm.libDir, 'ld-linux-x86-64.so.2');
   return {

@@ -22,7 +22,8 @@ export class FailureReporter implements Reporter {
       for (const { message } of errors) appendFileSync(this.path, `${name}: ${message.slice(0, 500)}\n`);
     };
     for (const module of modules) {
-      for (const suite of [module, ...module.children.allSuites()]) add(module.relativeModuleId, suite.errors());
+      for (const suite of [module, ...module.children.allSuites()])
+        add(module.relativeModuleId, suite.errors());
       for (const test of module.children.allTests('failed'))
         add(`${module.relativeModuleId} > ${test.fullName}`, test.result().errors);
     }

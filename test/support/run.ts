@@ -88,7 +88,7 @@ export async function symbolsOf(path: string, ...flags: string[]): Promise<strin
 /** The command that starts a program which `compile` did not make, such as python3, so that it can load HIP. */
 export function foreignCommand(name: string, on: Release = release): [string, ...string[]] {
   // The loader takes no script, and what comes first on PATH may be a version manager's.
-  const path = name.includes('/') ? name : findProgram(name, ['/usr/bin']);
+  const path = findProgram(name, ['/usr/bin']);
   if (!path) throw new Error(`${name} is not installed`);
   return on.loader ? [on.loader, '--library-path', on.libDir, path] : [path];
 }

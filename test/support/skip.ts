@@ -5,10 +5,6 @@ import { gpu, release } from './release.js';
 
 type Skippable = Pick<TestContext, 'skip'>;
 
-export function skipOn(context: Skippable, releases: readonly string[], reason: string): void {
-  context.skip(releases.includes(release.name), `HIP ${release.name}: ${reason}`);
-}
-
 export function skipBefore(context: Skippable, firstRelease: string, reason: string): void {
   context.skip(!release.atLeast(firstRelease), `HIP before ${firstRelease}: ${reason}`);
 }

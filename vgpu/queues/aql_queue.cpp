@@ -36,7 +36,7 @@ struct BarrierValuePacket {
       case HSA_SIGNAL_CONDITION_LT: return (signalValue & mask) < value;
       case HSA_SIGNAL_CONDITION_GTE: return (signalValue & mask) >= value;
     }
-    throw WaveError{WaveError::kBadPacket, "a barrier packet has the condition " + std::to_string(condition)};
+    refusePacket("a barrier packet has the condition " + std::to_string(condition));
   }
 };
 
@@ -123,7 +123,7 @@ bool AqlQueue::tryStart(u64 index, std::vector<Job>& jobs) {
     case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
       if (!tryVendorPacket(packet)) return false;
       break;
-    default: throw WaveError{WaveError::kBadPacket, "unknown packet type " + std::to_string(packet.type())};
+    default: refusePacket("unknown packet type " + std::to_string(packet.type()));
   }
   started_.push_back(false);
   complete(index, startTicks);
@@ -138,8 +138,7 @@ bool AqlQueue::tryVendorPacket(const Packet& packet) {
       return !barrier.signal.handle || barrier.holdsFor(signalValue(barrier.signal));
     }
   }
-  throw WaveError{WaveError::kBadPacket,
-                  "unknown vendor packet format " + std::to_string(packet.vendorFormat())};
+  refusePacket("unknown vendor packet format " + std::to_string(packet.vendorFormat()));
 }
 
 bool AqlQueue::dependenciesMet(const Packet& packet) const {

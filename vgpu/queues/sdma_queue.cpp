@@ -28,9 +28,7 @@ using Command = std::array<u32, 13>;
 
 u64 doubleWord(const Command& command, u32 at) { return joinWords(command[at], command[at + 1]); }
 
-[[noreturn]] void refuse(u32 header) {
-  throw WaveError{WaveError::kBadPacket, "unknown SDMA command " + hexadecimal(header)};
-}
+[[noreturn]] void refuse(u32 header) { refusePacket("unknown SDMA command " + hexadecimal(header)); }
 
 void copyBytes(const PageTable& memory, u64 to, u64 from, u64 size) {
   for (u64 done = 0; done < size;) {

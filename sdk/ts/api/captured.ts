@@ -1,4 +1,4 @@
-// The memory behind a recorded call's pointers, as runtime/hooks/captures.h writes it.
+// The memory behind a recorded call's pointers, as runtime/hooks/call/captures.h writes it.
 import { textIn } from './records.js';
 import type { Capture, FunctionSchema } from './schema.js';
 import { bytesOf, formatAddress, type Memory } from './storage.js';

@@ -15,6 +15,9 @@ export interface Gap {
   readonly count: number;
 }
 
+/** How the reason starts of a gap that `onInstrument` also tells its hooks about. */
+export const WITHOUT_PROBES = 'a kernel ran without its probes';
+
 /** Adds up those of one kind and reason. */
 export function addGap(merged: Map<string, Gap>, { kind, reason, count }: Gap): void {
   const key = `${kind} ${reason}`;

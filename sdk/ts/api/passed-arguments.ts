@@ -39,3 +39,7 @@ export function passedArguments(parameters: readonly PlacedParameter[], bytes: D
     return { name, typeName, type, value: valueAt(bytes, parameter) as PassedArgument['value'] };
   });
 }
+
+export function bytesSpannedBy(parameters: readonly PlacedParameter[]): number {
+  return parameters.reduce((end, { offset, size }) => Math.max(end, offset + size), 0);
+}

@@ -15,6 +15,8 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 
+import { cannotRead, HipxError } from './error.js';
+
 /** The mode of a file that is the user's alone. */
 export const PRIVATE_FILE = 0o600;
 
@@ -61,6 +63,19 @@ export function readAtMost(path: string, limit: number): Buffer {
       count = readSync(descriptor, bytes, length, limit - length, null);
   });
   return bytes.subarray(0, length);
+}
+
+/** A file that a user has typed, of at most 1 MiB. `what` holds its path. */
+export function readTypedFile(path: string, what = path): Buffer {
+  const limit = 2 ** 20;
+  let bytes: Buffer;
+  try {
+    bytes = readAtMost(path, limit + 1);
+  } catch (error) {
+    throw cannotRead(what, error);
+  }
+  if (bytes.length > limit) throw new HipxError(`${what} is larger than 1 MiB, which is the limit`);
+  return bytes;
 }
 
 /** With its parents, for this user alone. Node's recursive mkdir reports a read-only disk as ENOENT. */

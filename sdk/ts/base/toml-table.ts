@@ -2,10 +2,8 @@
 import { type AST, ParseError, parseTOML } from 'toml-eslint-parser';
 
 import { suggestion } from './suggest.js';
-import { cannotRead, HipxError } from './error.js';
-import { readAtMost } from './files.js';
-
-const MAX_FILE_BYTES = 2 ** 20;
+import { HipxError } from './error.js';
+import { readTypedFile } from './files.js';
 
 type Tree = Map<string | number, Node>;
 
@@ -54,13 +52,7 @@ function describe(node: Node): string {
 
 /** `what` says in messages which file this is. */
 export function readTomlText(path: string, what: string): string {
-  let bytes: Buffer;
-  try {
-    bytes = readAtMost(path, MAX_FILE_BYTES + 1);
-  } catch (error) {
-    throw cannotRead(`${what} ${path}`, error);
-  }
-  if (bytes.length > MAX_FILE_BYTES) throw new HipxError(`${what} ${path} is larger than 1 MiB`);
+  const bytes = readTypedFile(path, `${what} ${path}`);
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
   const text = new TextDecoder(encoding).decode(bytes);
   // Stray bytes do no harm in a comment, but would change a path.

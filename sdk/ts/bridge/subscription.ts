@@ -13,7 +13,7 @@ export type Synchronous = void | null | boolean | number | bigint | string | (ob
 
 export interface Terms {
   readonly kind: SubscriptionKind;
-  /** For messages: "onEnter('hipMalloc')". */
+  /** For messages: "onEnter(hipMalloc)". */
   readonly title: string;
   readonly functions?: readonly number[];
   readonly native?: number;

@@ -15,7 +15,12 @@ import { structCodec } from '../api/build-schema.js';
 import { listen } from '../hooks/events.js';
 import { native } from '../hooks/functions.js';
 import type { Dimensions } from '../api/kernel-types.js';
-import { type PassedArgument, passedArguments, type PlacedParameter } from '../api/passed-arguments.js';
+import {
+  type PassedArgument,
+  passedArguments,
+  type PlacedParameter,
+  bytesSpannedBy,
+} from '../api/passed-arguments.js';
 import { readParameter } from './operations/launch.js';
 
 /** The same names recur all through a batch, and each would be a trip to the program. */
@@ -102,7 +107,7 @@ function argumentsOf(
     const { parameters: first, parameter_count: length } = raw.signature.value;
     return Array.from({ length }, (_, index) => readParameter(first.at(index).value));
   });
-  const bytes = new Uint8Array(Math.max(0, ...parameters.map(({ offset, size }) => offset + size)));
+  const bytes = new Uint8Array(bytesSpannedBy(parameters));
   thread.read(raw.arguments, bytes);
   return passedArguments(parameters, new DataView(bytes.buffer));
 }

@@ -20,6 +20,13 @@ export function checkedFilter(user: string, filter: unknown): KernelFilter {
 export const filterText = (filter: KernelFilter): string =>
   typeof filter === 'string' ? `'${filter}'` : String(filter);
 
+/** `signature` is the address of the kernel's hipx_signature. */
+export function isNamedBy(filter: KernelFilter, names: KernelNames, signature: bigint): boolean {
+  return typeof filter === 'string'
+    ? native.hipx_kernel_is_named(signature, filter) !== 0
+    : matchesKernel(filter, names);
+}
+
 export class KernelSelector {
   private readonly rejected = new Set<string>();
   /** Says at the end that no kernel was chosen, unless it is removed. */
@@ -39,13 +46,9 @@ export class KernelSelector {
     if (this.chooses(names, kernel.address)) operation.requests |= REQUEST.kernel;
   }
 
-  /** `signature` is the address of the kernel's hipx_signature. */
   chooses(names: KernelNames, signature: bigint): boolean {
-    const matches =
-      typeof this.filter === 'string'
-        ? native.hipx_kernel_is_named(signature, this.filter) !== 0
-        : matchesKernel(this.filter, names);
-    const isChosen = matches && !(this.except && matchesKernel(this.except, names));
+    const isChosen =
+      isNamedBy(this.filter, names, signature) && !(this.except && matchesKernel(this.except, names));
     if (isChosen) this.complaint.remove();
     else this.rejected.add(names.plainName);
     return isChosen;

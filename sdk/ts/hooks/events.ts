@@ -5,7 +5,7 @@ import { LocalStorage } from '../api/storage.js';
 import { host } from '../bridge/host.js';
 import { type HookHandle, refusePromise, requireFunction, Subscription } from '../bridge/subscription.js';
 import { WaitingThread } from '../bridge/waiting-thread.js';
-import { buildCodecs } from '../api/build-schema.js';
+import { structCodec } from '../api/build-schema.js';
 import { nativeIndex } from './functions.js';
 
 export interface EventSource {
@@ -32,7 +32,7 @@ export function listen(
 ): HookHandle {
   const { title, options } = source;
   requireFunction(source.hook, title);
-  const codec = buildCodecs().of({ kind: 'record', name: source.event }); // first, as it explains a missing build
+  const codec = structCodec(source.event); // first, as it explains a missing build
   const server = host();
 
   function answer(slot: number, at: number): number {

@@ -15,7 +15,7 @@ import { namesOfCore, readSummaries } from '../setup/api-index.js';
 import { addApi, readRequests, removeApi } from '../setup/api-steps.js';
 import { isUpToDate } from '../setup/build.js';
 import { changeBuild, updateBuild } from '../setup/builder.js';
-import { chooseRocm, readStamp } from '../setup/stamp.js';
+import { rocmFor } from '../setup/stamp.js';
 
 const MAX_NAMES_SHOWN = 12;
 
@@ -81,7 +81,7 @@ export async function addLibrary(typed: string, options: AddOptions): Promise<vo
     readRequests(build).find((each) => each.name === name),
   );
   await updateBuild(build, { unless: () => isUpToDate(build) });
-  const { rocm } = chooseRocm(undefined, readStamp(build));
+  const rocm = rocmFor(build);
   await changeBuild(build, (lock) => addApi({ request, build, rocm }, lock));
   for (const summary of readSummaries(build.generatedDir).filter((each) => each.name === name)) {
     warn(`added ${describe(summary, MAX_NAMES_SHOWN)}`);

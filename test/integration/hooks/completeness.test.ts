@@ -7,7 +7,7 @@ import * as notes from '../../../codegen/data/notes.js';
 import { INSTALLED, RELEASE_NAMES, releaseBuild } from '../../../scripts/lib/releases.js';
 import { LIBRARIES } from '../../../sdk/ts/api/libraries.js';
 import { type Build, packageBuild } from '../../../sdk/ts/base/installation.js';
-import { chooseRocm, readStamp } from '../../../sdk/ts/setup/stamp.js';
+import { rocmFor } from '../../../sdk/ts/setup/stamp.js';
 import { findRelease, hipx, release, type Release, run, succeeded } from '../../support/index.js';
 import { exportedFunctions, schemaOf } from './release-at-hand.js';
 import { linesOf } from './tools.js';
@@ -57,7 +57,7 @@ describe("the generator's notes", () => {
   /** On an unpacked release, `findRelease` takes that one for the installed one. */
   function releasesAtHand(): Release[] {
     const unpacked = RELEASE_NAMES.filter((name) => name !== INSTALLED && isBuilt(releaseBuild(name)));
-    const { rocm } = chooseRocm(undefined, readStamp(packageBuild));
+    const rocm = rocmFor(packageBuild);
     const installed = isBuilt(packageBuild) ? [{ ...release, ...rocm, build: packageBuild }] : [];
     return [...installed, ...unpacked.map(findRelease)];
   }

@@ -12,7 +12,7 @@ typedef enum hipx_tracer_flag {
 typedef struct hipx_tracer {
   uint32_t size;
   uint32_t flags;
-  /** Names, globs and @groups, separated by commas. Null means "@hip,@marker,@gpu,@memory". */
+  /** Names, globs and @groups, separated by commas. Null means "@hip,@marker,@added,@gpu,@memory". */
   const char* select;
   /** The folder in which this process gets a new trace file. May be null. */
   const char* directory;

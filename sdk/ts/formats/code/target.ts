@@ -23,3 +23,10 @@ export function targetInHeader(code: Region): string | undefined {
   const hasFeatures = header.readUInt8(8) >= ABI_OF_VERSION_4;
   return `gfx${processor}${hasFeatures ? feature('sramecc', 10) + feature('xnack', 8) : ''}`;
 }
+
+/** Whether they name one processor, and no feature that is on in one is off in the other. */
+export function targetsAgree(a: string, b: string): boolean {
+  const [[processor, ...features], [otherProcessor, ...others]] = [a.split(':'), b.split(':')];
+  const opposite = (feature: string): string => feature.slice(0, -1) + (feature.endsWith('+') ? '-' : '+');
+  return processor === otherProcessor && !features.some((feature) => others.includes(opposite(feature)));
+}

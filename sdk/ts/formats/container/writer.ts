@@ -5,6 +5,7 @@ import { join } from 'node:path';
 
 import { HipxError } from '../../base/error.js';
 import { paddedTo8 } from '../../api/schema.js';
+import { PRIVATE_FILE } from '../../base/files.js';
 import type { Description } from './description.js';
 import {
   CHUNK_HEADER,
@@ -63,7 +64,7 @@ export class TraceFileWriter {
     const [host, place] = [hostname(), jobPlace()];
     this.path = join(directory, fileNameFor(place, host, description.pid));
     try {
-      this.descriptor = openSync(this.path, 'wx', 0o600);
+      this.descriptor = openSync(this.path, 'wx', PRIVATE_FILE);
       this.writeHeader(false);
     } catch (error) {
       throw new HipxError(`cannot create ${this.path}: ${(error as Error).message}`);

@@ -1,6 +1,7 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 
+import { PRIVATE_FILE } from '../../base/files.js';
 import { entryOf } from '../../base/group.js';
 import {
   bytesPerChild,
@@ -56,7 +57,7 @@ export class ContentWriter {
     path: string,
     private budget = Infinity,
   ) {
-    this.file = openSync(path, 'wx', 0o600);
+    this.file = openSync(path, 'wx', PRIVATE_FILE);
     writeFileSync(this.file, MAGIC);
     this.reader = new ContentReader(path);
   }

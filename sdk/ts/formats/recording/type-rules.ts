@@ -28,9 +28,20 @@ export function parseTypeRule(text: string): TypeRule {
   return { text, type, kernel, argument: numberOf(argument), field: numberOf(field) };
 }
 
-export function applies(rule: TypeRule, launch: Launch, at: Pick<Region, 'argument' | 'field'>): boolean {
+function applies(rule: TypeRule, launch: Launch, at: Pick<Region, 'argument' | 'field'>): boolean {
   const isSamePointer = rule.argument === at.argument && (rule.field ?? at.field) === at.field;
   return isSamePointer && launch.name.includes(rule.kernel ?? '');
+}
+
+/** The rules that name no pointer of these launches. */
+export function unusedRules(rules: readonly TypeRule[], launches: readonly Launch[]): TypeRule[] {
+  const isUsed = (rule: TypeRule): boolean =>
+    launches.some((launch) =>
+      launch.args.some(({ pointees }, argument) =>
+        pointees.some(({ field }) => applies(rule, launch, { argument, field })),
+      ),
+    );
+  return rules.filter((rule) => rule.argument !== undefined && !isUsed(rule));
 }
 
 /** For memory whose type nothing states. */

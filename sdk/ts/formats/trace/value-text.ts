@@ -1,6 +1,7 @@
 // C values as text, in the manner of strace. Each type is turned into a function once, as traces are long.
 import { isUtf8 } from 'node:buffer';
 
+import { type Dimensions } from '../../api/kernel-types.js';
 import { beforeZero } from '../../api/records.js';
 import { bitFieldScalar, integerScalar } from '../../api/scalars.js';
 import {
@@ -187,4 +188,8 @@ export class ValueTexts {
     const scalar = bitFieldScalar(bits.shift, bits.width, signed, integerScalar(8, false));
     return (view, at) => String(scalar.get(view, at));
   }
+}
+
+export function dimensionsText({ x, y, z }: Dimensions): string {
+  return `${x}x${y}x${z}`;
 }

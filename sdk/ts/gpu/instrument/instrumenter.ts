@@ -2,6 +2,7 @@
 import type { hipx_kernel_code, hipx_launch_event } from '#generated/internal';
 
 import { OPERATION_FLAG, PHASE, REQUEST } from '../../api/abi-enums.js';
+import { WITHOUT_PROBES } from '../../api/gap.js';
 import { counted } from '../../base/counted.js';
 import { HipxError } from '../../base/error.js';
 import { describeFailure, ThreadEnded, userFrames, warn } from '../../base/messages.js';
@@ -142,7 +143,7 @@ class ChosenKernel {
   }
 
   private miss(reason: string): void {
-    reportGap('deviceWork', `a kernel ran without its probes: ${reason}`);
+    reportGap('deviceWork', `${WITHOUT_PROBES}: ${reason}`);
     for (const [hook, reasons] of this.reasons)
       if (reasons.size < reasons.add(reason).size) hook.tell(this.identity, reason, this.copy !== undefined);
   }

@@ -3,12 +3,11 @@ import type { ElementType } from '../../api/kernel-types.js';
 import { sizeOfType } from '../../api/passed-arguments.js';
 import { refuse } from '../../api/scalars.js';
 import { ELEMENT_TYPE_NAMES } from '../../api/enums.js';
-import { matchesKernel } from '../../base/kernel-matcher.js';
 import { printable, warn } from '../../base/messages.js';
 import { suggestion } from '../../base/suggest.js';
 import type { HookHandle } from '../../bridge/subscription.js';
 import { onFinish } from '../../hooks/finish.js';
-import { native } from '../../hooks/functions.js';
+import { checkedFilter, filterText, isNamedBy } from '../kernel-selector.js';
 import type { KernelFilter, KernelParameter, KernelSignature, ParameterDeclaration } from './types.js';
 
 type Declared = Partial<Omit<KernelParameter, 'offset' | 'size'>>;
@@ -92,11 +91,10 @@ export function declareKernel(
   filter: KernelFilter,
   parameters: string | readonly (ParameterDeclaration | undefined)[],
 ): HookHandle {
-  if (!(filter instanceof RegExp) && (typeof filter !== 'string' || !filter))
-    refuse("declareKernel's filter", filter, "a kernel's name or a regular expression");
+  checkedFilter('declareKernel', filter);
   const list: unknown = typeof parameters === 'string' ? parameters.split(',') : parameters;
   if (!Array.isArray(list)) refuse("declareKernel's parameters", parameters, 'a list, or text with commas');
-  const title = `declareKernel(${typeof filter === 'string' ? `'${filter}'` : String(filter)})`;
+  const title = `declareKernel(${filterText(filter)})`;
   const declaration = {
     ...{ filter, title, parameters: Array.from(list, checkedDeclaration) },
     ...{ misfits: new Set<string>(), hasMatched: false },
@@ -133,12 +131,7 @@ export function withDeclarations(stated: KernelSignature, address: bigint): Kern
   let { parameters } = stated;
   for (const declaration of declarations) {
     const { filter, title, misfits } = declaration;
-    if (
-      typeof filter === 'string'
-        ? !native.hipx_kernel_is_named(address, filter)
-        : !matchesKernel(filter, stated)
-    )
-      continue;
+    if (!isNamedBy(filter, stated, address)) continue;
     declaration.hasMatched = true;
     const misfit = misfitOf(declaration, stated);
     if (misfit === undefined)

@@ -3,6 +3,7 @@ import type { hipx_launch_event, hipx_parameter } from '#generated/internal';
 
 import type { Dimensions } from '../../api/kernel-types.js';
 import { snapshot as plainData } from '../../api/codec.js';
+import { bytesSpannedBy } from '../../api/passed-arguments.js';
 import { checkedInteger, refuse } from '../../api/scalars.js';
 import { type HookHandle, requireFunction, type Synchronous } from '../../bridge/subscription.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
@@ -12,7 +13,7 @@ import { checkNative, native } from '../../hooks/functions.js';
 import { checkedAddress, memory } from '../../hooks/memory.js';
 import { userFrames } from '../../base/messages.js';
 import { codeOfKernel, kernelAt } from '../code-objects.js';
-import { KernelSelector } from '../kernel-selector.js';
+import { KernelSelector, checkedFilter, filterText } from '../kernel-selector.js';
 import { OPERATION_FLAG, PHASE, REQUEST } from '../../api/abi-enums.js';
 import { VALUE_TYPES } from '../../api/enums.js';
 import { declarationsVersion, withDeclarations } from './declared-kernels.js';
@@ -174,7 +175,7 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
     const { arguments: address, argument_count: count } = this.event;
     return (this.#arguments ??= new KernelArguments(
       this.kernel,
-      memory.read(address, Math.max(0, ...this.kernel.parameters.map(({ offset, size }) => offset + size))),
+      memory.read(address, bytesSpannedBy(this.kernel.parameters)),
       count,
       { checkChangeable: () => this.checkChangeable(), checkIdle: this.checkIdle },
       (pointer) => recentAllocationAt(pointer, this.pid, this.event.allocation_epoch),
@@ -238,13 +239,9 @@ export function onLaunch(hook: LaunchHook): HookHandle;
 export function onLaunch(filter: KernelFilter, hook: LaunchHook): HookHandle;
 export function onLaunch(...parameters: [LaunchHook] | [KernelFilter, LaunchHook]): HookHandle {
   const [filter, hook] = parameters.length === 2 ? parameters : [undefined, parameters[0]];
-  if (parameters.length === 2 && !(filter instanceof RegExp) && (typeof filter !== 'string' || !filter)) {
-    refuse("onLaunch's filter", filter, "a kernel's name or a regular expression");
-  }
+  if (parameters.length === 2) checkedFilter('onLaunch', filter);
   requireFunction(hook, 'onLaunch');
-  const title = filter
-    ? `onLaunch(${typeof filter === 'string' ? `'${filter}'` : String(filter)})`
-    : 'onLaunch';
+  const title = filter ? `onLaunch(${filterText(filter)})` : 'onLaunch';
   const [place] = userFrames(new Error().stack);
   const selector = filter ? new KernelSelector(filter, place ? `${place}: ${title}` : title) : undefined;
   const signatures = new Map<string, KernelSignature>();

@@ -1,5 +1,6 @@
 // Follows the program's allocations. It pads each, and keeps freed ones from HIP for a while, so that a bad access lands
 // in memory that is nobody's.
+import { INVALID_VALUE } from '../../api/enums.js';
 import { entryOf } from '../../base/group.js';
 import {
   declaredBuffers,
@@ -22,7 +23,6 @@ const PADDING = { least: 2n ** 12n, most: 2n ** 20n, spare: 64n };
 /** A larger request is a mistake that HIP is to refuse. */
 const LARGEST_REQUEST = 2n ** 48n;
 const SIGNAL_BYTES = 8n;
-export const INVALID_VALUE = 1;
 
 const PADDED_KINDS = ['device', 'pinned', 'managed'];
 const HAS_FIXED_SIZE = /Pitch|3D/;

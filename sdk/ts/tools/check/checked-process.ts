@@ -1,6 +1,7 @@
 // The checker's state for each process.
 import { readFileSync } from 'node:fs';
 
+import { NOT_READY, RELAXED_CAPTURE } from '../../api/enums.js';
 import { entryOf } from '../../base/group.js';
 import { currentProcess, hip, type HookedProcess, type Operation } from '../../core.js';
 import { jobPlace } from '../../formats/container/ranks.js';
@@ -8,8 +9,6 @@ import { type Block, MemoryMap } from './memory/memory-map.js';
 
 /** A wait for a stream ends after this long, in case its kernel waits for what the thread does next. */
 export const WAIT_LIMIT_MS = 10_000;
-const NOT_READY = 600;
-const RELAXED_CAPTURE = 2;
 
 /** Asking about a stream in any other way could ruin a capture. */
 export function isIdle(stream: Operation['stream']): boolean {

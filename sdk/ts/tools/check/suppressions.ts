@@ -1,10 +1,8 @@
 // The file of `--suppressions`. Each line has a kind and a kernel, in which `*` stands for any text.
-import { cannotRead, HipxError } from '../../base/error.js';
-import { readAtMost } from '../../base/files.js';
+import { HipxError } from '../../base/error.js';
+import { readTypedFile } from '../../base/files.js';
 import { suggestion } from '../../base/suggest.js';
 import { KINDS, type Occurrence } from './findings.js';
-
-const MAX_BYTES = 2 ** 20;
 
 export interface Suppression {
   /** FILE:LINE */
@@ -30,14 +28,7 @@ export function parseSuppressions(text: string, path: string): Suppression[] {
 }
 
 export function readSuppressions(path: string): Suppression[] {
-  let bytes: Buffer;
-  try {
-    bytes = readAtMost(path, MAX_BYTES + 1);
-  } catch (error) {
-    throw cannotRead(path, error);
-  }
-  if (bytes.length > MAX_BYTES)
-    throw new HipxError(`${path} is larger than 1 MiB, the limit for suppressions`);
+  const bytes = readTypedFile(path);
   return parseSuppressions(new TextDecoder().decode(bytes), path);
 }
 

@@ -1,6 +1,6 @@
 // Checks each copy and fill, and notes what it writes.
 import { type Copy, type Fill, onCopy, onEnter, onFill, type Region } from '../../core.js';
-import { INVALID_VALUE } from './allocations.js';
+import { INVALID_VALUE } from '../../api/enums.js';
 import { type CheckedProcess, isIdle, type Processes, WAIT_LIMIT_MS } from './checked-process.js';
 import type { Findings, Kind } from './findings.js';
 import type { Block, MemoryMap } from './memory/memory-map.js';

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { type Device, withoutTimeLimit } from '../../core.js';
 import { findClang } from '../../setup/build-tools.js';
 import { currentBuild } from '../../base/installation.js';
-import { chooseRocm, readStamp } from '../../setup/stamp.js';
+import { rocmFor } from '../../setup/stamp.js';
 import type { ProcessContext } from './process-context.js';
 import type { InitCommand } from './read-config.js';
 
@@ -17,7 +17,7 @@ const COULD_NOT_RUN = 126;
 /** It is seldom on PATH as plain `clang`. A machine that only runs programs may have none. */
 function clangOfBuild(): string | undefined {
   try {
-    return findClang(chooseRocm(undefined, readStamp(currentBuild())).rocm.includeDir);
+    return findClang(rocmFor(currentBuild()).includeDir);
   } catch {
     return undefined;
   }

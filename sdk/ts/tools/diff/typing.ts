@@ -2,7 +2,7 @@
 import type { ElementType } from '../../formats/recording/element-types.js';
 import type { Copy, Launch, Place } from '../../formats/recording/model.js';
 import { mayRead, mayWrite, type Region, regionsOf } from '../../formats/recording/regions.js';
-import { applies, fallbackType, statedType, type TypeRule } from '../../formats/recording/type-rules.js';
+import { fallbackType, statedType, type TypeRule, unusedRules } from '../../formats/recording/type-rules.js';
 import type { Run } from './run.js';
 
 const MAX_USES_SEARCHED = 4096;
@@ -44,15 +44,10 @@ export class Typing {
 
   /** The rules that name no pointer of this run. */
   unused(run: Run): TypeRule[] {
-    const isUsed = (rule: TypeRule): boolean =>
-      run.work.some(
-        (work) =>
-          work.kind === 'launch' &&
-          work.args.some(({ pointees }, argument) =>
-            pointees.some(({ field }) => applies(rule, work, { argument, field })),
-          ),
-      );
-    return this.rules.filter((rule) => rule.argument !== undefined && !isUsed(rule));
+    return unusedRules(
+      this.rules,
+      run.work.filter((work) => work.kind === 'launch'),
+    );
   }
 }
 

@@ -1,14 +1,7 @@
 import { HipxError } from '../../base/error.js';
+import { targetsAgree } from '../../formats/code/target.js';
 
 const TARGET = /^(gfx[\da-z-]+(:[a-z]+[+-])*|spirv64)$/;
-
-/** The processors are the same, and neither sets a feature that the other sets the other way. */
-function agree(a: string, b: string): boolean {
-  const [processor, ...features] = a.split(':');
-  const [otherProcessor, ...others] = b.split(':');
-  const opposite = (feature: string): string => feature.slice(0, -1) + (feature.endsWith('+') ? '-' : '+');
-  return processor === otherProcessor && !features.some((feature) => others.includes(opposite(feature)));
-}
 
 /** Chooses code objects by their target. With no targets, it takes all. */
 export class TargetFilter {
@@ -22,13 +15,13 @@ export class TargetFilter {
 
   takes(target = 'an unknown target'): boolean {
     this.seen.add(target);
-    return this.wanted.length === 0 || this.wanted.some((each) => agree(each, target));
+    return this.wanted.length === 0 || this.wanted.some((each) => targetsAgree(each, target));
   }
 
   /** Completes "there is no code", if there was some, but none for one of the targets. */
   mismatch(): string | undefined {
     const seen = [...this.seen].sort();
-    const lacking = this.wanted.filter((each) => !seen.some((target) => agree(each, target)));
+    const lacking = this.wanted.filter((each) => !seen.some((target) => targetsAgree(each, target)));
     if (seen.length === 0 || lacking.length === 0) return undefined;
     return ` for ${lacking.join(' or ')}, only for ${seen.join(', ')}`;
   }

@@ -1,13 +1,9 @@
 // An event as one line of text.
 import { formatAddress } from '../../api/storage.js';
 import { printable } from '../../base/messages.js';
-import type { Dimensions, TraceActivity, TraceAllocation, TraceCall, TracedProcess } from '../../core.js';
-import { kernelText, passedArgumentsText, quoted } from '../../formats/trace/value-text.js';
+import type { TraceActivity, TraceAllocation, TraceCall, TracedProcess } from '../../core.js';
+import { kernelText, passedArgumentsText, quoted, dimensionsText } from '../../formats/trace/value-text.js';
 import { durationText } from '../../base/units.js';
-
-export function dimensionsText({ x, y, z }: Dimensions): string {
-  return `${x}x${y}x${z}`;
-}
 
 export function processText({ rank, host, pid }: TracedProcess): string {
   return `${rank === undefined ? '' : `rank ${rank} `}${printable(host)}:${pid}`;

@@ -7,9 +7,9 @@ import type { TraceActivity, TraceAllocation, TracedProcess, TraceMarker } from 
 import type { RecordedActivity } from '../../formats/trace/activity.js';
 import type { RecordedCall } from '../../formats/trace/events.js';
 import { mergedEvents } from '../../formats/trace/merge.js';
-import { kernelText, passedArgumentsText } from '../../formats/trace/value-text.js';
+import { kernelText, passedArgumentsText, dimensionsText } from '../../formats/trace/value-text.js';
 import { CallMemo } from './call-memo.js';
-import { dimensionsText, processText } from './lines.js';
+import { processText } from './lines.js';
 import { addEvent, byProcess, type Conventions, type ExportJob, threadNamesIn } from './exporter.js';
 import { Rows } from './rows.js';
 import { StreamNumbers } from './stream-numbers.js';

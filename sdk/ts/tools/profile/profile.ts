@@ -1,4 +1,5 @@
 // Measures every instruction of the chosen kernels, with the public SDK alone.
+import { WITHOUT_PROBES } from '../../api/gap.js';
 import { addTo, groupBy } from '../../base/group.js';
 import {
   type BlockCounter,
@@ -167,8 +168,7 @@ export function startProfile(filter: RegExp | undefined, withAccesses: boolean):
         });
     }
     for (const { kind, reason } of gaps()) {
-      if (kind !== 'hooks' && !reason.startsWith('a kernel ran without its probes'))
-        omissions.push({ reason });
+      if (kind !== 'hooks' && !reason.startsWith(WITHOUT_PROBES)) omissions.push({ reason });
     }
     const isWhole = !filter && omissions.length === 0;
     return {

@@ -1,20 +1,20 @@
 // Hashes large allocations on the GPU, so that only the chunks which have changed are fetched. This serves the kernels
 // that have no probes, on any target.
 import { currentProcess, hip, type HookedProcess, memory, onEnter, withoutTimeLimit } from '../../core.js';
+import { NOT_READY, RELAXED_CAPTURE } from '../../api/enums.js';
 import type { hipFunction_t, hipModule_t, hipStream_t } from '../../index.js';
 import { HipxError } from '../../base/error.js';
 import { entryOf } from '../../base/group.js';
 import { sleepSync } from '../../base/sleep.js';
 import { CHUNK_BYTES, HASH_BYTES } from '../../formats/recording/content-format.js';
 import { runClang } from '../../setup/clang.js';
-import { NOT_READY } from './wait-limits.js';
 
 const LANES = 64;
 /** For less, copying all of it is as quick. */
 const LEAST_HASHED_BYTES = 16 * 2 ** 20;
 const CHUNKS_AT_ONCE = 2 ** 14;
 const TIME_LIMIT_MS = 60_000;
-const [RELAXED_CAPTURE, NON_BLOCKING] = [2, 1];
+const NON_BLOCKING = 1;
 /** The kernel's block of pinned memory has the list of its arguments, their values, the hashes, and its code. */
 const AT = { values: 32, hashes: 64, code: 64 + CHUNKS_AT_ONCE * HASH_BYTES } as const;
 

@@ -11,10 +11,11 @@ import {
   type MemoryRange,
   type Transfer,
 } from '../../core.js';
+import { NOT_READY } from '../../api/enums.js';
 import type { Captured } from '../../formats/recording/model.js';
 import type { Session } from './session.js';
 import { extentOf, layoutOf, prepareRecord, STILL_QUEUED } from './transfers.js';
-import { errorOf, NOT_READY, type WaitLimits } from './wait-limits.js';
+import { errorOf, type WaitLimits } from './wait-limits.js';
 
 const OVERWRITTEN: Captured = { leftOut: 'its graph went on to write both its ends', isSeenLater: true };
 

@@ -10,6 +10,7 @@ import {
   onDeviceReady,
   onInstrument,
 } from '../../core.js';
+import { WITHOUT_PROBES } from '../../api/gap.js';
 import { HipxError } from '../../base/error.js';
 import { entryOf } from '../../base/group.js';
 import { currentBuild } from '../../base/installation.js';
@@ -106,7 +107,7 @@ export class Kernels {
   isMadeUpFor(gap: Gap): boolean {
     if (this.madeUpFor.has(ON_CHIPSTAR) && /^hipx_on_(device_ready|shutdown) needs/.test(gap.reason))
       return true;
-    return [...this.madeUpFor].some((reason) => gap.reason.endsWith(`without its probes: ${reason}`));
+    return [...this.madeUpFor].some((reason) => gap.reason.endsWith(`${WITHOUT_PROBES}: ${reason}`));
   }
 
   private probesOf({ device, codeObjectId, mangledName }: KernelIdentity): Probes {

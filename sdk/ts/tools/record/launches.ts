@@ -6,6 +6,7 @@ import {
   type Snapshot,
   withoutTimeLimit,
 } from '../../core.js';
+import { NOT_READY } from '../../api/enums.js';
 import { groupBy } from '../../base/group.js';
 import { matchesKernel } from '../../base/kernel-matcher.js';
 import { warn } from '../../base/messages.js';
@@ -17,7 +18,7 @@ import { describeLaunch, type Given } from './describe-launch.js';
 import { EffectRecorder, factsOf, omitted, type Prospect } from './effects.js';
 import { GraphSnapshots } from './graph-snapshots.js';
 import type { Kernels } from './kernels.js';
-import { errorOf, NOT_READY, type WaitLimits } from './wait-limits.js';
+import { errorOf, type WaitLimits } from './wait-limits.js';
 import { contentOf, type Session } from './session.js';
 
 /** A launch waits while the unfinished kernels before it hold more than this in snapshots. */

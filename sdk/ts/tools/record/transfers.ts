@@ -1,7 +1,8 @@
 // Records copies, with the data that they move, and fills.
 import type { Copy as LiveCopy, Fill as LiveFill, Region, Transfer } from '../../core.js';
+import { NOT_READY } from '../../api/enums.js';
 import type { Captured, Dimensions, Place } from '../../formats/recording/model.js';
-import { errorOf, NOT_READY, type WaitLimits } from './wait-limits.js';
+import { errorOf, type WaitLimits } from './wait-limits.js';
 import { contentOf, type Session } from './session.js';
 
 export const STILL_QUEUED: Captured = { leftOut: 'it was still queued after --wait' };

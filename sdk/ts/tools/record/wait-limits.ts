@@ -2,6 +2,7 @@
 //
 // Waiting makes the work run one piece at a time, so that each kernel is seen with only its own effects. But a
 // kernel may be waiting for something that the program has yet to do, so no wait is without a limit.
+import { NOT_READY } from '../../api/enums.js';
 
 /** Each snapshot that is not waited for takes up memory in the program. */
 const MAX_UNAWAITED = 8;
@@ -20,8 +21,6 @@ export class WaitLimits {
     this.slow.add(name);
   }
 }
-
-export const NOT_READY = 600; // hipErrorNotReady
 
 export function errorOf(result: number | undefined): number | undefined {
   return result === 0 || result === NOT_READY ? undefined : result;

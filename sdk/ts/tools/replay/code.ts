@@ -4,6 +4,7 @@ import { contentsOf, metadataOf } from '../../formats/code/contents.js';
 import { type Section, sectionsOf, withVariableSymbols } from '../../formats/code/elf.js';
 import { asMap, type Metadata } from '../../formats/code/message-pack.js';
 import { Region } from '../../formats/code/region.js';
+import { targetsAgree } from '../../formats/code/target.js';
 import { type Variable, variablesOf } from '../../formats/code/variables.js';
 
 const MAX_ARGUMENT_BYTES = 2 ** 20;
@@ -20,10 +21,7 @@ export interface Exported extends Pick<Variable, 'start' | 'end' | 'name'> {
 
 /** Whether a GPU runs code for this target. Only HIP knows which GPUs belong to a generic one. */
 export function fits(target: string | undefined, gpu: string): boolean {
-  if (target === undefined || target.includes('generic')) return true;
-  const [[processor, ...features], [own, ...ownFeatures]] = [target.split(':'), gpu.split(':')];
-  const opposite = (feature: string): string => feature.slice(0, -1) + (feature.endsWith('+') ? '-' : '+');
-  return processor === own && !features.some((feature) => ownFeatures.includes(opposite(feature)));
+  return target === undefined || target.includes('generic') || targetsAgree(target, gpu);
 }
 
 export class CodeObject {

@@ -6,7 +6,7 @@ import { reportProgress } from '../../base/progress.js';
 import { checkedTolerance, type Tolerance } from '../../formats/recording/memory/piece.js';
 import type { Launch, Recording as Stored } from '../../formats/recording/model.js';
 import { type Recording, storedForm } from '../../formats/recording/open-recording.js';
-import { applies, parseTypeRule, type TypeRule } from '../../formats/recording/type-rules.js';
+import { parseTypeRule, type TypeRule, unusedRules } from '../../formats/recording/type-rules.js';
 import { MAX_VIRTUAL_GPUS } from '../../setup/gpu.js';
 import { lackOfEnd, launchesOf, titleOf } from './choose.js';
 import { OutputCheck } from './outputs.js';
@@ -215,16 +215,6 @@ function settingsOf(recording: Stored, options: ReplayOptions): Settings {
   };
 }
 
-function unusedRules(launches: readonly Launch[], { rules }: Settings): string[] {
-  const isUsed = (rule: TypeRule): boolean =>
-    launches.some((launch) =>
-      launch.args.some(({ pointees }, argument) =>
-        pointees.some(({ field }) => applies(rule, launch, { argument, field })),
-      ),
-    );
-  return rules.filter((rule) => rule.argument !== undefined && !isUsed(rule)).map(({ text }) => text);
-}
-
 /**
  * Runs a recording's launches again and compares their outputs. It is given as a path, or as the result of
  * `openRecording`. This needs a build of hipx and a GPU, and throws a HipxError if nothing can be run.
@@ -257,7 +247,7 @@ export async function replay(source: Recording | string, options: ReplayOptions 
     const report: ReplayReport = { verdict, target, virtualGpu: virtual !== undefined, launches, gaps };
     return {
       ...report,
-      unusedTypes: unusedRules(chosen, settings),
+      unusedTypes: unusedRules(settings.rules, chosen).map(({ text }) => text),
       lines: () => reportLines(report, isWhole),
     };
   } finally {

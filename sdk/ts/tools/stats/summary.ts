@@ -8,14 +8,13 @@ import { logsOf, type ReadOptions } from '../../formats/trace/merge.js';
 import { CALL_FAILED, HEAD, timeBetween } from '../../formats/trace/record-layout.js';
 import type { Source } from '../../formats/trace/source.js';
 import { Tallies, type Tally } from '../../formats/trace/tallies.js';
+import { dimensionsText } from '../../formats/trace/value-text.js';
 import { type GpuUse, GpuTimelines } from './gpu-use.js';
 import { Waits } from './waits.js';
 
 /** An argument such as a seed makes each call a shape of its own. */
 const MAX_SHAPES = 50_000;
 export const SMALL_COPY_BYTES = 4096;
-
-const dimensionsText = ({ x, y, z }: RecordedActivity['grid']): string => `${x}x${y}x${z}`;
 
 /** What `--by` can sum kernels up by. */
 export const GROUPINGS = {

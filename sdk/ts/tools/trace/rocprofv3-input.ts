@@ -1,9 +1,8 @@
 // rocprofv3's input files, and the values of its options.
-import { cannotRead, HipxError } from '../../base/error.js';
-import { readAtMost } from '../../base/files.js';
+import { HipxError } from '../../base/error.js';
+import { readTypedFile } from '../../base/files.js';
 import { printable, warn } from '../../base/messages.js';
 
-const MAX_FILE_BYTES = 1 << 20;
 const MAX_JOBS = 1000;
 
 /** One run of the program. */
@@ -115,14 +114,7 @@ async function structuredJobs(text: string, path: string): Promise<Job[]> {
 }
 
 export async function readInputFile(path: string): Promise<InputFile> {
-  let bytes: Buffer;
-  try {
-    bytes = readAtMost(path, MAX_FILE_BYTES + 1);
-  } catch (error) {
-    throw cannotRead(path, error);
-  }
-  if (bytes.length > MAX_FILE_BYTES)
-    throw new HipxError(`${path} is larger than 1 MiB, the limit for an input file`);
+  const bytes = readTypedFile(path);
   if (bytes.includes(0)) throw new HipxError(`${path} is not UTF-8 text; save it as that`);
   // Text that is copied from a web page has no-break spaces.
   const text = new TextDecoder().decode(bytes).replaceAll('\u00a0', ' ');
