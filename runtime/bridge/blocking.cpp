@@ -11,6 +11,8 @@
 #include "bridge/slot_lease.h"
 #include "bridge/spin.h"
 #include "bridge/subscriptions.h"
+#include "common/polling.h"
+#include "gpu/events/operation_listener.h"
 #include "hooks/function.h"
 #include "hooks/thread_state.h"
 
@@ -22,6 +24,8 @@ using namespace std::chrono_literals;
 constexpr uint32_t kHostIsGone = ~0U;
 
 constexpr std::chrono::microseconds kTimeToAnswer{20}, kTimeToWake{100};
+// Hooks on events do more than those on calls, so others may have the core meanwhile.
+constexpr std::chrono::microseconds kTimeToAnswerEvent{200};
 
 // Behind many other threads, or a slow hook, spinning is in vain. The last request's wait tells.
 constexpr auto kLongWait = 1ms;
@@ -33,7 +37,7 @@ void flagRequest(Channel& channel, size_t slot) {
 }
 
 // Hands the slot to the host, and gives the state in which it comes back.
-uint32_t handOver(Channel& channel, Slot& slot, uint32_t state) {
+uint32_t handOver(Channel& channel, Slot& slot, uint32_t state, bool isEvent) {
   Message& message = slot.message;
   const int cpu = message.cpu = sched_getcpu();
   message.state.store(state);
@@ -41,10 +45,14 @@ uint32_t handOver(Channel& channel, Slot& slot, uint32_t state) {
   const bool wasAsleep = wakeHost(channel);
   const bool isCrowded = channel.isCrowded.load(std::memory_order_relaxed) != 0;
   const auto isBack = [&] { return (message.state.load(std::memory_order_acquire) & kStateMask) != state; };
-  // Spinning on the host's own core would only keep it from answering.
-  const bool isInVain = (hasWaitedLong && state == kRequest) || (isCrowded && wasAsleep) ||
-                        channel.hostCpu.load(std::memory_order_relaxed) == cpu;
-  if (isInVain || !spinUntil(isBack, isCrowded ? kCrowdedPoll : wasAsleep ? kTimeToWake : kTimeToAnswer)) {
+  const auto comesSoon = [&] {
+    if (hasWaitedLong && state == kRequest) return false;
+    if (isEvent && !isCrowded) return yieldUntil(isBack, kTimeToAnswerEvent);
+    // Spinning on the host's own core would only keep it from answering.
+    if ((isCrowded && wasAsleep) || channel.hostCpu.load(std::memory_order_relaxed) == cpu) return false;
+    return spinUntil(isBack, isCrowded ? kCrowdedPoll : wasAsleep ? kTimeToWake : kTimeToAnswer);
+  };
+  if (!comesSoon()) {
     const auto start = std::chrono::steady_clock::now();
     uint32_t expected = state;
     message.state.compare_exchange_strong(expected, state | kThreadAsleep);
@@ -61,12 +69,13 @@ uint32_t handOver(Channel& channel, Slot& slot, uint32_t state) {
 // False if the host went away, in which case the message means nothing.
 bool runHook(Channel& channel, Slot& slot, void* subscription, hipx_call* call) {
   slot.message.subscription = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(subscription));
-  uint32_t state = handOver(channel, slot, kRequest);
+  const bool isEvent = call == nullptr;
+  uint32_t state = handOver(channel, slot, kRequest, isEvent);
   if (state == kCommand) {
     CommandRunner runner(call);
     do {
       runner.run(slot.command, channel.dataAreas[slot.command.area % kDataAreaCount]);
-      state = handOver(channel, slot, kReply);
+      state = handOver(channel, slot, kReply, isEvent);
     } while (state == kCommand);
   }
   return state == kDone;
@@ -99,6 +108,12 @@ uint8_t forwardCall(hipx_call* call, const hipx_site* site, bool hasResult) {
   return flags;
 }
 
+void enclose(Slot& slot, std::string_view bytes, size_t room) {
+  slot.enclosedAddress = reinterpret_cast<uintptr_t>(bytes.data());
+  slot.enclosedSize = bytes.size() <= room ? bytes.size() : 0;
+  std::copy_n(bytes.data(), slot.enclosedSize, std::end(slot.message.payload) - slot.enclosedSize);
+}
+
 }  // namespace
 
 int forwardEnter(hipx_call* call, const hipx_site* site) {
@@ -119,6 +134,7 @@ void forwardEvent(void* event, void* user) {
   const size_t size = std::min<size_t>(*static_cast<uint32_t*>(event), kPayloadBytes);
   message.flags = 0;
   std::memcpy(message.payload, event, size);
+  enclose(*lease.get(), gpu::likelyRead, kPayloadBytes - size);
   if (runHook(*channel, *lease.get(), user, nullptr) && (message.flags & kKeepChanges) != 0) {
     std::memcpy(event, message.payload, size);
   }

@@ -22,7 +22,7 @@
 namespace hipx::bridge {
 
 constexpr const char* kChannelVariable = "HIPX_CHANNEL";
-constexpr uint32_t kProtocolVersion = 4;
+constexpr uint32_t kProtocolVersion = 5;
 
 constexpr uint32_t kSlotCount = 4096;
 // The host looks at these all the time, which is fastest. A request in any other slot must be flagged.
@@ -107,6 +107,9 @@ struct Slot {
   int32_t tid;
   uint32_t connection;  // tells a process from itself before exec, which had the same ids
   uint32_t build;       // the number of the first function of the process's build
+  // For a listener: a copy of so many bytes from that address lies at the end of the payload.
+  uint64_t enclosedAddress;
+  uint32_t enclosedSize;
   Command command;
 };
 

@@ -8,6 +8,8 @@ namespace hipx::gpu {
 // The launching thread takes both copies, as it does for a cooperative launch on AMD's HIP.
 constexpr const char* kTooLate = "a launch on chipStar outlasted the limit on waiting";
 
+bool PendingLaunch::endsSoon() { return false; }
+
 void PendingLaunch::beforeCall() {
   if (wantsSnapshot()) takeSnapshotBefore(kTooLate);
 }

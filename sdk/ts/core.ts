@@ -24,6 +24,7 @@ export { counters, type SelectOptions } from './gpu/counters.js';
 export { channel, compileProbe, markAccesses, onInstrument } from './gpu/instrument/index.js';
 export type * from './gpu/instrument/types.js';
 export { endProcess } from './hooks/end-process.js';
+export { afterHook } from './hooks/after-hook.js';
 export { onFinish, type ProgramEnd } from './hooks/finish.js';
 export { functionsOf, hip, hsa } from './hooks/functions.js';
 export { gaps, reportGap } from './hooks/gaps.js';

@@ -13,6 +13,7 @@ import {
   hipxOnGpu,
   interleavedMedians,
   measureUsage,
+  median,
   milliseconds,
   onGpu,
   packageRoot,
@@ -108,39 +109,29 @@ async function pools(program: string): Promise<Row[]> {
   ];
 }
 
+/** What 10,000 launches add to a run of 2,000, in which Node has compiled the recorder. */
 async function smallBuffer(program: string): Promise<Row[]> {
-  const [few, many] = [200, 3200];
-  const costOf = (command: string, which: 'seconds' | 'cpuSeconds') => async (): Promise<number> => {
-    const usage = async (launches: number): Promise<number> => {
-      const args = onGpu(['record', '-o', scratchDir()], [program, '0.25', `${launches}`]);
-      return (
-        await measureUsage([command, ...args], {
-          timeout,
-          env: command === hipxCommand ? {} : { HIPX_BUILD_DIR: '' },
-        })
-      )[which];
-    };
-    return (1000 * ((await usage(many)) - (await usage(few)))) / (many - few);
+  const [few, many] = [2000, 12_000];
+  const usageOf = (command: string, launches: number): ReturnType<typeof measureUsage> =>
+    measureUsage([command, ...onGpu(['record', '-o', scratchDir()], [program, '0.25', `${launches}`])], {
+      timeout,
+      env: command === hipxCommand ? {} : { HIPX_BUILD_DIR: '' },
+    });
+  const costOf = async (command: string): Promise<Record<'ms' | 'ms of CPU', number>> => {
+    const [long, short] = [await usageOf(command, many), await usageOf(command, few)];
+    const each = (seconds: number): number => (1000 * seconds) / (many - few);
+    return { ms: each(long.seconds - short.seconds), 'ms of CPU': each(long.cpuSeconds - short.cpuSeconds) };
   };
   const released = await firstRelease();
-  const rows: Row[] = [];
-  for (const [which, unit] of [
-    ['cpuSeconds', 'ms of CPU'],
-    ['seconds', 'ms'],
-  ] as const) {
-    const { ours, peer } = await interleavedMedians(
-      { ours: costOf(hipxCommand, which), peer: costOf(released, which) },
-      { rounds: 3, warmUp: 0 },
-    );
-    rows.push({
-      figure: 'Recording a launch on 256 bytes',
-      unit,
-      ours,
-      peer: { name: `commit ${FIRST_RELEASE}`, value: peer },
-      aim: { ratioAtMost: 1 / 3 },
-    });
-  }
-  return rows;
+  const rounds: Record<'ours' | 'peer', Awaited<ReturnType<typeof costOf>>>[] = [];
+  while (rounds.length < 3) rounds.push({ ours: await costOf(hipxCommand), peer: await costOf(released) });
+  return (['ms', 'ms of CPU'] as const).map((unit) => ({
+    figure: 'Recording a launch on 256 bytes',
+    unit,
+    ours: median(rounds.map(({ ours }) => ours[unit])),
+    peer: { name: `commit ${FIRST_RELEASE}`, value: median(rounds.map(({ peer }) => peer[unit])) },
+    aim: { ratioAtMost: 1 / 3 },
+  }));
 }
 
 async function llama(): Promise<Row> {

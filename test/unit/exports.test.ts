@@ -4,7 +4,7 @@ import * as core from '../../sdk/ts/core.js';
 
 // Users' tools import these, so the list may grow and never shrink.
 const PUBLIC = `
-  HipxError LaunchError channel compileProbe counters currentProcess declareBuffer declareKernel declaredBuffers
+  HipxError LaunchError afterHook channel compileProbe counters currentProcess declareBuffer declareKernel declaredBuffers
   deviceMemory endProcess extractCodeObjects functionsOf gaps hip hsa
   kernelAt markAccesses memory observe onActivity onAlloc onCodeObject onCopy onDeviceReady onEnter onExit onFill onFinish onFree
   onInstrument onLaunch onShutdown openTrace reportGap runProgram streamIdOf withoutOtherHooks

@@ -23,6 +23,7 @@ constexpr uint64_t kStagingBytes = uint64_t{2} << 20;
 constexpr uint64_t kLeastKernelCopyBytes = uint64_t{1} << 20;
 // The program's own copies can share our queue, and one may be waiting for us.
 constexpr auto kCopyLimit = 10s;
+constexpr auto kSmallCopyTime = 200us;
 
 // Pinned buffers that no copy is using.
 UntilShutdown<std::vector<void*>> idleStaging;
@@ -61,7 +62,8 @@ bool copyOn(const Device& gpu, void* to, const void* from, size_t size, Caches c
     recycleSignal(done);
     return fail("HSA refused to copy %zu bytes", size), false;
   }
-  if (!pollUntil([&] { return real<api::hsa_signal_load_scacquire>()(done) <= 0; }, kCopyLimit))
+  const auto isDone = [&] { return loadSignal(done) <= 0; };
+  if (!yieldUntil(isDone, kSmallCopyTime) && !pollUntil(isDone, kCopyLimit))
     return fail("the GPU did not copy %zu bytes within 10 seconds", size), false;
   recycleSignal(done);
   return true;

@@ -1,6 +1,7 @@
 #include "gpu/devices/completions.h"
 
 #include <hsa/amd_hsa_signal.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <hipx/generated/api.hpp>
@@ -75,7 +76,8 @@ void recycleSignal(hsa_signal_t signal) {
   if (signal.handle != 0) unusedSignals.lock()->push_back(signal);
 }
 
-SignalWatcher::SignalWatcher(const char* threadName) : threadName_(threadName) {
+SignalWatcher::SignalWatcher(const char* threadName, bool isUrgent)
+    : threadName_(threadName), isUrgent_(isUrgent) {
   onHsaPhase(HsaPhase::BeforeShutdown, [this] { pause(); });
   onHsaPhase(HsaPhase::KeptRunning, [this] { resume(); });
   onHsaPhase(HsaPhase::ShutDown, [this] { dropAll(); });
@@ -86,9 +88,9 @@ SignalWatcher::SignalWatcher(const char* threadName) : threadName_(threadName) {
 void SignalWatcher::pause() {
   auto state = state_.lock();
   state->changed.notify_all();
-  state->changed.wait_for(state, kLongestWait, [&] { return state->watchesNothing() && !state->isActing; });
+  state->acted.wait_for(state, kLongestWait, [&] { return state->watchesNothing() && !state->isActing; });
   state->mode = Mode::Paused;
-  state->changed.wait_for(state, kLongestWait, [&] { return !state->isActing; });
+  state->acted.wait_for(state, kLongestWait, [&] { return !state->isActing; });
 }
 
 void SignalWatcher::resume() {
@@ -109,7 +111,7 @@ void SignalWatcher::dropQueue(uint64_t queueId) {
   for (SignalWatcher* watcher : watchers) {
     ByQueue::node_type dropped;  // released only after the lock
     auto state = watcher->state_.lock();
-    state->changed.wait_for(state, kLongestWait, [&] {
+    state->acted.wait_for(state, kLongestWait, [&] {
       const auto found = state->byQueue.find(queueId);
       if (found == state->byQueue.end() || found->second.empty()) return true;
       return !state->isActing && loadSignal(found->second.front().signal) > 0;
@@ -142,6 +144,7 @@ void SignalWatcher::afterEachCheck(void (*action)()) {
 void SignalWatcher::hurry() {
   const auto state = state_.lock();
   state->lastEvent = Clock::now();
+  state->lastHelp = {};
   state->changed.notify_all();
 }
 
@@ -163,33 +166,46 @@ std::vector<SignalWatcher::Watched> SignalWatcher::State::takeFinished() {
   return finished;
 }
 
+// True if anything had finished.
+bool SignalWatcher::check(Guarded<State>::Locked& state) {
+  if (state->isActing) return false;
+  std::vector<Watched> finished = state->takeFinished();
+  if (finished.empty() && afterEachCheck_[0] == nullptr) return false;
+  state->isActing = true;
+  state.unlock();
+  {
+    const hooks::HiddenCalls hidden;
+    for (Watched& each : finished) survives(std::exchange(each.action, nullptr));
+    for (void (*afterCheck)() : afterEachCheck_) {
+      if (afterCheck != nullptr) survives(afterCheck);
+    }
+  }
+  state.lock();
+  state->isActing = false;
+  state->acted.notify_all();
+  return !finished.empty();
+}
+
+void SignalWatcher::checkHere() {
+  auto state = state_.lock();
+  if (state->mode == Mode::Awake && check(state)) state->lastHelp = Clock::now();
+}
+
 void SignalWatcher::run() {
   constexpr auto kIdleBeforeSleep = 10ms;
+  if (isUrgent_) prctl(PR_SET_TIMERSLACK, 10'000);  // Linux would lengthen each short sleep by 50 us
   auto state = state_.lock();
   for (state->lastEvent = Clock::now();;) {
     if (state->mode != Mode::Awake) {
       state->changed.wait(state, [&] { return state->mode == Mode::Awake; });
       state->lastEvent = Clock::now();
     }
-    std::vector<Watched> finished = state->takeFinished();
-    if (!finished.empty() || afterEachCheck_[0] != nullptr) {
-      state->isActing = true;
-      state.unlock();
-      {
-        const hooks::HiddenCalls hidden;
-        for (Watched& each : finished) survives(std::exchange(each.action, nullptr));
-        for (void (*afterCheck)() : afterEachCheck_) {
-          if (afterCheck != nullptr) survives(afterCheck);
-        }
-      }
-      state.lock();
-      state->isActing = false;
-      if (!finished.empty()) state->lastEvent = Clock::now();
-      state->changed.notify_all();
-    }
+    // While another thread checks, this one need not follow each event closely.
+    if (check(state) && Clock::now() - state->lastHelp > kLongestPause) state->lastEvent = Clock::now();
     const auto waited = Clock::now() - state->lastEvent;
     // Staying awake for a while spares a busy program the system call that would wake this thread.
-    if (state->mode == Mode::Awake && waited > kIdleBeforeSleep && state->watchesNothing()) {
+    const bool isIdle = Clock::now() - std::max(state->lastEvent, state->lastHelp) > kIdleBeforeSleep;
+    if (state->mode == Mode::Awake && isIdle && state->watchesNothing()) {
       state->byQueue.clear();
       state->mode = Mode::Asleep;
     } else {

@@ -30,7 +30,8 @@ void storeSignal(hsa_signal_t signal, hsa_signal_value_t value);
 // common/immortal.h.
 class SignalWatcher {
  public:
-  explicit SignalWatcher(const char* threadName);
+  // `isUrgent` if a queue waits for its actions.
+  explicit SignalWatcher(const char* threadName, bool isUrgent = false);
 
   // Calls `action`, with calls hidden, once the signal is 0 or less. The signals of one queue are checked in
   // order, which keeps a long backlog cheap; pass 0 for work that is in no queue. The action is destroyed
@@ -43,6 +44,9 @@ class SignalWatcher {
 
   // Checks at once, rather than at the next interval.
   void hurry();
+
+  // Checks once on this thread, and acts, unless another thread is doing that.
+  void checkHere();
 
   // In every watcher, for a queue that is about to be destroyed. What has finished is still acted on.
   static void dropQueue(uint64_t queueId);
@@ -58,17 +62,20 @@ class SignalWatcher {
   enum class Mode { Awake, Asleep, Paused };
 
   struct State {
-    std::condition_variable changed;
+    std::condition_variable changed;  // wakes the thread
+    std::condition_variable acted;
     ByQueue byQueue;
     bool hasThread = false;
     Mode mode = Mode::Awake;
     bool isActing = false;
     std::chrono::steady_clock::time_point lastEvent;
+    std::chrono::steady_clock::time_point lastHelp;  // when `checkHere` last found anything
 
     bool watchesNothing() const;
     std::vector<Watched> takeFinished();
   };
 
+  bool check(Guarded<State>::Locked& state);
   void pause();
   void resume();
   void dropAll();
@@ -76,6 +83,7 @@ class SignalWatcher {
   void run();
 
   const char* threadName_;
+  const bool isUrgent_;
   std::atomic<void (*)()> afterEachCheck_[2] = {};
   Guarded<State> state_{InChild::Fresh};  // the child of a fork has neither the thread nor the GPU
 };

@@ -33,12 +33,25 @@ bool PendingLaunch::callerTakesSnapshot() {
   return operands.traits().isCooperative && !snapshot().wantsTouched();
 }
 
+// Its snapshot is taken once the kernel has ended, and then no event of HIP's is needed to tell that.
+bool PendingLaunch::callerAwaitsSnapshot() const {
+  const hipx_operation& header = event.operation;
+  return snapshot_ != nullptr && snapshot_->wantsTouched() && (header.requests & HIPX_REQUEST_AFTER) == 0 &&
+         (header.flags & HIPX_IS_IN_GRAPH) == 0;
+}
+
+bool PendingLaunch::endsSoon() {
+  constexpr std::chrono::nanoseconds kLongestWait = std::chrono::milliseconds(10);
+  return callerAwaitsSnapshot() &&
+         snapshot_->helpToTake(std::min(waitLimitOf(event.operation).value_or(kLongestWait), kLongestWait));
+}
+
 void PendingLaunch::beforeCall() {
   awaitReplacement();
   if (!wantsSnapshot()) return;
   if ((event.operation.requests & HIPX_REQUEST_TOUCHED) != 0) snapshot().askForTouched();
   if (callerTakesSnapshot()) return takeSnapshotBefore(kCooperativeTooLate);
-  snapshot().await(awaitedDispatch());
+  snapshot().await(awaitedDispatch(), callerAwaitsSnapshot());
 }
 
 void PendingLaunch::afterCall(bool wasMade) {

@@ -75,8 +75,16 @@ void OperationListener::deliver(hipx_operation& header, hipx_phase phase) const 
   if (!isRemoved) listener_.callback(&header, listener_.user);
 }
 
-void OperationListener::deliverAndApply(PendingOperation& operation, hipx_phase phase) {
+void OperationListener::deliver(PendingOperation& operation, hipx_phase phase) const {
+  struct Reset {
+    ~Reset() { likelyRead = {}; }
+  } const reset;
+  likelyRead = operation.attachedBytes(phase);
   deliver(operation.header(), phase);
+}
+
+void OperationListener::deliverAndApply(PendingOperation& operation, hipx_phase phase) {
+  deliver(operation, phase);
   dropImpossibleRequests(operation);
   const char* refusal = operation.applyChanges();
   if (refusal == nullptr) return;
@@ -137,7 +145,7 @@ void OperationListener::exit(const Operands& operands) {
       header.result = wait->second;
     }
     operation->afterCall(wasMade);
-    if (header.token != 0 || (header.requests & kNeedsTheEnd) != 0) deliver(header, HIPX_PHASE_END);
+    if (header.token != 0 || (header.requests & kNeedsTheEnd) != 0) deliver(*operation, HIPX_PHASE_END);
     operation.reset();
   }
 }

@@ -9,11 +9,16 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <string_view>
 
 #include "gpu/calls/operations.h"
 #include "gpu/calls/streams.h"
 
 namespace hipx::gpu {
+
+// While a listener is called: what it is likely to read behind its event's pointers. One in another process
+// is sent a copy, which spares it a request.
+inline thread_local std::string_view likelyRead;
 
 // One operation, as one listener sees it.
 class PendingOperation {
@@ -25,6 +30,9 @@ class PendingOperation {
 
   // What a listener may ask for when the operation is part of a graph's launch.
   virtual uint32_t requestsInGraph() const { return 0; }
+
+  // For `likelyRead`.
+  virtual std::string_view attachedBytes([[maybe_unused]] hipx_phase phase) const { return {}; }
 
   // How long hipx's own work for it has held up its stream.
   virtual std::chrono::nanoseconds delay() const { return {}; }
@@ -76,6 +84,7 @@ class OperationListener {
   static OperationListener& listenerAt(const hipx_site* site);
   static int onEnter(hipx_call* call, const hipx_site* site);
   static int onExit(hipx_call* call, const hipx_site* site);
+  void deliver(PendingOperation& operation, hipx_phase phase) const;
   void deliverAndApply(PendingOperation& operation, hipx_phase phase);
   const char*& missedIn(const Operands& operands) const;
   bool& hasPending(const Operands& operands) const;

@@ -32,15 +32,9 @@ void PendingLaunch::showCurrentState() {
   event.operation.requests &= ~HIPX_REQUEST_ARGUMENTS;
 }
 
-// Its snapshot is taken once the kernel has ended, and then no event of HIP's is needed to tell that.
-bool PendingLaunch::endsSoon() {
-  constexpr std::chrono::nanoseconds kLongestWait = std::chrono::milliseconds(10);
-  const hipx_operation& header = event.operation;
-  if (snapshot_ == nullptr || !snapshot_->wantsTouched() || (header.requests & HIPX_REQUEST_AFTER) != 0 ||
-      (header.flags & HIPX_IS_IN_GRAPH) != 0) {
-    return false;
-  }
-  return snapshot_->isTakenWithin(std::min(waitLimitOf(header).value_or(kLongestWait), kLongestWait));
+std::string_view PendingLaunch::attachedBytes(hipx_phase phase) const {
+  if (phase == HIPX_PHASE_END) return {static_cast<const char*>(event.touched), event.touched_size};
+  return {static_cast<const char*>(event.arguments), editable_.size()};
 }
 
 void PendingLaunch::applyGeometry(const Launch& changed) {

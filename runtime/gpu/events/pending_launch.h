@@ -23,9 +23,10 @@ class PendingLaunch : public PendingOperation {
   std::chrono::nanoseconds delay() const override {
     return snapshot_ ? snapshot_->timeCopying() : std::chrono::nanoseconds();
   }
-  bool endsSoon() override;
+  std::string_view attachedBytes(hipx_phase phase) const override;
   const char* applyChanges() override;
-  // The platform supplies these two.
+  // The platform supplies these three.
+  bool endsSoon() override;
   void beforeCall() override;
   void afterCall(bool wasMade) override;
 
@@ -45,6 +46,7 @@ class PendingLaunch : public PendingOperation {
   void takeSnapshotBefore(const char* tooLate);
   void takeSnapshotAfter(bool wasMade, const char* tooLate);
 
+  bool callerAwaitsSnapshot() const;
   AwaitedDispatch awaitedDispatch() const;
   void awaitReplacement();
   void showCurrentState();

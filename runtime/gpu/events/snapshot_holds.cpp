@@ -1,6 +1,4 @@
 // Holds a queue on each side of a dispatch, while its snapshots are taken.
-#include <sys/prctl.h>
-
 #include <algorithm>
 #include <list>
 #include <set>
@@ -19,6 +17,8 @@
 namespace hipx::gpu {
 namespace {
 
+constexpr std::chrono::milliseconds kLongestHelp{1};
+
 struct Request {
   AwaitedDispatch dispatch;
   std::weak_ptr<Snapshot> snapshot;
@@ -29,7 +29,7 @@ Guarded<std::list<Request>> allRequests;
 std::atomic<size_t> requestCount{0};
 
 struct SnapshotWatcher : SignalWatcher {
-  SnapshotWatcher() : SignalWatcher("hipx-snapshots") { afterEachCheck(supplyLogs); }
+  SnapshotWatcher() : SignalWatcher("hipx-snapshots", true) { afterEachCheck(supplyLogs); }
 };
 
 // The dispatches that barriers hold or will hold, by number.
@@ -143,21 +143,31 @@ void holdAroundDispatch(Submission& submission) {
   for (const Snapshot::Moment moment : {Snapshot::kBefore, Snapshot::kAfter}) {
     if (moment == Snapshot::kBefore && !holdsBefore) continue;
     watcher.watch(reached[moment], submission.queue.id, [moment, hold, gate = gates[moment]] {
-      // The queue waits for each of this thread's short sleeps, which Linux would lengthen by 50 us.
-      [[maybe_unused]] thread_local const int hasLessSlack = prctl(PR_SET_TIMERSLACK, 10'000);
       survives([&] { hold->take(moment); });
       storeSignal(gate, 0);
     });
   }
   watcher.watch(passed, submission.queue.id, recycleAll);
-  watcher.hurry();
+  if (!snapshots.front()->expectsHelp()) watcher.hurry();
 }
 
 }  // namespace
 
 void Snapshot::prepare() { hipx_remove(trackSubmitters()); }
 
-void Snapshot::await(AwaitedDispatch dispatch) {
+bool Snapshot::helpToTake(std::chrono::nanoseconds limit) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  const auto isTaken = [this] { return momentsTaken_ == 2; };
+  auto& watcher = immortal<SnapshotWatcher>();
+  const auto help = [&] { return watcher.checkHere(), isTaken(); };
+  if (yieldUntil(help, std::min<std::chrono::nanoseconds>(limit, kLongestHelp))) return true;
+  watcher.hurry();
+  std::unique_lock lock(mutex_);
+  return wasTaken_.wait_until(lock, deadline, isTaken);
+}
+
+void Snapshot::await(AwaitedDispatch dispatch, bool willHelp) {
+  expectsHelp_ = willHelp;
   submitters_ = trackSubmitters();
   [[maybe_unused]] static const bool isInstalled = [] {
     setPacketHandler(PacketStage::Snapshot, holdAroundDispatch);

@@ -34,8 +34,7 @@ class LoggedDispatch {
   std::string failure_;
 };
 
-// Gives more memory to the kernels that are waiting for it. Only on the thread that calls `begin` and
-// `collect`.
+// Gives more memory to the kernels that are waiting for it. Never during `begin` or `collect`.
 void supplyLogs();
 
 }  // namespace hipx::gpu

@@ -35,11 +35,6 @@ void Snapshot::take(Moment moment, Caches caches) {
   if (++momentsTaken_ == 2) wasTaken_.notify_all();
 }
 
-bool Snapshot::isTakenWithin(std::chrono::nanoseconds limit) {
-  std::unique_lock lock(mutex_);
-  return wasTaken_.wait_for(lock, limit, [this] { return momentsTaken_ == 2; });
-}
-
 void Snapshot::copy(Moment moment, Caches caches) {
   for (Range& range : ranges_) {
     if (!failure_.empty()) break;

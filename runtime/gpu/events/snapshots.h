@@ -1,7 +1,7 @@
 // Copies of memory from just before and just after a kernel.
 //
 // A barrier on each side of the dispatch holds its queue while a thread of hipx's copies. The thread that
-// launched it takes no part, as HIP may keep that one waiting for the kernel.
+// launched it may help, but nothing depends on that, as HIP may keep it waiting for the kernel.
 #pragma once
 
 #include <atomic>
@@ -38,8 +38,9 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
   // Whether anything is copied before the kernel.
   bool hasRanges() const { return !ranges_.empty(); }
 
-  // From now until `withdraw`, it is taken around that dispatch.
-  void await(AwaitedDispatch dispatch);
+  // From now until `withdraw`, it is taken around that dispatch. `willHelp` promises a call of `helpToTake`.
+  void await(AwaitedDispatch dispatch, bool willHelp);
+  bool expectsHelp() const { return expectsHelp_; }
   void withdraw();
 
   // Copies at once.
@@ -64,8 +65,9 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
 
   bool isSettled() const { return momentsTaken_ == 2 || abandoned_ != nullptr; }
 
-  // True if both copies are made within this time.
-  bool isTakenWithin(std::chrono::nanoseconds limit);
+  // True if both copies are made within this time. For a short kernel this thread makes them, which spares
+  // waking two threads.
+  bool helpToTake(std::chrono::nanoseconds limit);
 
   // For when the stream has finished. Null if both copies were made.
   const char* error() const;
@@ -85,6 +87,7 @@ class Snapshot : public std::enable_shared_from_this<Snapshot> {
 
   std::vector<Range> ranges_;
   bool wantsTouched_ = false;
+  bool expectsHelp_ = false;
   Touched touched_;
   std::string failure_;
   std::atomic<const char*> abandoned_{nullptr};

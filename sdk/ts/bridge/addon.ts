@@ -24,7 +24,8 @@ export interface Layout {
   > &
     Numbers<
       'build' | 'payload' | 'action' | 'failed' | 'address' | 'length' | 'area' | 'areaCount' | 'dataBytes'
-    >;
+    > &
+    Numbers<'payloadBytes' | 'enclosedAddress' | 'enclosedSize'>;
   readonly observed: Numbers<
     'headerBytes' | 'size' | 'subscription' | 'callId' | 'pid' | 'tid' | 'function' | 'flags'
   >;

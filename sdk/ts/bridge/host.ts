@@ -20,6 +20,8 @@ export class Host {
   readonly view: DataView;
   readonly path: string;
   readonly receivers = new Map<number, Receiver>();
+  /** Run once the thread whose hook asked for them has gone on. None may throw. */
+  readonly afterHooks: (() => void)[] = [];
   private isDelivering = false;
   private hooksReturned = 0;
   private readonly hasSeveralBuilds: boolean;
@@ -94,6 +96,15 @@ export class Host {
     return receiver?.answer?.(slot, at) ?? 0;
   }
 
+  /** Gives what `next` takes: the slot and the flags of its answer, or -1 if that has been sent. */
+  private serve(slot: number): number {
+    const flags = this.answer(slot);
+    if (this.afterHooks.length === 0) return slot * 256 + flags;
+    this.addon.finish(slot, flags);
+    for (const callback of this.afterHooks.splice(0)) callback();
+    return -1;
+  }
+
   private readonly serveSlice = (): void => {
     const { ringFilling, idle } = this.layout.outcomes;
     this.addon.beginSlice();
@@ -101,7 +112,7 @@ export class Host {
     let outcome = next(-1);
     while (outcome >= 0 || outcome === ringFilling) {
       if (outcome < 0) this.deliverObserved();
-      outcome = next(outcome < 0 ? -1 : outcome * 256 + this.answer(outcome));
+      outcome = next(outcome < 0 ? -1 : this.serve(outcome));
     }
     if (outcome === idle) this.addon.wakeOnWork();
     else setImmediate(this.serveSlice);

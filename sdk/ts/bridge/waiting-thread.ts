@@ -42,6 +42,8 @@ export class WaitingThread implements Memory {
   allocationCount = 0;
   /** No other thread's hook may run during its calls. */
   isAlone = false;
+  /** An event comes with a copy of some memory, which holds until a command may have changed that. */
+  hasEnclosure = false;
 
   constructor(
     private readonly host: Host,
@@ -86,6 +88,7 @@ export class WaitingThread implements Memory {
   }
 
   read(address: bigint, into: Uint8Array): void {
+    if (this.hasEnclosure && this.readEnclosed(address, into)) return;
     this.inPieces(address, into, (from, piece) => {
       if (!this.command('Read', from, piece.length)) throw badAddress('read', address, into.length);
       piece.set(this.data(piece.length));
@@ -142,6 +145,19 @@ export class WaitingThread implements Memory {
     return this.data(CALL_HEADER_BYTES).slice(RESULT_OFFSET);
   }
 
+  private readEnclosed(address: bigint, into: Uint8Array): boolean {
+    this.checkValid();
+    const {
+      view,
+      layout: { slot },
+    } = this.host;
+    const size = view.getUint32(this.at + slot.enclosedSize, true);
+    const offset = Number(address - view.getBigUint64(this.at + slot.enclosedAddress, true));
+    if (offset < 0 || offset + into.length > size) return false;
+    into.set(bytesOf(view, this.at + slot.payload + slot.payloadBytes - size + offset, into.length));
+    return true;
+  }
+
   private obtain(action: Action, length: number): bigint {
     if (!this.command(action, 0n, length))
       throw new RangeError(`the program cannot allocate ${length} bytes`);
@@ -178,6 +194,7 @@ export class WaitingThread implements Memory {
   private command(action: Action, address: bigint, length: number): boolean {
     this.checkValid();
     if (BigInt.asUintN(64, address) !== address) return false;
+    this.hasEnclosure = false;
     const { view, layout } = this.host;
     view.setUint32(this.at + layout.slot.action, layout.actions[action], true);
     view.setBigUint64(this.at + layout.slot.address, address, true);

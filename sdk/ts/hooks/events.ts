@@ -37,6 +37,7 @@ export function listen(
 
   function answer(slot: number, at: number): number {
     const thread = new WaitingThread(server, slot, at, source.underLocks ? title : undefined);
+    thread.hasEnclosure = true;
     try {
       const event = codec.read(new LocalStorage(thread, server.view, at + server.layout.slot.payload), 0);
       refusePromise(handle(event as never, thread));

@@ -12,7 +12,7 @@ export const compileTool = (): Promise<string> =>
 export const linesOf = (text: string): string[] => text.split('\n').filter(Boolean);
 
 const NAMES =
-  'hip, hipError_t, hipMemcpyKind, hsa, hsa_system_info_t, memory, observe, onEnter, onExit, onFinish';
+  'afterHook, hip, hipError_t, hipMemcpyKind, hsa, hsa_system_info_t, memory, observe, onEnter, onExit, onFinish';
 
 /** A tool whose first line is that of `body`. `log` prints, and `attempt` prints what its argument throws. */
 export function scriptTool(body: string): string {

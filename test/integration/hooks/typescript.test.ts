@@ -319,3 +319,30 @@ it.each(['run', 'trace'])('hipx %s goes on past each onFinish that can never set
   expect({ status, stdout }).toEqual({ status: 3, stdout: 'device 0\nlast\n' });
   expect(stderr.match(/can never settle/g)).toHaveLength(2);
 });
+
+describe('afterHook', () => {
+  it('runs while the program goes on, and before its next hook', async () => {
+    const tool = `
+      import { readFileSync } from 'node:fs';
+      const writes = (pid: number) => /syscw: \\d+/.exec(readFileSync('/proc/' + pid + '/io', 'utf8'))[0];
+      onExit('hipSetDevice', (_, { pid }) => {
+        const before = writes(pid);
+        afterHook(() => { while (writes(pid) === before); log('work'); });
+      });
+      onEnter('hipDeviceSynchronize', () => log('next hook'));`;
+    expect(await underScript(tool, 'device 0 sync')).toEqual(['device 0', 'work', 'next hook', 'sync 0']);
+  });
+
+  it('needs a hook, cannot reach the program, and has its first failure reported', async () => {
+    const tool = scriptTool(`
+      attempt(() => afterHook(() => {}));
+      onEnter('hipSetDevice', () => afterHook(() => hip.hipGetLastError()));`);
+    const { stdout, stderr } = succeeded(await runApp([tool], 'device 0 device 0'));
+    expect(linesOf(stdout)).toEqual([
+      'Error: afterHook works only inside a hook that the program waits for',
+      'device 0',
+      'device 0',
+    ]);
+    expect(stderr.match(/the work of afterHook threw.*only inside a hook/g)).toHaveLength(1);
+  });
+});

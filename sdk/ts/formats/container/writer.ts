@@ -24,10 +24,13 @@ import { fileNameFor, jobPlace } from './ranks.js';
 const RECORD_LOG = 1;
 const FLUSH_BYTES = 1 << 16;
 
+/** From Node's pool, since each `Buffer.alloc` takes memory of its own, which is slow to get and to collect. */
+const zeroed = (length: number): Buffer => Buffer.allocUnsafe(length).fill(0);
+
 function encodeRecord(kind: number, payload: Uint8Array, detail: number): Buffer {
   if (payload.length > MAX_PAYLOAD_BYTES)
     throw new RangeError(`a record holds at most ${MAX_PAYLOAD_BYTES} bytes, not ${payload.length}`);
-  const record = Buffer.alloc(RECORD_HEADER.bytes + paddedTo8(payload.length));
+  const record = zeroed(RECORD_HEADER.bytes + paddedTo8(payload.length));
   record.writeUInt32LE(RECORD_HEADER.bytes + payload.length);
   record.writeUInt16LE(kind, RECORD_HEADER.kind);
   record.writeUInt16LE(detail, RECORD_HEADER.detail);
@@ -36,7 +39,7 @@ function encodeRecord(kind: number, payload: Uint8Array, detail: number): Buffer
 }
 
 function encodeChunk(log: number, sequence: number, records: readonly Buffer[]): Buffer {
-  const chunk = Buffer.concat([Buffer.alloc(CHUNK_HEADER.bytes), ...records]);
+  const chunk = Buffer.concat([zeroed(CHUNK_HEADER.bytes), ...records]);
   const used = chunk.length - CHUNK_HEADER.bytes;
   chunk.writeUInt32LE(CHUNK_MAGIC);
   chunk.writeUInt32LE(chunk.length, CHUNK_HEADER.size);
@@ -124,7 +127,7 @@ export class TraceFileWriter {
   }
 
   private writeHeader(finished: boolean): void {
-    const header = Buffer.alloc(FILE_HEADER.bytes);
+    const header = zeroed(FILE_HEADER.bytes);
     header.set(FILE_MAGIC);
     header.writeUInt32LE(FORMAT_VERSION, FILE_HEADER.version);
     header.writeUInt32LE(FILE_HEADER.bytes, FILE_HEADER.firstChunk);

@@ -18,6 +18,8 @@ export class RecordingWriter {
   readonly contents: ContentWriter;
   private readonly records: TraceFileWriter;
   private readonly isRank = jobPlace() !== undefined;
+  /** What the next `flush` does, in order. */
+  private readonly backlog: (() => void)[] = [];
   private operationCount = 0;
   private kernelCount = 0;
   private abandonedFor: string | undefined;
@@ -60,8 +62,15 @@ export class RecordingWriter {
     this.write(RecordingRecord.Outcome, { id, time: this.now(), ...outcome });
   }
 
+  /** Has `store` called before any later record is encoded, so it may fill in the next one. */
+  defer(store: () => void): void {
+    // Another thread's hook may have been under way when the recording failed.
+    if (this.abandonedFor === undefined) this.backlog.push(store);
+  }
+
   /** After this, a kill loses nothing that has been added. Throws if it could not be written. */
   flush(): void {
+    this.catchUp();
     this.records.flush();
     if (this.records.failure) throw new Error(this.records.failure);
   }
@@ -72,7 +81,12 @@ export class RecordingWriter {
    */
   abandon(reason: string): boolean {
     if (this.abandonedFor !== undefined) return false;
-    this.write(RecordingRecord.Failure, { reason });
+    try {
+      this.catchUp();
+    } catch {
+      // What has failed may fail again, and the records then end before it.
+    }
+    this.append(RecordingRecord.Failure, { reason });
     this.records.close({ finished: false });
     this.abandonedFor = reason;
     return true;
@@ -80,10 +94,11 @@ export class RecordingWriter {
 
   /** Without an ending, the recording is marked as cut short. */
   close(ending?: Ending, gaps: readonly Gap[] = []): void {
+    this.catchUp();
     this.contents.close();
     if (this.abandonedFor !== undefined) return;
     if (gaps.length > 0) this.records.describe({ gaps });
-    if (ending) this.write(RecordingRecord.Ending, { status: ending.status, signal: ending.signal });
+    if (ending) this.append(RecordingRecord.Ending, { status: ending.status, signal: ending.signal });
     this.records.close({ finished: ending !== undefined });
     this.abandonedFor = this.records.failure;
   }
@@ -99,7 +114,14 @@ export class RecordingWriter {
   }
 
   private write(kind: number, record: object): void {
-    // Another thread's hook may have been under way when the recording failed.
-    if (this.abandonedFor === undefined) this.records.append(kind, Buffer.from(JSON.stringify(record)));
+    this.defer(() => this.append(kind, record));
+  }
+
+  private append(kind: number, record: object): void {
+    this.records.append(kind, Buffer.from(JSON.stringify(record)));
+  }
+
+  private catchUp(): void {
+    for (const step of this.backlog.splice(0)) step();
   }
 }

@@ -96,16 +96,17 @@ export class KernelArguments {
   }
 
   pointers(): ArgumentPointer[] {
-    return this.kernel.parameters.slice(0, this.passedCount).flatMap((parameter, position) => {
-      if (parameter.type === 'pointer') return [this.pointerAt(position, parameter, 0)];
-      if (parameter.type !== 'bytes') return [];
-      const guesses = [];
+    const found: ArgumentPointer[] = [];
+    this.kernel.parameters.slice(0, this.passedCount).forEach((parameter, position) => {
+      if (parameter.type === 'pointer') found.push(this.pointerAt(position, parameter, 0));
+      if (parameter.type !== 'bytes') return;
       const first = -parameter.offset & (POINTER_BYTES - 1);
       for (let at = first; at + POINTER_BYTES <= parameter.size; at += POINTER_BYTES) {
-        guesses.push(this.pointerAt(position, parameter, at));
+        const guess = this.pointerAt(position, parameter, at);
+        if (guess.allocation) found.push(guess);
       }
-      return guesses.filter(({ allocation }) => allocation);
     });
+    return found;
   }
 
   private get(position: number): KernelArgument {

@@ -5,6 +5,7 @@ import type { Dimensions } from '../../api/kernel-types.js';
 import { snapshot as plainData } from '../../api/codec.js';
 import { bytesSpannedBy } from '../../api/passed-arguments.js';
 import { checkedInteger, refuse } from '../../api/scalars.js';
+import { entryOf } from '../../base/group.js';
 import { type HookHandle, requireFunction, type Synchronous } from '../../bridge/subscription.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import { type Code, nativeCode, type ReplaceOptions } from '../tool-code.js';
@@ -41,7 +42,8 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   #arguments: KernelArguments | undefined;
   /** As the hook has set it. It takes effect if the hook does not throw. */
   #instrumented = true;
-  readonly #dimensions = { grid: this.#live('grid'), block: this.#live('block') };
+  #grid: Dimensions | undefined;
+  #block: Dimensions | undefined;
 
   constructor(
     event: hipx_launch_event,
@@ -59,7 +61,7 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   }
 
   get grid(): Dimensions {
-    return this.#dimensions.grid;
+    return (this.#grid ??= this.#live('grid'));
   }
 
   set grid(grid: Dimensions) {
@@ -67,7 +69,7 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   }
 
   get block(): Dimensions {
-    return this.#dimensions.block;
+    return (this.#block ??= this.#live('block'));
   }
 
   set block(block: Dimensions) {
@@ -79,7 +81,8 @@ export class LiveLaunch extends LiveOperation<hipx_launch_event> {
   }
 
   get threads(): Dimensions {
-    return plainData(this.event.threads) as Dimensions;
+    const { x, y, z } = this.event.threads;
+    return { x, y, z };
   }
 
   get code(): LaunchedCodeObject | undefined {
@@ -252,9 +255,10 @@ export function onLaunch(...parameters: [LaunchHook] | [KernelFilter, LaunchHook
   const follow = followPhases((event: hipx_launch_event) => {
     if (declarationsSeen !== declarationsVersion) signatures.clear();
     declarationsSeen = declarationsVersion;
-    const signature = signatures.get(keyOf(event)) ?? readSignature(event);
-    signatures.set(keyOf(event), signature);
-    return new LiveLaunch(event, signature);
+    return new LiveLaunch(
+      event,
+      entryOf(signatures, keyOf(event), () => readSignature(event)),
+    );
   }, hook);
   const source = { subscribe: 'hipx_on_launch', event: 'hipx_launch_event', title, hook } as const;
   const handle = listen(source, (event: hipx_launch_event) => {

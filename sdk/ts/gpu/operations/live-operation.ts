@@ -22,8 +22,11 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
   protected endCallbacks: Callback[] = [];
   #stack: CallStack | undefined;
 
+  protected header: hipx_operation;
+
   constructor(protected event: Event) {
     super();
+    this.header = event.operation;
   }
 
   get function(): string {
@@ -96,6 +99,7 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
   /** Runs one phase, and tells whether there is more to do in a later one. */
   runPhase(event: Event, hook: Callback): boolean {
     this.event = event;
+    this.header = event.operation;
     const { phase, endCallbacks } = this;
     const promised = endCallbacks.length;
     const callbacks =
@@ -126,10 +130,6 @@ export abstract class LiveOperation<Event extends OperationEvent> extends LiveVa
 
   protected rollBack(): void {
     // The event's own changes are dropped by the bridge.
-  }
-
-  protected get header(): hipx_operation {
-    return this.event.operation;
   }
 
   protected get phase(): number {
@@ -185,15 +185,16 @@ export function followPhases<Event extends OperationEvent>(
   create: (event: Event) => LiveOperation<Event>,
   hook: Callback,
 ): (event: Event) => void {
-  const pending = new Map<bigint, LiveOperation<Event>>();
-  let lastToken = 0n;
+  const pending = new Map<number, LiveOperation<Event>>();
+  let lastToken = 0;
   return (event) => {
-    const { token, phase } = event.operation;
+    const header = event.operation;
+    const token = Number(header.token);
     const operation = token ? pending.get(token) : create(event);
-    if (Number(phase) === PHASE.end) pending.delete(token);
+    if (Number(header.phase) === PHASE.end) pending.delete(token);
     if (!operation?.runPhase(event, hook) || token) return;
     pending.set(++lastToken, operation);
-    event.operation.token = lastToken;
+    header.token = BigInt(lastToken);
   };
 }
 

@@ -19,8 +19,8 @@ export function watchOriginalLaunches(watch: Watcher): void {
 }
 
 export function runsOriginal(event: hipx_launch_event): boolean {
-  const call = latest.get(threadOf(event));
-  return call?.callId === event.operation.call_id && call.launches.has(launchOf(event));
+  const call = latest.size > 0 ? latest.get(threadOf(event)) : undefined;
+  return call !== undefined && call.callId === event.operation.call_id && call.launches.has(launchOf(event));
 }
 
 /** A captured launch does not run now. Its hooks are called again when its graph is launched. */

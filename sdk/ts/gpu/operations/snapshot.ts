@@ -4,7 +4,6 @@ import type { hipx_launch_event } from '#generated/internal';
 import { ReadableBytes } from '../../api/readable.js';
 import { waitingThread } from '../../bridge/waiting-thread.js';
 import { native } from '../../hooks/functions.js';
-import { memory } from '../../hooks/memory.js';
 import { OperationPointer } from './pointer.js';
 import type { KeptSnapshot, MemoryRange, Snapshot, SnapshotBuffer, TouchedMemory } from './types.js';
 
@@ -52,8 +51,9 @@ class SnapshotBytes extends ReadableBytes {
 
 /** `knownSize` is 0 if it is not known. */
 function touchedAt(start: bigint, knownSize: bigint, checkHeld?: () => void): TouchedMemory {
-  const fetched =
-    knownSize > 0n && knownSize <= MAX_FETCHED_BYTES ? memory.read(start, knownSize) : undefined;
+  const isSmall = knownSize > 0n && knownSize <= MAX_FETCHED_BYTES;
+  const fetched = isSmall ? Buffer.allocUnsafe(Number(knownSize)) : undefined;
+  if (fetched) waitingThread('a snapshot').read(start, fetched);
   let address = start;
   const take = (size = 0n): SnapshotBytes => {
     const own = fetched?.subarray(Number(address - start));

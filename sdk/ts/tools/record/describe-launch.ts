@@ -50,6 +50,9 @@ export interface Given {
   readonly buffers: NamedBuffer[];
 }
 
+/** Its `kernel` and `untracked` are left for the caller. */
+type LaunchDraft = Draft<Launch> & { kernel?: number; untracked?: string };
+
 type GivenMemory = Map<KnownAllocation, Given>;
 
 /** The latest declared first, from the start of their allocation. */
@@ -62,9 +65,14 @@ export function declaredIn({ address, size }: KnownAllocation, start: number, en
 }
 
 /** A kernel may index across the gaps between the mapped parts of a reservation. */
-function addOtherMappedParts(launch: LiveLaunch, session: Session, given: GivenMemory): void {
+function addOtherMappedParts(
+  launch: LiveLaunch,
+  pointers: LiveLaunch['pointers'],
+  session: Session,
+  given: GivenMemory,
+): void {
   const seen = new Set<bigint>();
-  for (const { allocation, address, argument, fieldOffset: field } of launch.pointers) {
+  for (const { allocation, address, argument, fieldOffset: field } of pointers) {
     const reservation =
       address && (allocation?.kind ?? 'mapped') === 'mapped' && deviceMemory.reservationAt(address);
     if (!reservation || seen.has(reservation.address)) continue;
@@ -77,13 +85,11 @@ function addOtherMappedParts(launch: LiveLaunch, session: Session, given: GivenM
   }
 }
 
-export function describeLaunch(
-  launch: LiveLaunch,
-  session: Session,
-): { draft: Draft<Launch>; given: Given[] } {
+export function describeLaunch(launch: LiveLaunch, session: Session): { draft: LaunchDraft; given: Given[] } {
   const allocations: GivenMemory = new Map();
+  const { pointers } = launch;
   const pointees = launch.kernel.parameters.map((): Pointee[] => []);
-  for (const { allocation, address, argument, fieldOffset } of launch.pointers) {
+  for (const { allocation, address, argument, fieldOffset } of pointers) {
     // A pointer may lead just past the end of its allocation.
     const home = allocation ?? (address ? deviceMemory.allocationAt(address - 1n) : undefined);
     if (!home) continue;
@@ -94,7 +100,7 @@ export function describeLaunch(
     given.buffers.push(...declaredIn(known, offset, offset + 1));
     pointees[argument]?.push({ field: fieldOffset, allocation: known.id, offset });
   }
-  addOtherMappedParts(launch, session, allocations);
+  addOtherMappedParts(launch, pointers, session, allocations);
   const args = launch.kernel.parameters.map((parameter, index): Argument => {
     const { name, type, typeName, element, isConst } = parameter;
     return {
@@ -111,9 +117,12 @@ export function describeLaunch(
     ({ x, y, z }): Dimensions => [x, y, z],
   ) as [Dimensions, Dimensions, Dimensions];
   const isPartial = threads.some((count, axis) => count !== (grid[axis] as number) * (block[axis] as number));
-  const draft: Draft<Launch> = {
+  const { process, thread, stream } = session.numbersOf(launch);
+  const draft: LaunchDraft = {
     kind: 'launch',
-    ...session.numbersOf(launch),
+    process,
+    thread,
+    stream,
     name: shortName(launch.kernel),
     device: launch.device,
     grid,
@@ -123,6 +132,8 @@ export function describeLaunch(
     sharedBytes: launch.dynamicLds,
     inGraph: launch.inGraph || undefined,
     args,
+    kernel: undefined,
+    untracked: undefined,
   };
   return { draft, given: [...allocations.values()] };
 }

@@ -54,8 +54,9 @@ interface Home {
 }
 
 function distinct(buffers: readonly NamedBuffer[]): NamedBuffer[] | undefined {
+  if (buffers.length === 0) return undefined;
   const all = groupBy(buffers, ({ offset, size }) => `${offset} ${size}`);
-  return all.size > 0 ? [...all.values()].flatMap((alike) => alike.slice(0, 1)) : undefined;
+  return [...all.values()].flatMap((alike) => alike.slice(0, 1));
 }
 
 export function factsOf({ known, reach, buffers }: Given): Pick<Effect, 'allocation' | 'reach' | 'buffers'> {
@@ -64,6 +65,23 @@ export function factsOf({ known, reach, buffers }: Given): Pick<Effect, 'allocat
 
 export function omitted(given: Given, reason: LeftOut): Effect {
   return { ...factsOf(given), before: reason, after: reason };
+}
+
+type WrittenPart = TouchedEffect['written'][number];
+
+function copyOf(memory: Readable): ByteSource {
+  const bytes = memory.read(Uint8Array);
+  return (offset, length) => bytes.subarray(offset, offset + length);
+}
+
+/** `store` also gets where a part's bytes start among the snapshot's. */
+function eachPart<T>(
+  share: Share | undefined,
+  cuts: readonly number[],
+  store: (runs: Runs, start: number) => T,
+): T[] {
+  let next = share?.packedAt ?? 0;
+  return partsOf(share?.runs ?? [], cuts).map((runs) => store(runs, (next += bytesIn(runs)) - bytesIn(runs)));
 }
 
 /** Shares out the runs of one kernel's snapshot. */
@@ -136,15 +154,22 @@ export class EffectRecorder {
 
   constructor(private readonly session: Session) {}
 
-  ofTouched(prospect: Prospect, touched: TouchedMemory): Pick<Outcome, 'effects' | 'unseen'> {
+  /** The effects lack their parts until `store` is called. With `copiesBytes`, that can be after the hook. */
+  ofTouched(
+    prospect: Prospect,
+    touched: TouchedMemory,
+    copiesBytes: boolean,
+  ): { outcome: Outcome; store: () => void } {
     const placement = new Placement(prospect, this.session);
     const [reads, writes] = [
       placement.shares(touched.readRuns, 'read'),
       placement.shares(touched.writtenRuns, 'written'),
     ];
-    const read = sourceOf(touched.read, touched.readBytes);
-    const overwritten = sourceOf(touched.overwritten, touched.writtenBytes);
-    const written = sourceOf(touched.written, touched.writtenBytes);
+    const source = copiesBytes ? copyOf : sourceOf;
+    const read = source(touched.read, touched.readBytes);
+    const overwritten = source(touched.overwritten, touched.writtenBytes);
+    const written = source(touched.written, touched.writtenBytes);
+    const steps: (() => void)[] = [];
     // In the order of their addresses, since the snapshot's bytes are fetched in blocks.
     const all = [...placement.all.values()].sort((a, b) => Number(a.known.address - b.known.address));
     const effects = all.map((given): Effect | TouchedEffect => {
@@ -158,30 +183,24 @@ export class EffectRecorder {
           ...around.filter(({ offset, size }) => clipped(runs, offset, offset + size).length > 0),
         );
       }
-      const bounds = given.buffers.flatMap(({ offset, size }) => [offset, offset + size]);
-      const cuts = [...given.pointers, ...bounds].sort((a, b) => a - b);
-      const each = <T>(
-        share: Share | undefined,
-        store: (runs: Runs, from: (source: ByteSource) => ByteSource) => T,
-      ): T[] => {
-        let next = share?.packedAt ?? 0;
-        return partsOf(share?.runs ?? [], cuts).map((runs) => {
-          const start = (next += bytesIn(runs)) - bytesIn(runs);
-          return store(runs, (source) => (offset, length) => source(start + offset, length));
-        });
-      };
-      return {
-        ...factsOf(given),
-        read: each(ownReads, (runs, from) => this.part(given.known, runs, from(read))),
-        written: each(ownWrites, (runs, from) => ({
-          overwritten: this.part(given.known, runs, from(overwritten)).data,
-          ...this.part(given.known, runs, from(written)),
-        })),
-      };
+      const { allocation, reach, buffers } = factsOf(given);
+      const effect = { allocation, reach, buffers, read: [] as Part[], written: [] as WrittenPart[] };
+      steps.push(() => {
+        const bounds = given.buffers.flatMap(({ offset, size }) => [offset, offset + size]);
+        const cuts = [...given.pointers, ...bounds].sort((a, b) => a - b);
+        const part = (runs: Runs, start: number, bytes: ByteSource): Part =>
+          this.part(given.known, runs, (offset, length) => bytes(start + offset, length));
+        effect.read = eachPart(ownReads, cuts, (runs, start) => part(runs, start, read));
+        effect.written = eachPart(ownWrites, cuts, (runs, start) =>
+          Object.assign({ overwritten: part(runs, start, overwritten).data }, part(runs, start, written)),
+        );
+      });
+      return effect;
     });
     effects.sort((a, b) => a.allocation - b.allocation);
     const lost = touched.lostBytes > 0 ? 'what a kernel wrote could not all be read back' : undefined;
-    return { effects, unseen: prospect.kernel.probes.unseen ?? placement.unseen ?? lost };
+    const outcome = { effects, unseen: prospect.kernel.probes.unseen ?? placement.unseen ?? lost };
+    return { outcome, store: () => steps.forEach((step) => step()) };
   }
 
   /** For a kernel without probes. `copies` are of the whole allocation, or of the declared buffers in it. */

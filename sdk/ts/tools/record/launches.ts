@@ -30,6 +30,8 @@ const MAX_HELD_BYTES = 4 * 2 ** 30;
 /** What a kernel with probes is taken to hold: at least, and before it has ever ended. */
 const [LEAST_HELD_BYTES, UNKNOWN_HELD_BYTES] = [2 ** 18, 2 ** 22];
 const POLL_MILLISECONDS = 2;
+/** Where launches follow each other this closely, a snapshot of up to this size is stored while the next kernel runs. */
+const [BURST_MILLISECONDS, MAX_DEFERRED_BYTES] = [1, 2 ** 18];
 
 interface Range extends MemoryRange {
   readonly given: Given;
@@ -45,6 +47,7 @@ interface OpenLaunch extends Prospect {
   /** What the allocations that the GPU has hashed held before it. */
   readonly hashed: ReadonlyMap<Given, Captured>;
   readonly graph?: GraphSnapshots;
+  readonly isInBurst: boolean;
 }
 
 /** What to save of an allocation for a kernel without probes: its declared buffers, if each pointer leads into one. */
@@ -65,6 +68,7 @@ export class LaunchRecorder {
   /** The kernels that did not end while the program was held to make room. */
   private readonly waitingForProgram = new Set<string>();
   private readonly graphs = new Map<number, GraphSnapshots>();
+  private lastClosedAt = -Infinity;
 
   constructor(
     private readonly session: Session,
@@ -102,8 +106,10 @@ export class LaunchRecorder {
       : { ranges: [], refused: isChosen ? [] : given.map((each) => omitted(each, NOT_CHOSEN)) };
 
     const { pid, thread, stream, device } = launch;
+    draft.kernel = kernel.index;
+    draft.untracked = untracked;
     const open: OpenLaunch = {
-      id: session.begin({ ...draft, kernel: kernel.index, untracked }),
+      id: session.begin(draft),
       caller: { pid, thread, stream, device },
       name: draft.name,
       kernel,
@@ -115,6 +121,7 @@ export class LaunchRecorder {
       settled: refused,
       hashed,
       graph,
+      isInBurst: performance.now() - this.lastClosedAt < BURST_MILLISECONDS,
     };
     launch.waitAtMost(waitLimit);
     const whenEnded = session.guarded((snapshot: Snapshot<Range>) => {
@@ -219,15 +226,24 @@ export class LaunchRecorder {
   }
 
   private close(open: OpenLaunch, snapshot: Snapshot<Range>, error?: number): void {
-    this.session.end(open.id, error ? { error } : withoutTimeLimit(() => this.outcomeOf(open, snapshot)));
+    const { session } = this;
+    const { touched } = snapshot;
+    if (error) return session.end(open.id, { error });
+    if (!touched)
+      return session.end(
+        open.id,
+        withoutTimeLimit(() => this.outcomeOf(open, snapshot)),
+      );
+    open.kernel.heldBytes = touched.readBytes + 2 * touched.writtenBytes;
+    const isDeferred = open.isInBurst && open.kernel.heldBytes <= MAX_DEFERRED_BYTES;
+    const { outcome, store } = this.effects.ofTouched(open, touched, isDeferred);
+    if (!isDeferred) withoutTimeLimit(store);
+    session.end(open.id, outcome, isDeferred ? store : undefined);
+    this.lastClosedAt = performance.now();
   }
 
-  private outcomeOf(open: OpenLaunch, { buffers, touched, error }: Snapshot<Range>): Outcome {
-    const { id, kernel, given, settled, graph } = open;
-    if (touched) {
-      kernel.heldBytes = touched.readBytes + 2 * touched.writtenBytes;
-      return this.effects.ofTouched(open, touched);
-    }
+  private outcomeOf(open: OpenLaunch, { buffers, error }: Snapshot<Range>): Outcome {
+    const { id, given, settled, graph } = open;
     if (error) {
       const others = given.filter(({ known }) => !settled.some(({ allocation }) => allocation === known.id));
       const effects = [...others.map((each) => omitted(each, { leftOut: error })), ...settled];

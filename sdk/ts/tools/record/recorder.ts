@@ -133,6 +133,7 @@ export function startRecorder(directory: string, options: RecorderOptions): Reco
 
   onFinish((end) => {
     const missed = gaps().filter((gap) => !kernels.isMadeUpFor(gap));
+    session.flush();
     writer.close(end, missed);
     if (writer.failure)
       return warn(`the recording in ${directory} is cut short: ${withLimit(writer.failure)}`);

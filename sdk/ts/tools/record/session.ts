@@ -1,5 +1,6 @@
 // What the recorder knows of the running program: its allocations, its threads and streams, and the work that has not ended.
 import {
+  afterHook,
   type Allocation as LiveAllocation,
   deviceMemory,
   type Operation as LiveOperation,
@@ -22,6 +23,8 @@ import type { Capture } from './capture.js';
 import { GpuHasher } from './gpu-hashes.js';
 
 const MAX_OVERLAPS = 32;
+/** How long an outcome may wait to be stored, if no operation follows it. */
+const STORE_MILLISECONDS = 3;
 /** Null, and the two values that hipStreamLegacy has had. */
 const SHARED_DEFAULT_STREAMS: readonly bigint[] = [0n, 1n, 3n];
 
@@ -80,6 +83,8 @@ export class Session {
   private readonly streams = new Numbering();
   private readonly allocations = new Map<string, KnownAllocation>();
   private readonly running = new Map<number, Running>();
+  readonly flush = (): void => this.attempt(() => this.writer.flush());
+  private readonly flushTimer = setTimeout(this.flush, STORE_MILLISECONDS).unref();
 
   constructor(
     private readonly writer: RecordingWriter,
@@ -114,7 +119,8 @@ export class Session {
       ? `default ${operation.device}`
       : streamIdOf(operation.stream);
     const stream = this.streams.of(`${operation.pid} ${id}`);
-    return { ...this.originOf(operation), stream };
+    const { process, thread } = this.originOf(operation);
+    return { process, thread, stream };
   }
 
   addAllocation(
@@ -177,11 +183,14 @@ export class Session {
     return captured;
   }
 
-  /** Records work before it is submitted, so that a crash in it leaves its record. Gives its id. */
+  /** Records work as it is submitted, so that a crash in it leaves its record. Gives its id. */
   begin(work: Draft<Work>): number {
-    const used = allocationsUsedBy(work);
+    const shares = (other: Draft<Work>): boolean => {
+      const used = allocationsUsedBy(work);
+      return allocationsUsedBy(other).some((allocation) => used.includes(allocation));
+    };
     const overlaps = this.beside(work)
-      .filter(([, other]) => allocationsUsedBy(other.work).some((allocation) => used.includes(allocation)))
+      .filter(([, other]) => shares(other.work))
       .map(([id]) => id)
       .slice(-MAX_OVERLAPS);
     const id = this.add(overlaps.length > 0 ? { ...work, overlaps } : work);
@@ -190,17 +199,22 @@ export class Session {
     return id;
   }
 
-  end(id: number, outcome: Outcome): void {
-    const overlaps = [...(outcome.overlaps ?? []), ...this.stopRunning(id, outcome)];
+  /** `store` fills in the outcome's contents later, without the program. */
+  end(id: number, outcome: Outcome, store?: () => void): void {
+    const overlaps = this.stopRunning(id, outcome);
+    overlaps.unshift(...(outcome.overlaps ?? []));
     if (outcome.unseen) this.countLeftOut(outcome.unseen);
-    const captured = [
-      outcome.data ?? [],
-      outcome.effects?.flatMap((effect) => ('after' in effect ? effect.after : [])) ?? [],
-    ].flat();
-    for (const reason of gapsIn(captured)) this.countLeftOut(reason);
+    const captured = outcome.data ? [outcome.data] : [];
+    for (const effect of outcome.effects ?? []) if ('after' in effect) captured.push(effect.after);
+    if (captured.length > 0) for (const reason of gapsIn(captured)) this.countLeftOut(reason);
     if (Object.values(outcome).every((field) => field === undefined)) return;
+    if (store) {
+      this.writer.flush(); // so that only one outcome waits in memory
+      this.writer.defer(store);
+    }
     this.writer.addOutcome(id, overlaps.length > 0 ? { ...outcome, overlaps } : outcome);
-    this.writer.flush();
+    if (store) this.flushTimer.refresh();
+    else this.writer.flush();
   }
 
   private beside({ stream, thread }: Draft<Work>): [number, Running][] {
@@ -227,7 +241,8 @@ export class Session {
   private add(operation: Draft): number {
     this.counts[operation.kind]++;
     const id = this.writer.add(operation);
-    this.writer.flush();
+    if (operation.kind === 'launch') afterHook(this.flush);
+    else this.writer.flush();
     return id;
   }
 }

@@ -107,3 +107,12 @@ it('keeps what it has recorded when it is killed itself', async () => {
   expect(await show(directory)).toMatch(/0 -> 5\)\n.*\nThe recording was cut short/);
   expect(await diff(directory, directory)).toMatchObject({ status: 2 });
 });
+
+it('stores the last of a burst of launches although nothing follows it', async () => {
+  const directory = join(scratchDir(), 'recording');
+  const running = start(hipxCommand, onGpu(['record', '-o', directory], [program, 'hang', 'burst']));
+  await running.waitFor(/waiting/);
+  await expect.poll(() => show(directory), { timeout: 20_000 }).toMatch(/495 -> 500\)/);
+  process.kill(-(running.child.pid as number), 'SIGKILL');
+  await running.finished;
+});

@@ -190,7 +190,7 @@ void waiting() {
 
 void hang() {
   int* value = zeros(1);
-  add<<<1, 1>>>(value, 5);
+  for (int left = isVariant ? 100 : 1; left > 0; left--) add<<<1, 1>>>(value, 5);
   puts("waiting");
   fflush(stdout);
   sleep(60);
