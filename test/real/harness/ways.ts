@@ -178,8 +178,7 @@ function checking(...flags: string[]): Way {
     async check(run) {
       const { findings, checked, unchecked } = checkReportIn(run.dir);
       const found = findings.map(
-        ({ kind, kernel, function: name, message }) =>
-          `${kind} ${kernel?.replace(/\(.*/s, '') ?? name}: ${message}`,
+        ({ kind, kernel, function: name, message }) => `${kind} ${kernel ?? name}: ${message}`,
       );
       const alarms = findings.filter(
         (_, index) => !run.faults.some((fault) => fault.test(found[index] ?? '')),
