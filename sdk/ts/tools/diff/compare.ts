@@ -93,17 +93,21 @@ export interface Comparison {
   readonly ignoredLaunches: readonly Work[];
 }
 
-function placesOf(work: Work): (Place | undefined)[] {
-  if (work.kind === 'launch') return work.args.flatMap(({ pointees }) => pointees);
-  return work.kind === 'copy' ? [work.destination, work.source] : [];
+/** By what leads to each: a launch's argument and field, or an end of a copy. */
+function placesOf(work: Work): [string, Place | undefined][] {
+  if (work.kind === 'copy') return Object.entries({ destination: work.destination, source: work.source });
+  if (work.kind !== 'launch') return [];
+  return work.args.flatMap(({ pointees }, argument) =>
+    pointees.map((place): [string, Place] => [`${argument} ${place.field}`, place]),
+  );
 }
 
 function* allocationsUsedAlike(a: Run, partners: Partners): Generator<[number, number]> {
   for (const work of a.work) {
     const partner = partners.get(work);
-    const others = partner ? placesOf(partner) : [];
-    for (const [index, place] of placesOf(work).entries()) {
-      const other = others[index];
+    const others = new Map(partner ? placesOf(partner) : []);
+    for (const [key, place] of placesOf(work)) {
+      const other = others.get(key);
       if (place && other) yield [place.allocation, other.allocation];
     }
   }

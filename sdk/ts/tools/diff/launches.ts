@@ -8,7 +8,6 @@ import {
   NO_ARGUMENT,
   pointerOf,
   type Region,
-  regionsOf,
   runsOfRegion,
 } from '../../formats/recording/regions.js';
 import { narrowed, type Saved } from '../../formats/recording/memory/touched-spans.js';
@@ -22,6 +21,7 @@ import { type LaunchFinding, type MemoryFinding, setting } from './findings.js';
 import { rangesWrittenBy, statesSeenBy } from './interleaving.js';
 import { addMismatch, differs, type Mismatch } from '../../formats/recording/memory/mismatch.js';
 import type { Run } from './run.js';
+import { regionsOfBoth } from './struct-pointers.js';
 import { labelOf, nameOf } from './wording.js';
 
 /** One run's launch, and the memory behind one of its pointers. */
@@ -122,7 +122,7 @@ function compareMoment(a: Half, b: Half, when: Moment | 'output', context: Conte
 
 /** Each pair of regions once: where arguments alias, under the one through which the kernel may write. */
 function pairedRegions(a: Launch, b: Launch, context: Context): [Region, Region][] {
-  const [inA, inB] = [regionsOf(a, context.a.recording), regionsOf(b, context.b.recording)];
+  const [inA, inB] = regionsOfBoth([a, b], [context.a.recording, context.b.recording]);
   const isReadOnly = (region: Region): boolean => pointerOf(a, region)?.isConst === true;
   const pairs = new Map<string, [Region, Region]>();
   for (const left of inA.filter(({ argument }) => argument !== NO_ARGUMENT)) {

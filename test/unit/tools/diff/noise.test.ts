@@ -111,6 +111,22 @@ describe('a struct with other bytes', () => {
     expect(lines.at(-1)).toContain('may be padding: Kernel #0 (k)');
   });
 
+  it.each(['the output', 'other memory'])(
+    'is only noted if in one run they look like an address in %s',
+    (where) => {
+      const { verdict, lines } = diff((run, isB) => {
+        const [other, table, out] = [run.alloc(16), run.alloc(8), run.alloc(16)];
+        const lookalike = { memory: where === 'the output' ? out : other, offset: 8, isInStruct: true };
+        run.launch('k', [isB ? lookalike : Buffer.alloc(16), out, table], () => {
+          out.floats.fill(1);
+          new BigUint64Array(table.floats.buffer, table.floats.byteOffset, 1)[0] = BigInt(out.address);
+        });
+      });
+      expect(verdict).toBe('same');
+      expect(lines.at(-1)).toContain('may be padding: Kernel #0 (k)');
+    },
+  );
+
   it('is named if the outputs differ', () => {
     expect(diff(program(true)).lines[2]).toContain('Arg 1 differs at byte 4 (2 vs 3)');
   });

@@ -29,6 +29,8 @@ export interface Pointer {
   readonly offset?: number;
   /** By default float32; null where the kernel does not say. */
   readonly element?: string | null;
+  /** It is then the second half of a struct of 16 bytes. */
+  readonly isInStruct?: boolean;
 }
 
 /** A number is an int, and a Buffer a struct. */
@@ -69,6 +71,10 @@ function argumentOf(value: Value): Argument {
     };
   const { memory, offset = 0, element = 'float32' } = pointer;
   const bytes = hexOf(BigUint64Array.of(BigInt(memory.address + offset)));
+  if (pointer.isInStruct) {
+    const pointees = [{ field: 8, allocation: memory.id, offset }];
+    return { type: 'Options', isPointer: false, bytes: bytes.padStart(32, '0'), pointees };
+  }
   return {
     element: element ?? undefined,
     isPointer: true,
