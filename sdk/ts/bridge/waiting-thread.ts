@@ -2,6 +2,7 @@ import { bytesOf, formatAddress, type Memory } from '../api/storage.js';
 import { ThreadEnded } from '../base/messages.js';
 import type { Action } from './addon.js';
 import type { Host } from './host.js';
+import type { Subscription } from './subscription.js';
 
 const MAX_TEXT_BYTES = 64 * 2 ** 20;
 const CALL_HEADER_BYTES = 64;
@@ -49,6 +50,7 @@ export class WaitingThread implements Memory {
     private readonly host: Host,
     private readonly slot: number,
     private readonly at: number,
+    readonly subscription: Subscription,
     /** Why HIP must not be called now, if so. */
     readonly holdsLocksFor: string | undefined,
   ) {

@@ -36,7 +36,7 @@ export function listen(
   const server = host();
 
   function answer(slot: number, at: number): number {
-    const thread = new WaitingThread(server, slot, at, source.underLocks ? title : undefined);
+    const thread = new WaitingThread(server, slot, at, subscription, source.underLocks ? title : undefined);
     thread.hasEnclosure = true;
     try {
       const event = codec.read(new LocalStorage(thread, server.view, at + server.layout.slot.payload), 0);

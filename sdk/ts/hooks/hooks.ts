@@ -54,7 +54,7 @@ function addHook(
   function answer(slot: number, at: number): number {
     const accessors = accessorsOf(view.getUint16(at + functionAt, true));
     const { underLocks, hookName } = accessors.schema;
-    const thread = new WaitingThread(server, slot, at, underLocks ? hookName : undefined);
+    const thread = new WaitingThread(server, slot, at, subscription, underLocks ? hookName : undefined);
     const storage = new LocalStorage(thread, view, at + payload);
     const call = new HookedCall(server, at, thread, accessors, storage, isExit);
     try {

@@ -333,16 +333,19 @@ describe('afterHook', () => {
     expect(await underScript(tool, 'device 0 sync')).toEqual(['device 0', 'work', 'next hook', 'sync 0']);
   });
 
-  it('needs a hook, cannot reach the program, and has its first failure reported', async () => {
+  it('needs a hook, cannot reach the program, and fails as its hook would', async () => {
     const tool = scriptTool(`
       attempt(() => afterHook(() => {}));
-      onEnter('hipSetDevice', () => afterHook(() => hip.hipGetLastError()));`);
+      onEnter('hipSetDevice', () => afterHook(() => hip.hipGetLastError()));
+      onExit('hipSetDevice', () => afterHook(() => Promise.reject(new Error('late'))));`);
     const { stdout, stderr } = succeeded(await runApp([tool], 'device 0 device 0'));
     expect(linesOf(stdout)).toEqual([
       'Error: afterHook works only inside a hook that the program waits for',
       'device 0',
       'device 0',
     ]);
-    expect(stderr.match(/the work of afterHook threw.*only inside a hook/g)).toHaveLength(1);
+    expect(stderr.match(/^hipx: .*/gm)).toEqual(
+      matching(/onEnter.* threw.*only inside a hook/, /onExit.* threw.*cannot be async/),
+    );
   });
 });
