@@ -20,7 +20,8 @@ bool pollUntil(Condition isOver, std::chrono::nanoseconds limit) {
 }
 
 // Until then, `yieldUntil` only looks once.
-inline std::atomic<std::chrono::steady_clock::time_point> coresAreShortUntil{};
+inline std::atomic<std::chrono::steady_clock::time_point> coresAreShortUntil{
+    std::chrono::steady_clock::time_point()};
 
 // For a wait that is over sooner than a sleep would be, and after which the caller sleeps if need be. Other
 // threads get the core meanwhile. If one keeps it, sleeping is quicker, since a thread that wakes goes first.
