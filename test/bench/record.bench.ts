@@ -124,7 +124,7 @@ async function smallBuffer(program: string): Promise<Row[]> {
   };
   const released = await firstRelease();
   const rounds: Record<'ours' | 'peer', Awaited<ReturnType<typeof costOf>>>[] = [];
-  while (rounds.length < 3) rounds.push({ ours: await costOf(hipxCommand), peer: await costOf(released) });
+  while (rounds.length < 7) rounds.push({ ours: await costOf(hipxCommand), peer: await costOf(released) });
   return (['ms', 'ms of CPU'] as const).map((unit) => ({
     figure: 'Recording a launch on 256 bytes',
     unit,
